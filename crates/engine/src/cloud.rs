@@ -1,0 +1,42 @@
+//! The engine's whole view of AWS.
+
+use async_trait::async_trait;
+use slackwater_plan::model::{Inventory, Query};
+use slackwater_plan::write::{Receipt, Write};
+
+use crate::Error;
+
+/// One account and region, under one identity. An implementation never retries by itself.
+#[async_trait]
+pub trait Cloud: Send + Sync {
+    /// May return more than was asked for. What does not exist is left out, and is no error.
+    async fn read(&self, query: &Query) -> Result<Inventory, Error>;
+
+    /// `token` is set for each write whose API takes a client token.
+    async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error>;
+}
+
+/// Who goes first when calls are scarce.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// Someone is waiting for it.
+    #[default]
+    Urgent,
+    /// A periodic check.
+    Routine,
+}
+
+tokio::task_local! {
+    static PRIORITY: Priority;
+}
+
+impl Priority {
+    pub fn current() -> Self {
+        PRIORITY.try_with(|priority| *priority).unwrap_or_default()
+    }
+
+    /// Gives this priority to every call that `work` makes.
+    pub async fn scope<T>(self, work: impl Future<Output = T>) -> T {
+        PRIORITY.scope(self, work).await
+    }
+}

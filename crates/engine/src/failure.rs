@@ -1,0 +1,74 @@
+//! What went wrong, put so that a person can act on it.
+
+use std::fmt;
+use std::time::Duration;
+
+use slackwater_plan::{Area, Step};
+
+use crate::{Class, Error};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub area: Area,
+    /// Such as "create VPC demo-vpc".
+    pub attempt: String,
+    /// The IAM action.
+    pub action: &'static str,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cause {
+    Aws(Error),
+    /// The write keeps succeeding and keeps being needed.
+    Flapping {
+        times: u32,
+        lines: Vec<String>,
+        pause: Duration,
+    },
+}
+
+impl Failure {
+    pub(crate) fn of(step: &Step, cause: Cause) -> Self {
+        Self { area: step.area, attempt: step.title(), action: step.action(), cause }
+    }
+
+    pub fn needs_a_person(&self) -> bool {
+        match &self.cause {
+            Cause::Aws(error) => error.class.needs_a_person(),
+            Cause::Flapping { .. } => true,
+        }
+    }
+
+    pub fn advice(&self) -> String {
+        let Cause::Aws(error) = &self.cause else {
+            return "Find what else changes this resource; if nothing does, report this as a bug".into();
+        };
+        match error.class {
+            Class::Denied => format!("Allow {} in the IAM policy of these credentials", self.action),
+            Class::Quota => "Free some, or raise the quota in AWS Service Quotas".into(),
+            Class::Credentials => "Renew or correct the AWS credentials".into(),
+            Class::Invalid => "Correct the spec".into(),
+            Class::Throttled => "Try again when the account is less busy".into(),
+            _ => "Check the region, the endpoint and the network, and try again".into(),
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "could not {} ({}): ", self.attempt, self.action)?;
+        match &self.cause {
+            Cause::Aws(error) => write!(f, "{}", error.to_string().trim_end_matches('.'))?,
+            Cause::Flapping { times, lines, pause } => write!(
+                f,
+                "it is flapping: written {times} times and undone each time, so it rests for {} min [{}]",
+                pause.as_secs().div_ceil(60),
+                lines.join("; ")
+            )?,
+        }
+        write!(f, ". {}.", self.advice())
+    }
+}
+
+impl std::error::Error for Failure {}

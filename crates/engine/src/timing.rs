@@ -1,0 +1,27 @@
+//! The sense of time that all engines of a process share.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// How long AWS's reads may trail its writes.
+    pub read_lag: Duration,
+    epoch: Instant,
+}
+
+impl Timing {
+    /// What Terraform allows too.
+    pub const DEFAULT_READ_LAG: Duration = Duration::from_secs(300);
+
+    pub fn new(read_lag: Duration) -> Self {
+        Self { read_lag, epoch: Instant::now() }
+    }
+
+    /// Everyone who sleeps to the same beat wakes together, and so can share one read.
+    pub fn until_next_beat(&self, beat: Duration) -> Duration {
+        let into_beat = self.epoch.elapsed().as_nanos().checked_rem(beat.as_nanos()).unwrap_or_default();
+        beat.saturating_sub(Duration::from_nanos_u128(into_beat))
+    }
+}

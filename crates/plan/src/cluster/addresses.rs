@@ -1,0 +1,66 @@
+//! Elastic IPs. A free one of the cluster's is used before a new one is allocated, and what is left over is released.
+
+use super::{ClusterIntent, Layout};
+use crate::Area;
+use crate::draft::Draft;
+use crate::model::*;
+use crate::names::{self, role};
+use crate::value::{Id, Tags};
+use crate::write::Write;
+
+/// An address of `role` that nothing uses, other than those in `reserved`.
+pub(super) fn obtain(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    layout: &Layout,
+    role: &str,
+    reserved: &[Id<Address>],
+) -> Id<Address> {
+    let fits = |address: &&Address| names::has(&address.tags, names::ROLE, role) && !reserved.contains(&address.id);
+    if let Some(address) = free(&draft.world, intent).find(fits) {
+        return address.id.clone();
+    }
+    let permission = |pool: &str| format!("an address from pool {pool}");
+    let pool = intent.network.address_pool.as_ref();
+    let pool = pool.filter(|pool| !(pool.fall_back && draft.snapshot.denied.contains(&permission(&pool.id))));
+    let allocate = Write::AllocateAddress { pool: pool.map(|pool| pool.id.clone()), tags: tags(intent, role) };
+    let step = draft.write(allocate, draft.gate_of(&layout.vpc));
+    draft.amend(step, |step| step.optional = pool.filter(|pool| pool.fall_back).map(|pool| permission(&pool.id)));
+    step.id()
+}
+
+/// Comes last, when every part of the plan has taken the addresses it needs.
+pub(super) fn release_surplus(draft: &mut Draft, intent: &ClusterIntent) {
+    draft.area = Area::NatGateways;
+    // A released address goes to a stranger, so no rule may still let it in.
+    let after = [Area::NatGateways, Area::SecurityGroups].map(|area| draft.steps_in(area)).concat();
+    let surplus: Vec<_> = free(&draft.world, intent).cloned().collect();
+    for address in &surplus {
+        draft.delete(address, after.clone());
+    }
+    let kept: Vec<_> = draft.world.addresses.iter().filter(|address| intent.owns(*address)).cloned().collect();
+    for address in &kept {
+        if let Some(role) = our_role(address) {
+            intent.retag(draft, address, &tags(intent, role));
+        }
+    }
+}
+
+fn free<'a>(world: &'a Inventory, intent: &'a ClusterIntent) -> impl Iterator<Item = &'a Address> {
+    // A pending gateway or load balancer does not show on its address yet.
+    let claimed = |address: &Address| {
+        let holds = |nat: &NatGateway| nat.phase.is_live() || nat.phase == Phase::Deleting;
+        world.nat_gateways.iter().any(|nat| holds(nat) && nat.address.as_ref() == Some(&address.id))
+            || world.balancers.iter().any(|balancer| balancer.addresses.values().any(|id| *id == address.id))
+    };
+    world.addresses.iter().filter(move |it| intent.owns(*it) && our_role(it).is_some() && !it.in_use && !claimed(it))
+}
+
+/// Machines have addresses too, and look after their own.
+fn our_role(address: &Address) -> Option<&'static str> {
+    [role::COMMON, role::API_ADDRESS].into_iter().find(|role| names::has(&address.tags, names::ROLE, role))
+}
+
+fn tags(intent: &ClusterIntent, role: &str) -> Tags {
+    intent.tags_for(&format!("{}-eip-{role}", intent.name), role)
+}

@@ -1,0 +1,199 @@
+//! What a cluster should look like, in terms that know nothing of Kubernetes. Each `field` or `asked_by` is the name
+//! under which the user will recognise the thing in a message.
+
+use super::subnets;
+use crate::draft::Draft;
+use crate::model::*;
+use crate::value::{Cidr, Id, TagRecord, Tags, Traffic};
+use crate::write::Write;
+use crate::{Operation, Plan, names};
+
+#[derive(Clone, Debug, Hash)]
+pub struct ClusterIntent {
+    pub name: String,
+    pub uid: Option<String>,
+    /// For every resource, besides those that say whose it is.
+    pub tags: Tags,
+    pub tag_record: TagRecord,
+    pub network: NetworkIntent,
+    pub groups: Vec<GroupIntent>,
+    /// The primary comes first.
+    pub balancers: Vec<BalancerIntent>,
+    /// What to remove, with the cluster, of all that its Services left behind.
+    pub collect: Vec<Kind>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct NetworkIntent {
+    /// A VPC to borrow, or the one that an earlier pass made.
+    pub vpc: Option<Id<Vpc>>,
+    /// Absent, it is [`Cidr::DEFAULT_VPC`] for a new VPC and anything for one that exists.
+    pub ipv4: Option<RangeIntent>,
+    pub ipv6: Option<RangeIntent>,
+    pub secondary_cidrs: Vec<Cidr>,
+    pub vpc_tags: Tags,
+    /// If there are none, `default_subnets` says what to make.
+    pub subnets: Vec<SubnetIntent>,
+    pub default_subnets: DefaultSubnets,
+    pub hostname_type: Option<String>,
+    pub address_pool: Option<AddressPool>,
+    pub empty_default_group: bool,
+    pub tag_borrowed_subnets: bool,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub enum RangeIntent {
+    Given { cidr: Cidr, pool: Option<String> },
+    Ipam { id: Option<String>, name: Option<String>, length: u8 },
+    Amazon,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct DefaultSubnets {
+    pub zones: usize,
+    pub shuffle_zones: bool,
+    /// Gives the public subnets the larger ranges.
+    pub prefer_public: bool,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct AddressPool {
+    pub id: String,
+    /// Use Amazon's addresses once the pool is empty.
+    pub fall_back: bool,
+}
+
+#[derive(Clone, Debug, Default, Hash)]
+pub struct SubnetIntent {
+    /// What the user calls it.
+    pub key: String,
+    pub id: Option<Id<Subnet>>,
+    /// An earlier pass recorded `id`, and with it `public`.
+    pub recorded: bool,
+    pub zone: Option<String>,
+    pub cidr: Option<Cidr>,
+    pub ipv6_cidr: Option<Cidr>,
+    /// It has an IPv6 range, of our choosing unless `ipv6_cidr` is set.
+    pub ipv6: bool,
+    pub public: bool,
+    pub tags: Tags,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct GroupIntent {
+    pub role: String,
+    /// Plays the role as it is, without our tags or rules.
+    pub borrowed: Option<Id<SecurityGroup>>,
+    /// Set if others add rules too. Ours are then known by this start of their description.
+    pub shared: Option<String>,
+    pub rules: Vec<RuleIntent>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct RuleIntent {
+    pub traffic: Traffic,
+    pub peer: Peer,
+    pub description: String,
+    pub asked_by: String,
+}
+
+/// The source of a rule, as far as it can be named before anything exists.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Peer {
+    Cidr(Cidr),
+    Group(Id<SecurityGroup>),
+    Role(String),
+    VpcIpv4,
+    VpcIpv6,
+    /// If `required`, a cluster without any is an error.
+    NatAddresses {
+        required: bool,
+    },
+    /// Counts only in a cluster that has no NAT address and will get none.
+    WithoutNat(Cidr),
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct BalancerIntent {
+    pub field: String,
+    pub name: String,
+    pub kind: BalancerKind,
+    pub internal: bool,
+    /// Clients know its DNS name, so a new one would be no replacement.
+    pub must_exist: bool,
+    /// Keys or IDs. If there are none, one a zone is picked.
+    pub subnets: Vec<String>,
+    /// `None` where the region has no groups for this kind.
+    pub extra_groups: Option<Vec<Id<SecurityGroup>>>,
+    pub cross_zone: bool,
+    pub preserve_client_ip: bool,
+    pub api: ListenerIntent,
+    pub extra_listeners: Vec<ListenerIntent>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct ListenerIntent {
+    pub port: u16,
+    pub target_port: u16,
+    /// Absent, the subnets decide.
+    pub ipv6: Option<bool>,
+    pub check: HealthCheck,
+}
+
+impl ClusterIntent {
+    /// The tags of an owned resource. The user's may change its name, but not whose it is.
+    pub(crate) fn tags_for(&self, name: &str, role: &str) -> Tags {
+        let mut tags = Tags::from([(names::NAME.into(), name.into())]);
+        tags.extend(self.tags.clone());
+        tags.extend([(names::owner_key(&self.name), names::OWNED.into()), (names::ROLE.into(), role.into())]);
+        tags
+    }
+
+    /// The same, for a resource that the in-cluster cloud provider must find.
+    pub(crate) fn cloud_tags_for(&self, name: &str, role: &str) -> Tags {
+        let mut tags = self.tags_for(name, role);
+        tags.insert(names::cloud_key(&self.name), names::OWNED.into());
+        tags
+    }
+
+    pub(crate) fn owns(&self, resource: &dyn Resource) -> bool {
+        names::is_owned_by(resource.tags(), &self.name)
+    }
+
+    /// In a VPC that the cluster owns, a resource that lost its owner tag is still known by its role.
+    pub(crate) fn owns_within_vpc(&self, resource: &dyn Resource) -> bool {
+        let tags = resource.tags();
+        self.owns(resource) || tags.contains_key(names::ROLE) && names::owners(tags).next().is_none()
+    }
+
+    pub(crate) fn retag(&self, draft: &mut Draft, resource: &dyn Resource, tags: &Tags) {
+        draft.ensure_tags(&resource.handle(), tags, &self.tag_record.common);
+    }
+
+    /// What the object must record before `plan` runs: all that it does now, and every tag that the plan may set.
+    pub fn tags_claimed(&self, plan: &Plan) -> TagRecord {
+        let mut record = self.tags_set();
+        record.extend(&self.tag_record);
+        for step in plan.steps.iter().filter(|step| step.optional.as_deref() == Some(subnets::TAG_BORROWED)) {
+            if let Operation::Write(Write::Tag { on, tags }) = &step.operation {
+                let keys = tags.keys().filter(|key| **key != names::cloud_key(&self.name));
+                record.borrowed.entry(on.id.to_string()).or_default().extend(keys.cloned());
+            }
+        }
+        record.borrowed.retain(|_, keys| !keys.is_empty());
+        record
+    }
+
+    /// What the object records once AWS matches it.
+    pub fn tags_set(&self) -> TagRecord {
+        let keys = |tags: &Tags| tags.keys().filter(|key| *key != names::NAME).cloned().collect();
+        let subnets = self.network.subnets.iter().map(|subnet| (subnet.key.clone(), keys(&subnet.tags)));
+        let borrowed = self.tag_record.borrowed.clone();
+        let mut record = TagRecord { common: keys(&self.tags), subnets: subnets.collect(), borrowed };
+        let is_still_set = |key: &String| self.tags.contains_key(key) || !self.tag_record.common.contains(key);
+        record.borrowed.values_mut().for_each(|keys| keys.retain(is_still_set));
+        record.borrowed.retain(|_, keys| !keys.is_empty());
+        record.subnets.retain(|_, keys| !keys.is_empty());
+        record
+    }
+}

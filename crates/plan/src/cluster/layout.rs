@@ -1,0 +1,61 @@
+//! Which resource plays which part in a cluster.
+
+use std::collections::BTreeMap;
+
+use crate::model::*;
+use crate::value::{Cidr, Id, Ownership};
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub vpc: Id<Vpc>,
+    pub ownership: Ownership,
+    pub ipv4: Cidr,
+    /// Only if the intent asks for IPv6, whatever blocks the VPC has.
+    pub ipv6: Option<Cidr>,
+    /// In the intent's order.
+    pub subnets: Vec<PlacedSubnet>,
+    pub gateways: BTreeMap<GatewayKind, Id<Gateway>>,
+    /// By zone.
+    pub nats: BTreeMap<String, Id<NatGateway>>,
+    pub nat_addresses: Vec<Cidr>,
+    /// By role.
+    pub groups: BTreeMap<String, Id<SecurityGroup>>,
+    /// In the intent's order.
+    pub balancers: Vec<Id<LoadBalancer>>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct PlacedSubnet {
+    pub key: String,
+    pub id: Id<Subnet>,
+    pub ownership: Ownership,
+    pub zone: String,
+    pub zone_kind: ZoneKind,
+    pub parent_zone: Option<String>,
+    pub cidr: Option<Cidr>,
+    pub ipv6: Option<Cidr>,
+    pub public: bool,
+    pub for_pods_only: bool,
+}
+
+impl PlacedSubnet {
+    /// Only these take NAT gateways and load balancers.
+    pub fn is_regular(&self) -> bool {
+        self.zone_kind == ZoneKind::Availability && !self.for_pods_only
+    }
+}
+
+impl Layout {
+    pub(super) fn new(vpc: Id<Vpc>, ownership: Ownership, ipv4: Cidr, ipv6: Option<Cidr>) -> Self {
+        let (subnets, gateways, nats, nat_addresses, groups, balancers) = Default::default();
+        Self { vpc, ownership, ipv4, ipv6, subnets, gateways, nats, nat_addresses, groups, balancers }
+    }
+
+    pub fn regular_subnets(&self, public: bool) -> impl Iterator<Item = &PlacedSubnet> {
+        self.subnets.iter().filter(move |subnet| subnet.is_regular() && subnet.public == public)
+    }
+
+    pub(super) fn internet_gateway(&self) -> Option<&Id<Gateway>> {
+        self.gateways.get(&GatewayKind::Internet)
+    }
+}

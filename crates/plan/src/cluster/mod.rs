@@ -1,0 +1,75 @@
+//! Plans a cluster's network, security groups and load balancers, and their removal.
+//!
+//! Each module compares one kind of resource with the intent and adds steps to a shared draft. They run in the order of
+//! their inputs, but that is only the order of planning: a step runs as soon as the steps it names are done.
+
+mod addresses;
+mod balancers;
+mod blockers;
+mod default_subnets;
+mod gateways;
+mod groups;
+mod intent;
+mod layout;
+mod listeners;
+mod nat;
+mod reads;
+mod routes;
+mod subnets;
+mod teardown;
+mod vpc;
+
+pub use groups::{RULE_QUOTA, Wanted};
+pub use intent::*;
+pub use layout::{Layout, PlacedSubnet};
+pub use teardown::{Machines, Teardown};
+
+use crate::draft::Draft;
+use crate::model::{Inventory, Query, Snapshot};
+use crate::value::Ownership;
+use crate::{Goal, Plan, Problem};
+
+impl Goal for ClusterIntent {
+    fn reads(&self, seen: &Inventory) -> Vec<Query> {
+        reads::for_building(self, seen)
+    }
+
+    fn plan(&self, snapshot: &Snapshot) -> Plan {
+        let mut draft = Draft::new(snapshot);
+        let outcome = self.draft(&mut draft);
+        draft.finish(outcome.map(drop))
+    }
+
+    fn fingerprint(&self) -> u64 {
+        crate::fingerprint(self)
+    }
+
+    fn uid(&self) -> Option<&str> {
+        self.uid.as_deref()
+    }
+}
+
+impl ClusterIntent {
+    /// Which resource plays which part. What does not exist yet has a pending ID.
+    pub fn layout(&self, snapshot: &Snapshot) -> Option<Layout> {
+        self.draft(&mut Draft::new(snapshot)).ok().flatten()
+    }
+
+    /// Yields no layout while it is open which VPC is the cluster's.
+    pub(crate) fn draft(&self, draft: &mut Draft) -> Result<Option<Layout>, Problem> {
+        let Some(mut layout) = vpc::plan(draft, self)? else { return Ok(None) };
+        subnets::plan(draft, self, &mut layout)?;
+        if layout.ownership == Ownership::Owned {
+            gateways::plan(draft, self, &mut layout);
+            nat::plan(draft, self, &mut layout)?;
+            routes::plan(draft, self, &layout)?;
+        } else {
+            nat::find_borrowed(draft, &mut layout);
+        }
+        groups::plan(draft, self, &mut layout)?;
+        balancers::plan(draft, self, &mut layout)?;
+        nat::remove_surplus(draft, self, &layout);
+        addresses::release_surplus(draft, self);
+        Ok(Some(layout))
+    }
+}

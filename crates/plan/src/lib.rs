@@ -1,0 +1,15 @@
+//! The planner: a pure function from what is wanted and what AWS reported to the steps between the two.
+//!
+//! It makes every choice (names, zones, ranges, order) and does no I/O, so a whole plan can be shown before any of it
+//! runs. [`value`] holds the canonical values, [`model`] what AWS reports, [`write`] what can be asked of it, and
+//! [`cluster`] the planner proper, a module per resource.
+
+pub mod cluster;
+mod draft;
+pub mod model;
+pub mod names;
+mod plan;
+pub mod value;
+pub mod write;
+
+pub use plan::{Area, Change, Goal, Line, Notice, Operation, Plan, Problem, Step, Subject, fingerprint};

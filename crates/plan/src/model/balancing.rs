@@ -1,0 +1,135 @@
+//! Load balancers and their parts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use super::{Address, Phase, SecurityGroup, Subnet, Vpc};
+use crate::value::{Id, Tags};
+
+/// Keys of the attributes of load balancers and target groups. A classic load balancer's go by the same keys.
+pub mod balancer_attribute {
+    pub const CROSS_ZONE: &str = "load_balancing.cross_zone.enabled";
+    pub const IDLE_TIMEOUT: &str = "idle_timeout.timeout_seconds";
+    pub const PRESERVE_CLIENT_IP: &str = "preserve_client_ip.enabled";
+    pub const CUT_UNHEALTHY: &str = "target_health_state.unhealthy.connection_termination.enabled";
+    pub const DRAIN_UNHEALTHY: &str = "target_health_state.unhealthy.draining_interval_seconds";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BalancerKind {
+    Classic,
+    Network,
+    Application,
+    Gateway,
+}
+
+impl fmt::Display for BalancerKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Classic => "classic",
+            Self::Network => "network",
+            Self::Application => "application",
+            Self::Gateway => "gateway",
+        })
+    }
+}
+
+pub fn scheme_name(internal: bool) -> &'static str {
+    if internal { "internal" } else { "internet-facing" }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LoadBalancer {
+    /// The ARN, or a classic load balancer's name.
+    pub id: Id<Self>,
+    pub tags: Tags,
+    pub vpc: Id<Vpc>,
+    pub name: String,
+    pub kind: BalancerKind,
+    pub internal: bool,
+    pub dualstack: bool,
+    pub phase: Phase,
+    pub failure: Option<String>,
+    pub dns_name: String,
+    pub subnets: BTreeSet<Id<Subnet>>,
+    pub zones: BTreeSet<String>,
+    pub addresses: BTreeMap<Id<Subnet>, Id<Address>>,
+    pub groups: BTreeSet<Id<SecurityGroup>>,
+    /// A classic load balancer's listeners, from its port to the instances'.
+    pub classic_ports: BTreeMap<u16, u16>,
+    pub classic_check: Option<HealthCheck>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HealthCheck {
+    protocol: String,
+    port: String,
+    path: Option<String>,
+    pub timing: CheckTiming,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CheckTiming {
+    pub interval: i32,
+    pub timeout: i32,
+    pub healthy: i32,
+    pub unhealthy: i32,
+}
+
+impl HealthCheck {
+    /// Only HTTP and HTTPS checks have a path, and theirs defaults to `/`.
+    pub fn new(protocol: &str, port: &str, path: Option<&str>, timing: CheckTiming) -> Self {
+        let protocol = protocol.to_ascii_uppercase();
+        let path = protocol.starts_with("HTTP").then(|| path.unwrap_or("/").to_owned());
+        let port = port.parse::<u16>().map_or_else(|_| port.to_owned(), |number| number.to_string());
+        Self { protocol, port, path, timing }
+    }
+
+    pub fn protocol(&self) -> &str {
+        &self.protocol
+    }
+
+    /// A number, or `traffic-port`.
+    pub fn port(&self) -> &str {
+        &self.port
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
+    }
+
+    /// Protocol, port and path in the form that a classic load balancer takes.
+    pub fn target(&self) -> String {
+        format!("{}:{}{}", self.protocol, self.port, self.path().unwrap_or_default())
+    }
+}
+
+impl fmt::Display for HealthCheck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let CheckTiming { interval, timeout, healthy, unhealthy } = self.timing;
+        write!(f, "{} every {interval}s, timeout {timeout}s, up after {healthy}, down after {unhealthy}", self.target())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TargetGroup {
+    pub id: Id<Self>,
+    pub tags: Tags,
+    pub vpc: Id<Vpc>,
+    pub name: String,
+    pub port: u16,
+    pub protocol: String,
+    pub ipv6: bool,
+    pub check: HealthCheck,
+    pub balancers: BTreeSet<Id<LoadBalancer>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listener {
+    pub id: Id<Self>,
+    pub tags: Tags,
+    pub balancer: Id<LoadBalancer>,
+    pub port: u16,
+    pub protocol: String,
+    pub target_group: Option<Id<TargetGroup>>,
+}

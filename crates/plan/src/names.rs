@@ -1,0 +1,116 @@
+//! Tag keys and resource names. They are CAPA's, so that either can take over from the other, and they are stored in
+//! users' accounts, so none may ever change.
+
+use blake2::digest::consts::U28;
+use blake2::{Blake2b, Digest};
+
+use crate::value::Tags;
+
+pub const NAME: &str = "Name";
+pub const ROLE: &str = "sigs.k8s.io/cluster-api-provider-aws/role";
+pub const OWNER_PREFIX: &str = "sigs.k8s.io/cluster-api-provider-aws/cluster/";
+/// The in-cluster cloud provider finds subnets and groups by this tag, and installers delete by it.
+pub const CLOUD_PREFIX: &str = "kubernetes.io/cluster/";
+pub const PUBLIC_ELB: &str = "kubernetes.io/role/elb";
+pub const INTERNAL_ELB: &str = "kubernetes.io/role/internal-elb";
+/// With the value `secondary`, marks a subnet that is for pods only.
+pub const ASSOCIATION: &str = "sigs.k8s.io/cluster-api-provider-aws/association";
+pub const OWNED: &str = "owned";
+pub const SHARED: &str = "shared";
+
+pub const API_TARGET_PREFIX: &str = "apiserver-target-";
+pub const EXTRA_TARGET_PREFIX: &str = "additional-listener-";
+
+/// On the load balancers and target groups that the in-cluster cloud provider makes for a Service.
+pub const SERVICE: &str = "kubernetes.io/service-name";
+pub const EKS_CLUSTER: &str = "aws:eks:cluster-name";
+
+/// Values of the [`ROLE`] tag. A security group's is its own role.
+pub mod role {
+    pub const COMMON: &str = "common";
+    pub const PUBLIC: &str = "public";
+    pub const PRIVATE: &str = "private";
+    pub const API: &str = "apiserver";
+    pub const API_ADDRESS: &str = "lb-apiserver";
+    pub const API_BALANCER: &str = "apiserver-lb";
+    pub const SERVICE_BALANCER: &str = "lb";
+    pub const CONTROL_PLANE: &str = "controlplane";
+    pub const NODE: &str = "node";
+    pub const BASTION: &str = "bastion";
+
+    pub fn of_subnet(public: bool) -> &'static str {
+        if public { PUBLIC } else { PRIVATE }
+    }
+}
+
+const MAX_BALANCER_NAME: usize = 32;
+
+pub fn owner_key(cluster: &str) -> String {
+    format!("{OWNER_PREFIX}{cluster}")
+}
+
+pub fn cloud_key(cluster: &str) -> String {
+    format!("{CLOUD_PREFIX}{cluster}")
+}
+
+/// The clusters whose owner tag says `owned`.
+pub fn owners(tags: &Tags) -> impl Iterator<Item = &str> {
+    tags.iter().filter(|(_, value)| *value == OWNED).filter_map(|(key, _)| key.strip_prefix(OWNER_PREFIX))
+}
+
+pub fn is_owned_by(tags: &Tags, cluster: &str) -> bool {
+    owners(tags).any(|owner| owner == cluster)
+}
+
+pub fn has(tags: &Tags, key: &str, value: &str) -> bool {
+    tags.get(key).is_some_and(|found| found == value)
+}
+
+pub fn vpc(cluster: &str) -> String {
+    format!("{cluster}-vpc")
+}
+
+pub fn subnet(cluster: &str, public: bool, zone: &str) -> String {
+    format!("{cluster}-subnet-{}-{zone}", role::of_subnet(public))
+}
+
+pub fn security_group(cluster: &str, role: &str) -> String {
+    // EC2 reserves names that look like IDs.
+    let escape = if cluster.starts_with("sg-") { "@" } else { "" };
+    format!("{escape}{cluster}-{role}")
+}
+
+/// The name of an API load balancer whose spec gives none.
+pub fn load_balancer(namespace: &str, cluster: &str, classic: bool) -> String {
+    let base = if classic { cluster.to_owned() } else { format!("{namespace}-{cluster}") };
+    let name = format!("{}-apiserver", base.replace('.', "-"));
+    if name.len() <= MAX_BALANCER_NAME { name } else { format!("{}-k8s", digest(&base)) }
+}
+
+/// CAPA ends the name with five random characters. Deriving them makes a repeated create return the first group.
+pub fn target_group(prefix: &str, seed: &str) -> String {
+    prefix.chars().chain(digest(seed).chars().take(5)).collect()
+}
+
+/// 28 characters of `0-9a-z` that depend on `text` alone.
+pub fn digest(text: impl AsRef<[u8]>) -> String {
+    Blake2b::<U28>::digest(text).iter().filter_map(|byte| char::from_digit(u32::from(byte % 36), 36)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn load_balancer_names_are_capas() {
+        assert_eq!(load_balancer("default", "a.b", false), "default-a-b-apiserver");
+        assert_eq!(load_balancer("default", "a.b", true), "a-b-apiserver");
+        assert_eq!(load_balancer("x", "production-eu-west-1-main", true), "3h9de5l9idnuxwlsqooe40npph6d-k8s");
+        assert_eq!(load_balancer("team-payments", "prod.eu-west-1", false), "rgpu9m2y0mf3ct8dgfviv06y6bvs-k8s");
+    }
+
+    #[test]
+    fn a_group_name_never_looks_like_an_id() {
+        assert_eq!(security_group("sg-1", "node"), "@sg-1-node");
+    }
+}

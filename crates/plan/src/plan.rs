@@ -1,0 +1,220 @@
+//! A plan: steps with their order, and what the planner has to say besides.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use crate::model::{Handle, Inventory, Query, Snapshot};
+use crate::value::StepId;
+use crate::write::{Milestone, Write};
+
+/// A state of AWS that is wanted.
+pub trait Goal: Send + Sync {
+    /// What must be read, given the answers so far. It is asked again until it names nothing new.
+    fn reads(&self, seen: &Inventory) -> Vec<Query>;
+
+    fn plan(&self, snapshot: &Snapshot) -> Plan;
+
+    /// Differs between goals that want different things.
+    fn fingerprint(&self) -> u64;
+
+    /// The UID of the Kubernetes object behind it, which goes into client tokens.
+    fn uid(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// Tells values apart within one run of the program. It is never stored.
+pub fn fingerprint(value: &impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// A step comes after all that it waits for.
+    pub steps: Vec<Step>,
+    pub notices: Vec<Notice>,
+    /// Why nothing may be done. A plan with a problem has no steps.
+    pub problem: Option<Problem>,
+    /// A read left something unknown, or a choice hangs on these steps: plan again after them.
+    pub incomplete: bool,
+}
+
+impl Plan {
+    pub fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.steps.iter().filter_map(|step| match &step.operation {
+            Operation::Write(write) => Some(write),
+            Operation::Await(_) => None,
+        })
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.steps.is_empty() && self.problem.is_none() && !self.incomplete
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Operation {
+    Write(Write),
+    Await(Milestone),
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub id: StepId,
+    pub operation: Operation,
+    pub after: BTreeSet<StepId>,
+    pub area: Area,
+    pub subject: Subject,
+    pub lines: Vec<Line>,
+    /// The permission that it needs, if we can do without.
+    pub optional: Option<String>,
+    /// For a deletion, what is known to hold on to the resource.
+    pub blockers: Vec<String>,
+}
+
+impl Step {
+    pub fn change(&self) -> Change {
+        match &self.operation {
+            Operation::Await(_) => Change::Wait,
+            Operation::Write(Write::Delete(_)) => Change::Delete,
+            Operation::Write(write) if write.target().1.is_none() => Change::Create,
+            Operation::Write(_) => Change::Update,
+        }
+    }
+
+    /// The IAM action that it needs.
+    pub fn action(&self) -> &'static str {
+        match &self.operation {
+            Operation::Write(write) => write.action(),
+            Operation::Await(milestone) => milestone.query().action(),
+        }
+    }
+
+    /// One line for logs and progress.
+    pub fn title(&self) -> String {
+        let subject = &self.subject;
+        match (self.change(), self.lines.as_slice()) {
+            (Change::Create, _) => format!("create {subject}"),
+            (Change::Delete, _) => format!("delete {subject}"),
+            (Change::Wait, [line, ..]) => format!("wait until {subject} {}", line.text),
+            (_, [line]) => format!("update {subject}: {line}"),
+            (_, [line, rest @ ..]) => format!("update {subject}: {line} and {} more", rest.len()),
+            (_, []) => format!("update {subject}"),
+        }
+    }
+}
+
+/// The part of a cluster or machine that a step belongs to. Each has a condition of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Area {
+    #[default]
+    Vpc,
+    SecondaryCidrs,
+    Subnets,
+    InternetGateway,
+    EgressOnlyGateway,
+    CarrierGateway,
+    NatGateways,
+    RouteTables,
+    Endpoints,
+    SecurityGroups,
+    Bastion,
+    LoadBalancers,
+    Bucket,
+    Instance,
+    Registration,
+}
+
+/// The resource that a step is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subject {
+    pub handle: Handle,
+    pub name: String,
+}
+
+impl Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.handle.kind.noun(), self.name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Create,
+    Update,
+    Delete,
+    Wait,
+}
+
+impl Change {
+    pub fn sign(self) -> char {
+        match self {
+            Self::Create => '+',
+            Self::Update => '~',
+            Self::Delete => '-',
+            Self::Wait => '…',
+        }
+    }
+}
+
+/// One line of the diff.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub change: Change,
+    pub text: String,
+    /// The spec fields behind it.
+    pub asked_by: Vec<String>,
+}
+
+impl Line {
+    pub(crate) fn new(change: Change, text: impl Into<String>) -> Self {
+        Self { change, text: text.into(), asked_by: Vec::new() }
+    }
+
+    pub(crate) fn add(text: impl Into<String>) -> Self {
+        Self::new(Change::Create, text)
+    }
+
+    pub(crate) fn remove(text: impl Into<String>) -> Self {
+        Self::new(Change::Delete, text)
+    }
+
+    pub(crate) fn set(what: impl Display, old: Option<impl Display>, new: impl Display) -> Self {
+        match old {
+            Some(old) => Self::new(Change::Update, format!("{what} = {old} → {new}")),
+            None => Self::add(format!("{what} = {new}")),
+        }
+    }
+}
+
+impl Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.change.sign(), self.text)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// Something that others added, and that stays.
+    Kept(String),
+    Warning(String),
+}
+
+impl Notice {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Kept(text) | Self::Warning(text) => text,
+        }
+    }
+}
+
+/// A reason not to act.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Problem {
+    pub area: Area,
+    pub message: String,
+    /// A lagging read would look the same, so it may pass by itself.
+    pub may_be_lag: bool,
+}
