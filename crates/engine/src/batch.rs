@@ -28,7 +28,7 @@ struct Caller {
 }
 
 enum Reply {
-    Shared(Result<Inventory, Error>),
+    Shared(Result<Box<Inventory>, Error>),
     /// Someone's key spoiled the listing.
     AskAlone,
 }
@@ -65,7 +65,7 @@ impl Shared {
         let listings: Vec<_> = callers.iter().map(|caller| &caller.keys).collect();
         let query = Query::list(kind, listings.iter().copied().flatten().cloned());
         let replies: Vec<_> = match priority.scope(self.cloud.read(&query)).await {
-            Ok(all) => all.deal(kind, &listings).into_iter().map(|part| Reply::Shared(Ok(part))).collect(),
+            Ok(all) => all.deal(kind, &listings).into_iter().map(|part| Reply::Shared(Ok(Box::new(part)))).collect(),
             Err(error) if error.class == Class::Invalid && callers.len() > 1 => {
                 callers.iter().map(|_| Reply::AskAlone).collect()
             }
@@ -92,7 +92,7 @@ impl Cloud for Batched {
             callers.push(Caller { keys: keys.clone(), reply });
         }
         match replied.await {
-            Ok(Reply::Shared(result)) => result,
+            Ok(Reply::Shared(result)) => result.map(|inventory| *inventory),
             Ok(Reply::AskAlone) | Err(_) => self.0.cloud.read(query).await,
         }
     }

@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use crate::Timing;
 use crate::backoff::Backoff;
+use crate::observe::readable;
 
 /// How soon a permission that was granted meanwhile is noticed.
 const DENIAL_LIFETIME: Duration = Duration::from_secs(3600);
@@ -121,7 +122,7 @@ impl Memory {
             (_, Some(_)) => {
                 let mut after = seen.clone();
                 after.apply(&doubt.write, &Receipt::default());
-                after != *seen
+                readable(after, seen) != *seen
             }
         });
         for resource in seen.resources().filter(|resource| resource.kind() != Kind::Zone) {

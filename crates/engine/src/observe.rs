@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
-use slackwater_plan::model::{Inventory, Query, Snapshot};
+use slackwater_plan::model::{Inventory, Query, Search, Snapshot};
 use slackwater_plan::{Area, Goal};
 use tokio::time::{Instant, sleep};
 
@@ -49,7 +49,7 @@ impl Engine<'_> {
         };
         self.memory.saw(&seen);
         let unseen = view.resources().map(|it| it.raw_id()).filter(|id| seen.find(id).is_none()).cloned().collect();
-        let caught_up = view == seen && !self.memory.has_doubts();
+        let caught_up = readable(view.clone(), &seen) == seen && !self.memory.has_doubts();
         Ok(Observation { snapshot: Snapshot { inventory: view, unseen, denied: self.memory.denied() }, caught_up })
     }
 
@@ -67,9 +67,16 @@ impl Engine<'_> {
     }
 }
 
+/// `view` without what no read could ever confirm.
+pub(crate) fn readable(mut view: Inventory, seen: &Inventory) -> Inventory {
+    view.stored.clear();
+    view.attributes.retain(|id, _| seen.attributes.contains_key(id));
+    view
+}
+
 fn failure(query: &Query, error: Error) -> Failure {
     let attempt = match query {
-        Query::List(kind, _) => format!("list each {}", kind.noun()),
+        Query::List(kind, _) | Query::Search(Search { kind, .. }) => format!("list each {}", kind.noun()),
         Query::Attributes(handle) => format!("read the attributes of {handle}"),
     };
     Failure { area: Area::default(), attempt, action: query.action(), cause: Cause::Aws(error) }

@@ -38,8 +38,8 @@ impl Round<'_> {
         let (started, mut backoff, mut token) = (Instant::now(), memory.backoff(), token_after(None));
         loop {
             let error = match self.engine.cloud.write(write, token.as_deref()).await {
-                Ok(receipt) if token.is_some() && self.is_spent(&receipt) && started.elapsed() < WRITE_PATIENCE => {
-                    token = token_after(receipt.id.as_ref().and_then(|id| id.known()));
+                Ok(receipt) if token.is_some() && self.is_spent(write, &receipt) && started.elapsed() < WRITE_PATIENCE => {
+                    token = token_after(receipt.id.as_ref().and_then(|id| id.known()).or(token.as_deref()));
                     continue;
                 }
                 Ok(receipt) if receipt.dead => return Err(Setback::LookAgain),
@@ -84,9 +84,10 @@ impl Round<'_> {
     }
 
     /// Whether a token has led back to a resource that cannot be the one wanted.
-    fn is_spent(&self, receipt: &Receipt) -> bool {
+    fn is_spent(&self, write: &Write, receipt: &Receipt) -> bool {
         let is_known = |id| self.snapshot.inventory.find(id).is_some() || self.engine.memory.has_made(id);
-        receipt.dead || receipt.id.as_ref().is_some_and(is_known)
+        // A live instance is the machine's, whatever has become of its tags.
+        receipt.dead || !matches!(write, Write::Launch(_)) && receipt.id.as_ref().is_some_and(is_known)
     }
 
     /// Returns `Ok` if the same call should be made again.
@@ -125,6 +126,9 @@ impl Round<'_> {
         while started.elapsed() < WAIT_PATIENCE {
             match self.engine.read(&query).await.map(|seen| milestone.progress(&seen)) {
                 Ok(Progress::Reached(receipt)) => return Ok(receipt),
+                Ok(Progress::NotYet) if milestone.limit().is_some_and(|limit| started.elapsed() >= limit) => {
+                    return Ok(Receipt::default());
+                }
                 Ok(Progress::NotYet) => {}
                 Ok(Progress::Missed(reason)) => {
                     self.delayed(step, &reason);

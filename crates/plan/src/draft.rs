@@ -85,6 +85,7 @@ impl<'a> Draft<'a> {
             Milestone::Ipv6Assigned(_) => "has its IPv6 block",
             Milestone::Ready(_) => "is ready",
             Milestone::Gone(_) => "is gone",
+            Milestone::Drained { .. } => "has drained the instance",
         };
         let subject = self.subject(&handle);
         let id = self.push(Operation::Await(milestone), subject, vec![Line::new(Change::Wait, state)], after);

@@ -2,10 +2,11 @@
 //!
 //! It makes every choice (names, zones, ranges, order) and does no I/O, so a whole plan can be shown before any of it
 //! runs. [`value`] holds the canonical values, [`model`] what AWS reports, [`write`] what can be asked of it, and
-//! [`cluster`] the planner proper, a module per resource.
+//! [`cluster`] and [`machine`] the planners proper, a module per resource.
 
 pub mod cluster;
 mod draft;
+pub mod machine;
 pub mod model;
 pub mod names;
 mod plan;

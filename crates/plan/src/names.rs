@@ -15,6 +15,8 @@ pub const PUBLIC_ELB: &str = "kubernetes.io/role/elb";
 pub const INTERNAL_ELB: &str = "kubernetes.io/role/internal-elb";
 /// With the value `secondary`, marks a subnet that is for pods only.
 pub const ASSOCIATION: &str = "sigs.k8s.io/cluster-api-provider-aws/association";
+/// On an instance: the namespace and name of its Machine.
+pub const MACHINE: &str = "MachineName";
 pub const OWNED: &str = "owned";
 pub const SHARED: &str = "shared";
 
@@ -37,6 +39,11 @@ pub mod role {
     pub const CONTROL_PLANE: &str = "controlplane";
     pub const NODE: &str = "node";
     pub const BASTION: &str = "bastion";
+    pub const CONTROL_PLANE_MACHINE: &str = "control-plane";
+
+    pub fn of_machine_address(instance: &str) -> String {
+        format!("ec2-{instance}")
+    }
 
     pub fn of_subnet(public: bool) -> &'static str {
         if public { PUBLIC } else { PRIVATE }

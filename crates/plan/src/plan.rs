@@ -78,6 +78,7 @@ impl Step {
         match &self.operation {
             Operation::Await(_) => Change::Wait,
             Operation::Write(Write::Delete(_)) => Change::Delete,
+            Operation::Write(Write::CreateBucket(_) | Write::Store { .. }) => Change::Create,
             Operation::Write(write) if write.target().1.is_none() => Change::Create,
             Operation::Write(_) => Change::Update,
         }

@@ -1,11 +1,11 @@
 //! Elastic IPs. A free one of the cluster's is used before a new one is allocated, and what is left over is released.
 
-use super::{ClusterIntent, Layout};
+use super::{AddressPool, ClusterIntent, Layout};
 use crate::Area;
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
-use crate::value::{Id, Tags};
+use crate::value::{Id, StepId, Tags};
 use crate::write::Write;
 
 /// An address of `role` that nothing uses, other than those in `reserved`.
@@ -20,11 +20,15 @@ pub(super) fn obtain(
     if let Some(address) = free(&draft.world, intent).find(fits) {
         return address.id.clone();
     }
+    let after = draft.gate_of(&layout.vpc);
+    allocate(draft, intent.network.address_pool.as_ref(), tags(intent, role), after)
+}
+
+/// A pool that may fall back is tried like an optional permission: once it is refused, the next plan goes without.
+pub(crate) fn allocate(draft: &mut Draft, pool: Option<&AddressPool>, tags: Tags, after: Option<StepId>) -> Id<Address> {
     let permission = |pool: &str| format!("an address from pool {pool}");
-    let pool = intent.network.address_pool.as_ref();
     let pool = pool.filter(|pool| !(pool.fall_back && draft.snapshot.denied.contains(&permission(&pool.id))));
-    let allocate = Write::AllocateAddress { pool: pool.map(|pool| pool.id.clone()), tags: tags(intent, role) };
-    let step = draft.write(allocate, draft.gate_of(&layout.vpc));
+    let step = draft.write(Write::AllocateAddress { pool: pool.map(|pool| pool.id.clone()), tags }, after);
     draft.amend(step, |step| step.optional = pool.filter(|pool| pool.fall_back).map(|pool| permission(&pool.id)));
     step.id()
 }

@@ -41,6 +41,7 @@ pub(super) fn of(draft: &Draft, target: &Handle) -> Vec<String> {
         Kind::Vpc => {
             let inside = |resource: &dyn Resource| resource.parent() == Some(id);
             add(&mut users, world.subnets.iter().filter(|it| inside(*it)));
+            add(&mut users, world.endpoints.iter().filter(|it| inside(*it) && it.phase.is_live()));
             add(&mut users, world.gateways.iter().filter(|it| inside(*it)));
             add(&mut users, world.groups.iter().filter(|it| inside(*it) && !it.is_default()));
             add(&mut users, world.route_tables.iter().filter(|it| inside(*it) && !it.main));

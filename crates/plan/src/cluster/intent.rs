@@ -3,8 +3,9 @@
 
 use super::subnets;
 use crate::draft::Draft;
+use crate::machine::ImageChoice;
 use crate::model::*;
-use crate::value::{Cidr, Id, TagRecord, Tags, Traffic};
+use crate::value::{BucketRecord, Cidr, Id, TagRecord, Tags, Traffic};
 use crate::write::Write;
 use crate::{Operation, Plan, names};
 
@@ -19,6 +20,8 @@ pub struct ClusterIntent {
     pub groups: Vec<GroupIntent>,
     /// The primary comes first.
     pub balancers: Vec<BalancerIntent>,
+    pub bastion: Option<BastionIntent>,
+    pub bucket: Option<BucketIntent>,
     /// What to remove, with the cluster, of all that its Services left behind.
     pub collect: Vec<Kind>,
 }
@@ -140,6 +143,24 @@ pub struct ListenerIntent {
     pub check: HealthCheck,
 }
 
+#[derive(Clone, Debug, Hash)]
+pub struct BastionIntent {
+    pub instance_type: String,
+    pub image: ImageChoice,
+    pub key_name: Option<String>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct BucketIntent {
+    pub name: String,
+    pub region: String,
+    pub partition: String,
+    /// Each role with a folder that it may read.
+    pub readers: Vec<(String, String)>,
+    /// Its tags and policy are known to have been written as they are wanted now.
+    pub configured: bool,
+}
+
 impl ClusterIntent {
     /// The tags of an owned resource. The user's may change its name, but not whose it is.
     pub(crate) fn tags_for(&self, name: &str, role: &str) -> Tags {
@@ -189,7 +210,9 @@ impl ClusterIntent {
         let keys = |tags: &Tags| tags.keys().filter(|key| *key != names::NAME).cloned().collect();
         let subnets = self.network.subnets.iter().map(|subnet| (subnet.key.clone(), keys(&subnet.tags)));
         let borrowed = self.tag_record.borrowed.clone();
-        let mut record = TagRecord { common: keys(&self.tags), subnets: subnets.collect(), borrowed };
+        let bucket = self.bucket.as_ref().zip(self.bucket_settings());
+        let bucket = bucket.map(|(bucket, settings)| BucketRecord { name: bucket.name.clone(), settings });
+        let mut record = TagRecord { common: keys(&self.tags), subnets: subnets.collect(), borrowed, bucket };
         let is_still_set = |key: &String| self.tags.contains_key(key) || !self.tag_record.common.contains(key);
         record.borrowed.values_mut().for_each(|keys| keys.retain(is_still_set));
         record.borrowed.retain(|_, keys| !keys.is_empty());

@@ -22,6 +22,7 @@ pub struct Layout {
     pub groups: BTreeMap<String, Id<SecurityGroup>>,
     /// In the intent's order.
     pub balancers: Vec<Id<LoadBalancer>>,
+    pub bastion: Option<Id<Instance>>,
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -48,7 +49,7 @@ impl PlacedSubnet {
 impl Layout {
     pub(super) fn new(vpc: Id<Vpc>, ownership: Ownership, ipv4: Cidr, ipv6: Option<Cidr>) -> Self {
         let (subnets, gateways, nats, nat_addresses, groups, balancers) = Default::default();
-        Self { vpc, ownership, ipv4, ipv6, subnets, gateways, nats, nat_addresses, groups, balancers }
+        Self { vpc, ownership, ipv4, ipv6, subnets, gateways, nats, nat_addresses, groups, balancers, bastion: None }
     }
 
     pub fn regular_subnets(&self, public: bool) -> impl Iterator<Item = &PlacedSubnet> {

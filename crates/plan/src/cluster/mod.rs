@@ -3,7 +3,9 @@
 //! Each module compares one kind of resource with the intent and adds steps to a shared draft. They run in the order of
 //! their inputs, but that is only the order of planning: a step runs as soon as the steps it names are done.
 
-mod addresses;
+pub(crate) mod addresses;
+mod bastion;
+mod bucket;
 mod balancers;
 mod blockers;
 mod default_subnets;
@@ -68,6 +70,8 @@ impl ClusterIntent {
         }
         groups::plan(draft, self, &mut layout)?;
         balancers::plan(draft, self, &mut layout)?;
+        bastion::plan(draft, self, &mut layout)?;
+        bucket::plan(draft, self, &layout);
         nat::remove_surplus(draft, self, &layout);
         addresses::release_surplus(draft, self);
         Ok(Some(layout))

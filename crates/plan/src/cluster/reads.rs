@@ -1,12 +1,13 @@
 //! What must be read before a cluster, or its removal, can be planned.
 
-use super::{ClusterIntent, RangeIntent, listeners};
+use super::{ClusterIntent, RangeIntent, bastion, bucket, listeners};
 use crate::model::*;
 use crate::names;
 
 pub(super) fn for_building(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let mut queries = common(intent, seen);
     queries.push(Query::list(Kind::Zone, [Key::All]));
+    queries.extend(bastion::reads(intent, seen));
     if intent.network.vpc.is_none() && vpcs(intent, seen).next().is_none() {
         queries.push(Query::list(Kind::Vpc, [Key::Name(names::vpc(&intent.name))]));
         let ranges = intent.network.ipv4.iter().chain(&intent.network.ipv6);
@@ -44,6 +45,7 @@ pub(super) fn vpcs<'a>(intent: &'a ClusterIntent, seen: &'a Inventory) -> impl I
 fn common(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let by_owner = |kind| Query::list(kind, [Key::Owner(intent.name.clone())]);
     let mut queries = Vec::from([Kind::Vpc, Kind::InternetGateway, Kind::Address].map(by_owner));
+    queries.extend(bucket::reads(intent, seen));
     if let Some(vpc) = &intent.network.vpc {
         queries.push(Query::list(Kind::Vpc, [Key::Id(vpc.raw.clone())]));
     }
@@ -60,7 +62,7 @@ fn common(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     queries.push(Query::list(Kind::TargetGroup, target_names.chain(parents.clone())));
     let within = |kind| Query::list(kind, parents.clone());
     queries.extend([Kind::Subnet, Kind::InternetGateway, Kind::NatGateway, Kind::RouteTable].map(within));
-    queries.push(within(Kind::SecurityGroup));
+    queries.extend([Kind::SecurityGroup, Kind::Endpoint].map(within));
     if intent.network.ipv6.is_some() {
         queries.push(within(Kind::EgressOnlyGateway));
     }

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{ClusterIntent, blockers, nat, reads, subnets, vpc};
+use super::{ClusterIntent, blockers, bucket, nat, reads, subnets, vpc};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, Rule, Source, StepId};
-use crate::write::{Milestone, Write};
+use crate::write::{Milestone, Receipt, Write};
 use crate::{Area, Goal, Plan, Problem};
 
 #[derive(Clone, Debug, Hash)]
@@ -17,11 +17,12 @@ pub struct Teardown {
     pub machines: Machines,
 }
 
-/// Which of the cluster's instances may be terminated. Any other stops the teardown before its first write.
+/// What becomes of the cluster's instances, other than its bastion.
 #[derive(Clone, Debug, Hash)]
 pub enum Machines {
-    All,
-    Named(BTreeSet<String>),
+    Terminate,
+    /// These are being removed already. Any other stops the teardown before its first write.
+    Await(BTreeSet<Id<Instance>>),
 }
 
 impl Goal for Teardown {
@@ -73,6 +74,7 @@ impl Teardown {
         for loose in seen.gateways.iter().filter(|gateway| gateway.vpc.is_none() && intent.owns(*gateway)) {
             delete(draft, loose, &[]);
         }
+        bucket::remove(draft, intent, None);
         Ok(())
     }
 
@@ -80,8 +82,8 @@ impl Teardown {
         draft.area = Area::Instance;
         let ours = draft.snapshot.inventory.instances.under(&vpc.id).filter(|it| self.cluster.owns(*it));
         let is_expected = |instance: &Instance| match &self.machines {
-            Machines::All => true,
-            Machines::Named(names) => instance.name().is_some_and(|name| names.contains(name)),
+            Machines::Terminate => true,
+            Machines::Await(instances) => instances.contains(&instance.id),
         };
         let is_machine = |it: &&Instance| !it.state.is_ending() && !names::has(&it.tags, names::ROLE, role::BASTION);
         let others: Vec<_> =
@@ -90,7 +92,9 @@ impl Teardown {
             return Err(draft.problem(format!("the cluster still has machines: {}", others.join(", "))));
         }
         let terminate = |instance: &Instance| {
-            let asked = (!instance.state.is_ending()).then(|| draft.delete(instance, []));
+            let is_left_to_others = matches!(self.machines, Machines::Await(_)) && is_machine(&instance);
+            let asked = (!instance.state.is_ending() && !is_left_to_others).then(|| draft.delete(instance, []));
+            draft.world.apply(&Write::Delete(instance.handle()), &Receipt::default());
             draft.wait(Milestone::Gone(instance.handle()), asked)
         };
         Ok(ours.filter(|instance| instance.state != InstanceState::Terminated).map(terminate).collect())
@@ -163,6 +167,11 @@ impl Teardown {
                 users.push(nat::wait_until_gone(draft, nat, asked));
             }
         }
+        draft.area = Area::Endpoints;
+        for endpoint in seen.endpoints.under(&vpc.id).filter(|it| intent.owns_within_vpc(*it) && it.phase != Phase::Deleted) {
+            let asked = endpoint.phase.is_live().then(|| draft.delete(endpoint, []));
+            draft.wait(Milestone::Gone(endpoint.handle()), asked);
+        }
         for gateway in seen.gateways.under(&vpc.id).filter(|gateway| intent.owns_within_vpc(*gateway)) {
             draft.area = match gateway.kind {
                 GatewayKind::Internet => Area::InternetGateway,
@@ -183,7 +192,8 @@ impl Teardown {
         }
         draft.area = Area::RouteTables;
         for table in seen.route_tables.under(&vpc.id).filter(|table| !table.main && intent.owns_within_vpc(*table)) {
-            let after: Vec<_> = table.subnets.iter().filter_map(|subnet| draft.gate_of(subnet)).collect();
+            let mut after = draft.steps_in(Area::Endpoints);
+            after.extend(table.subnets.iter().filter_map(|subnet| draft.gate_of(subnet)));
             delete(draft, table, &after);
         }
         draft.area = Area::Vpc;

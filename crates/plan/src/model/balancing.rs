@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::{Address, Phase, SecurityGroup, Subnet, Vpc};
+use super::{Address, Handle, Instance, Phase, SecurityGroup, Subnet, Vpc};
 use crate::value::{Id, Tags};
 
 /// Keys of the attributes of load balancers and target groups. A classic load balancer's go by the same keys.
@@ -132,4 +132,21 @@ pub struct Listener {
     pub port: u16,
     pub protocol: String,
     pub target_group: Option<Id<TargetGroup>>,
+}
+
+/// An instance's place in a target group or a classic load balancer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    pub id: Id<Self>,
+    pub tags: Tags,
+    pub registry: Handle,
+    pub instance: Id<Instance>,
+    pub draining: bool,
+}
+
+impl Target {
+    /// AWS gives a target no ID, so one is made from its two ends.
+    pub fn new(registry: Handle, instance: Id<Instance>, draining: bool) -> Self {
+        Self { id: Id::new(&format!("{instance:?} in {}", registry.id)), tags: Tags::new(), registry, instance, draining }
+    }
 }

@@ -85,6 +85,10 @@ macro_rules! inventory {
             $(pub $table: Table<$type>,)*
             /// Answers to [`Query::Attributes`]. Absent means unknown.
             pub attributes: BTreeMap<RawId, Arc<Attributes>>,
+            /// Answers to [`Query::Search`].
+            pub searches: BTreeMap<Search, Vec<RawId>>,
+            /// Whether bootstrap data lies under a name. Only our own writes tell.
+            pub stored: BTreeMap<RawId, bool>,
         }
 
         $(impl Resource for $type {
@@ -122,6 +126,7 @@ macro_rules! inventory {
             pub fn merge(&mut self, other: Self) {
                 $(self.$table.0.extend(other.$table.0);)*
                 self.attributes.extend(other.attributes);
+                self.searches.extend(other.searches);
             }
 
             /// Answers several listings of one kind in a single pass.
@@ -157,6 +162,15 @@ inventory! {
     balancers: LoadBalancer, |it| (it.kind.into(), Some(&it.vpc.raw), Some(&it.name));
     target_groups: TargetGroup, |it| (Kind::TargetGroup, Some(&it.vpc.raw), Some(&it.name));
     listeners: Listener, |it| (Kind::Listener, Some(&it.balancer.raw), name_tag(&it.tags));
+    targets: Target, |it| (Kind::Target, Some(&it.registry.id), it.instance.known());
+    endpoints: Endpoint, |it| (Kind::Endpoint, Some(&it.vpc.raw), Some(&it.service));
+    dhcp_options: DhcpOptions, |it| (Kind::DhcpOptions, None, name_tag(&it.tags));
+    volumes: Volume, |it| (Kind::Volume, None, name_tag(&it.tags));
+    hosts: Host, |it| (Kind::Host, None, name_tag(&it.tags));
+    images: Image, |it| (Kind::Image, None, it.id.known());
+    instance_types: InstanceType, |it| (Kind::InstanceType, None, it.id.known());
+    accounts: Account, |it| (Kind::Account, None, it.id.known());
+    buckets: Bucket, |it| (Kind::Bucket, None, it.id.known());
 }
 
 impl From<BalancerKind> for Kind {
@@ -170,11 +184,22 @@ impl Inventory {
     pub fn answer(&self, query: &Query) -> Self {
         match query {
             Query::List(kind, keys) => self.deal(*kind, &[keys]).pop().unwrap_or_default(),
+            // Only AWS can evaluate these filters.
+            Query::Search(search) => {
+                let mut answer = self.answer(&Query::list(search.kind, [Key::All]));
+                answer.searches.insert(search.clone(), answer.resources().map(|it| it.raw_id().clone()).collect());
+                answer
+            }
             Query::Attributes(handle) => {
                 let found = self.attributes.get(&handle.id).map(|found| (handle.id.clone(), found.clone()));
                 Self { attributes: found.into_iter().collect(), ..Self::default() }
             }
         }
+    }
+
+    /// The rows of `table` that `search` found.
+    pub fn found<'a, T>(&'a self, search: &Search, table: &'a Table<T>) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        self.searches.get(search).into_iter().flatten().filter_map(|id| table.0.get(id)).map(Arc::as_ref)
     }
 
     /// The table that a subnet is explicitly associated with.

@@ -9,6 +9,7 @@ pub enum Service {
     Ec2,
     Elb,
     ClassicElb,
+    Other,
 }
 
 macro_rules! kinds {
@@ -27,7 +28,7 @@ macro_rules! kinds {
                 match self { $(Self::$kind => $noun),* }
             }
 
-            /// The IAM action that lists this kind.
+            /// The IAM action that lists this kind. Empty for the kinds that we only write.
             pub fn list_action(self) -> &'static str {
                 match self { $(Self::$kind => $list),* }
             }
@@ -62,6 +63,18 @@ kinds! {
     TargetGroup: Elb, "target group", "elasticloadbalancing:DescribeTargetGroups",
         Some("elasticloadbalancing:DeleteTargetGroup");
     Listener: Elb, "listener", "elasticloadbalancing:DescribeListeners", Some("elasticloadbalancing:DeleteListener");
+    Target: Elb, "target", "elasticloadbalancing:DescribeTargetHealth", None;
+    Endpoint: Ec2, "VPC endpoint", "ec2:DescribeVpcEndpoints", Some("ec2:DeleteVpcEndpoints");
+    DhcpOptions: Ec2, "DHCP option set", "ec2:DescribeDhcpOptions", None;
+    Volume: Ec2, "volume", "ec2:DescribeVolumes", None;
+    Host: Ec2, "dedicated host", "ec2:DescribeHosts", Some("ec2:ReleaseHosts");
+    Image: Ec2, "image", "ec2:DescribeImages", None;
+    InstanceType: Ec2, "instance type", "ec2:DescribeInstanceTypes", None;
+    Account: Other, "account", "sts:GetCallerIdentity", None;
+    Bucket: Other, "bucket", "s3:ListBucket", Some("s3:DeleteBucket");
+    Object: Other, "bootstrap object", "", Some("s3:DeleteObject");
+    Secret: Other, "bootstrap secret", "", Some("secretsmanager:DeleteSecret");
+    Parameter: Other, "bootstrap parameter", "", Some("ssm:DeleteParameter");
 }
 
 /// Names a resource of any kind.

@@ -6,13 +6,15 @@ mod inventory;
 mod kind;
 mod network;
 mod query;
+mod storage;
 
 pub use balancing::*;
 pub use compute::*;
 pub use inventory::{Inventory, Resource, Snapshot, Table};
 pub use kind::{Handle, Kind, Service};
 pub use network::*;
-pub use query::{Key, Query};
+pub use query::{Key, Query, Search};
+pub use storage::*;
 
 /// Settings that AWS reads and writes as strings, under its own keys.
 pub type Attributes = std::collections::BTreeMap<String, String>;

@@ -45,6 +45,25 @@ pub struct Vpc {
     pub cidr: Cidr,
     pub secondary_cidrs: BTreeSet<Cidr>,
     pub ipv6: Vec<Ipv6Block>,
+    pub dhcp_options: Option<Id<DhcpOptions>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DhcpOptions {
+    pub id: Id<Self>,
+    pub tags: Tags,
+    pub domain: Option<String>,
+}
+
+/// A gateway endpoint.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Endpoint {
+    pub id: Id<Self>,
+    pub tags: Tags,
+    pub vpc: Id<Vpc>,
+    pub service: String,
+    pub phase: Phase,
+    pub route_tables: BTreeSet<Id<RouteTable>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

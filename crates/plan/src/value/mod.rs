@@ -9,4 +9,4 @@ mod tags;
 pub use cidr::{Cidr, CidrError};
 pub use id::{Id, RawId, StepId};
 pub use rule::{Rule, Source, Traffic, TrafficError};
-pub use tags::{Ownership, TagRecord, Tags};
+pub use tags::{BucketRecord, Ownership, TagRecord, Tags};

@@ -29,15 +29,22 @@ pub struct TagRecord {
     /// On borrowed subnets, by their AWS ID: only those that were not there before us.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub borrowed: BTreeMap<String, BTreeSet<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bucket: Option<BucketRecord>,
+}
+
+/// CAPA's IAM policy can write a bucket's tags and policy, but not read them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct BucketRecord {
+    pub name: String,
+    /// A digest of what was written.
+    pub settings: String,
 }
 
 impl TagRecord {
-    pub fn is_empty(&self) -> bool {
-        *self == Self::default()
-    }
-
     pub fn extend(&mut self, other: &Self) {
         self.common.extend(other.common.iter().cloned());
+        self.bucket.clone_from(&other.bucket);
         for (ours, theirs) in [(&mut self.subnets, &other.subnets), (&mut self.borrowed, &other.borrowed)] {
             for (subnet, keys) in theirs {
                 ours.entry(subnet.clone()).or_default().extend(keys.iter().cloned());

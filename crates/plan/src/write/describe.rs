@@ -22,8 +22,30 @@ pub(crate) fn describe(write: &Write, before: &Inventory) -> Vec<Line> {
     match write {
         Write::Tag { on, tags } => settings("tag ", before.find(&on.id).map(Resource::tags), tags),
         Write::Untag { keys, .. } => keys.iter().map(|key| Line::remove(format!("tag {key}"))).collect(),
+        Write::SetAttributes { on: Handle { kind: Kind::Instance, id }, attributes } => {
+            settings("", before.instances.get(&Id::from_raw(id.clone())).map(|it| &it.attributes), attributes)
+        }
         Write::SetAttributes { on, attributes } => settings("", before.attributes_of(&on.id), attributes),
-        Write::Delete(_) => Vec::new(),
+        Write::Delete(_) | Write::CreateBucket(_) => Vec::new(),
+        Write::Register { instance, .. } => vec![Line::add(format!("target {}", name(&instance.raw)))],
+        Write::Deregister { instance, .. } => vec![Line::remove(format!("target {}", name(&instance.raw)))],
+        Write::Launch(launch) => {
+            let lines = vec![
+                Line::add(format!("{} from {} in {}", launch.options.instance_type, launch.image, name(&launch.subnet.raw))),
+                Line::add(format!("groups = {}", labels(before, &launch.groups))),
+            ];
+            tagged(lines, &launch.tags)
+        }
+        Write::AllocateHost { zone, instance_type, tags, .. } => tagged(vec![Line::add(format!("for {instance_type} in {zone}"))], tags),
+        Write::AssociateAddress { instance, .. } => vec![Line::add(format!("on {}", name(&instance.raw)))],
+        Write::SetInterfaceGroups { interface, groups } => {
+            let mut attached = before.instances.iter().flat_map(|instance| &instance.interfaces);
+            let old = attached.find(|it| it.id == *interface).map(|it| labels(before, &it.groups));
+            vec![Line::set("groups", old, labels(before, groups))]
+        }
+        Write::CreateEndpoint { tags, .. } => tagged(Vec::new(), tags),
+        Write::RouteToEndpoint { tables, .. } => vec![Line::add(format!("serves {}", labels(before, tables)))],
+        Write::Store { data, .. } => vec![Line::add(format!("{} bytes", data.expose().len()))],
         Write::CreateVpc { ipv4, ipv6, tags } => tagged([ipv4].into_iter().chain(ipv6).map(range).collect(), tags),
         Write::AddIpv4Range { cidr, .. } => vec![Line::add(format!("range {cidr}"))],
         Write::CreateSubnet { zone, cidr, ipv6, tags, .. } => {

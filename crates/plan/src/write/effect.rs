@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{NewBalancer, NewNat, NewTargetGroup, Placement, RangeSource, Receipt, Write};
+use super::{Launch, Market, NewBalancer, NewNat, NewTargetGroup, Placement, RangeSource, Receipt, Write};
 use crate::model::*;
 use crate::value::{Cidr, Id, RawId, Rule, Source, Tags, Traffic};
 
@@ -31,7 +31,7 @@ impl Inventory {
             Write::CreateVpc { ipv4, ipv6, tags } => {
                 let cidr = if let RangeSource::Given { cidr, .. } = ipv4 { cidr } else { assigned(ipv4.length())? };
                 let ipv6 = ipv6.iter().map(ipv6_block).collect();
-                self.vpcs.add(Vpc { id: id(raw), tags, cidr, secondary_cidrs: BTreeSet::new(), ipv6 });
+                self.vpcs.add(Vpc { id: id(raw), tags, cidr, secondary_cidrs: BTreeSet::new(), ipv6, dhcp_options: None });
                 self.born_with(raw, &[(attribute::DNS_SUPPORT, "true"), (attribute::DNS_HOSTNAMES, "false")]);
             }
             Write::CreateSubnet { vpc, zone, cidr, ipv6, tags } => {
@@ -81,6 +81,12 @@ impl Inventory {
                 let (protocol, target_group) = ("TCP".into(), Some(target_group));
                 self.listeners.add(Listener { id: id(raw), tags, balancer, port, protocol, target_group });
             }
+            Write::Launch(launch) => drop(self.instances.add(launched(*launch, id(raw)))),
+            Write::AllocateHost { tags, .. } => drop(self.hosts.add(Host { id: id(raw), tags })),
+            Write::CreateEndpoint { vpc, service, tags } => {
+                let (phase, route_tables) = (Phase::Ready, BTreeSet::new());
+                self.endpoints.add(Endpoint { id: id(raw), tags, vpc, service, phase, route_tables });
+            }
             _ => {}
         }
         Some(())
@@ -123,6 +129,36 @@ impl Inventory {
             Write::SetAttributes { on: Handle { kind: Kind::Subnet, id }, attributes } => {
                 self.subnets.get_mut(&Id::from_raw(id.clone()))?.attributes.extend(attributes.clone());
             }
+            Write::SetAttributes { on: Handle { kind: Kind::Instance, id }, attributes } => {
+                self.instances.get_mut(&Id::from_raw(id.clone()))?.attributes.extend(attributes.clone());
+            }
+            // They may be unreadable, which leaves our own writes as all that is known.
+            Write::SetAttributes { on: Handle { kind: Kind::Bucket, id }, attributes } => {
+                self.find(id)?;
+                Arc::make_mut(self.attributes.entry(id.clone()).or_default()).extend(attributes.clone());
+            }
+            Write::Delete(Handle { kind: Kind::Secret | Kind::Parameter | Kind::Object, id }) => {
+                self.stored.insert(id.clone(), false);
+            }
+            Write::Store { at, .. } => drop(self.stored.insert(at.id.clone(), true)),
+            Write::CreateBucket(id) => drop(self.buckets.add(Bucket { id: id.clone(), tags: Tags::new(), empty: true })),
+            Write::RouteToEndpoint { endpoint, tables } => self.endpoints.get_mut(endpoint)?.route_tables.extend(tables.clone()),
+            Write::Register { registry, instance } => {
+                let target = Target::new(registry.clone(), instance.clone(), false);
+                self.remove(&target.id.raw);
+                self.targets.add(target);
+            }
+            Write::Deregister { registry, instance } => {
+                let target = Target::new(registry.clone(), instance.clone(), true);
+                self.targets.get_mut(&target.id)?.draining = true;
+                self.targets.retain(|it| it.id != target.id || registry.kind != Kind::ClassicBalancer);
+            }
+            Write::AssociateAddress { address, instance } => {
+                self.instances.get(instance).filter(|instance| !instance.state.is_ending())?;
+                let address = self.addresses.get_mut(address)?;
+                (address.in_use, address.instance) = (true, Some(instance.clone()));
+            }
+            Write::SetInterfaceGroups { interface, groups } => self.regroup(interface, &groups.iter().cloned().collect()),
             Write::SetAttributes { on, attributes } => {
                 Arc::make_mut(self.attributes.get_mut(&on.id)?).extend(attributes.clone());
             }
@@ -192,6 +228,10 @@ impl Inventory {
                 let instance = self.instances.get_mut(&Id::from_raw(raw.clone()));
                 instance.filter(|instance| !instance.state.is_ending())?.state = InstanceState::ShuttingDown;
             }
+            Kind::Endpoint => {
+                let endpoint = self.endpoints.get_mut(&Id::from_raw(raw.clone()));
+                endpoint.filter(|endpoint| endpoint.phase.is_live())?.phase = Phase::Deleting;
+            }
             _ => self.remove(raw),
         }
         match handle.kind {
@@ -225,6 +265,14 @@ impl Inventory {
         Some(())
     }
 
+    fn regroup(&mut self, id: &Id<Interface>, groups: &BTreeSet<Id<SecurityGroup>>) {
+        self.interfaces.update_where(|interface| interface.id == *id, |interface| interface.groups.clone_from(groups));
+        self.instances.update_where(
+            |instance| instance.interfaces.iter().any(|it| it.id == *id),
+            |instance| instance.interfaces.iter_mut().filter(|it| it.id == *id).for_each(|it| it.groups.clone_from(groups)),
+        );
+    }
+
     fn take_address(&mut self, address: &Id<Address>) {
         if let Some(address) = self.addresses.get_mut(address) {
             address.in_use = true;
@@ -245,6 +293,27 @@ impl Inventory {
 
     fn born_with(&mut self, id: &RawId, attributes: &[(&str, &str)]) {
         self.attributes.entry(id.clone()).or_insert_with(|| Arc::new(strings(attributes)));
+    }
+}
+
+fn launched(launch: Launch, id: Id<Instance>) -> Instance {
+    Instance {
+        id,
+        tags: launch.tags,
+        vpc: Some(launch.vpc),
+        subnet: Some(launch.subnet),
+        state: InstanceState::Pending,
+        reason: None,
+        zone: launch.zone,
+        instance_type: launch.options.instance_type,
+        image: launch.image,
+        key_name: launch.options.key_name,
+        spot: matches!(launch.options.market, Market::Spot { .. }),
+        host: launch.host,
+        attributes: launch.options.attributes,
+        interfaces: Vec::new(),
+        root_device: launch.root_device,
+        volumes: Vec::new(),
     }
 }
 

@@ -1,5 +1,7 @@
 //! States that a plan waits for.
 
+use std::time::Duration;
+
 use super::Receipt;
 use crate::model::*;
 use crate::value::Id;
@@ -16,6 +18,8 @@ pub enum Milestone {
     Ipv6Assigned(Id<Vpc>),
     Ready(Handle),
     Gone(Handle),
+    /// The instance has left a target group.
+    Drained { registry: Handle, instance: Id<Instance> },
 }
 
 #[derive(Debug, PartialEq)]
@@ -30,15 +34,22 @@ impl Milestone {
     pub fn handle(&self) -> Handle {
         match self {
             Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => Handle { kind: Kind::Vpc, id: vpc.raw.clone() },
-            Self::Ready(handle) | Self::Gone(handle) => handle.clone(),
+            Self::Ready(handle) | Self::Gone(handle) | Self::Drained { registry: handle, .. } => handle.clone(),
         }
     }
 
     pub fn query(&self) -> Query {
         match self {
             Self::SoleVpc { cluster, .. } => Query::list(Kind::Vpc, [Key::Owner(cluster.clone())]),
+            Self::Drained { registry, .. } => Query::list(Kind::Target, [Key::Parent(registry.id.clone())]),
             _ => Query::one(&self.handle()),
         }
+    }
+
+    /// After how long it counts as reached anyway.
+    pub fn limit(&self) -> Option<Duration> {
+        // New connections stop within seconds. Watches on the API server would never end by themselves.
+        matches!(self, Self::Drained { .. }).then_some(Duration::from_secs(45))
     }
 
     /// Judges an answer to [`Self::query`].
@@ -64,6 +75,8 @@ impl Milestone {
                 }
                 Some((Phase::Deleting | Phase::Deleted, _)) => Progress::Missed("it was deleted".into()),
             },
+            Self::Drained { instance, .. } if seen.targets.iter().any(|it| it.instance == *instance) => Progress::NotYet,
+            Self::Drained { .. } => reached,
             Self::Gone(handle) => match phase(seen, handle) {
                 None | Some((Phase::Deleted | Phase::Failed, _)) => reached,
                 Some(_) => Progress::NotYet,
@@ -77,6 +90,7 @@ fn phase<'a>(seen: &'a Inventory, handle: &Handle) -> Option<(Phase, Option<&'a 
     match handle.kind {
         Kind::NatGateway => seen.nat_gateways.get(&Id::from_raw(id)).map(|nat| (nat.phase, nat.failure.as_deref())),
         Kind::LoadBalancer => seen.balancers.get(&Id::from_raw(id)).map(|lb| (lb.phase, lb.failure.as_deref())),
+        Kind::Endpoint => seen.endpoints.get(&Id::from_raw(id)).map(|endpoint| (endpoint.phase, None)),
         Kind::Instance => seen.instances.get(&Id::from_raw(id)).map(|instance| match instance.state {
             InstanceState::Pending => (Phase::Pending, None),
             InstanceState::Running | InstanceState::Stopping | InstanceState::Stopped => (Phase::Ready, None),

@@ -1,13 +1,16 @@
 //! What can be asked of AWS. Each [`Write`] is one API call.
 
+mod action;
 mod describe;
 mod effect;
+mod launch;
 mod milestone;
 mod references;
 
 use std::collections::BTreeSet;
 
 pub(crate) use describe::{describe, label};
+pub use launch::{InstanceOptions, Launch, Market, UserData, VolumeOptions};
 pub use milestone::{Milestone, Progress};
 pub use references::Reference;
 
@@ -211,6 +214,20 @@ pub enum Write {
         listener: Id<Listener>,
         target_group: Id<TargetGroup>,
     },
+    /// With a target group or a classic load balancer.
+    Register { registry: Handle, instance: Id<Instance> },
+    Deregister { registry: Handle, instance: Id<Instance> },
+
+    Launch(Box<Launch>),
+    AllocateHost { identity: String, zone: String, instance_type: String, tags: Tags },
+    AssociateAddress { address: Id<Address>, instance: Id<Instance> },
+    SetInterfaceGroups { interface: Id<Interface>, groups: Vec<Id<SecurityGroup>> },
+
+    CreateBucket(Id<Bucket>),
+    CreateEndpoint { vpc: Id<Vpc>, service: String, tags: Tags },
+    RouteToEndpoint { endpoint: Id<Endpoint>, tables: Vec<Id<RouteTable>> },
+    /// A secret, parameter or object. One that is there already stays as it is.
+    Store { at: Handle, data: Confidential, tags: Tags },
 }
 
 /// What AWS answered to a write.
@@ -243,58 +260,6 @@ pub enum Repeat {
 }
 
 impl Write {
-    /// The IAM action that it needs.
-    pub fn action(&self) -> &'static str {
-        match self {
-            Self::Tag { on, .. } if on.kind.service() == Service::Ec2 => "ec2:CreateTags",
-            Self::Tag { .. } => "elasticloadbalancing:AddTags",
-            Self::Untag { on, .. } if on.kind.service() == Service::Ec2 => "ec2:DeleteTags",
-            Self::Untag { .. } => "elasticloadbalancing:RemoveTags",
-            Self::SetAttributes { on, .. } => match on.kind {
-                Kind::Vpc => "ec2:ModifyVpcAttribute",
-                Kind::Subnet => "ec2:ModifySubnetAttribute",
-                Kind::TargetGroup => "elasticloadbalancing:ModifyTargetGroupAttributes",
-                _ => "elasticloadbalancing:ModifyLoadBalancerAttributes",
-            },
-            Self::Delete(handle) => handle.kind.delete_action().unwrap_or("(none)"),
-            Self::CreateVpc { .. } => "ec2:CreateVpc",
-            Self::AddIpv4Range { .. } => "ec2:AssociateVpcCidrBlock",
-            Self::CreateSubnet { .. } => "ec2:CreateSubnet",
-            Self::CreateGateway { kind: GatewayKind::Internet, .. } => "ec2:CreateInternetGateway",
-            Self::CreateGateway { kind: GatewayKind::EgressOnly, .. } => "ec2:CreateEgressOnlyInternetGateway",
-            Self::CreateGateway { kind: GatewayKind::Carrier, .. } => "ec2:CreateCarrierGateway",
-            Self::AttachGateway { .. } => "ec2:AttachInternetGateway",
-            Self::DetachGateway { .. } => "ec2:DetachInternetGateway",
-            Self::AllocateAddress { .. } => "ec2:AllocateAddress",
-            Self::CreateNat(_) => "ec2:CreateNatGateway",
-            Self::CreateRouteTable { .. } => "ec2:CreateRouteTable",
-            Self::AssociateRouteTable { .. } => "ec2:AssociateRouteTable",
-            Self::SetRoute { replace: false, .. } => "ec2:CreateRoute",
-            Self::SetRoute { replace: true, .. } => "ec2:ReplaceRoute",
-            Self::CreateGroup { .. } => "ec2:CreateSecurityGroup",
-            Self::Grant { .. } => "ec2:AuthorizeSecurityGroupIngress",
-            Self::Redescribe { .. } => "ec2:UpdateSecurityGroupRuleDescriptionsIngress",
-            Self::Revoke { .. } => "ec2:RevokeSecurityGroupIngress",
-            Self::RevokeEgress { .. } => "ec2:RevokeSecurityGroupEgress",
-            Self::CreateBalancer(_) => "elasticloadbalancing:CreateLoadBalancer",
-            Self::SetBalancerSubnets { .. } => "elasticloadbalancing:SetSubnets",
-            Self::JoinSubnets { .. } => "elasticloadbalancing:AttachLoadBalancerToSubnets",
-            Self::LeaveSubnets { .. } => "elasticloadbalancing:DetachLoadBalancerFromSubnets",
-            Self::AddClassicListener { .. } => "elasticloadbalancing:CreateLoadBalancerListeners",
-            Self::SetBalancerGroups { on, .. } if on.kind == Kind::ClassicBalancer => {
-                "elasticloadbalancing:ApplySecurityGroupsToLoadBalancer"
-            }
-            Self::SetBalancerGroups { .. } => "elasticloadbalancing:SetSecurityGroups",
-            Self::SetHealthCheck { on, .. } if on.kind == Kind::ClassicBalancer => {
-                "elasticloadbalancing:ConfigureHealthCheck"
-            }
-            Self::SetHealthCheck { .. } => "elasticloadbalancing:ModifyTargetGroup",
-            Self::CreateTargetGroup(_) => "elasticloadbalancing:CreateTargetGroup",
-            Self::CreateListener { .. } => "elasticloadbalancing:CreateListener",
-            Self::RedirectListener { .. } => "elasticloadbalancing:ModifyListener",
-        }
-    }
-
     /// The seeds end up in users' accounts as tokens, so their text must never change.
     pub fn repeat(&self) -> Repeat {
         let token = |seed| Repeat::Token { seed, replaces: None };
@@ -308,6 +273,9 @@ impl Write {
             Self::CreateNat(NewNat { vpc, zone, replaces, .. }) => {
                 Repeat::Token { seed: format!("nat {vpc} {zone}"), replaces: replaces.as_ref().map(Id::to_string) }
             }
+            Self::Launch(launch) => token(format!("instance {} {}", launch.vpc, launch.identity)),
+            Self::AllocateHost { identity, .. } => token(format!("host {identity}")),
+            Self::CreateEndpoint { vpc, service, .. } => token(format!("endpoint {vpc} {service}")),
             _ => Repeat::Harmless,
         }
     }
@@ -324,12 +292,15 @@ impl Write {
             | Self::CreateGroup { tags, .. }
             | Self::CreateBalancer(NewBalancer { tags, .. })
             | Self::CreateTargetGroup(NewTargetGroup { tags, .. })
-            | Self::CreateListener { tags, .. } => Some(tags),
+            | Self::CreateListener { tags, .. }
+            | Self::AllocateHost { tags, .. }
+            | Self::CreateEndpoint { tags, .. } => Some(tags),
+            Self::Launch(launch) => Some(&launch.tags),
             _ => None,
         }
     }
 
-    /// The resource that it changes, or the kind that it creates.
+    /// The resource that it is about. There is no ID where AWS will assign one.
     pub fn target(&self) -> (Kind, Option<&RawId>) {
         match self {
             Self::Tag { on, .. }
@@ -364,6 +335,14 @@ impl Write {
             Self::CreateTargetGroup(_) => (Kind::TargetGroup, None),
             Self::CreateListener { .. } => (Kind::Listener, None),
             Self::RedirectListener { listener, .. } => (Kind::Listener, Some(&listener.raw)),
+            Self::Register { registry: on, .. } | Self::Deregister { registry: on, .. } | Self::Store { at: on, .. } => (on.kind, Some(&on.id)),
+            Self::Launch(_) => (Kind::Instance, None),
+            Self::AllocateHost { .. } => (Kind::Host, None),
+            Self::AssociateAddress { address, .. } => (Kind::Address, Some(&address.raw)),
+            Self::SetInterfaceGroups { interface, .. } => (Kind::Interface, Some(&interface.raw)),
+            Self::CreateBucket(bucket) => (Kind::Bucket, Some(&bucket.raw)),
+            Self::CreateEndpoint { .. } => (Kind::Endpoint, None),
+            Self::RouteToEndpoint { endpoint, .. } => (Kind::Endpoint, Some(&endpoint.raw)),
         }
     }
 }

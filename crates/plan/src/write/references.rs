@@ -1,7 +1,7 @@
 //! The IDs and ranges that a step mentions. The planner derives a step's place in the order from them, and the engine
 //! fills in those that were pending.
 
-use super::{Milestone, NewBalancer, NewNat, Placement, Write};
+use super::{Launch, Milestone, NewBalancer, NewNat, Placement, Write};
 use crate::Operation;
 use crate::model::RouteTarget;
 use crate::value::{Cidr, Id, RawId, Rule, Source};
@@ -32,6 +32,7 @@ impl Operation {
         match self {
             Self::Write(write) => of_write(write),
             Self::Await(Milestone::SoleVpc { vpc, .. } | Milestone::Ipv6Assigned(vpc)) => vec![vpc.into()],
+            Self::Await(Milestone::Drained { instance, .. }) => vec![instance.into()],
             Self::Await(Milestone::Ready(handle) | Milestone::Gone(handle)) => vec![Reference::Id(&mut handle.id)],
         }
     }
@@ -39,7 +40,20 @@ impl Operation {
 
 fn of_write(write: &mut Write) -> Vec<Reference<'_>> {
     match write {
-        Write::CreateVpc { .. } | Write::AllocateAddress { .. } => Vec::new(),
+        Write::CreateVpc { .. }
+        | Write::AllocateAddress { .. }
+        | Write::AllocateHost { .. }
+        | Write::CreateBucket(_)
+        | Write::Store { .. } => Vec::new(),
+        Write::Register { instance, .. } | Write::Deregister { instance, .. } => vec![instance.into()],
+        Write::Launch(launch) => {
+            let Launch { vpc, subnet, groups, host, .. } = launch.as_mut();
+            groups.iter_mut().map(Into::into).chain(host.iter_mut().map(Into::into)).chain([vpc.into(), subnet.into()]).collect()
+        }
+        Write::AssociateAddress { address, instance } => vec![address.into(), instance.into()],
+        Write::SetInterfaceGroups { groups, .. } => groups.iter_mut().map(Into::into).collect(),
+        Write::CreateEndpoint { vpc, .. } => vec![vpc.into()],
+        Write::RouteToEndpoint { endpoint, tables } => tables.iter_mut().map(Into::into).chain([endpoint.into()]).collect(),
         Write::Tag { on, .. }
         | Write::Untag { on, .. }
         | Write::SetAttributes { on, .. }

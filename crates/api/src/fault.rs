@@ -1,0 +1,105 @@
+//! What is wrong with an object, and where.
+
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Segment {
+    Key(String),
+    Index(usize),
+}
+
+/// A place in an object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Path(pub Vec<Segment>);
+
+impl Path {
+    pub fn of(fields: &str) -> Self {
+        Self::default().at(fields)
+    }
+
+    /// Descends through fields that are joined by dots.
+    pub fn at(&self, fields: &str) -> Self {
+        self.then(fields.split('.').map(|field| Segment::Key(field.into())))
+    }
+
+    /// Descends into one key, which may hold dots.
+    pub fn key(&self, key: &str) -> Self {
+        self.then([Segment::Key(key.into())])
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        self.then([Segment::Index(index)])
+    }
+
+    /// Each item of the list that is here, with its place.
+    pub fn items<'a, T>(&self, list: &'a [T]) -> impl Iterator<Item = (Self, &'a T)> + use<'a, T> {
+        let path = self.clone();
+        list.iter().enumerate().map(move |(index, item)| (path.index(index), item))
+    }
+
+    /// As a plan shows it, where all that is named is in the spec.
+    pub fn within_spec(&self) -> String {
+        Self(self.0.iter().skip(1).cloned().collect()).to_string()
+    }
+
+    fn then(&self, segments: impl IntoIterator<Item = Segment>) -> Self {
+        Self(self.0.iter().cloned().chain(segments).collect())
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(position, segment)| match segment {
+            Segment::Index(index) => write!(f, "[{index}]"),
+            Segment::Key(key) if !key.chars().all(char::is_alphanumeric) => write!(f, "[{key:?}]"),
+            Segment::Key(key) => write!(f, "{}{key}", if position == 0 { "" } else { "." }),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub path: Path,
+    pub message: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.message)
+    }
+}
+
+/// All that a check found, so that it can be reported in one go.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub errors: Vec<Fault>,
+    pub warnings: Vec<Fault>,
+}
+
+impl Findings {
+    pub fn error(&mut self, path: &Path, message: impl Into<String>) {
+        let fault = Fault { path: path.clone(), message: message.into() };
+        if self.errors.last() != Some(&fault) {
+            self.errors.push(fault);
+        }
+    }
+
+    pub fn error_if(&mut self, is_wrong: bool, path: &Path, message: impl Into<String>) {
+        if is_wrong {
+            self.error(path, message);
+        }
+    }
+
+    pub fn warn(&mut self, path: &Path, message: impl Into<String>) {
+        self.warnings.push(Fault { path: path.clone(), message: message.into() });
+    }
+
+    /// The value, or nothing and an error at `path`.
+    pub fn take<T>(&mut self, path: &Path, result: Result<T, impl fmt::Display>) -> Option<T> {
+        result.map_err(|error| self.error(path, error.to_string())).ok()
+    }
+
+    pub fn summary(&self) -> String {
+        self.errors.iter().map(Fault::to_string).collect::<Vec<_>>().join("; ")
+    }
+}

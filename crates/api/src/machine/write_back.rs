@@ -1,0 +1,135 @@
+//! Records on an AWSMachine what AWS assigned, and how the machine stands.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use slackwater_plan::machine::{Delivery, HostIntent, MachineIntent};
+use slackwater_plan::model::{Instance, InstanceState, Inventory, Kind as Resource};
+use slackwater_plan::Area;
+
+use crate::conditions::{Conditions, Holdup, Holdups, Verdict};
+use crate::types::{AddressType, MachineAddress};
+use crate::{json, keys};
+
+const INSTANCE_READY: &str = "InstanceReady";
+const GROUPS_READY: &str = "SecurityGroupsReady";
+const ATTACHED: &str = "ELBAttached";
+
+/// What must be on the object before bootstrap data is stored, so that no crash can lose track of it.
+pub fn record_before(object: &mut Value, intent: &MachineIntent) {
+    match intent.bootstrap.as_ref().map(|bootstrap| &bootstrap.delivery) {
+        Some(Delivery::Chunks { prefix, .. }) => {
+            json::set(object, "spec.cloudInit.secretPrefix", prefix.as_str());
+            json::set(object, "spec.cloudInit.secretCount", intent.stored.iter().filter(|it| it.handle.kind != Resource::Object).count());
+        }
+        Some(Delivery::Object { object: place, .. }) => json::annotate(object, keys::BOOTSTRAP_OBJECT, place.clone()),
+        _ => {}
+    }
+}
+
+/// What may be recorded only once AWS matches the intent.
+pub fn record_settled(object: &mut Value, intent: &MachineIntent, world: &Inventory) {
+    let Some(instance) = intent.instance(world) else { return };
+    if intent.discard_bootstrap_data || instance.state.is_ending() {
+        json::remove(object, "spec.cloudInit.secretPrefix");
+        json::remove(object, "spec.cloudInit.secretCount");
+        json::get_mut(object, "metadata.annotations").and_then(Value::as_object_mut).map(|all| all.remove(keys::BOOTSTRAP_OBJECT));
+    }
+    let groups = instance.vpc.as_ref().and_then(|vpc| intent.resolve_extra_groups(world, vpc).ok()).unwrap_or_default();
+    let groups: BTreeMap<_, _> = groups.iter().map(|id| (id.to_string(), json!({}))).collect();
+    for (key, record) in [(keys::MACHINE_TAGS, json!(intent.tags)), (keys::MACHINE_GROUPS, json!(groups))] {
+        if record != json!({}) || json::annotation(object, key).is_some() {
+            json::annotate(object, key, record.to_string());
+        }
+    }
+}
+
+/// `holdups` are the areas in which steps remain.
+pub fn write_back(conditions: &mut Conditions, intent: &MachineIntent, world: &Inventory, holdups: &Holdups) {
+    let instance = intent.instance(world);
+    if let Some(instance) = instance {
+        describe(conditions.object, intent, instance, world);
+    }
+    let deleting = json::is_deleting(conditions.object);
+    let in_state = |instance: &Instance| {
+        let reason = instance.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        format!("instance {} is {}{reason}", instance.id, instance.state.name())
+    };
+    let verdict = match (instance, holdups.get(&Area::Instance).cloned()) {
+        (_, Some(Holdup::Failed(text))) if deleting => Verdict::Failed("DeletingFailed", text),
+        (_, Some(Holdup::Working(text))) if deleting => Verdict::Waiting("Deleting", text),
+        _ if deleting => Verdict::Waiting("Deleting", String::new()),
+        (Some(instance), holdup) => match (instance.state, holdup) {
+            (InstanceState::Running, Some(Holdup::Failed(text))) => Verdict::Failed("InstanceProvisionFailed", text),
+            (InstanceState::Running, _) => Verdict::True,
+            (InstanceState::Pending, _) => Verdict::Waiting("InstanceNotReady", in_state(instance)),
+            (InstanceState::Stopping | InstanceState::Stopped, _) => Verdict::Failed("InstanceStopped", in_state(instance)),
+            (InstanceState::ShuttingDown | InstanceState::Terminated, _) => Verdict::Failed("InstanceTerminated", in_state(instance)),
+        },
+        (None, Some(Holdup::Failed(text) | Holdup::Working(text))) if intent.recorded.is_some() => Verdict::Unknown("InstanceNotFound", text),
+        (None, Some(Holdup::Failed(text))) => Verdict::Failed("InstanceProvisionFailed", text),
+        (None, Some(Holdup::Working(text))) => Verdict::Waiting("InstanceProvisionStarted", text),
+        (None, None) => Verdict::Waiting("WaitingForBootstrapData", "the Machine's bootstrap Secret does not exist yet".into()),
+    };
+    if let Verdict::Failed("InstanceTerminated", text) = &verdict
+        && !super::is_of_pool(conditions.object)
+    {
+        json::set(conditions.object, "status.failureReason", "UpdateError");
+        json::set(conditions.object, "status.failureMessage", text.as_str());
+    }
+    conditions.set(INSTANCE_READY, verdict);
+    let is_running = instance.is_some_and(|instance| instance.state == InstanceState::Running);
+    conditions.set_ready(is_running);
+
+    let attach_failed = if deleting { "ELBDetachFailed" } else { "ELBAttachFailed" };
+    let parts = [
+        (Area::SecurityGroups, GROUPS_READY, "SecurityGroupsSyncFailed", true),
+        (Area::Registration, ATTACHED, attach_failed, !intent.site.balancers.is_empty()),
+    ];
+    for (area, name, failed, _) in parts.into_iter().filter(|(.., applies)| *applies && instance.is_some()) {
+        conditions.set(name, match holdups.get(&area).cloned() {
+            Some(Holdup::Failed(text)) => Verdict::Failed(failed, text),
+            Some(Holdup::Working(text)) => Verdict::Waiting(if deleting { "Deleting" } else { "Reconciling" }, text),
+            None if area == Area::Registration && (deleting || !is_running) => Verdict::Waiting("Deleted", String::new()),
+            None => Verdict::True,
+        });
+    }
+    conditions.summarise(&[INSTANCE_READY, GROUPS_READY, ATTACHED]);
+}
+
+fn describe(object: &mut Value, intent: &MachineIntent, instance: &Instance, world: &Inventory) {
+    if json::text(object, "spec.providerID").is_empty() {
+        json::set(object, "spec.providerID", format!("aws:///{}/{}", instance.zone, instance.id));
+    }
+    json::set(object, "spec.instanceID", instance.id.to_string());
+    json::set(object, "status.instanceState", instance.state.name());
+    if instance.spot {
+        json::set(object, "status.interruptible", true);
+    }
+    if let (Some(HostIntent::Own { .. }), Some(host)) = (&intent.host, &instance.host) {
+        json::set(object, "status.dedicatedHost.id", host.to_string());
+    }
+    let addresses = addresses(instance, world);
+    if !addresses.is_empty() {
+        json::set(object, "status.addresses", json!(addresses));
+    }
+}
+
+pub(crate) fn addresses(instance: &Instance, world: &Inventory) -> Vec<MachineAddress> {
+    let options = instance.vpc.as_ref().and_then(|vpc| world.vpcs.get(vpc)?.dhcp_options.as_ref());
+    let domain = options.and_then(|id| world.dhcp_options.get(id)?.domain.as_deref());
+    let mut all = Vec::new();
+    for interface in &instance.interfaces {
+        let host = interface.private_dns.as_deref().and_then(|name| name.split('.').next());
+        let in_domain = host.zip(domain).map(|(host, domain)| format!("{host}.{domain}"));
+        let names = [
+            (AddressType::InternalDns, interface.private_dns.clone()),
+            (AddressType::InternalDns, in_domain.filter(|name| Some(name) != interface.private_dns.as_ref())),
+            (AddressType::InternalIp, interface.private_ip.clone().or_else(|| interface.ipv6.first().cloned())),
+            (AddressType::ExternalDns, interface.public_dns.clone()),
+            (AddressType::ExternalIp, interface.public_ip.clone()),
+        ];
+        all.extend(names.into_iter().filter_map(|(r#type, address)| Some(MachineAddress { r#type, address: address? })));
+    }
+    all
+}

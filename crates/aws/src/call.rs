@@ -1,0 +1,166 @@
+//! The one gate that every request passes: it is paced, timed, and its error put into our terms.
+
+use std::error::Error as StdError;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use aws_credential_types::provider::error::CredentialsError;
+use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
+use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use futures::future::BoxFuture;
+use slackwater_engine::{Class, Error};
+
+use crate::limits::Limits;
+
+/// One request to AWS, for metrics.
+#[derive(Debug)]
+pub struct Call<'a> {
+    pub region: &'a str,
+    pub service: &'static str,
+    pub operation: &'static str,
+    /// 0 if there was no answer.
+    pub status: u16,
+    pub error: Option<&'a Error>,
+    pub duration: Duration,
+}
+
+pub type Recorder = Arc<dyn Fn(&Call<'_>) + Send + Sync>;
+
+pub(crate) struct Caller {
+    pub region: String,
+    pub limits: Arc<Limits>,
+    pub recorder: Option<Recorder>,
+}
+
+/// Sends a request: `send!(self, "service:Operation", builder)`.
+macro_rules! send {
+    ($aws:expr, $action:expr, $request:expr) => {
+        $aws.caller.send($action, Box::pin($request.send())).await
+    };
+}
+
+/// Sends a write whose reply says nothing that we need.
+macro_rules! done {
+    ($($request:tt)*) => { $crate::call::send!($($request)*).map(|_| slackwater_plan::write::Receipt::default()) };
+}
+
+/// Sends a request once for each page, and gathers the items of all replies.
+macro_rules! pages {
+    ($aws:expr, $action:expr, $request:expr, $items:ident) => {
+        $crate::call::pages!($aws, $action, $request, $items, set_next_token, next_token)
+    };
+    ($aws:expr, $action:expr, $request:expr, $items:ident, $set_token:ident, $token:ident) => {{
+        let (request, mut items, mut token) = ($request, Vec::new(), None);
+        loop {
+            match $crate::call::send!($aws, $action, request.clone().$set_token(token.clone())) {
+                Ok(page) => {
+                    items.extend(page.$items.unwrap_or_default());
+                    let next = page.$token.filter(|next| !next.is_empty());
+                    match next {
+                        None => break Ok(items),
+                        Some(_) if next == token => {
+                            break Err(slackwater_engine::Error::new(slackwater_engine::Class::Unavailable, "AWS repeats a page"));
+                        }
+                        Some(_) => token = next,
+                    }
+                }
+                Err(error) => break Err(error),
+            }
+        }
+    }};
+}
+
+pub(crate) use {done, pages, send};
+
+impl Caller {
+    pub async fn send<T, E>(&self, action: &'static str, request: BoxFuture<'_, Result<T, SdkError<E, HttpResponse>>>) -> Result<T, Error>
+    where
+        E: ProvideErrorMetadata + StdError + 'static,
+    {
+        let (service, operation) = action.split_once(':').unwrap_or_default();
+        self.limits.admit(service, operation).await;
+        let started = Instant::now();
+        let result = request.await;
+        let status = result.as_ref().map_or_else(|error| error.raw_response().map_or(0, |raw| raw.status().as_u16()), |_| 200);
+        let result = result.map_err(|error| match &error {
+            SdkError::ServiceError(answer) => answered(answer.err().code(), answer.err().message(), status),
+            SdkError::ConstructionFailure(_) => Error::new(Class::Invalid, causes(&error)),
+            _ => unanswered(&error),
+        });
+        self.note(&Call { region: &self.region, service, operation, status, error: result.as_ref().err(), duration: started.elapsed() });
+        result
+    }
+
+    fn note(&self, call: &Call) {
+        tracing::debug!(call.service, call.operation, call.status, error = call.error.map(|it| it.code.as_str()), "called AWS");
+        if call.error.is_some_and(|error| error.class == Class::Throttled) {
+            self.limits.back_off(call.service, call.operation);
+        }
+        self.recorder.iter().for_each(|record| record(call));
+    }
+}
+
+fn answered(code: Option<&str>, message: Option<&str>, status: u16) -> Error {
+    // What follows may be a copy of the signed request, session token included, or a blob that differs each time.
+    let message = message.unwrap_or_default().lines().next().unwrap_or_default();
+    let message = message.split(" Encoded authorization failure message").next().unwrap_or_default();
+    let mut error = match code {
+        Some(code) => Error::aws(code, message),
+        None => Error::new(Class::Invalid, format!("the endpoint answered with HTTP status {status}")),
+    };
+    if error.class == Class::Invalid {
+        error.class = match status {
+            403 => Class::Denied,
+            429 => Class::Throttled,
+            500.. => Class::Uncertain,
+            _ => Class::Invalid,
+        };
+    }
+    error
+}
+
+fn unanswered(error: &(dyn StdError + 'static)) -> Error {
+    let text = causes(error);
+    let class = if chain(error).any(|cause| cause.is::<CredentialsError>()) {
+        Class::Credentials
+    } else if ["tcp connect error", "dns error", "HTTP connect timeout"].iter().any(|early| text.contains(early)) {
+        Class::Unavailable
+    } else {
+        Class::Uncertain
+    };
+    Error::new(class, text)
+}
+
+fn chain<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
+}
+
+fn causes(error: &(dyn StdError + 'static)) -> String {
+    let lines = chain(error).map(|cause| cause.to_string().lines().next().unwrap_or_default().to_owned());
+    let mut causes: Vec<_> = lines.filter(|line| !["dispatch failure", "other", "io error", "service error"].contains(&line.as_str())).collect();
+    causes.dedup();
+    causes.join(": ")
+}
+
+/// For reads, what does not exist is no error.
+pub(crate) fn found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    result.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_echo_of_the_signed_request_is_cut_off() {
+        let error = answered(Some("SignatureDoesNotMatch"), Some("No match.\n\nx-amz-security-token:secret"), 403);
+        assert_eq!((error.class, error.message.as_str()), (Class::Credentials, "No match."));
+    }
+
+    #[test]
+    fn an_unknown_server_error_may_have_taken_effect() {
+        assert_eq!(answered(None, None, 502).class, Class::Uncertain);
+        assert_eq!(answered(Some("Odd"), None, 400).class, Class::Invalid);
+    }
+}

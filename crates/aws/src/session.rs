@@ -1,0 +1,163 @@
+//! Connections to AWS, one for each identity and region.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use aws_config::identity::IdentityCache;
+use aws_config::retry::RetryConfig;
+use aws_config::sts::AssumeRoleProvider;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
+use slackwater_engine::{Batched, Class, Error};
+use slackwater_plan::model::Confidential;
+use tokio::sync::OnceCell;
+
+use crate::call::{Caller, send};
+use crate::limits::Limits;
+use crate::{Aws, Clients, Endpoints, Recorder};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A rotated key leaves its session behind, unused.
+const IDLE_LIFETIME: Duration = Duration::from_secs(3600);
+
+/// Where credentials come from. Sessions are keyed on all of it, so a changed key or role is a new session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Identity {
+    /// Absent, the SDK's standard chain provides the first credentials.
+    pub key: Option<AccessKey>,
+    /// Assumed in turn.
+    pub roles: Vec<Role>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AccessKey {
+    pub id: String,
+    pub secret: Confidential,
+    pub token: Option<Confidential>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Role {
+    pub arn: String,
+    pub session_name: Option<String>,
+    pub external_id: Option<String>,
+    pub policy: Option<String>,
+    pub policy_arns: Vec<String>,
+    pub duration: Option<Duration>,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub endpoints: Arc<Endpoints>,
+    /// How much of AWS's request buckets to use, above 0 and up to 1.
+    pub rate_share: f64,
+    /// How long a request may take before it counts as lost.
+    pub call_timeout: Duration,
+    pub recorder: Option<Recorder>,
+}
+
+#[derive(Clone)]
+pub struct Session {
+    pub account: String,
+    pub cloud: Batched,
+}
+
+pub struct Sessions {
+    settings: Settings,
+    base: OnceCell<SdkConfig>,
+    open: Mutex<HashMap<(String, Identity), Slot>>,
+    /// By account and region, as AWS counts.
+    limits: Mutex<HashMap<(String, String), Arc<Limits>>>,
+}
+
+struct Slot {
+    used: Instant,
+    session: Arc<OnceCell<Session>>,
+}
+
+impl Sessions {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, base: OnceCell::new(), open: Mutex::default(), limits: Mutex::default() }
+    }
+
+    pub fn endpoints(&self) -> &Endpoints {
+        &self.settings.endpoints
+    }
+
+    /// A failure is not remembered: the next call tries afresh.
+    pub async fn get(&self, region: &str, identity: &Identity) -> Result<Session, Error> {
+        let cell = {
+            let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+            open.retain(|_, slot| slot.used.elapsed() < IDLE_LIFETIME);
+            let new = || Slot { used: Instant::now(), session: Arc::default() };
+            let slot = open.entry((region.to_owned(), identity.clone())).or_insert_with(new);
+            slot.used = Instant::now();
+            slot.session.clone()
+        };
+        cell.get_or_try_init(|| Box::pin(self.connect(region, identity))).await.cloned()
+    }
+
+    async fn connect(&self, region: &str, identity: &Identity) -> Result<Session, Error> {
+        let (config, endpoints) = (self.configure(region, identity).await, self.settings.endpoints.clone());
+        let caller = |limits| Caller { region: region.to_owned(), limits, recorder: self.settings.recorder.clone() };
+        let first = FirstCall { caller: caller(Arc::new(Limits::new(1.0))) };
+        let retrying = endpoints.configure(&config, "sts").into_builder().retry_config(RetryConfig::standard()).build();
+        let who = send!(first, "sts:GetCallerIdentity", aws_sdk_sts::Client::new(&retrying).get_caller_identity())?;
+        let account = who.account.ok_or_else(|| Error::new(Class::Credentials, "AWS names no account for these credentials"))?;
+
+        let mut limits = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
+        let limits = limits.entry((account.clone(), region.to_owned())).or_insert_with(|| Arc::new(Limits::new(self.settings.rate_share)));
+        let aws = Aws { account: account.clone(), config, endpoints, caller: caller(limits.clone()), clients: Clients::default() };
+        Ok(Session { account, cloud: Batched::new(Arc::new(aws)) })
+    }
+
+    async fn configure(&self, region: &str, identity: &Identity) -> SdkConfig {
+        let region = Region::new(region.to_owned());
+        let load = || {
+            let timeouts = TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(self.settings.call_timeout);
+            // The SDK would repeat a create whose reply was lost. Only the engine knows when that is safe.
+            let loader = aws_config::defaults(BehaviorVersion::latest()).retry_config(RetryConfig::disabled());
+            loader.region(region.clone()).timeout_config(timeouts.build()).load()
+        };
+        let base = self.base.get_or_init(load).await;
+        let mut builder = base.to_builder().region(region).identity_cache(IdentityCache::lazy().build());
+        if let Some(AccessKey { id, secret, token }) = &identity.key {
+            let text = |bytes: &Confidential| String::from_utf8_lossy(bytes.expose()).trim().to_owned();
+            let credentials = Credentials::new(id.trim(), text(secret), token.as_ref().map(text), None, "AWSClusterStaticIdentity");
+            builder = builder.credentials_provider(SharedCredentialsProvider::new(credentials));
+        }
+        let mut config = builder.build();
+        for role in &identity.roles {
+            let provider = assume(role, &self.settings.endpoints.configure(&config, "sts")).await;
+            config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(provider)).build();
+        }
+        config
+    }
+}
+
+/// Made before the account, and so its limits, are known.
+struct FirstCall {
+    caller: Caller,
+}
+
+/// The provider holds its source's provider and not its credentials, so a whole chain refreshes.
+async fn assume(role: &Role, source: &SdkConfig) -> AssumeRoleProvider {
+    let name = role.session_name.as_deref().unwrap_or("slackwater");
+    let mut builder = AssumeRoleProvider::builder(&role.arn).configure(source).session_name(name);
+    if let Some(id) = &role.external_id {
+        builder = builder.external_id(id);
+    }
+    if let Some(policy) = &role.policy {
+        builder = builder.policy(policy);
+    }
+    if !role.policy_arns.is_empty() {
+        builder = builder.policy_arns(role.policy_arns.clone());
+    }
+    if let Some(duration) = role.duration {
+        builder = builder.session_length(duration);
+    }
+    builder.build().await
+}

@@ -1,0 +1,134 @@
+//! What a machine should be, in terms that know nothing of Kubernetes.
+
+use std::collections::BTreeSet;
+
+use super::{Bootstrap, ImageChoice};
+use crate::cluster::AddressPool;
+use crate::model::*;
+use crate::names;
+use crate::value::{Id, Tags};
+use crate::write::InstanceOptions;
+
+#[derive(Clone, Debug, Hash)]
+pub struct MachineIntent {
+    pub name: String,
+    /// The value of the tag that tells it from its namesakes.
+    pub machine: String,
+    pub uid: Option<String>,
+    pub site: Site,
+    /// The instance that it has had. No other is ever launched.
+    pub recorded: Option<Id<Instance>>,
+    pub control_plane: bool,
+    pub tags: Tags,
+    /// What an earlier pass set. Only these may be removed again.
+    pub recorded_tags: BTreeSet<String>,
+    pub recorded_groups: BTreeSet<Id<SecurityGroup>>,
+    pub groups: Vec<Id<SecurityGroup>>,
+    pub extra_groups: Vec<Choice<SecurityGroup>>,
+    pub subnet: Option<Choice<Subnet>>,
+    pub zone: Option<String>,
+    pub primary_ipv6: bool,
+    pub address_pool: Option<AddressPool>,
+    pub image: ImageChoice,
+    pub host: Option<HostIntent>,
+    pub options: InstanceOptions,
+    /// Without it, nothing is launched.
+    pub bootstrap: Option<Bootstrap>,
+    /// Where bootstrap data may lie in AWS.
+    pub stored: Vec<Stored>,
+    pub discard_bootstrap_data: bool,
+}
+
+/// What a machine needs to know of its cluster.
+#[derive(Clone, Debug, Default, Hash)]
+pub struct Site {
+    pub cluster: String,
+    pub region: String,
+    pub vpc: Option<Id<Vpc>>,
+    pub subnets: Vec<SiteSubnet>,
+    /// Those that this machine belongs behind.
+    pub balancers: Vec<Handle>,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct SiteSubnet {
+    pub id: Id<Subnet>,
+    pub zone: String,
+    pub public: bool,
+    /// It is in an edge zone, which a machine enters only by asking for it.
+    pub edge: bool,
+    pub for_pods_only: bool,
+    pub ipv6: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Choice<T> {
+    Id(Id<T>),
+    Search(Search),
+}
+
+impl<T> std::hash::Hash for Choice<T> {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Id(id) => id.hash(state),
+            Self::Search(search) => search.hash(state),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Hash)]
+pub enum HostIntent {
+    Given(Id<Host>),
+    /// Allocated for this machine and released with it.
+    Own { tags: Tags, recorded: Option<Id<Host>> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Stored {
+    pub handle: Handle,
+    /// Being denied its deletion is no error.
+    pub best_effort: bool,
+}
+
+impl MachineIntent {
+    pub(super) fn instance_name(&self) -> String {
+        self.tags.get(names::NAME).unwrap_or(&self.name).clone()
+    }
+
+    pub(super) fn instance_tags(&self) -> Tags {
+        let cluster = &self.site.cluster;
+        let role = if self.control_plane { names::role::CONTROL_PLANE_MACHINE } else { names::role::NODE };
+        let mut tags = self.tags.clone();
+        tags.extend([
+            (names::NAME.into(), self.instance_name()),
+            (names::owner_key(cluster), names::OWNED.into()),
+            (names::cloud_key(cluster), names::OWNED.into()),
+            (names::ROLE.into(), role.into()),
+            (names::MACHINE.into(), self.machine.clone()),
+        ]);
+        tags
+    }
+
+    /// The groups beyond the cluster's, or the search that found none.
+    pub fn resolve_extra_groups(&self, seen: &Inventory, vpc: &Id<Vpc>) -> Result<BTreeSet<Id<SecurityGroup>>, &Search> {
+        let mut groups = BTreeSet::new();
+        for choice in &self.extra_groups {
+            match choice {
+                Choice::Id(id) => groups.extend([id.clone()]),
+                Choice::Search(search) => {
+                    let mut found = seen.found(search, &seen.groups).filter(|group| group.vpc == *vpc).peekable();
+                    found.peek().ok_or(search)?;
+                    groups.extend(found.map(|group| group.id.clone()));
+                }
+            }
+        }
+        Ok(groups)
+    }
+
+    pub(super) fn group_searches(&self) -> impl Iterator<Item = Query> {
+        self.extra_groups.iter().filter_map(|choice| match choice {
+            Choice::Id(_) => None,
+            Choice::Search(search) => Some(Query::Search(search.clone())),
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! Where bootstrap data waits for its machine.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::value::{Id, Tags};
+
+/// Keys of a bucket's attributes.
+pub mod bucket_attribute {
+    /// In the form that [`super::canonical_policy`] gives, or empty.
+    pub const POLICY: &str = "policy";
+    /// All of them, as a JSON object: S3 only replaces the whole set.
+    pub const TAGS: &str = "tags";
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bucket {
+    /// Its name.
+    pub id: Id<Self>,
+    /// Always empty. Reading them takes a permission of its own, so they are among its attributes.
+    pub tags: Tags,
+    pub empty: bool,
+}
+
+/// The account of the caller.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Account {
+    pub id: Id<Self>,
+    pub tags: Tags,
+}
+
+/// Bytes that must never be shown.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Confidential(Arc<[u8]>);
+
+impl Confidential {
+    pub fn new(bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self(bytes.into())
+    }
+
+    pub fn expose(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Confidential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "({} bytes)", self.0.len())
+    }
+}
+
+/// S3 reorders lists and unwraps those of one item. Statement IDs mean nothing, so they go.
+pub fn canonical_policy(policy: &Value) -> Value {
+    match policy {
+        Value::Object(fields) => {
+            let meaningful = fields.iter().filter(|(key, _)| *key != "Sid");
+            meaningful.map(|(key, value)| (key.clone(), canonical_policy(value))).collect()
+        }
+        Value::Array(items) => {
+            let mut items: Vec<_> = items.iter().map(canonical_policy).collect();
+            items.sort_by_cached_key(Value::to_string);
+            items.dedup();
+            <[Value; 1]>::try_from(items).map_or_else(Value::Array, |[only]| only)
+        }
+        Value::Bool(flag) => flag.to_string().into(),
+        other => other.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_policy_equals_what_s3_makes_of_it() {
+        let sent = json!({"Statement": [{"Action": ["s3:*"], "Principal": {"AWS": ["b", "a"]}, "Bool": false}]});
+        let read = json!({"Statement": [{"Sid": "", "Action": "s3:*", "Principal": {"AWS": ["a", "b"]}, "Bool": "false"}]});
+        assert_eq!(canonical_policy(&sent), canonical_policy(&read));
+    }
+
+    #[test]
+    fn confidential_bytes_do_not_show() {
+        assert_eq!(format!("{:?}", Confidential::new(*b"token")), "(5 bytes)");
+    }
+}
