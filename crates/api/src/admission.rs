@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::machine::Surroundings;
 use crate::types::{ControllerIdentitySpec, RoleIdentitySpec};
-use crate::{Findings, Gates, Kind, Path, cluster, defaults, json, keys, machine, schema};
+use crate::{Fault, Findings, Gates, Kind, Path, cluster, defaults, json, keys, machine, schema};
 
 /// Fills in the defaults and finds every fault. What does not fit the schema is taken out of `object`.
 /// `owner` is an AWSCluster's Cluster, or null.
@@ -20,6 +20,20 @@ pub fn check(kind: Kind, object: &mut Value, owner: &Value, gates: &Gates) -> Fi
     findings.errors.extend(semantic.errors.into_iter().filter(|fault| !is_echo(&fault.path)));
     findings.warnings = semantic.warnings;
     findings
+}
+
+/// An API server checks this by itself. The names end up in those of AWS's resources.
+pub fn check_name(object: &Value, findings: &mut Findings) {
+    for (field, name) in [("metadata.name", json::name(object)), ("metadata.namespace", json::namespace(object))] {
+        let is_valid = name.len() <= 253 && schema::matches(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$", name);
+        findings.error_if(!is_valid, &Path::of(field), "it must be lower-case letters and digits, with - or . between them");
+    }
+}
+
+/// Whether a fault leaves it unclear what to delete. Any other must not keep a cluster alive.
+pub fn hinders_removal(fault: &Fault) -> bool {
+    let decisive = ["metadata", "spec.region", "spec.network.vpc.id", "spec.network.securityGroupOverrides", "spec.cloudInit"];
+    fault.path.0.len() <= 1 || decisive.iter().any(|field| fault.path.0.starts_with(&Path::of(field).0))
 }
 
 fn check_meaning(kind: Kind, object: &Value, owner: &Value, gates: &Gates, findings: &mut Findings) {

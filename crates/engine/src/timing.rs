@@ -12,9 +12,6 @@ pub struct Timing {
 }
 
 impl Timing {
-    /// What Terraform allows too.
-    pub const DEFAULT_READ_LAG: Duration = Duration::from_secs(300);
-
     pub fn new(read_lag: Duration) -> Self {
         Self { read_lag, epoch: Instant::now() }
     }

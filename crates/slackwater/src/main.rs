@@ -1,1 +1,34 @@
-fn main() {}
+//! The `slackwater` command: arguments, reading manifests, and showing plans and progress.
+
+mod args;
+mod commands;
+mod input;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Args;
+
+fn main() -> ExitCode {
+    let args = match Args::try_parse() {
+        Ok(args) => args,
+        Err(error) => {
+            // clap would exit with 2, which here means that a plan has changes.
+            let is_help = error.print().is_ok() && !error.use_stderr();
+            return if is_help { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        }
+    };
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
+        let result = runtime.block_on(commands::run(args));
+        // A prompt may still be waiting for a line.
+        runtime.shutdown_background();
+        result
+    });
+    result.unwrap_or_else(|error| {
+        show::error(&format!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}

@@ -13,6 +13,7 @@ mod write_back;
 use serde_json::Value;
 use slackwater_plan::cluster::ClusterIntent;
 use slackwater_plan::model::Kind as Resource;
+use slackwater_plan::names;
 use slackwater_plan::value::TagRecord;
 pub use rules::DEFAULT_OF;
 pub use write_back::{record_tags, write_back};
@@ -83,6 +84,16 @@ pub(crate) fn read_at(object: &Value, at: &str, owner: &Value, gates: &Gates, fi
     let configured = extras::is_bucket_configured(&source, &intent);
     intent.bucket.iter_mut().for_each(|bucket| bucket.configured = configured);
     Some(Cluster { spec, intent, api_port })
+}
+
+impl Cluster {
+    /// What no other cluster of its account and region may have too. Its resources are found by its name alone.
+    pub fn claims(&self) -> Vec<String> {
+        let is_borrowed = !self.spec.network.vpc.id.is_empty() && !self.spec.network.vpc.tags.contains_key(&names::owner_key(&self.intent.name));
+        let place = if is_borrowed { format!(" in {}", self.spec.network.vpc.id) } else { String::new() };
+        let balancers = self.intent.balancers.iter().map(|balancer| format!("the load balancer {}", balancer.name));
+        [format!("the name {}{place}", self.intent.name)].into_iter().chain(balancers).collect()
+    }
 }
 
 impl ClusterSpec {

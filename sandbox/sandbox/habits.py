@@ -1,0 +1,109 @@
+"""How an account behaves: its pace, its permissions and the faults that a test has arranged."""
+
+import time
+from dataclasses import dataclass, field
+
+from .wire import AwsError, Json
+
+IAM_SERVICES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing", "tagging": "tag"}
+IAM_ACTIONS = {
+    "s3:ListObjectsV2": "s3:ListBucket",
+    "s3:HeadBucket": "s3:ListBucket",
+    "s3:HeadObject": "s3:GetObject",
+}
+
+
+def is_write(operation: str) -> bool:
+    return not operation.startswith(("Describe", "Get", "List", "Head", "AssumeRole"))
+
+
+def iam_action(service: str, operation: str) -> str:
+    action = f"{IAM_SERVICES.get(service, service)}:{operation}"
+    return IAM_ACTIONS.get(action, action)
+
+
+def _buckets(service: str, operation: str) -> list[tuple[str, float, float]]:
+    """Name, size and refill a second, from AWS's "Request throttling" pages."""
+    if service == "ec2":
+        own = {
+            "RunInstances": (5, 2.0),
+            "CreateTags": (100, 10.0),
+            "DeleteTags": (100, 10.0),
+            "CreateNatGateway": (10, 1.0),
+            "DeleteNatGateway": (10, 1.0),
+            "CreateVpcEndpoint": (4, 0.3),
+            "ModifyVpcEndpoint": (4, 0.3),
+            "DeleteVpcEndpoints": (4, 0.3),
+        }
+        return [(operation, *own.get(operation, (50, 5.0) if is_write(operation) else (100, 20.0)))]
+    if service not in ("elb", "elbv2"):
+        return []
+    together = ("all", 40.0, 10.0)
+    if operation in ("CreateLoadBalancer", "SetSubnets"):
+        return [together, ("intensive", 10, 0.2)]
+    if operation.startswith(("Register", "Deregister")):
+        return [together, ("registration", 20, 4)]
+    return [together, ("mutation", 20, 3)] if is_write(operation) else [together]
+
+
+@dataclass
+class Fault:
+    """Strikes `times` matching calls, after letting `skip` pass."""
+
+    #: An operation, or "write" or "any".
+    on: str
+    #: "lose" carries the call out and cuts the connection, "hold" carries it out and never answers,
+    #: "hang" does neither, and anything else is an error code.
+    effect: str
+    skip: int = 0
+    times: int = 1
+
+    def strikes(self, operation: str) -> bool:
+        if self.times <= 0 or self.on not in (operation, "any", "write" if is_write(operation) else "any"):
+            return False
+        self.skip -= 1
+        self.times -= self.skip < 0
+        return self.skip < 0
+
+
+@dataclass
+class Habits:
+    #: How long things take: call, lag, nat, nat_deletion, balancer, instance, termination and drain.
+    seconds: dict[str, float] = field(default_factory=dict)
+    page_size: int = 1000
+    throttle: bool = False
+    #: If set, every other IAM action is denied.
+    allowed: list[str] | None = None
+    faults: list[Fault] = field(default_factory=list)
+    #: How many NAT gateways are yet to end in `failed`.
+    failing_nats: int = 0
+    calls: list[Json] = field(default_factory=list)
+    _levels: dict[tuple[str, str, str], tuple[float, float]] = field(default_factory=dict)
+
+    def configure(self, settings: Json) -> None:
+        for key, value in settings.items():
+            getattr(self, key)
+            setattr(self, key, [Fault(**fault) for fault in value] if key == "faults" else value)
+
+    def admit(self, region: str, service: str, operation: str) -> str | None:
+        """Raises the error that the call meets, or returns what is to become of its connection."""
+        action = iam_action(service, operation)
+        if self.allowed is not None and action not in self.allowed and action != "sts:GetCallerIdentity":
+            code = "UnauthorizedOperation" if service == "ec2" else "AccessDenied"
+            raise AwsError(code, f"You are not authorized to perform {action}.", 403)
+        if self.throttle and not self._draw(region, service, operation):
+            raise AwsError("RequestLimitExceeded" if service == "ec2" else "Throttling", "Rate exceeded.", 503)
+        effect = next((fault.effect for fault in self.faults if fault.strikes(operation)), None)
+        if effect in (None, "lose", "hold", "hang"):
+            return effect
+        raise AwsError(str(effect), "The sandbox was told to say so.", 500 if effect == "InternalError" else 400)
+
+    def _draw(self, region: str, service: str, operation: str) -> bool:
+        now, levels = time.monotonic(), {}
+        for name, size, refill in _buckets(service, operation):
+            tokens, then = self._levels.get((region, service, name), (size, now))
+            levels[region, service, name] = (min(size, tokens + (now - then) * refill) - 1, now)
+        if any(tokens < 0 for tokens, _ in levels.values()):
+            return False
+        self._levels.update(levels)
+        return True

@@ -1,0 +1,156 @@
+"""The HTTP front: finds out who asks for what, applies the account's habits, and records the call.
+
+An access key that ends in twelve digits is of that account, so tests can share a sandbox. They steer it with POSTs to
+`/_sandbox/<account>/<region>/<command>`; see `Sandbox.control`.
+"""
+
+import json
+import re
+import socket
+import threading
+import time
+import traceback
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from moto.iam.models import get_account_id_from
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from werkzeug.test import EnvironBuilder, run_wsgi_app
+
+from . import balancers, compute, inventory, listing, network, places, rules, storage, wire
+from .habits import Habits, iam_action, is_write
+from .region import RESPONDERS, Region
+from .wire import AwsError, Json
+
+#: Importing these is what installs their corrections.
+CORRECTIONS = (balancers, compute, listing, network, places, rules, storage)
+CREDENTIAL = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
+S3_VERBS = {"GET": "Get", "HEAD": "Head", "PUT": "Put", "DELETE": "Delete"}
+S3_SUBRESOURCES = {"policy": "BucketPolicy", "tagging": "BucketTagging", "lifecycle": "LifecycleConfiguration"}
+#: Longer than any client waits.
+SILENCE = 600
+
+Reply = tuple[int, list[tuple[str, str]], bytes]
+
+
+class Sandbox:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.habits: dict[str, Habits] = defaultdict(Habits)
+        self.regions: dict[tuple[str, str], Region] = {}
+        self.moto = DomainDispatcherApplication(create_backend_app)
+        #: How long the lock was held, which tells whether a benchmark measured the sandbox.
+        self.busy_seconds = 0.0
+
+    def region(self, account: str, name: str) -> Region:
+        return self.regions.setdefault((account, name), Region(account, name, self.habits[account]))
+
+    def control(self, region: Region, command: str, body: Json) -> Any:
+        if command == "configure":
+            return region.habits.configure(body)
+        if command == "calls":
+            return region.habits.calls[body.get("from", 0) :]
+        if command == "inventory":
+            return inventory.take(region)
+        if command == "busy":
+            return self.busy_seconds
+        # As someone else in the account would: unrecorded, and spared every fault.
+        service, operation = command.split(":")
+        try:
+            return region.call(service, operation, body)
+        except AwsError as error:
+            return {"Error": error.code, "Message": error.message}
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    sandbox = Sandbox()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def serve(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        try:
+            reply = self.control(body) if self.path.startswith("/_sandbox/") else self.aws(body)
+        except Exception:
+            traceback.print_exc()
+            reply = (500, [], traceback.format_exc().encode())
+        if reply is None:
+            self.close_connection = True
+            return self.connection.shutdown(socket.SHUT_RDWR)
+        status, headers, content = reply
+        self.send_response(status)
+        for name, value in headers:
+            if name.lower() not in ("content-length", "date", "server", "connection"):
+                self.send_header(name, value)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
+
+    def control(self, body: bytes) -> Reply:
+        _, _, account, region, command = self.path.split("/")
+        with self.sandbox.lock:
+            result = self.sandbox.control(self.sandbox.region(account, region), command, json.loads(body or "{}"))
+            return 200, [], json.dumps(result).encode()
+
+    def aws(self, body: bytes) -> Reply | None:
+        query = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True))
+        signed = CREDENTIAL.search(self.headers.get("Authorization", f"Credential={query.get('X-Amz-Credential')}"))
+        if signed is None:
+            return 403, [], b"The sandbox takes only signed requests."
+        key, region_name, service = signed.groups()
+        account = key[-12:] if key[-12:].isdigit() else get_account_id_from(key)
+        is_form = "form-urlencoded" in self.headers.get("Content-Type", "")
+        form = dict(parse_qsl(body.decode(), keep_blank_values=True)) if is_form else {}
+        if service == "elasticloadbalancing":
+            service = "elb" if form["Version"] == "2012-06-01" else "elbv2"
+        operation = form.get("Action") or self.headers.get("X-Amz-Target", "").partition(".")[2] or self.s3_operation(query)
+
+        habits, effect = self.sandbox.habits[account], None
+        call = {"action": iam_action(service, operation), "write": is_write(operation), "key": key, "at": time.time()}
+        with self.sandbox.lock:
+            started = time.monotonic()
+            try:
+                effect = habits.admit(region_name, service, operation)
+                reply = None if effect == "hang" else self.carry_out(self.sandbox.region(account, region_name), service, operation, form, body)
+            except AwsError as error:
+                call["error"] = error.code
+                reply = error.status, [], wire.refusal(service, error).encode()
+            habits.calls.append({**call, "fault": effect})
+            spent = time.monotonic() - started
+            self.sandbox.busy_seconds += spent
+        time.sleep(SILENCE if effect in ("hang", "hold") else max(0, habits.seconds.get("call", 0) - spent))
+        return None if effect else reply
+
+    def s3_operation(self, query: dict[str, str]) -> str:
+        verb, is_object = S3_VERBS.get(self.command, "Post"), "/" in urlsplit(self.path).path.strip("/")
+        if subresource := next((name for key, name in S3_SUBRESOURCES.items() if key in query), None):
+            return verb + subresource
+        return verb + "Object" if is_object else {"Get": "ListObjectsV2", "Put": "CreateBucket"}.get(verb, verb + "Bucket")
+
+    def carry_out(self, region: Region, service: str, operation: str, form: dict[str, str], body: bytes) -> Reply:
+        if service in RESPONDERS:
+            result = region.call(service, operation, wire.parse(service, operation, form))
+            return 200, [("Content-Type", "text/xml")], wire.reply(service, operation, result).encode()
+        path, _, query = self.path.partition("?")
+        headers = [*self.headers.items(), ("x-moto-account-id", region.account)]
+        request = EnvironBuilder(path, f"http://{self.headers['Host']}", query, self.command, headers=headers, data=body)
+        content, status, reply_headers = run_wsgi_app(self.sandbox.moto, request.get_environ(), buffered=True)
+        return int(status[:3]), list(reply_headers), b"".join(content)
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """Tests kill clients on purpose."""
+
+
+def listen() -> Server:
+    return Server(("127.0.0.1", 0), Handler)
