@@ -81,9 +81,10 @@ def terminate_instances(region: Region, params: Json) -> Json:
         region.kill(model.id)
         region.forget(model.id, *(interface.id for interface in model.nics.values()))
         for interface in model.nics.values():
-            interface.instance = None
+            interface.instance = interface.attachment_id = None
             if interface.delete_on_termination:
                 region.backend().enis.pop(interface.id, None)
+        model.nics = {}
         for mapping in (it["Ebs"] for it in instance.get("BlockDeviceMappings", [])):
             if mapping.get("DeleteOnTermination"):
                 region.backend().volumes.pop(mapping["VolumeId"], None)

@@ -26,13 +26,18 @@ pub fn check(kind: Kind, object: &mut Value, owner: &Value, gates: &Gates) -> Fi
 pub fn check_name(object: &Value, findings: &mut Findings) {
     for (field, name) in [("metadata.name", json::name(object)), ("metadata.namespace", json::namespace(object))] {
         let is_valid = name.len() <= 253 && schema::matches(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$", name);
-        findings.error_if(!is_valid, &Path::of(field), "it must be lower-case letters and digits, with - or . between them");
+        findings.error_if(
+            !is_valid,
+            &Path::of(field),
+            "it must be lower-case letters and digits, with - or . between them",
+        );
     }
 }
 
 /// Whether a fault leaves it unclear what to delete. Any other must not keep a cluster alive.
 pub fn hinders_removal(fault: &Fault) -> bool {
-    let decisive = ["metadata", "spec.region", "spec.network.vpc.id", "spec.network.securityGroupOverrides", "spec.cloudInit"];
+    let decisive =
+        ["metadata", "spec.region", "spec.network.vpc.id", "spec.network.securityGroupOverrides", "spec.cloudInit"];
     fault.path.0.len() <= 1 || decisive.iter().any(|field| fault.path.0.starts_with(&Path::of(field).0))
 }
 
@@ -46,7 +51,11 @@ fn check_meaning(kind: Kind, object: &Value, owner: &Value, gates: &Gates, findi
             machine::read_at(object, TEMPLATE, Surroundings::NONE, gates, findings);
             for field in ["providerID", "instanceID", "cloudInit.secretPrefix"] {
                 let is_set = !json::text(json::get(object, TEMPLATE), field).is_empty();
-                findings.error_if(is_set, &Path::of(TEMPLATE).at(field), "each machine has its own, so a template cannot");
+                findings.error_if(
+                    is_set,
+                    &Path::of(TEMPLATE).at(field),
+                    "each machine has its own, so a template cannot",
+                );
             }
         }
         Kind::ControllerIdentity | Kind::RoleIdentity | Kind::StaticIdentity => check_identity(kind, object, findings),
@@ -56,9 +65,16 @@ fn check_meaning(kind: Kind, object: &Value, owner: &Value, gates: &Gates, findi
 fn check_identity(kind: Kind, object: &Value, findings: &mut Findings) {
     let (spec, path) = (json::get(object, "spec"), Path::of("spec"));
     let is_misnamed = kind == Kind::ControllerIdentity && json::name(object) != "default";
-    findings.error_if(is_misnamed, &Path::of("metadata.name"), "there is one controller identity, and its name is default");
-    let allowed = json::parse::<ControllerIdentitySpec>(spec).unwrap_or_default().allowed_namespaces.unwrap_or_default();
-    for (path, requirement) in path.at("allowedNamespaces.selector.matchExpressions").items(&allowed.selector.match_expressions) {
+    findings.error_if(
+        is_misnamed,
+        &Path::of("metadata.name"),
+        "there is one controller identity, and its name is default",
+    );
+    let allowed =
+        json::parse::<ControllerIdentitySpec>(spec).unwrap_or_default().allowed_namespaces.unwrap_or_default();
+    for (path, requirement) in
+        path.at("allowedNamespaces.selector.matchExpressions").items(&allowed.selector.match_expressions)
+    {
         let message = "the operators are In and NotIn, with values, and Exists and DoesNotExist, without";
         findings.error_if(requirement.holds(&Default::default()).is_none(), &path, message);
     }
@@ -75,7 +91,8 @@ pub fn review(kind: Kind, new: &Value, old: Option<&Value>, gates: &Gates) -> Fi
     let (mut new, mut old) = (new.clone(), old.cloned());
     let mut findings = check(kind, &mut new, &Value::Null, gates);
     let known = old.as_mut().map(|old| check(kind, old, &Value::Null, gates).errors);
-    let was_built = ["spec.providerID", "spec.controlPlaneEndpoint.host"].iter().any(|field| !json::text(&new, field).is_empty());
+    let was_built =
+        ["spec.providerID", "spec.controlPlaneEndpoint.host"].iter().any(|field| !json::text(&new, field).is_empty());
     let is_excused = |fault: &_| known.as_ref().map_or(was_built, |known| known.contains(fault));
     let (excused, errors): (Vec<_>, _) = findings.errors.into_iter().partition(is_excused);
     findings.errors = errors;
@@ -95,7 +112,9 @@ fn check_change(kind: Kind, new: &Value, old: &Value, findings: &mut Findings) {
             may_differ.iter().for_each(|field| json::remove(&mut value, field));
             value
         });
-        first_difference(&new, &old, Path::of(field)).into_iter().for_each(|path| findings.error(&path, "it cannot change"));
+        first_difference(&new, &old, Path::of(field))
+            .into_iter()
+            .for_each(|path| findings.error(&path, "it cannot change"));
     };
     match kind {
         Kind::Cluster => fixed_cluster_fields(new, old).iter().for_each(|field| fix(field, &[])),
@@ -108,7 +127,8 @@ fn check_change(kind: Kind, new: &Value, old: &Value, findings: &mut Findings) {
         Kind::StaticIdentity => fix("spec.secretRef", &[]),
         Kind::RoleIdentity => {}
     }
-    let was_let_go = json::annotation(old, keys::MANAGED_BY).is_some() && json::annotation(new, keys::MANAGED_BY).is_none();
+    let was_let_go =
+        json::annotation(old, keys::MANAGED_BY).is_some() && json::annotation(new, keys::MANAGED_BY).is_none();
     let path = Path::of("metadata.annotations").key(keys::MANAGED_BY);
     findings.error_if(kind == Kind::Cluster && was_let_go, &path, "an externally managed cluster stays so");
 }
@@ -136,7 +156,9 @@ fn fixed_cluster_fields(new: &Value, old: &Value) -> Vec<String> {
     }
     for balancer in ["spec.controlPlaneLoadBalancer", "spec.secondaryControlPlaneLoadBalancer"] {
         if [new, old].iter().all(|object| !json::get(object, balancer).is_null()) {
-            fields.extend(["name", "scheme", "loadBalancerType", "targetGroupIPType"].map(|field| format!("{balancer}.{field}")));
+            fields.extend(
+                ["name", "scheme", "loadBalancerType", "targetGroupIPType"].map(|field| format!("{balancer}.{field}")),
+            );
         }
     }
     fields

@@ -54,7 +54,8 @@ impl Conditions<'_> {
             Verdict::Failed(reason, message) => ("False", Some(gravity), reason, Some(message)),
             Verdict::Unknown(reason, message) => ("Unknown", None, reason, Some(message)),
         };
-        let message = message.filter(|text| !text.is_empty()).map(|text| text.chars().take(LONGEST_MESSAGE).collect::<String>());
+        let message =
+            message.filter(|text| !text.is_empty()).map(|text| text.chars().take(LONGEST_MESSAGE).collect::<String>());
         self.put(name, json!({"status": status, "severity": severity, "reason": reason, "message": message}));
     }
 
@@ -66,7 +67,8 @@ impl Conditions<'_> {
 
     /// Sets `Ready` from the worst of `names`.
     pub fn summarise(&mut self, names: &[&str]) {
-        let unmet = names.iter().filter_map(|name| find(self.object, name)).filter(|it| json::text(it, "status") != "True");
+        let unmet =
+            names.iter().filter_map(|name| find(self.object, name)).filter(|it| json::text(it, "status") != "True");
         match unmet.min_by_key(|condition| json::text(condition, "severity") == "Info").cloned() {
             Some(worst) => self.put(READY, worst),
             None => self.set(READY, Verdict::True),
@@ -107,8 +109,12 @@ impl Conditions<'_> {
                     self.set(name, Verdict::Waiting("WaitForExternalControlPlaneEndpoint", message));
                 }
                 None => self.set(name, Verdict::True),
-                Some(Holdup::Working(text)) => self.set(name, Verdict::Waiting(if deleting { "Deleting" } else { working }, text)),
-                Some(Holdup::Failed(text)) => self.set(name, Verdict::Failed(if deleting { "DeletingFailed" } else { failed }, text)),
+                Some(Holdup::Working(text)) => {
+                    self.set(name, Verdict::Waiting(if deleting { "Deleting" } else { working }, text))
+                }
+                Some(Holdup::Failed(text)) => {
+                    self.set(name, Verdict::Failed(if deleting { "DeletingFailed" } else { failed }, text))
+                }
             }
         }
         let is_open = |(area, ..): &(Area, _, _, _)| !deleting || holdups.is_empty() || holdups.contains_key(area);

@@ -66,7 +66,8 @@ fn columns(kind: Kind) -> Vec<Value> {
         ],
         _ => Vec::new(),
     };
-    let column = |(name, path, priority)| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
+    let column =
+        |(name, path, priority)| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
     let age = json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
     columns.into_iter().map(column).chain([age]).collect()
 }

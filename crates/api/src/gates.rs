@@ -42,7 +42,9 @@ impl FromStr for Gates {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut gates = Self::default();
         for setting in text.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
-            let parsed = setting.split_once('=').and_then(|(name, value)| Some((name.trim(), crate::text::boolean(value.trim())?)));
+            let parsed = setting
+                .split_once('=')
+                .and_then(|(name, value)| Some((name.trim(), crate::text::boolean(value.trim())?)));
             let (name, on) = parsed.ok_or_else(|| format!("{setting:?} is not of the form Gate=true or Gate=false"))?;
             match name {
                 "AutoControllerIdentityCreator" => gates.create_controller_identity = on,
@@ -65,7 +67,8 @@ mod tests {
 
     #[test]
     fn the_installers_gates_are_understood() {
-        let gates: Gates = "BootstrapFormatIgnition=true,TagUnmanagedNetworkResources=false,EKS=false,ROSA=true".parse().unwrap();
+        let gates: Gates =
+            "BootstrapFormatIgnition=true,TagUnmanagedNetworkResources=false,EKS=false,ROSA=true".parse().unwrap();
         assert!(gates.ignition && !gates.tag_borrowed_subnets);
         assert_eq!(gates.unsupported, ["ROSA"]);
         assert!("Eks=true".parse::<Gates>().is_err() && "EKS".parse::<Gates>().is_err());

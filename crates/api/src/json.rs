@@ -98,7 +98,8 @@ pub fn annotate(object: &mut Value, key: &str, text: String) {
 
 /// The name of the owner of this kind in Cluster API's core group.
 pub fn owner<'a>(object: &'a Value, kind: &str) -> Option<&'a str> {
-    let is_it = |owner: &&Value| text(owner, "kind") == kind && text(owner, "apiVersion").starts_with("cluster.x-k8s.io/");
+    let is_it =
+        |owner: &&Value| text(owner, "kind") == kind && text(owner, "apiVersion").starts_with("cluster.x-k8s.io/");
     items(object, "metadata.ownerReferences").iter().find(is_it).map(|owner| text(owner, "name"))
 }
 

@@ -5,7 +5,6 @@
 
 pub mod admission;
 pub mod cluster;
-pub mod machine;
 pub mod conditions;
 pub mod crd;
 pub mod defaults;
@@ -14,6 +13,7 @@ mod gates;
 pub mod json;
 pub mod keys;
 mod kind;
+pub mod machine;
 pub mod schema;
 mod text;
 pub mod types;

@@ -4,39 +4,46 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use regex_lite::Regex;
-use schemars::generate::SchemaSettings;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use crate::types::*;
 use crate::{Findings, Kind, Path, json};
 
 pub fn of(kind: Kind) -> &'static Value {
-    static SCHEMAS: LazyLock<BTreeMap<Kind, Value>> = LazyLock::new(|| Kind::ALL.map(|kind| (kind, build(kind))).into());
+    static SCHEMAS: LazyLock<BTreeMap<Kind, Value>> =
+        LazyLock::new(|| Kind::ALL.map(|kind| (kind, build(kind))).into());
     SCHEMAS.get(&kind).unwrap_or(&Value::Null)
 }
 
 fn build(kind: Kind) -> Value {
     let (purpose, spec, status) = match kind {
-        Kind::Cluster => ("The AWS resources that a cluster's machines share.", part::<ClusterSpec>(), Some(part::<ClusterStatus>())),
+        Kind::Cluster => {
+            ("The AWS resources that a cluster's machines share.", part::<ClusterSpec>(), Some(part::<ClusterStatus>()))
+        }
         Kind::ClusterTemplate => ("The AWSCluster of a ClusterClass.", part::<TemplateSpec<ClusterSpec>>(), None),
         Kind::Machine => ("One EC2 instance.", part::<MachineSpec>(), Some(part::<MachineStatus>())),
-        Kind::MachineTemplate => {
-            ("The AWSMachine of a set of Machines.", part::<TemplateSpec<MachineSpec>>(), Some(part::<MachineTemplateStatus>()))
-        }
+        Kind::MachineTemplate => (
+            "The AWSMachine of a set of Machines.",
+            part::<TemplateSpec<MachineSpec>>(),
+            Some(part::<MachineTemplateStatus>()),
+        ),
         Kind::ControllerIdentity => ("The controller's own credentials.", part::<ControllerIdentitySpec>(), None),
         Kind::RoleIdentity => ("An IAM role that another identity assumes.", part::<RoleIdentitySpec>(), None),
         Kind::StaticIdentity => ("An access key in a Secret.", part::<StaticIdentitySpec>(), None),
     };
     let text = json!({"type": "string"});
-    let fields = json!({"apiVersion": text, "kind": text, "metadata": {"type": "object"}, "spec": spec, "status": status});
+    let fields =
+        json!({"apiVersion": text, "kind": text, "metadata": {"type": "object"}, "spec": spec, "status": status});
     let mut schema = json!({"type": "object", "description": purpose, "properties": fields});
     json::drop_nulls(&mut schema);
     schema
 }
 
 fn part<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let settings =
+        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
     let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
     make_structural(&mut schema);
     schema
@@ -95,7 +102,9 @@ pub fn omit_empty(schema: &Value, value: &mut Value) {
             omit_empty(field(schema, key).unwrap_or(&Value::Null), value);
             is_required(schema, key) || !is_zero(value)
         }),
-        Value::Object(entries) => entries.values_mut().for_each(|value| omit_empty(json::get(schema, "additionalProperties"), value)),
+        Value::Object(entries) => {
+            entries.values_mut().for_each(|value| omit_empty(json::get(schema, "additionalProperties"), value))
+        }
         Value::Array(items) => items.iter_mut().for_each(|item| omit_empty(json::get(schema, "items"), item)),
         _ => {}
     }
@@ -201,7 +210,11 @@ fn complain_of_text(schema: &Value, text: &str) -> Option<String> {
 pub(crate) fn matches(pattern: &str, text: &str) -> bool {
     static COMPILED: Mutex<BTreeMap<String, Option<Regex>>> = Mutex::new(BTreeMap::new());
     let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-    compiled.entry(pattern.into()).or_insert_with(|| Regex::new(pattern).ok()).as_ref().is_some_and(|regex| regex.is_match(text))
+    compiled
+        .entry(pattern.into())
+        .or_insert_with(|| Regex::new(pattern).ok())
+        .as_ref()
+        .is_some_and(|regex| regex.is_match(text))
 }
 
 fn complain_of_number(schema: &Value, number: Option<i64>) -> Option<String> {

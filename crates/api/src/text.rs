@@ -24,13 +24,22 @@ impl Findings {
     /// `reserved` is how many tags of our own go beside these.
     pub(crate) fn check_tags(&mut self, path: &Path, tags: &Tags, reserved: usize) {
         let room = MOST_TAGS - reserved;
-        self.error_if(tags.len() > room, path, format!("{} tags are too many: beside ours, AWS has room for {room}", tags.len()));
+        self.error_if(
+            tags.len() > room,
+            path,
+            format!("{} tags are too many: beside ours, AWS has room for {room}", tags.len()),
+        );
         for (key, value) in tags {
             let path = &path.key(key);
             self.error_if(!(1..=128).contains(&key.chars().count()), path, "a tag key has 1 to 128 characters");
             self.error_if(value.chars().count() > 256, path, "a tag value has at most 256 characters");
-            self.error_if(key.to_ascii_lowercase().starts_with("aws:"), path, "AWS reserves tag keys that start with aws:");
-            let is_allowed = |c: &char| c.is_alphanumeric() || c.is_whitespace() && !c.is_control() || "_.:/=+-@".contains(*c);
+            self.error_if(
+                key.to_ascii_lowercase().starts_with("aws:"),
+                path,
+                "AWS reserves tag keys that start with aws:",
+            );
+            let is_allowed =
+                |c: &char| c.is_alphanumeric() || c.is_whitespace() && !c.is_control() || "_.:/=+-@".contains(*c);
             if let Some(refused) = key.chars().chain(value.chars()).find(|c| !is_allowed(c)) {
                 self.error(path, format!("AWS refuses {refused:?} in a tag: use letters, digits, spaces and _.:/=+-@"));
             }
@@ -46,8 +55,13 @@ impl Findings {
     }
 
     pub(crate) fn check_key_name(&mut self, path: &Path, name: Option<&str>) {
-        let is_valid = |name: &str| name.len() <= 255 && name.trim() == name && name.chars().all(|c| (' '..='~').contains(&c));
-        self.error_if(!name.is_none_or(is_valid), path, "a key name is up to 255 printable ASCII characters, with no space at either end");
+        let is_valid =
+            |name: &str| name.len() <= 255 && name.trim() == name && name.chars().all(|c| (' '..='~').contains(&c));
+        self.error_if(
+            !name.is_none_or(is_valid),
+            path,
+            "a key name is up to 255 printable ASCII characters, with no space at either end",
+        );
     }
 
     /// `ipv6` is the family that the field takes, if only one.

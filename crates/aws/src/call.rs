@@ -60,7 +60,10 @@ macro_rules! pages {
                     match next {
                         None => break Ok(items),
                         Some(_) if next == token => {
-                            break Err(slackwater_engine::Error::new(slackwater_engine::Class::Unavailable, "AWS repeats a page"));
+                            break Err(slackwater_engine::Error::new(
+                                slackwater_engine::Class::Unavailable,
+                                "AWS repeats a page",
+                            ));
                         }
                         Some(_) => token = next,
                     }
@@ -74,7 +77,11 @@ macro_rules! pages {
 pub(crate) use {done, pages, send};
 
 impl Caller {
-    pub async fn send<T, E>(&self, action: &'static str, request: BoxFuture<'_, Result<T, SdkError<E, HttpResponse>>>) -> Result<T, Error>
+    pub async fn send<T, E>(
+        &self,
+        action: &'static str,
+        request: BoxFuture<'_, Result<T, SdkError<E, HttpResponse>>>,
+    ) -> Result<T, Error>
     where
         E: ProvideErrorMetadata + StdError + 'static,
     {
@@ -82,18 +89,32 @@ impl Caller {
         self.limits.admit(service, operation).await;
         let started = Instant::now();
         let result = request.await;
-        let status = result.as_ref().map_or_else(|error| error.raw_response().map_or(0, |raw| raw.status().as_u16()), |_| 200);
+        let status =
+            result.as_ref().map_or_else(|error| error.raw_response().map_or(0, |raw| raw.status().as_u16()), |_| 200);
         let result = result.map_err(|error| match &error {
             SdkError::ServiceError(answer) => answered(answer.err().code(), answer.err().message(), status),
             SdkError::ConstructionFailure(_) => Error::new(Class::Invalid, causes(&error)),
             _ => unanswered(&error),
         });
-        self.note(&Call { region: &self.region, service, operation, status, error: result.as_ref().err(), duration: started.elapsed() });
+        self.note(&Call {
+            region: &self.region,
+            service,
+            operation,
+            status,
+            error: result.as_ref().err(),
+            duration: started.elapsed(),
+        });
         result
     }
 
     fn note(&self, call: &Call) {
-        tracing::debug!(call.service, call.operation, call.status, error = call.error.map(|it| it.code.as_str()), "called AWS");
+        tracing::debug!(
+            call.service,
+            call.operation,
+            call.status,
+            error = call.error.map(|it| it.code.as_str()),
+            "called AWS"
+        );
         if call.error.is_some_and(|error| error.class == Class::Throttled) {
             self.limits.back_off(call.service, call.operation);
         }
@@ -138,7 +159,9 @@ fn chain<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (d
 
 fn causes(error: &(dyn StdError + 'static)) -> String {
     let lines = chain(error).map(|cause| cause.to_string().lines().next().unwrap_or_default().to_owned());
-    let mut causes: Vec<_> = lines.filter(|line| !["dispatch failure", "other", "io error", "service error"].contains(&line.as_str())).collect();
+    let mut causes: Vec<_> = lines
+        .filter(|line| !["dispatch failure", "other", "io error", "service error"].contains(&line.as_str()))
+        .collect();
     causes.dedup();
     causes.join(": ")
 }

@@ -18,7 +18,8 @@ impl FromStr for Endpoints {
         for part in text.split(';').filter(|part| !part.is_empty()) {
             let (region, services) = part.split_once(':').ok_or_else(|| malformed(part))?;
             for service in services.split(',') {
-                let (name, url) = service.split_once('=').filter(|(_, url)| url.contains("://")).ok_or_else(|| malformed(part))?;
+                let (name, url) =
+                    service.split_once('=').filter(|(_, url)| url.contains("://")).ok_or_else(|| malformed(part))?;
                 urls.insert((region.to_owned(), canonical(name)), url.to_owned());
             }
         }
@@ -50,7 +51,8 @@ mod tests {
 
     #[test]
     fn both_spellings_work_and_v2_falls_back_to_classic() {
-        let endpoints: Endpoints = "a:EC2=https://e,elasticloadbalancing=https://l;b:Elastic Load Balancing v2=https://v".parse().unwrap();
+        let endpoints: Endpoints =
+            "a:EC2=https://e,elasticloadbalancing=https://l;b:Elastic Load Balancing v2=https://v".parse().unwrap();
         assert_eq!(endpoints.url("a", "ec2"), Some("https://e"));
         assert_eq!(endpoints.url("a", "elasticloadbalancingv2"), Some("https://l"));
         assert_eq!(endpoints.url("b", "elasticloadbalancingv2"), Some("https://v"));

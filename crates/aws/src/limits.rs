@@ -38,7 +38,9 @@ fn buckets_of(service: &str, operation: &'static str) -> Vec<(&'static str, f64,
             let own = match operation {
                 _ if is_read => None,
                 "CreateLoadBalancer" | "SetSubnets" => Some(("intensive", 10.0, 0.2)),
-                _ if operation.starts_with("Register") || operation.starts_with("Deregister") => Some(("registration", 20.0, 4.0)),
+                _ if operation.starts_with("Register") || operation.starts_with("Deregister") => {
+                    Some(("registration", 20.0, 4.0))
+                }
                 _ => Some(("mutation", 20.0, 3.0)),
             };
             own.into_iter().chain([("all", 40.0, 10.0)]).collect()

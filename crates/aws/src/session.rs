@@ -106,18 +106,29 @@ impl Sessions {
         let first = FirstCall { caller: caller(Arc::new(Limits::new(1.0))) };
         let retrying = endpoints.configure(&config, "sts").into_builder().retry_config(RetryConfig::standard()).build();
         let who = send!(first, "sts:GetCallerIdentity", aws_sdk_sts::Client::new(&retrying).get_caller_identity())?;
-        let account = who.account.ok_or_else(|| Error::new(Class::Credentials, "AWS names no account for these credentials"))?;
+        let account =
+            who.account.ok_or_else(|| Error::new(Class::Credentials, "AWS names no account for these credentials"))?;
 
         let mut limits = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
-        let limits = limits.entry((account.clone(), region.to_owned())).or_insert_with(|| Arc::new(Limits::new(self.settings.rate_share)));
-        let aws = Aws { account: account.clone(), config, endpoints, caller: caller(limits.clone()), clients: Clients::default() };
+        let limits = limits
+            .entry((account.clone(), region.to_owned()))
+            .or_insert_with(|| Arc::new(Limits::new(self.settings.rate_share)));
+        let aws = Aws {
+            account: account.clone(),
+            config,
+            endpoints,
+            caller: caller(limits.clone()),
+            clients: Clients::default(),
+        };
         Ok(Session { account, cloud: Batched::new(Arc::new(aws)) })
     }
 
     async fn configure(&self, region: &str, identity: &Identity) -> SdkConfig {
         let region = Region::new(region.to_owned());
         let load = || {
-            let timeouts = TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(self.settings.call_timeout);
+            let timeouts = TimeoutConfig::builder()
+                .connect_timeout(CONNECT_TIMEOUT)
+                .operation_attempt_timeout(self.settings.call_timeout);
             // The SDK would repeat a create whose reply was lost. Only the engine knows when that is safe.
             let loader = aws_config::defaults(BehaviorVersion::latest()).retry_config(RetryConfig::disabled());
             loader.region(region.clone()).timeout_config(timeouts.build()).load()
@@ -126,7 +137,8 @@ impl Sessions {
         let mut builder = base.to_builder().region(region).identity_cache(IdentityCache::lazy().build());
         if let Some(AccessKey { id, secret, token }) = &identity.key {
             let text = |bytes: &Confidential| String::from_utf8_lossy(bytes.expose()).trim().to_owned();
-            let credentials = Credentials::new(id.trim(), text(secret), token.as_ref().map(text), None, "AWSClusterStaticIdentity");
+            let credentials =
+                Credentials::new(id.trim(), text(secret), token.as_ref().map(text), None, "AWSClusterStaticIdentity");
             builder = builder.credentials_provider(SharedCredentialsProvider::new(credentials));
         }
         let mut config = builder.build();

@@ -28,7 +28,10 @@ pub struct AwsFlags {
 }
 
 fn share(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|share| (0.001..=1.0).contains(share)).ok_or_else(|| "it must be a number from 0.001 to 1".into())
+    text.parse()
+        .ok()
+        .filter(|share| (0.001..=1.0).contains(share))
+        .ok_or_else(|| "it must be a number from 0.001 to 1".into())
 }
 
 /// Bounded, so that adding it to an instant cannot overflow.
@@ -41,7 +44,12 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 impl AwsFlags {
     pub fn sessions(&self, recorder: Option<Recorder>) -> Sessions {
         let endpoints = Arc::new(self.service_endpoints.clone());
-        Sessions::new(Settings { endpoints, rate_share: self.aws_rate_share, call_timeout: self.aws_call_timeout, recorder })
+        Sessions::new(Settings {
+            endpoints,
+            rate_share: self.aws_rate_share,
+            call_timeout: self.aws_call_timeout,
+            recorder,
+        })
     }
 
     pub fn timing(&self) -> Timing {

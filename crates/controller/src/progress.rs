@@ -39,7 +39,8 @@ impl Progress {
         match event {
             Event::Planned(plan) => {
                 // A step that is planned again is still held up for the same reason.
-                let delays: BTreeMap<_, _> = std::mem::take(&mut self.remaining).into_values().map(|it| (it.title, it.delay)).collect();
+                let delays: BTreeMap<_, _> =
+                    std::mem::take(&mut self.remaining).into_values().map(|it| (it.title, it.delay)).collect();
                 for step in &plan.steps {
                     let (title, area) = (step.title(), step.area);
                     let delay = delays.get(&title).cloned().flatten();
@@ -86,7 +87,8 @@ impl Progress {
 impl Remaining {
     fn text(&self) -> String {
         match (&self.delay, self.title.strip_prefix("wait ")) {
-            (Some(delay), _) => format!("trying to {}: {delay}", self.title),
+            (Some(delay), None) => format!("trying to {}: {delay}", self.title),
+            (Some(delay), Some(until)) => format!("waiting {until}: {delay}"),
             (None, Some(until)) => format!("waiting {until}"),
             (None, None) => format!("yet to {}", self.title),
         }

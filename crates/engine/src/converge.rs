@@ -39,6 +39,8 @@ pub struct Outcome {
     /// The last that was observed, and the plan made from it.
     pub snapshot: Snapshot,
     pub plan: Plan,
+    /// See [`Observation::caught_up`].
+    pub caught_up: bool,
     pub writes: usize,
 }
 
@@ -55,8 +57,13 @@ impl Engine<'_> {
     /// `first` saves reading again what the caller has just read.
     pub async fn converge(&self, goal: &dyn Goal, mut first: Option<Observation>, run: &Run<'_>) -> Outcome {
         self.memory.pursue(goal.fingerprint());
-        let mut outcome =
-            Outcome { end: End::Stopped, snapshot: Snapshot::default(), plan: Plan::default(), writes: 0 };
+        let mut outcome = Outcome {
+            end: End::Stopped,
+            snapshot: Snapshot::default(),
+            plan: Plan::default(),
+            caught_up: false,
+            writes: 0,
+        };
         let failures = Mutex::new(BTreeMap::new());
         let (mut backoff, mut problem_since) = (self.memory.backoff(), None);
         outcome.end = loop {
@@ -69,7 +76,7 @@ impl Engine<'_> {
                 Some(Err(failure)) if failure.needs_a_person() => break End::Failed(vec![failure]),
                 Some(Err(failure)) => Some(failure.to_string()),
                 Some(Ok(Observation { snapshot, caught_up })) => {
-                    (outcome.plan, outcome.snapshot) = (goal.plan(&snapshot), snapshot);
+                    (outcome.plan, outcome.snapshot, outcome.caught_up) = (goal.plan(&snapshot), snapshot, caught_up);
                     let plan = &outcome.plan;
                     (run.on_event)(Event::Planned(plan));
                     problem_since = plan.problem.as_ref().map(|_| problem_since.unwrap_or_else(Instant::now));

@@ -65,7 +65,11 @@ impl Class {
             | "SignatureDoesNotMatch"
             | "UnrecognizedClientException"
             | "InvalidAccessKeyId" => Self::Credentials,
-            "DependencyViolation" | "ResourceInUse" | "InvalidIPAddress.InUse" | "InvalidGroup.InUse" | "InvalidHost.Occupied" => Self::Blocked,
+            "DependencyViolation"
+            | "ResourceInUse"
+            | "InvalidIPAddress.InUse"
+            | "InvalidGroup.InUse"
+            | "InvalidHost.Occupied" => Self::Blocked,
             "IdempotentParameterMismatch" => Self::TokenMismatch,
             "InvalidPermission.NotFound"
             | "InvalidRoute.NotFound"

@@ -91,9 +91,9 @@ impl Memory {
         state.writes.retain(|written| written.at.elapsed() < self.timing.read_lag);
         state.doubts.retain(|doubt| doubt.at.elapsed() < self.timing.read_lag);
         state.denied.retain(|_, at| at.elapsed() < DENIAL_LIFETIME);
-        for (id, _) in state.first_seen.iter().filter(|(_, at)| at.elapsed() >= self.timing.read_lag) {
-            state.young.remove(id);
-        }
+        let is_young = |id: &RawId| state.first_seen.get(id).is_some_and(|at| at.elapsed() < self.timing.read_lag);
+        let grown: Vec<_> = state.young.resources().map(|it| it.raw_id()).filter(|id| !is_young(id)).cloned().collect();
+        grown.iter().for_each(|id| state.young.remove(id));
     }
 
     /// `seen` as it would be if reads did not lag.
@@ -155,10 +155,6 @@ impl Memory {
             *last = Instant::now();
         }
         state.writes.push(Written { at: Instant::now(), write: write.clone(), receipt: receipt.clone() });
-    }
-
-    pub(crate) fn made_recently(&self, id: &RawId) -> bool {
-        self.state().writes.iter().any(|written| written.receipt.id.as_ref() == Some(id))
     }
 
     pub(crate) fn has_made(&self, id: &RawId) -> bool {

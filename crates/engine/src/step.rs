@@ -38,7 +38,9 @@ impl Round<'_> {
         let (started, mut backoff, mut token) = (Instant::now(), memory.backoff(), token_after(None));
         loop {
             let error = match self.engine.cloud.write(write, token.as_deref()).await {
-                Ok(receipt) if token.is_some() && self.is_spent(write, &receipt) && started.elapsed() < WRITE_PATIENCE => {
+                Ok(receipt)
+                    if token.is_some() && self.is_spent(write, &receipt) && started.elapsed() < WRITE_PATIENCE =>
+                {
                     token = token_after(receipt.id.as_ref().and_then(|id| id.known()).or(token.as_deref()));
                     continue;
                 }
@@ -50,7 +52,11 @@ impl Round<'_> {
                 Err(error) => error,
             };
             match (error.class, write) {
-                (Class::NotYet, Write::Delete(handle)) if error.is_not_found() && !memory.made_recently(&handle.id) => {
+                (Class::NotYet, Write::Delete(handle)) if error.is_not_found() => {
+                    // Otherwise it may be too new to be found, and only a read can tell.
+                    if !memory.doubts(write) && self.snapshot.inventory.find(&handle.id).is_some() {
+                        return Err(Setback::LookAgain);
+                    }
                     memory.wrote(write, &Receipt::default());
                     return Ok(Receipt::default());
                 }

@@ -1,1 +1,35 @@
+//! The real planner and engine against an in-memory AWS with the bad habits of the real one, on a paused clock.
+//!
+//! [`Account`] is that AWS, [`Operator`] stands in for the controller, and [`scenario`] plays whole lifecycles in which
+//! everything follows from one seed. This is test code that never ships, so a broken promise is a panic.
+#![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
+mod aws;
+pub mod contract;
+mod facts;
+mod guard;
+pub mod meddling;
+mod operator;
+pub mod scenario;
+pub mod specs;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use aws::{Account, Habits, Strike};
+pub use facts::{Facts, assert_same, facts};
+pub use operator::Operator;
+
+/// Runs `work` on a clock that jumps ahead whenever everything waits.
+pub fn run<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(work)
+}
+
+/// Makes every run tell what happens in it.
+pub static TRACING: AtomicBool = AtomicBool::new(false);
+
+fn trace(text: impl FnOnce() -> String) {
+    thread_local!(static START: tokio::time::Instant = tokio::time::Instant::now());
+    if TRACING.load(Ordering::Relaxed) {
+        println!("{:>6}s {}", START.with(|start| start.elapsed().as_secs()), text());
+    }
+}

@@ -32,17 +32,30 @@ pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<BalancerInte
     let mut balancers: Vec<BalancerIntent> = Vec::new();
     for ((path, spec), (status, endpoint)) in source.balancers().zip(recorded) {
         let Some(mut balancer) = balancer(source, spec, &path, findings) else { continue };
-        let known_as = endpoint.or((status.name == balancer.name && !status.dns_name.is_empty()).then_some(&status.dns_name));
+        let known_as =
+            endpoint.or((status.name == balancer.name && !status.dns_name.is_empty()).then_some(&status.dns_name));
         balancer.must_exist = known_as.is_some() && known_as != replaceable;
-        findings.error_if(balancers.iter().any(|other| other.name == balancer.name), &path.at("name"), "both load balancers have this name");
+        findings.error_if(
+            balancers.iter().any(|other| other.name == balancer.name),
+            &path.at("name"),
+            "both load balancers have this name",
+        );
         balancers.push(balancer);
     }
     if let Some((path, secondary)) = source.balancers().nth(1) {
         let primary = &source.spec.control_plane_load_balancer;
         findings.error_if(secondary.name.is_empty(), &path, "a secondary load balancer needs a name");
-        findings.error_if(secondary.load_balancer_type != BalancerType::Network, &path.at("loadBalancerType"), "it must be nlb");
+        findings.error_if(
+            secondary.load_balancer_type != BalancerType::Network,
+            &path.at("loadBalancerType"),
+            "it must be nlb",
+        );
         findings.error_if(secondary.scheme == primary.scheme, &path.at("scheme"), "it must differ from the primary's");
-        findings.error_if(primary.load_balancer_type == BalancerType::Disabled, &path, "there is no primary: it is disabled");
+        findings.error_if(
+            primary.load_balancer_type == BalancerType::Disabled,
+            &path,
+            "there is no primary: it is disabled",
+        );
     }
     balancers
 }
@@ -50,7 +63,8 @@ pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<BalancerInte
 fn balancer(source: &Source, spec: &BalancerSpec, path: &Path, findings: &mut Findings) -> Option<BalancerIntent> {
     let kind = kind(spec, path, findings)?;
     let classic = kind == BalancerKind::Classic;
-    let name = given(&spec.name).unwrap_or_else(|| names::load_balancer(json::namespace(source.object), source.name, classic));
+    let name =
+        given(&spec.name).unwrap_or_else(|| names::load_balancer(json::namespace(source.object), source.name, classic));
     let is_reserved = !classic && name.starts_with("internal-");
     findings.error_if(is_reserved, &path.at("name"), format!("AWS refuses {name}: no name may start with internal-"));
 
@@ -61,7 +75,8 @@ fn balancer(source: &Source, spec: &BalancerSpec, path: &Path, findings: &mut Fi
     };
     findings.error_if(!works, &path.at("healthCheckProtocol"), format!("AWS checks health by {choices}"));
     if protocol == ApiCheckProtocol::Ssl {
-        findings.warn(&path.at("healthCheckProtocol"), "SSL checks never pass against Kubernetes 1.30 or later: use TCP");
+        findings
+            .warn(&path.at("healthCheckProtocol"), "SSL checks never pass against Kubernetes 1.30 or later: use TCP");
     }
     let timing = timing(&spec.health_check, classic, &path.at("healthCheck"), findings);
     let api = ListenerIntent {
@@ -73,9 +88,17 @@ fn balancer(source: &Source, spec: &BalancerSpec, path: &Path, findings: &mut Fi
 
     let groups_path = path.at("additionalSecurityGroups");
     groups_path.items(&spec.additional_security_groups).for_each(|(path, id)| findings.check_group_id(&path, id));
-    findings.error_if(spec.additional_security_groups.len() > 4, &groups_path, "beside the cluster's own, AWS has room for 4");
+    findings.error_if(
+        spec.additional_security_groups.len() > 4,
+        &groups_path,
+        "beside the cluster's own, AWS has room for 4",
+    );
     let has_groups = classic || !REGIONS_WITHOUT_GROUPS.contains(&source.spec.region.as_str());
-    findings.error_if(!has_groups && !spec.additional_security_groups.is_empty(), &groups_path, "this region has none for this type");
+    findings.error_if(
+        !has_groups && !spec.additional_security_groups.is_empty(),
+        &groups_path,
+        "this region has none for this type",
+    );
     let listeners = path.at("additionalListeners").items(&spec.additional_listeners);
     Some(BalancerIntent {
         field: path.within_spec(),
@@ -120,7 +143,11 @@ fn kind(spec: &BalancerSpec, path: &Path, findings: &mut Findings) -> Option<Bal
         }
     };
     for (field, is_set) in ignored {
-        findings.error_if(is_set, &path.at(field), format!("it has no effect with loadBalancerType {}", spec.load_balancer_type.as_str()));
+        findings.error_if(
+            is_set,
+            &path.at(field),
+            format!("it has no effect with loadBalancerType {}", spec.load_balancer_type.as_str()),
+        );
     }
     kind
 }
@@ -131,10 +158,15 @@ fn extra_listener(source: &Source, spec: &ListenerSpec, path: &Path, findings: &
     let port = given(&check.port).unwrap_or_else(|| spec.port.to_string());
     let is_port = port == "traffic-port" || port.parse::<u16>().is_ok_and(|port| port > 0);
     findings.error_if(!is_port, &check_path.at("port"), "it must be a port number or traffic-port");
-    let is_path = check.path.is_empty() || check.path.starts_with('/') && check.path.chars().all(|c| c.is_ascii_graphic());
+    let is_path =
+        check.path.is_empty() || check.path.starts_with('/') && check.path.chars().all(|c| c.is_ascii_graphic());
     findings.error_if(!is_path, &check_path.at("path"), "a path starts with / and has no spaces");
     let protocol = check.protocol.unwrap_or_default();
-    findings.error_if(!check.path.is_empty() && protocol == CheckProtocol::Tcp, &check_path.at("path"), "only HTTP and HTTPS checks have a path");
+    findings.error_if(
+        !check.path.is_empty() && protocol == CheckProtocol::Tcp,
+        &check_path.at("path"),
+        "only HTTP and HTTPS checks have a path",
+    );
     let timing = timing(&check.timing, false, &check_path, findings);
     ListenerIntent {
         port: spec.port,
@@ -146,7 +178,11 @@ fn extra_listener(source: &Source, spec: &ListenerSpec, path: &Path, findings: &
 
 fn ip_type(source: &Source, wanted: Option<IpType>, path: &Path, findings: &mut Findings) -> Option<bool> {
     let ipv6 = wanted? == IpType::Ipv6;
-    findings.error_if(ipv6 && source.spec.network.vpc.ipv6.is_none(), &path.at("targetGroupIPType"), "ipv6 needs network.vpc.ipv6");
+    findings.error_if(
+        ipv6 && source.spec.network.vpc.ipv6.is_none(),
+        &path.at("targetGroupIPType"),
+        "ipv6 needs network.vpc.ipv6",
+    );
     Some(ipv6)
 }
 
@@ -158,7 +194,10 @@ fn timing(spec: &CheckTimingSpec, classic: bool, path: &Path, findings: &mut Fin
         unhealthy: spec.unhealthy_threshold_count.unwrap_or(3),
     };
     let longest = if classic { 60.min(timing.interval.saturating_sub(1)) } else { timing.interval };
-    let message = format!("with an interval of {} s, AWS takes a timeout of at most {longest} s, not {}", timing.interval, timing.timeout);
+    let message = format!(
+        "with an interval of {} s, AWS takes a timeout of at most {longest} s, not {}",
+        timing.interval, timing.timeout
+    );
     findings.error_if(timing.timeout > longest, path, message);
     timing
 }

@@ -37,14 +37,20 @@ pub(super) fn bastion(source: &Source) -> Option<BastionIntent> {
 pub(super) fn bucket(source: &Source, gates: &Gates, findings: &mut Findings) -> Option<BucketIntent> {
     let (spec, path) = (source.spec.s3_bucket.as_ref()?, source.path.at("s3Bucket"));
     findings.error_if(!gates.ignition, &path, "it needs the feature gate BootstrapFormatIgnition");
-    findings.error_if(spec.name.parse::<Ipv4Addr>().is_ok(), &path.at("name"), "S3 refuses a name that looks like an address");
+    findings.error_if(
+        spec.name.parse::<Ipv4Addr>().is_ok(),
+        &path.at("name"),
+        "S3 refuses a name that looks like an address",
+    );
     let mut readers = Vec::new();
     if spec.signed_for(&path, findings).is_none() {
         let lacks_reader = spec.control_plane_profile.is_empty() || spec.node_profiles.is_empty();
         let message = "give controlPlaneIAMInstanceProfile and nodesIAMInstanceProfiles, or presignedURLDuration";
         findings.error_if(lacks_reader, &path, message);
         readers.push((spec.control_plane_profile.clone(), "control-plane".into()));
-        readers.extend(spec.node_profiles.iter().flat_map(|role| ["node", "machine-pool"].map(|it| (role.clone(), it.into()))));
+        readers.extend(
+            spec.node_profiles.iter().flat_map(|role| ["node", "machine-pool"].map(|it| (role.clone(), it.into()))),
+        );
     }
     for (role, _) in readers.iter().filter(|(role, _)| !schema::matches(r"^[\w+=,.@/-]*$", role)) {
         findings.error(&path, format!("{role:?} is not the name of an IAM role"));
@@ -57,7 +63,8 @@ pub(super) fn bucket(source: &Source, gates: &Gates, findings: &mut Findings) ->
 pub(super) fn is_bucket_configured(source: &Source, intent: &ClusterIntent) -> bool {
     match &intent.tag_record.bucket {
         Some(record) => Some(&record.settings) == intent.bucket_settings().as_ref(),
-        None => conditions::find(source.object, "S3BucketCreated").is_some_and(|it| json::text(it, "status") == "True" && it.get("reason").is_none()),
+        None => conditions::find(source.object, "S3BucketCreated")
+            .is_some_and(|it| json::text(it, "status") == "True" && it.get("reason").is_none()),
     }
 }
 
@@ -66,7 +73,11 @@ impl BucketSpec {
     pub(crate) fn signed_for(&self, path: &Path, findings: &mut Findings) -> Option<u64> {
         let path = path.at("presignedURLDuration");
         let seconds = findings.take(&path, humantime::parse_duration(&given(&self.presigned_url_duration)?))?.as_secs();
-        findings.error_if(!(1..=LONGEST_SIGNATURE).contains(&seconds), &path, "AWS signs URLs for between a second and 7 days");
+        findings.error_if(
+            !(1..=LONGEST_SIGNATURE).contains(&seconds),
+            &path,
+            "AWS signs URLs for between a second and 7 days",
+        );
         Some(seconds)
     }
 }

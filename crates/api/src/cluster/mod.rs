@@ -10,12 +10,12 @@ mod rules;
 mod status;
 mod write_back;
 
+pub use rules::DEFAULT_OF;
 use serde_json::Value;
 use slackwater_plan::cluster::ClusterIntent;
 use slackwater_plan::model::Kind as Resource;
 use slackwater_plan::names;
 use slackwater_plan::value::TagRecord;
-pub use rules::DEFAULT_OF;
 pub use write_back::{record_tags, write_back};
 
 use crate::types::{ClusterSpec, NetworkStatus};
@@ -55,7 +55,13 @@ pub fn read(object: &Value, owner: &Value, gates: &Gates, findings: &mut Finding
     read_at(object, "spec", owner, gates, findings)
 }
 
-pub(crate) fn read_at(object: &Value, at: &str, owner: &Value, gates: &Gates, findings: &mut Findings) -> Option<Cluster> {
+pub(crate) fn read_at(
+    object: &Value,
+    at: &str,
+    owner: &Value,
+    gates: &Gates,
+    findings: &mut Findings,
+) -> Option<Cluster> {
     let path = Path::of(at);
     let spec: ClusterSpec = findings.take(&path, json::parse(json::get(object, at)))?;
     let port = json::get(owner, "spec.clusterNetwork.apiServerPort").as_i64().filter(|port| *port != 0);
@@ -89,7 +95,8 @@ pub(crate) fn read_at(object: &Value, at: &str, owner: &Value, gates: &Gates, fi
 impl Cluster {
     /// What no other cluster of its account and region may have too. Its resources are found by its name alone.
     pub fn claims(&self) -> Vec<String> {
-        let is_borrowed = !self.spec.network.vpc.id.is_empty() && !self.spec.network.vpc.tags.contains_key(&names::owner_key(&self.intent.name));
+        let is_borrowed = !self.spec.network.vpc.id.is_empty()
+            && !self.spec.network.vpc.tags.contains_key(&names::owner_key(&self.intent.name));
         let place = if is_borrowed { format!(" in {}", self.spec.network.vpc.id) } else { String::new() };
         let balancers = self.intent.balancers.iter().map(|balancer| format!("the load balancer {}", balancer.name));
         [format!("the name {}{place}", self.intent.name)].into_iter().chain(balancers).collect()

@@ -18,9 +18,14 @@ pub(super) fn read(source: &Source, gates: &Gates, findings: &mut Findings) -> N
     let primary = sized_range(&path.at("cidrBlock"), &vpc.cidr_block, findings);
     let ipam = vpc.ipam_pool.as_ref().map(|pool| ipam(pool, &path.at("ipamPool"), 16, findings));
     // Once there is a VPC, the range that IPAM gave it is recorded beside the pool.
-    findings.error_if(is_new && primary.is_some() && ipam.is_some(), &path.at("ipamPool"), "give either this or cidrBlock");
+    findings.error_if(
+        is_new && primary.is_some() && ipam.is_some(),
+        &path.at("ipamPool"),
+        "give either this or cidrBlock",
+    );
 
-    let known_primary = primary.or((is_new && ipam.is_none() && vpc.cidr_block.is_empty()).then_some(Cidr::DEFAULT_VPC));
+    let known_primary =
+        primary.or((is_new && ipam.is_none() && vpc.cidr_block.is_empty()).then_some(Cidr::DEFAULT_VPC));
     let mut secondary_cidrs: Vec<Cidr> = Vec::new();
     for (path, block) in path.at("secondaryCidrBlocks").items(&vpc.secondary_cidr_blocks) {
         let path = path.at("ipv4CidrBlock");
@@ -59,9 +64,17 @@ pub(super) fn read(source: &Source, gates: &Gates, findings: &mut Findings) -> N
 impl ElasticIpPool {
     pub(crate) fn read(&self, path: &Path, findings: &mut Findings) -> Option<AddressPool> {
         let (id, fallback) = (given(&self.public_ipv4_pool), self.public_ipv4_pool_fallback_order);
-        findings.error_if(id.is_some() != fallback.is_some(), path, "publicIpv4Pool and publicIpv4PoolFallbackOrder go together");
+        findings.error_if(
+            id.is_some() != fallback.is_some(),
+            path,
+            "publicIpv4Pool and publicIpv4PoolFallbackOrder go together",
+        );
         let id = id?;
-        findings.error_if(!id.starts_with("ipv4pool-ec2-"), &path.at("publicIpv4Pool"), "a pool's ID starts with ipv4pool-ec2-");
+        findings.error_if(
+            !id.starts_with("ipv4pool-ec2-"),
+            &path.at("publicIpv4Pool"),
+            "a pool's ID starts with ipv4pool-ec2-",
+        );
         Some(AddressPool { id, fall_back: fallback == Some(PoolFallback::AmazonPool) })
     }
 }
@@ -76,7 +89,11 @@ fn ipam(pool: &IpamPoolSpec, path: &Path, default_length: u8, findings: &mut Fin
     findings.error_if(pool.id.is_empty() && pool.name.is_empty(), path, "give the pool's id or its name");
     let (least, most) = if default_length == 16 { (16, 28) } else { (44, 60) };
     let length = u8::try_from(pool.netmask_length).ok().filter(|length| (least..=most).contains(length));
-    findings.error_if(length.is_none() && pool.netmask_length != 0, &path.at("netmaskLength"), format!("AWS takes {least} to {most}"));
+    findings.error_if(
+        length.is_none() && pool.netmask_length != 0,
+        &path.at("netmaskLength"),
+        format!("AWS takes {least} to {most}"),
+    );
     RangeIntent::Ipam { id: given(&pool.id), name: given(&pool.name), length: length.unwrap_or(default_length) }
 }
 
@@ -84,7 +101,11 @@ fn ipv6_range(spec: &Ipv6Spec, path: &Path, is_new: bool, findings: &mut Finding
     let cidr = findings.optional_cidr(&path.at("cidrBlock"), &spec.cidr_block, true);
     let ipam = spec.ipam_pool.as_ref().map(|pool| ipam(pool, &path.at("ipamPool"), 56, findings));
     if is_new {
-        findings.error_if(spec.cidr_block.is_empty() != spec.pool_id.is_empty(), path, "cidrBlock and poolId go together");
+        findings.error_if(
+            spec.cidr_block.is_empty() != spec.pool_id.is_empty(),
+            path,
+            "cidrBlock and poolId go together",
+        );
         findings.error_if(cidr.is_some() && ipam.is_some(), &path.at("ipamPool"), "give either this or cidrBlock");
     }
     cidr.map(|cidr| RangeIntent::Given { cidr, pool: given(&spec.pool_id) }).or(ipam).unwrap_or(RangeIntent::Amazon)
@@ -99,20 +120,31 @@ fn subnets(source: &Source, findings: &mut Findings) -> Vec<SubnetIntent> {
     let mut subnets: Vec<SubnetIntent> = Vec::new();
     for (path, spec) in path.items(&network.subnets) {
         let subnet = subnet(source, spec, &path, findings);
-        let overlap = |ours: Option<Cidr>, theirs: Option<Cidr>| ours.zip(theirs).is_some_and(|(ours, theirs)| ours.overlaps(&theirs));
-        if let Some(other) = subnets.iter().find(|it| overlap(it.cidr, subnet.cidr) || overlap(it.ipv6_cidr, subnet.ipv6_cidr)) {
+        let overlap = |ours: Option<Cidr>, theirs: Option<Cidr>| {
+            ours.zip(theirs).is_some_and(|(ours, theirs)| ours.overlaps(&theirs))
+        };
+        if let Some(other) =
+            subnets.iter().find(|it| overlap(it.cidr, subnet.cidr) || overlap(it.ipv6_cidr, subnet.ipv6_cidr))
+        {
             findings.error(&path.at("cidrBlock"), format!("it overlaps subnet {}", other.key));
         }
         subnets.push(subnet);
     }
     if network.vpc.id.is_empty() && !subnets.is_empty() {
-        findings.error_if(subnets.iter().all(|it| !it.public), &path, "a managed VPC needs a subnet with isPublic: true");
+        findings.error_if(
+            subnets.iter().all(|it| !it.public),
+            &path,
+            "a managed VPC needs a subnet with isPublic: true",
+        );
         // The names of edge zones go on after the region's with a dash.
         let is_regular = |zone: &&String| zone.strip_prefix(&source.spec.region).is_some_and(|rest| rest.len() == 1);
         for (path, private) in path.items(&subnets).filter(|(_, subnet)| !subnet.public) {
-            let has_nat_home = |zone: &String| subnets.iter().any(|it| it.public && it.cidr.is_some() && it.zone.as_ref() == Some(zone));
+            let has_nat_home = |zone: &String| {
+                subnets.iter().any(|it| it.public && it.cidr.is_some() && it.zone.as_ref() == Some(zone))
+            };
             if let Some(zone) = private.zone.as_ref().filter(is_regular).filter(|zone| !has_nat_home(zone)) {
-                findings.error(&path, format!("a private subnet needs a public IPv4 subnet in {zone} for its NAT gateway"));
+                findings
+                    .error(&path, format!("a private subnet needs a public IPv4 subnet in {zone} for its NAT gateway"));
             }
         }
     }
@@ -125,10 +157,15 @@ fn subnet(source: &Source, spec: &SubnetSpec, path: &Path, findings: &mut Findin
     let ipv6_cidr = findings.optional_cidr(&path.at("ipv6CidrBlock"), &spec.ipv6_cidr_block, true);
     let asks_for_ipv6 = spec.is_ipv6 || ipv6_cidr.is_some();
     // Older releases of CAPA copied a subnet's live tags into the spec.
-    let tags: Tags = spec.tags.clone().into_iter().filter(|(key, _)| id.is_none() || !key.starts_with("aws:")).collect();
+    let tags: Tags =
+        spec.tags.clone().into_iter().filter(|(key, _)| id.is_none() || !key.starts_with("aws:")).collect();
     if id.is_none() || vpc.id.is_empty() {
         findings.check_tags(&path.at("tags"), &tags, OWN_TAGS);
-        findings.error_if(spec.id.is_empty() || spec.id.len() > 256, &path.at("id"), "it becomes a Name tag, of 1 to 256 characters");
+        findings.error_if(
+            spec.id.is_empty() || spec.id.len() > 256,
+            &path.at("id"),
+            "it becomes a Name tag, of 1 to 256 characters",
+        );
         findings.error_if(asks_for_ipv6 && vpc.ipv6.is_none(), path, "an IPv6 subnet needs network.vpc.ipv6");
         let is_edge = spec.zone_type.is_some_and(|kind| kind != ZoneType::Availability);
         findings.error_if(asks_for_ipv6 && is_edge, path, "a subnet in a Local or Wavelength zone cannot have IPv6");

@@ -53,7 +53,11 @@ pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<GroupIntent>
 impl Findings {
     pub(crate) fn check_override(&mut self, path: &Path, role: &str, id: &str) {
         let is_role = json::parse::<GroupRole>(&role.into()).is_ok();
-        self.error_if(!is_role, path, "the roles are apiserver-lb, bastion, controlplane, lb, node and node-eks-additional");
+        self.error_if(
+            !is_role,
+            path,
+            "the roles are apiserver-lb, bastion, controlplane, lb, node and node-eks-additional",
+        );
         self.check_group_id(path, id);
     }
 
@@ -62,7 +66,12 @@ impl Findings {
     }
 }
 
-fn rules(traffic: Traffic, peers: impl IntoIterator<Item = Peer>, description: &str, asked_by: &str) -> Vec<RuleIntent> {
+fn rules(
+    traffic: Traffic,
+    peers: impl IntoIterator<Item = Peer>,
+    description: &str,
+    asked_by: &str,
+) -> Vec<RuleIntent> {
     let rule = |peer| RuleIntent { traffic, peer, description: description.into(), asked_by: asked_by.into() };
     peers.into_iter().map(rule).collect()
 }
@@ -108,7 +117,8 @@ impl Reader<'_> {
         let listed = given.unwrap_or_else(defaults::calico_rules);
         let mut all = Vec::new();
         for (path, rule) in self.source.path.at("network.cni.cniIngressRules").items(&listed) {
-            if let Some(traffic) = self.traffic(&path, &rule.description, &rule.protocol, rule.from_port, rule.to_port) {
+            if let Some(traffic) = self.traffic(&path, &rule.description, &rule.protocol, rule.from_port, rule.to_port)
+            {
                 all.extend(rules(traffic, roles([CONTROL_PLANE, NODE]), &rule.description, &path.within_spec()));
             }
         }
@@ -116,11 +126,23 @@ impl Reader<'_> {
     }
 
     fn ssh_from_bastion(&self) -> Vec<RuleIntent> {
-        rules(port(22), roles([BASTION]).into_iter().filter(|_| self.source.spec.bastion.enabled), "SSH", "bastion.enabled")
+        rules(
+            port(22),
+            roles([BASTION]).into_iter().filter(|_| self.source.spec.bastion.enabled),
+            "SSH",
+            "bastion.enabled",
+        )
     }
 
     /// A rule for each range of a list, or for anywhere in each family that the list leaves out if `by_family`.
-    fn of_ranges(&mut self, field: &str, listed: &[String], by_family: bool, traffic: Traffic, text: &str) -> Vec<RuleIntent> {
+    fn of_ranges(
+        &mut self,
+        field: &str,
+        listed: &[String],
+        by_family: bool,
+        traffic: Traffic,
+        text: &str,
+    ) -> Vec<RuleIntent> {
         let (mut all, mut open) = (Vec::new(), self.anywhere());
         for (path, range) in self.source.path.at(field).items(listed) {
             let cidr = self.findings.cidr(&path, range, None);
@@ -132,7 +154,8 @@ impl Reader<'_> {
     }
 
     fn node(&mut self) -> Vec<RuleIntent> {
-        let (field, listed) = ("network.nodePortIngressRuleCidrBlocks", &self.source.spec.network.node_port_ingress_rule_cidr_blocks);
+        let (field, listed) =
+            ("network.nodePortIngressRuleCidrBlocks", &self.source.spec.network.node_port_ingress_rule_cidr_blocks);
         let node_ports = self.of_ranges(field, listed, true, Traffic::tcp(30000, 32767), "Node Port Services");
         [node_ports, rules(port(10250), roles([CONTROL_PLANE, NODE]), "Kubelet API", BUILT_IN)].concat()
     }
@@ -141,7 +164,11 @@ impl Reader<'_> {
         let (field, bastion) = ("bastion.allowedCIDRBlocks", &self.source.spec.bastion);
         if bastion.disable_ingress_rules {
             let path = self.source.path.at(field);
-            self.findings.error_if(!bastion.allowed_cidr_blocks.is_empty(), &path, "remove these, or disableIngressRules");
+            self.findings.error_if(
+                !bastion.allowed_cidr_blocks.is_empty(),
+                &path,
+                "remove these, or disableIngressRules",
+            );
             return Vec::new();
         }
         self.of_ranges(field, &bastion.allowed_cidr_blocks, false, port(22), "SSH")
@@ -158,7 +185,11 @@ impl Reader<'_> {
             all.extend([api(Peer::VpcIpv4, false, BUILT_IN), api(Peer::VpcIpv6, true, BUILT_IN)].concat());
         } else {
             all.extend(api(Peer::NatAddresses { required: false }, false, BUILT_IN));
-            all.extend(anywhere.iter().flat_map(|any| api(Peer::WithoutNat(*any), any.is_ipv6(), "built in, for lack of NAT addresses")));
+            all.extend(
+                anywhere
+                    .iter()
+                    .flat_map(|any| api(Peer::WithoutNat(*any), any.is_ipv6(), "built in, for lack of NAT addresses")),
+            );
         }
         for (path, balancer) in source.balancers() {
             all.extend(self.listed(&path.at("ingressRules"), &balancer.ingress_rules));
@@ -180,7 +211,12 @@ impl Reader<'_> {
                 false => vec![Peer::VpcIpv4, Peer::VpcIpv6],
             };
             if position == 0 {
-                all.extend(rules(port(self.source.api_port), peers.clone(), &format!("{NLB_TRAFFIC}."), &path.within_spec()));
+                all.extend(rules(
+                    port(self.source.api_port),
+                    peers.clone(),
+                    &format!("{NLB_TRAFFIC}."),
+                    &path.within_spec(),
+                ));
             }
             for (path, listener) in path.at("additionalListeners").items(&balancer.additional_listeners) {
                 let description = format!("{NLB_TRAFFIC} on port {}.", listener.port);
@@ -194,7 +230,9 @@ impl Reader<'_> {
         let mut all = Vec::new();
         for (path, rule) in path.items(listed) {
             let peers = self.peers(&path, rule);
-            if let Some(traffic) = self.traffic(&path, &rule.description, rule.protocol.as_str(), rule.from_port, rule.to_port) {
+            if let Some(traffic) =
+                self.traffic(&path, &rule.description, rule.protocol.as_str(), rule.from_port, rule.to_port)
+            {
                 all.extend(rules(traffic, peers, &rule.description, &path.within_spec()));
             }
         }
@@ -209,8 +247,15 @@ impl Reader<'_> {
         findings.error_if(kinds > 1, path, "a rule takes ranges, groups or natGatewaysIPsSource, not a mix: split it");
 
         let mut peers = Vec::from_iter(rule.from_nat_gateways.then_some(Peer::NatAddresses { required: true }));
-        for (field, ranges, ipv6) in [("cidrBlocks", &rule.cidr_blocks, false), ("ipv6CidrBlocks", &rule.ipv6_cidr_blocks, true)] {
-            peers.extend(path.at(field).items(ranges).filter_map(|(path, range)| findings.cidr(&path, range, Some(ipv6))).map(Peer::Cidr));
+        for (field, ranges, ipv6) in
+            [("cidrBlocks", &rule.cidr_blocks, false), ("ipv6CidrBlocks", &rule.ipv6_cidr_blocks, true)]
+        {
+            peers.extend(
+                path.at(field)
+                    .items(ranges)
+                    .filter_map(|(path, range)| findings.cidr(&path, range, Some(ipv6)))
+                    .map(Peer::Cidr),
+            );
         }
         for (path, id) in path.at("sourceSecurityGroupIds").items(&rule.source_security_group_ids) {
             findings.check_group_id(&path, id);
@@ -228,7 +273,8 @@ impl Reader<'_> {
 
 fn check_quota(source: &Source, groups: &[GroupIntent], findings: &mut Findings) {
     let raised = json::annotation(source.object, keys::RULE_QUOTA).map(str::parse::<usize>);
-    let quota = raised.and_then(|raised| findings.take(&annotation_path(keys::RULE_QUOTA), raised)).unwrap_or(RULE_QUOTA);
+    let quota =
+        raised.and_then(|raised| findings.take(&annotation_path(keys::RULE_QUOTA), raised)).unwrap_or(RULE_QUOTA);
     for group in groups {
         let count = |ipv6: bool| {
             let counts = |peer: &Peer| match peer {
@@ -238,7 +284,13 @@ fn check_quota(source: &Source, groups: &[GroupIntent], findings: &mut Findings)
                 Peer::VpcIpv6 => ipv6,
                 Peer::WithoutNat(_) => false,
             };
-            group.rules.iter().filter(|rule| counts(&rule.peer)).map(|rule| (rule.traffic, &rule.peer)).collect::<HashSet<_>>().len()
+            group
+                .rules
+                .iter()
+                .filter(|rule| counts(&rule.peer))
+                .map(|rule| (rule.traffic, &rule.peer))
+                .collect::<HashSet<_>>()
+                .len()
         };
         let most = count(false).max(count(true));
         let message = format!(

@@ -32,7 +32,11 @@ pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory) {
     let status = json::slot(object, "status");
     json::set(status, "networkStatus", json!(network));
     json::set(status, "failureDomains", json!(domains));
-    json::set(status, "bastion", json!(layout.bastion.as_ref().and_then(|id| world.instances.get(id)).map(|it| bastion(it, world))));
+    json::set(
+        status,
+        "bastion",
+        json!(layout.bastion.as_ref().and_then(|id| world.instances.get(id)).map(|it| bastion(it, world))),
+    );
     schema::omit_empty(json::get(schema::of(Kind::Cluster), "properties.status"), status);
 }
 
@@ -104,7 +108,8 @@ fn describe_balancer(balancer: &LoadBalancer, world: &Inventory) -> BalancerStat
         ..BalancerStatus::default()
     };
     if balancer.kind != BalancerKind::Classic {
-        let mut elb_listeners: Vec<_> = world.listeners.under(&balancer.id).filter_map(|it| listener(it, world)).collect();
+        let mut elb_listeners: Vec<_> =
+            world.listeners.under(&balancer.id).filter_map(|it| listener(it, world)).collect();
         elb_listeners.sort_by_key(|listener| listener.port);
         return BalancerStatus { arn: balancer.id.to_string(), elb_attributes: attributes, elb_listeners, ..common };
     }

@@ -19,7 +19,9 @@ pub fn write_back(object: &mut Value, cluster: &Cluster, snapshot: &Snapshot) ->
     let world = &snapshot.inventory;
     let Some(layout) = cluster.intent.layout(snapshot) else { return false };
     // Until reads show a new VPC, it may yet turn out to be a duplicate.
-    let Some(vpc) = world.vpcs.get(&layout.vpc).filter(|vpc| !snapshot.unseen.contains(&vpc.id.raw)) else { return false };
+    let Some(vpc) = world.vpcs.get(&layout.vpc).filter(|vpc| !snapshot.unseen.contains(&vpc.id.raw)) else {
+        return false;
+    };
     write_vpc(json::slot(object, "spec.network.vpc"), cluster, &layout, vpc);
     if layout.subnets.iter().all(|subnet| subnet.id.known().is_some()) {
         let listed = json::items(object, "spec.network.subnets");
@@ -32,7 +34,8 @@ pub fn write_back(object: &mut Value, cluster: &Cluster, snapshot: &Snapshot) ->
         json::set(object, "spec.network.subnets", subnets);
     }
 
-    let balancers: Vec<_> = layout.balancers.iter().map(|id| world.balancers.get(id).filter(|it| it.phase == Phase::Ready)).collect();
+    let balancers: Vec<_> =
+        layout.balancers.iter().map(|id| world.balancers.get(id).filter(|it| it.phase == Phase::Ready)).collect();
     let host = json::text(object, "spec.controlPlaneEndpoint.host");
     let is_open = host.is_empty() || json::annotation(object, keys::REPLACE_BALANCER) == Some(host);
     if let Some(Some(primary)) = balancers.first().filter(|_| is_open) {
@@ -79,7 +82,10 @@ fn write_vpc(spec: &mut Value, cluster: &Cluster, layout: &Layout, vpc: &Vpc) {
 fn write_subnet(entry: &mut Value, subnet: &PlacedSubnet, world: &Inventory) {
     let name = world.subnets.get(&subnet.id).and_then(Resource::name);
     // Without this, CAPA would rename the subnet if it took over.
-    if subnet.ownership == Ownership::Owned && name == Some(&subnet.key) && json::get(entry, "tags").get(names::NAME).is_none() {
+    if subnet.ownership == Ownership::Owned
+        && name == Some(&subnet.key)
+        && json::get(entry, "tags").get(names::NAME).is_none()
+    {
         json::set(entry, "tags.Name", subnet.key.as_str());
     }
     json::set(entry, "resourceID", subnet.id.to_string());

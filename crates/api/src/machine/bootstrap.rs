@@ -32,18 +32,29 @@ pub(super) fn read(source: &Source, intent: &mut MachineIntent, gates: &Gates, f
     let uses_bucket = spec.ignition.as_ref().is_none_or(|it| it.storage_type == IgnitionStorage::ObjectStore);
     let object = bucket.filter(|_| uses_bucket).map(|bucket| format!("{}/{role}/{}", bucket.name, intent.name));
 
-    let mut chunks = (cloud_init.secret_prefix.clone(), usize::try_from(cloud_init.secret_count).unwrap_or(0).min(MOST_CHUNKS));
+    let mut chunks =
+        (cloud_init.secret_prefix.clone(), usize::try_from(cloud_init.secret_count).unwrap_or(0).min(MOST_CHUNKS));
     // CAPA keeps no record of the object, so on deletion there may be one that no annotation names.
-    let mut has_object = json::annotation(source.object, keys::BOOTSTRAP_OBJECT).is_some() || json::is_deleting(source.object) && ignition.is_some();
-    if let Some(data) = source.around.data.filter(|_| !is_of_pool(source.object)) {
+    let mut has_object = json::annotation(source.object, keys::BOOTSTRAP_OBJECT).is_some()
+        || json::is_deleting(source.object) && ignition.is_some();
+    if let Some(data) = source.around.data.filter(|_| intent.recorded.is_none() && !is_of_pool(source.object)) {
         let compress = spec.uncompressed_user_data == Some(false);
         let delivery = if data.is_ignition || ignition.is_some() {
             let lacks_bucket = uses_bucket && object.is_none();
-            findings.error_if(lacks_bucket, &source.path.at("ignition"), "Ignition needs the cluster's s3Bucket, or storageType: UnencryptedUserData");
+            findings.error_if(
+                lacks_bucket,
+                &source.path.at("ignition"),
+                "Ignition needs the cluster's s3Bucket, or storageType: UnencryptedUserData",
+            );
             has_object = object.is_some();
             let signed_for = bucket.and_then(|it| it.signed_for(&Path::default(), &mut Findings::default()));
-            let ignition = ignition.unwrap_or_else(|| Ignition { version: IgnitionVersion::V2_3.as_str().into(), ..Ignition::default() });
-            object.clone().map_or(Delivery::Direct { compress: false }, |object| Delivery::Object { object, signed_for, ignition })
+            let ignition = ignition
+                .unwrap_or_else(|| Ignition { version: IgnitionVersion::V2_3.as_str().into(), ..Ignition::default() });
+            object.clone().map_or(Delivery::Direct { compress: false }, |object| Delivery::Object {
+                object,
+                signed_for,
+                ignition,
+            })
         } else if cloud_init.insecure_skip_secrets_manager {
             Delivery::Direct { compress }
         } else {
@@ -52,12 +63,19 @@ pub(super) fn read(source: &Source, intent: &mut MachineIntent, gates: &Gates, f
             let derived = || store.prefix(&names::digest([identity.as_bytes(), data.value.expose()].concat()));
             chunks = (given(&chunks.0).unwrap_or_else(derived), store.split(&data.value).len());
             let service = if store == ChunkStore::SecretsManager { "secretsmanager" } else { "ssm" };
-            Delivery::Chunks { store, prefix: chunks.0.clone(), endpoint: (source.around.endpoint_of)(service), compress }
+            Delivery::Chunks {
+                store,
+                prefix: chunks.0.clone(),
+                endpoint: (source.around.endpoint_of)(service),
+                compress,
+            }
         };
         intent.bootstrap = Some(Bootstrap { data: data.value.clone(), delivery });
     }
 
-    intent.stored.extend((0..chunks.1).map(|index| Stored { handle: store.chunk(&chunks.0, index), best_effort: false }));
+    intent
+        .stored
+        .extend((0..chunks.1).map(|index| Stored { handle: store.chunk(&chunks.0, index), best_effort: false }));
     intent.stored.extend(object.filter(|_| has_object).map(|object| Stored {
         handle: Handle { kind: Resource::Object, id: object.as_str().into() },
         best_effort: bucket.is_some_and(|bucket| bucket.best_effort_delete_objects),
@@ -70,25 +88,49 @@ fn check_cloud_init(source: &Source, findings: &mut Findings) {
     findings.error_if(has_prefix != (spec.secret_count != 0), path, "secretPrefix and secretCount go together");
     // The controller deletes what this names.
     let is_ours = schema::matches(r"^(aws\.|/)cluster\.x-k8s\.io/[\w-]+$", &spec.secret_prefix);
-    findings.error_if(has_prefix && !is_ours, &path.at("secretPrefix"), "this is not a prefix that the controller makes");
+    findings.error_if(
+        has_prefix && !is_ours,
+        &path.at("secretPrefix"),
+        "this is not a prefix that the controller makes",
+    );
     let names_a_store = has_prefix || spec.secure_secrets_backend.is_some();
-    findings.error_if(spec.insecure_skip_secrets_manager && names_a_store, path, "with insecureSkipSecretsManager, nothing is stored");
-    findings.error_if(source.spec.ignition.is_some() && *spec != CloudInit::default(), path, "give either this or ignition");
+    findings.error_if(
+        spec.insecure_skip_secrets_manager && names_a_store,
+        path,
+        "with insecureSkipSecretsManager, nothing is stored",
+    );
+    findings.error_if(
+        source.spec.ignition.is_some() && *spec != CloudInit::default(),
+        path,
+        "give either this or ignition",
+    );
 }
 
 fn ignition(spec: &IgnitionSpec, path: &Path, gates: &Gates, findings: &mut Findings) -> Ignition {
     findings.error_if(!gates.ignition, path, "it needs the feature gate BootstrapFormatIgnition");
     let version = spec.version.unwrap_or_default();
     let is_old = matches!(version, IgnitionVersion::V2_3 | IgnitionVersion::V3_0);
-    findings.error_if(is_old && (spec.proxy.is_some() || spec.tls.is_some()), path, "proxy and tls need version 3.1 or later");
+    findings.error_if(
+        is_old && (spec.proxy.is_some() || spec.tls.is_some()),
+        path,
+        "proxy and tls need version 3.1 or later",
+    );
     let proxy = spec.proxy.clone().unwrap_or_default();
     let authorities = spec.tls.clone().unwrap_or_default().certificate_authorities;
     // The messages leave the URLs out: they may hold passwords.
     for (field, url) in [("proxy.httpProxy", &proxy.http_proxy), ("proxy.httpsProxy", &proxy.https_proxy)] {
-        findings.error_if(!url.is_empty() && !schema::matches(r"^https?://\S+$", url), &path.at(field), "this is not an HTTP or HTTPS URL");
+        findings.error_if(
+            !url.is_empty() && !schema::matches(r"^https?://\S+$", url),
+            &path.at(field),
+            "this is not an HTTP or HTTPS URL",
+        );
     }
     for (path, url) in path.at("tls.certificateAuthorities").items(&authorities) {
-        findings.error_if(!schema::matches(r"^(https?|tftp|s3|arn|gs|data):", url), &path, "Ignition takes http, https, tftp, s3, arn, gs and data URLs");
+        findings.error_if(
+            !schema::matches(r"^(https?|tftp|s3|arn|gs|data):", url),
+            &path,
+            "Ignition takes http, https, tftp, s3, arn, gs and data URLs",
+        );
     }
     let (http_proxy, https_proxy) = (given(&proxy.http_proxy), given(&proxy.https_proxy));
     Ignition { version: version.as_str().into(), http_proxy, https_proxy, no_proxy: proxy.no_proxy, authorities }

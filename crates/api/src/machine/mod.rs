@@ -39,8 +39,13 @@ pub struct Surroundings<'a> {
 }
 
 impl Surroundings<'static> {
-    pub const NONE: Self =
-        Self { machine: &Value::Null, cluster: &Value::Null, aws_cluster: &Value::Null, data: None, endpoint_of: &|_| None };
+    pub const NONE: Self = Self {
+        machine: &Value::Null,
+        cluster: &Value::Null,
+        aws_cluster: &Value::Null,
+        data: None,
+        endpoint_of: &|_| None,
+    };
 }
 
 /// What every part of the translation may look at.
@@ -58,7 +63,13 @@ pub fn read(object: &Value, around: Surroundings, gates: &Gates, findings: &mut 
     read_at(object, "spec", around, gates, findings)
 }
 
-pub(crate) fn read_at(object: &Value, at: &str, around: Surroundings, gates: &Gates, findings: &mut Findings) -> Option<MachineIntent> {
+pub(crate) fn read_at(
+    object: &Value,
+    at: &str,
+    around: Surroundings,
+    gates: &Gates,
+    findings: &mut Findings,
+) -> Option<MachineIntent> {
     let path = Path::of(at);
     let MachineSpec { instance_type, options: spec } = findings.take(&path, json::parse(json::get(object, at)))?;
     let cluster: ClusterSpec = json::parse(json::get(around.aws_cluster, "spec")).unwrap_or_default();
@@ -83,7 +94,9 @@ pub(crate) fn read_at(object: &Value, at: &str, around: Surroundings, gates: &Ga
         recorded_tags: recorded_keys(object, keys::MACHINE_TAGS),
         recorded_groups: recorded_keys(object, keys::MACHINE_GROUPS).iter().map(|id| Id::new(id)).collect(),
         groups: groups(&source, control_plane, findings),
-        extra_groups: extra_groups.filter_map(|(path, it)| choice(it, Resource::SecurityGroup, &path, findings)).collect(),
+        extra_groups: extra_groups
+            .filter_map(|(path, it)| choice(it, Resource::SecurityGroup, &path, findings))
+            .collect(),
         subnet: spec.subnet.as_ref().and_then(|it| choice(it, Resource::Subnet, &path.at("subnet"), findings)),
         zone: given(json::text(around.machine, "spec.failureDomain")),
         primary_ipv6: spec.assign_primary_ipv6 != Some(Switch::Disabled),
@@ -105,7 +118,8 @@ pub fn is_of_pool(object: &Value) -> bool {
 }
 
 fn recorded_keys(object: &Value, annotation: &str) -> BTreeSet<String> {
-    let stored = json::annotation(object, annotation).and_then(|text| serde_json::from_str::<serde_json::Map<_, _>>(text).ok());
+    let stored =
+        json::annotation(object, annotation).and_then(|text| serde_json::from_str::<serde_json::Map<_, _>>(text).ok());
     stored.into_iter().flatten().map(|(key, _)| key).collect()
 }
 
@@ -127,7 +141,8 @@ fn site(source: &Source, control_plane: bool) -> Site {
             (arn, _) => Some(Handle { kind: Resource::LoadBalancer, id: arn.into() }),
         }
     };
-    let balancers = ["apiServerElb", "secondaryAPIServerELB"].into_iter().filter(|_| control_plane).filter_map(balancer);
+    let balancers =
+        ["apiServerElb", "secondaryAPIServerELB"].into_iter().filter(|_| control_plane).filter_map(balancer);
     Site {
         cluster: cluster::name(around.aws_cluster, around.cluster).into(),
         region: spec.region.clone(),
@@ -139,25 +154,38 @@ fn site(source: &Source, control_plane: bool) -> Site {
 
 fn groups<T>(source: &Source, control_plane: bool, findings: &mut Findings) -> Vec<Id<T>> {
     let overrides = &source.spec.security_group_overrides;
-    overrides.iter().for_each(|(role, id)| findings.check_override(&source.path.at("securityGroupOverrides").key(role), role, id));
+    overrides
+        .iter()
+        .for_each(|(role, id)| findings.check_override(&source.path.at("securityGroupOverrides").key(role), role, id));
     let of_cluster = json::get(source.around.aws_cluster, "status.networkStatus.securityGroups");
     let id = |role: &str| {
-        let recorded = of_cluster.get(role).filter(|_| !source.is_externally_managed).map(|group| json::text(group, "id"));
+        let recorded =
+            of_cluster.get(role).filter(|_| !source.is_externally_managed).map(|group| json::text(group, "id"));
         overrides.get(role).map(String::as_str).or(recorded).map(Id::new)
     };
-    [role::NODE, role::SERVICE_BALANCER].into_iter().chain(control_plane.then_some(role::CONTROL_PLANE)).filter_map(id).collect()
+    [role::NODE, role::SERVICE_BALANCER]
+        .into_iter()
+        .chain(control_plane.then_some(role::CONTROL_PLANE))
+        .filter_map(id)
+        .collect()
 }
 
 fn choice<T>(reference: &ResourceRef, kind: Resource, path: &Path, findings: &mut Findings) -> Option<Choice<T>> {
     findings.error_if(!reference.id.is_empty() && !reference.filters.is_empty(), path, "give either id or filters");
     let filters: Vec<_> = reference.filters.iter().map(|filter| (filter.name.clone(), filter.values.clone())).collect();
-    findings.error_if(filters.iter().any(|(_, values)| values.is_empty()), &path.at("filters"), "each filter needs a value");
+    findings.error_if(
+        filters.iter().any(|(_, values)| values.is_empty()),
+        &path.at("filters"),
+        "each filter needs a value",
+    );
     let by_id = given(&reference.id).map(|id| Choice::Id(Id::new(&id)));
     by_id.or((!filters.is_empty()).then_some(Choice::Search(Search { kind, filters })))
 }
 
 fn image(spec: &MachineOptions, cluster: &ClusterSpec, version: &str) -> ImageChoice {
-    let first = |ours: &str, theirs: &str, default: &str| given(ours).or_else(|| given(theirs)).unwrap_or_else(|| default.into());
+    let first = |ours: &str, theirs: &str, default: &str| {
+        given(ours).or_else(|| given(theirs)).unwrap_or_else(|| default.into())
+    };
     if let Some(id) = given(&spec.ami.id) {
         return ImageChoice::Id(Id::new(&id));
     }
@@ -170,13 +198,20 @@ fn image(spec: &MachineOptions, cluster: &ClusterSpec, version: &str) -> ImageCh
         pattern = pattern.replace(&format!("{{{{.{name}}}}}"), value).replace(&format!("{{{{ .{name} }}}}"), value);
     }
     if pattern.contains("{{") {
-        return ImageChoice::Unknown(format!("imageLookupFormat knows only {{{{.BaseOS}}}} and {{{{.K8sVersion}}}}: {pattern}"));
+        return ImageChoice::Unknown(format!(
+            "imageLookupFormat knows only {{{{.BaseOS}}}} and {{{{.K8sVersion}}}}: {pattern}"
+        ));
     }
-    ImageChoice::Newest { owner: first(&spec.image_lookup_org, &cluster.image_lookup_org, IMAGE_OWNER), field: "name", pattern }
+    ImageChoice::Newest {
+        owner: first(&spec.image_lookup_org, &cluster.image_lookup_org, IMAGE_OWNER),
+        field: "name",
+        pattern,
+    }
 }
 
 fn host(source: &Source) -> Option<HostIntent> {
     let recorded = given(json::text(source.object, "status.dedicatedHost.id")).map(|id| Id::new(&id));
-    let own = source.spec.dynamic_host_allocation.as_ref().map(|host| HostIntent::Own { tags: host.tags.clone(), recorded });
+    let own =
+        source.spec.dynamic_host_allocation.as_ref().map(|host| HostIntent::Own { tags: host.tags.clone(), recorded });
     given(&source.spec.host_id).map(|id| HostIntent::Given(Id::new(&id))).or(own)
 }

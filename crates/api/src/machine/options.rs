@@ -50,7 +50,11 @@ pub(super) fn read(source: &Source, instance_type: String, findings: &mut Findin
 
 fn volume(spec: &VolumeSpec, path: &Path, findings: &mut Findings) -> VolumeOptions {
     let iops = spec.iops.filter(|iops| *iops != 0);
-    findings.error_if(["io1", "io2"].contains(&spec.r#type.as_str()) && iops.is_none(), path, "io1 and io2 volumes need iops");
+    findings.error_if(
+        ["io1", "io2"].contains(&spec.r#type.as_str()) && iops.is_none(),
+        path,
+        "io1 and io2 volumes need iops",
+    );
     if let Some(throughput) = spec.throughput {
         findings.error_if(spec.r#type != "gp3", &path.at("throughput"), "only gp3 volumes have it");
         findings.error_if(!(125..=2000).contains(&throughput), &path.at("throughput"), "AWS takes 125 to 2000");
@@ -87,7 +91,8 @@ fn market(spec: &MachineOptions, path: &Path, findings: &mut Findings) -> Market
     let spot = spec.spot_market_options.as_ref();
     match spec.market_type.or(spot.map(|_| MarketType::Spot)).unwrap_or_default() {
         MarketType::Spot => {
-            let needs_reservation = has_reservation || spec.capacity_reservation_preference == "CapacityReservationsOnly";
+            let needs_reservation =
+                has_reservation || spec.capacity_reservation_preference == "CapacityReservationsOnly";
             findings.error_if(needs_reservation, path, "a spot instance cannot use a capacity reservation");
             Market::Spot { max_price: spot.and_then(|spot| given(&spot.max_price)) }
         }
@@ -119,14 +124,22 @@ fn check_placement(spec: &MachineOptions, path: &Path, findings: &mut Findings) 
     let (given_host, own_host) = (!spec.host_id.is_empty(), spec.dynamic_host_allocation.as_ref());
     let (is_affine, own_path) = (spec.host_affinity == HostAffinity::Host, &path.at("dynamicHostAllocation"));
     let needs_host = given_host || own_host.is_some() || is_affine;
-    findings.error_if(needs_host && spec.tenancy != Some(Tenancy::Host), &path.at("tenancy"), "a machine on a dedicated host needs tenancy: host");
+    findings.error_if(
+        needs_host && spec.tenancy != Some(Tenancy::Host),
+        &path.at("tenancy"),
+        "a machine on a dedicated host needs tenancy: host",
+    );
     if let Some(host) = own_host {
         findings.error_if(given_host, own_path, "give either this or hostID");
         findings.error_if(!is_affine, own_path, "it needs hostAffinity: host");
         findings.check_tags(&own_path.at("tags"), &host.tags, OWN_TAGS);
     }
     let has_group = !spec.placement_group_name.is_empty();
-    findings.error_if(spec.placement_group_partition.is_some() && !has_group, &path.at("placementGroupPartition"), "it needs placementGroupName");
+    findings.error_if(
+        spec.placement_group_partition.is_some() && !has_group,
+        &path.at("placementGroupPartition"),
+        "it needs placementGroupName",
+    );
     if has_group && given_host {
         findings.warn(&path.at("placementGroupName"), "AWS puts no instance on a dedicated host in a placement group");
     }

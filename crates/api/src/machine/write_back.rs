@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use slackwater_plan::Area;
 use slackwater_plan::machine::{Delivery, HostIntent, MachineIntent};
 use slackwater_plan::model::{Instance, InstanceState, Inventory, Kind as Resource};
-use slackwater_plan::Area;
 
 use crate::conditions::{Conditions, Holdup, Holdups, Verdict};
 use crate::types::{AddressType, MachineAddress};
@@ -20,7 +20,11 @@ pub fn record_before(object: &mut Value, intent: &MachineIntent) {
     match intent.bootstrap.as_ref().map(|bootstrap| &bootstrap.delivery) {
         Some(Delivery::Chunks { prefix, .. }) => {
             json::set(object, "spec.cloudInit.secretPrefix", prefix.as_str());
-            json::set(object, "spec.cloudInit.secretCount", intent.stored.iter().filter(|it| it.handle.kind != Resource::Object).count());
+            json::set(
+                object,
+                "spec.cloudInit.secretCount",
+                intent.stored.iter().filter(|it| it.handle.kind != Resource::Object).count(),
+            );
         }
         Some(Delivery::Object { object: place, .. }) => json::annotate(object, keys::BOOTSTRAP_OBJECT, place.clone()),
         _ => {}
@@ -33,7 +37,9 @@ pub fn record_settled(object: &mut Value, intent: &MachineIntent, world: &Invent
     if intent.discard_bootstrap_data || instance.state.is_ending() {
         json::remove(object, "spec.cloudInit.secretPrefix");
         json::remove(object, "spec.cloudInit.secretCount");
-        json::get_mut(object, "metadata.annotations").and_then(Value::as_object_mut).map(|all| all.remove(keys::BOOTSTRAP_OBJECT));
+        json::get_mut(object, "metadata.annotations")
+            .and_then(Value::as_object_mut)
+            .map(|all| all.remove(keys::BOOTSTRAP_OBJECT));
     }
     let groups = instance.vpc.as_ref().and_then(|vpc| intent.resolve_extra_groups(world, vpc).ok()).unwrap_or_default();
     let groups: BTreeMap<_, _> = groups.iter().map(|id| (id.to_string(), json!({}))).collect();
@@ -63,13 +69,21 @@ pub fn write_back(conditions: &mut Conditions, intent: &MachineIntent, world: &I
             (InstanceState::Running, Some(Holdup::Failed(text))) => Verdict::Failed("InstanceProvisionFailed", text),
             (InstanceState::Running, _) => Verdict::True,
             (InstanceState::Pending, _) => Verdict::Waiting("InstanceNotReady", in_state(instance)),
-            (InstanceState::Stopping | InstanceState::Stopped, _) => Verdict::Failed("InstanceStopped", in_state(instance)),
-            (InstanceState::ShuttingDown | InstanceState::Terminated, _) => Verdict::Failed("InstanceTerminated", in_state(instance)),
+            (InstanceState::Stopping | InstanceState::Stopped, _) => {
+                Verdict::Failed("InstanceStopped", in_state(instance))
+            }
+            (InstanceState::ShuttingDown | InstanceState::Terminated, _) => {
+                Verdict::Failed("InstanceTerminated", in_state(instance))
+            }
         },
-        (None, Some(Holdup::Failed(text) | Holdup::Working(text))) if intent.recorded.is_some() => Verdict::Unknown("InstanceNotFound", text),
+        (None, Some(Holdup::Failed(text) | Holdup::Working(text))) if intent.recorded.is_some() => {
+            Verdict::Unknown("InstanceNotFound", text)
+        }
         (None, Some(Holdup::Failed(text))) => Verdict::Failed("InstanceProvisionFailed", text),
         (None, Some(Holdup::Working(text))) => Verdict::Waiting("InstanceProvisionStarted", text),
-        (None, None) => Verdict::Waiting("WaitingForBootstrapData", "the Machine's bootstrap Secret does not exist yet".into()),
+        (None, None) => {
+            Verdict::Waiting("WaitingForBootstrapData", "the Machine's bootstrap Secret does not exist yet".into())
+        }
     };
     if let Verdict::Failed("InstanceTerminated", text) = &verdict
         && !super::is_of_pool(conditions.object)
@@ -87,12 +101,19 @@ pub fn write_back(conditions: &mut Conditions, intent: &MachineIntent, world: &I
         (Area::Registration, ATTACHED, attach_failed, !intent.site.balancers.is_empty()),
     ];
     for (area, name, failed, _) in parts.into_iter().filter(|(.., applies)| *applies && instance.is_some()) {
-        conditions.set(name, match holdups.get(&area).cloned() {
-            Some(Holdup::Failed(text)) => Verdict::Failed(failed, text),
-            Some(Holdup::Working(text)) => Verdict::Waiting(if deleting { "Deleting" } else { "Reconciling" }, text),
-            None if area == Area::Registration && (deleting || !is_running) => Verdict::Waiting("Deleted", String::new()),
-            None => Verdict::True,
-        });
+        conditions.set(
+            name,
+            match holdups.get(&area).cloned() {
+                Some(Holdup::Failed(text)) => Verdict::Failed(failed, text),
+                Some(Holdup::Working(text)) => {
+                    Verdict::Waiting(if deleting { "Deleting" } else { "Reconciling" }, text)
+                }
+                None if area == Area::Registration && (deleting || !is_running) => {
+                    Verdict::Waiting("Deleted", String::new())
+                }
+                None => Verdict::True,
+            },
+        );
     }
     conditions.summarise(&[INSTANCE_READY, GROUPS_READY, ATTACHED]);
 }
@@ -129,7 +150,9 @@ pub(crate) fn addresses(instance: &Instance, world: &Inventory) -> Vec<MachineAd
             (AddressType::ExternalDns, interface.public_dns.clone()),
             (AddressType::ExternalIp, interface.public_ip.clone()),
         ];
-        all.extend(names.into_iter().filter_map(|(r#type, address)| Some(MachineAddress { r#type, address: address? })));
+        all.extend(
+            names.into_iter().filter_map(|(r#type, address)| Some(MachineAddress { r#type, address: address? })),
+        );
     }
     all
 }

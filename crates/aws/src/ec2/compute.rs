@@ -12,7 +12,8 @@ pub(super) fn instance(instance: sdk::Instance) -> Option<Instance> {
     let state = instance.state().and_then(|state| state.name()).map(|name| name.as_str());
     let mut interfaces: Vec<_> = instance.network_interfaces().iter().collect();
     interfaces.sort_by_key(|interface| interface.attachment().and_then(|it| it.device_index));
-    let volume = |it: &sdk::InstanceBlockDeviceMapping| Some((it.device_name()?.to_owned(), Id::new(it.ebs()?.volume_id()?)));
+    let volume =
+        |it: &sdk::InstanceBlockDeviceMapping| Some((it.device_name()?.to_owned(), Id::new(it.ebs()?.volume_id()?)));
     let is_spot = instance.instance_lifecycle() == Some(&sdk::InstanceLifecycleType::Spot);
     Some(Instance {
         id: Id::new(instance.instance_id()?),
@@ -45,7 +46,9 @@ fn attributes(instance: &sdk::Instance) -> Attributes {
         ]
     });
     let dns = instance.private_dns_name_options().into_iter();
-    let records = dns.flat_map(|it| [(A_RECORD, it.enable_resource_name_dns_a_record), (AAAA_RECORD, it.enable_resource_name_dns_aaaa_record)]);
+    let records = dns.flat_map(|it| {
+        [(A_RECORD, it.enable_resource_name_dns_a_record), (AAAA_RECORD, it.enable_resource_name_dns_aaaa_record)]
+    });
     let records = records.map(|(key, on)| (key, on.map(|on| on.to_string())));
     metadata.chain(records).filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
 }
@@ -108,7 +111,12 @@ pub(super) fn instance_type(info: sdk::InstanceTypeInfo) -> Option<InstanceType>
     Some(InstanceType {
         id: Id::new(info.instance_type()?.as_str()),
         tags: Tags::new(),
-        architectures: info.processor_info().into_iter().flat_map(|it| it.supported_architectures()).map(ToString::to_string).collect(),
+        architectures: info
+            .processor_info()
+            .into_iter()
+            .flat_map(|it| it.supported_architectures())
+            .map(ToString::to_string)
+            .collect(),
         cpus: info.v_cpu_info()?.default_v_cpus?,
         memory_mib: info.memory_info()?.size_in_mib?,
         nvidia_gpus: gpus.filter_map(|gpu| gpu.count).fold(0, i32::saturating_add),

@@ -34,7 +34,8 @@ impl Aws {
         let volumes: Vec<_> = root.chain(options.volumes.iter().map(|it| volume(it, &it.device))).collect();
         let made_interface = options.interfaces.is_empty().then_some(sdk::ResourceType::NetworkInterface);
         let tagged = [sdk::ResourceType::Instance, sdk::ResourceType::Volume].into_iter().chain(made_interface);
-        let profile = options.profile.as_ref().map(|name| sdk::IamInstanceProfileSpecification::builder().name(name).build());
+        let profile =
+            options.profile.as_ref().map(|name| sdk::IamInstanceProfileSpecification::builder().name(name).build());
         let request = (self.ec2().run_instances().min_count(1).max_count(1).set_client_token(token))
             .image_id(&launch.image)
             .instance_type(options.instance_type.as_str().into())
@@ -51,7 +52,9 @@ impl Aws {
             .set_capacity_reservation_specification(reservation(options))
             .set_placement(placement(launch));
         let reply = match send!(self, "ec2:RunInstances", request) {
-            Err(error) if error.code == "IdempotentInstanceTerminated" => return Ok(Receipt { dead: true, ..Receipt::default() }),
+            Err(error) if error.code == "IdempotentInstanceTerminated" => {
+                return Ok(Receipt { dead: true, ..Receipt::default() });
+            }
             reply => reply?,
         };
         let instance = reply.instances.into_iter().flatten().find_map(compute::instance).ok_or_else(unnamed)?;
@@ -60,9 +63,13 @@ impl Aws {
 }
 
 fn interfaces(launch: &Launch) -> Vec<sdk::InstanceNetworkInterfaceSpecification> {
-    let (options, at) = (&launch.options, |index| sdk::InstanceNetworkInterfaceSpecification::builder().device_index(index));
+    let (options, at) =
+        (&launch.options, |index| sdk::InstanceNetworkInterfaceSpecification::builder().device_index(index));
     if !options.interfaces.is_empty() {
-        return (0..).zip(&options.interfaces).map(|(index, id)| at(index).network_interface_id(id.to_string()).build()).collect();
+        return (0..)
+            .zip(&options.interfaces)
+            .map(|(index, id)| at(index).network_interface_id(id.to_string()).build())
+            .collect();
     }
     let made = (at(0).subnet_id(launch.subnet.to_string()).set_groups(strings(&launch.groups)))
         .set_associate_public_ip_address(options.public_ip)
@@ -127,7 +134,10 @@ fn market(market: &Market) -> Option<sdk::InstanceMarketOptionsRequest> {
 }
 
 fn reservation(options: &InstanceOptions) -> Option<sdk::CapacityReservationSpecification> {
-    let target = options.reservation.as_ref().map(|id| sdk::CapacityReservationTarget::builder().capacity_reservation_id(id).build());
+    let target = options
+        .reservation
+        .as_ref()
+        .map(|id| sdk::CapacityReservationTarget::builder().capacity_reservation_id(id).build());
     let reservation = (sdk::CapacityReservationSpecification::builder())
         .set_capacity_reservation_target(target)
         .set_capacity_reservation_preference(word(options.reservation_preference.as_ref()));

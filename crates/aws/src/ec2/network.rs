@@ -34,9 +34,12 @@ pub(super) fn ipam_pool(pool: sdk::IpamPool) -> Option<IpamPool> {
 
 pub(super) fn vpc(vpc: sdk::Vpc) -> Option<Vpc> {
     let primary = cidr(vpc.cidr_block())?;
-    let state = |state: Option<&sdk::VpcCidrBlockState>| state.and_then(|it| it.state.as_ref()).map(|it| it.as_str().to_owned());
+    let state = |state: Option<&sdk::VpcCidrBlockState>| {
+        state.and_then(|it| it.state.as_ref()).map(|it| it.as_str().to_owned())
+    };
     let ipv4 = vpc.cidr_block_association_set().iter().filter(|it| is_held(state(it.cidr_block_state()).as_deref()));
-    let ipv6 = vpc.ipv6_cidr_block_association_set().iter().filter(|it| is_held(state(it.ipv6_cidr_block_state()).as_deref()));
+    let ipv6 =
+        vpc.ipv6_cidr_block_association_set().iter().filter(|it| is_held(state(it.ipv6_cidr_block_state()).as_deref()));
     Some(Vpc {
         id: Id::new(vpc.vpc_id()?),
         cidr: primary,
@@ -48,7 +51,8 @@ pub(super) fn vpc(vpc: sdk::Vpc) -> Option<Vpc> {
 }
 
 pub(super) fn dhcp_options(options: sdk::DhcpOptions) -> Option<DhcpOptions> {
-    let domains = options.dhcp_configurations().iter().filter(|it| it.key() == Some("domain-name")).flat_map(|it| it.values());
+    let domains =
+        options.dhcp_configurations().iter().filter(|it| it.key() == Some("domain-name")).flat_map(|it| it.values());
     let domain = domains.filter_map(|it| it.value()?.split_whitespace().next()).next().map(str::to_owned);
     Some(DhcpOptions { id: Id::new(options.dhcp_options_id()?), domain, tags: tags_from(options.tags) })
 }
@@ -62,7 +66,9 @@ pub(super) fn subnet(subnet: sdk::Subnet) -> Option<Subnet> {
     let mut attributes: Attributes = switches.map(|(key, on)| (key.to_owned(), on.unwrap_or(false).to_string())).into();
     let hostname_type = subnet.private_dns_name_options_on_launch().and_then(|it| it.hostname_type());
     attributes.insert(attribute::HOSTNAME_TYPE.into(), hostname_type.map_or("ip-name", |it| it.as_str()).into());
-    let is_live = |it: &&sdk::SubnetIpv6CidrBlockAssociation| is_held(it.ipv6_cidr_block_state().and_then(|it| it.state()).map(|it| it.as_str()));
+    let is_live = |it: &&sdk::SubnetIpv6CidrBlockAssociation| {
+        is_held(it.ipv6_cidr_block_state().and_then(|it| it.state()).map(|it| it.as_str()))
+    };
     Some(Subnet {
         id: Id::new(subnet.subnet_id()?),
         vpc: Id::new(subnet.vpc_id()?),
@@ -75,7 +81,11 @@ pub(super) fn subnet(subnet: sdk::Subnet) -> Option<Subnet> {
 }
 
 fn attached_to(attachments: &[sdk::InternetGatewayAttachment]) -> Option<Id<Vpc>> {
-    attachments.iter().filter(|it| it.state() != Some(&sdk::AttachmentStatus::Detached)).find_map(|it| it.vpc_id()).map(Id::new)
+    attachments
+        .iter()
+        .filter(|it| it.state() != Some(&sdk::AttachmentStatus::Detached))
+        .find_map(|it| it.vpc_id())
+        .map(Id::new)
 }
 
 pub(super) fn internet_gateway(gateway: sdk::InternetGateway) -> Option<Gateway> {
@@ -89,7 +99,8 @@ pub(super) fn egress_only_gateway(gateway: sdk::EgressOnlyInternetGateway) -> Op
 }
 
 pub(super) fn carrier_gateway(gateway: sdk::CarrierGateway) -> Option<Gateway> {
-    let is_gone = matches!(gateway.state(), Some(sdk::CarrierGatewayState::Deleted | sdk::CarrierGatewayState::Deleting));
+    let is_gone =
+        matches!(gateway.state(), Some(sdk::CarrierGatewayState::Deleted | sdk::CarrierGatewayState::Deleting));
     let (id, vpc) = (Id::new(gateway.carrier_gateway_id().filter(|_| !is_gone)?), gateway.vpc_id().map(Id::new));
     Some(Gateway { id, kind: GatewayKind::Carrier, vpc, tags: tags_from(gateway.tags) })
 }
@@ -194,9 +205,17 @@ fn rules(permission: &sdk::IpPermission) -> Option<Vec<(Rule, String)>> {
     let traffic = Traffic::new(permission.ip_protocol()?, port(permission.from_port), port(permission.to_port)).ok()?;
     let ipv4 = permission.ip_ranges().iter().map(|it| (cidr(it.cidr_ip()).map(Source::Cidr), it.description()));
     let ipv6 = permission.ipv6_ranges().iter().map(|it| (cidr(it.cidr_ipv6()).map(Source::Cidr), it.description()));
-    let groups = permission.user_id_group_pairs().iter().map(|it| (it.group_id().map(Id::new).map(Source::Group), it.description()));
-    let lists = permission.prefix_list_ids().iter().map(|it| (it.prefix_list_id.clone().map(Source::PrefixList), it.description()));
-    let rule = |(source, text): (Option<Source>, Option<&str>)| Some((Rule { traffic, source: source? }, text.unwrap_or_default().to_owned()));
+    let groups = permission
+        .user_id_group_pairs()
+        .iter()
+        .map(|it| (it.group_id().map(Id::new).map(Source::Group), it.description()));
+    let lists = permission
+        .prefix_list_ids()
+        .iter()
+        .map(|it| (it.prefix_list_id.clone().map(Source::PrefixList), it.description()));
+    let rule = |(source, text): (Option<Source>, Option<&str>)| {
+        Some((Rule { traffic, source: source? }, text.unwrap_or_default().to_owned()))
+    };
     Some(ipv4.chain(ipv6).chain(groups).chain(lists).filter_map(rule).collect())
 }
 
@@ -204,15 +223,18 @@ pub(super) fn permission(rule: &Rule, description: Option<&str>) -> sdk::IpPermi
     let (ports, text) = (rule.traffic.ports(), description.filter(|text| !text.is_empty()).map(str::to_owned));
     let permission = sdk::IpPermission::builder().ip_protocol(rule.traffic.protocol());
     let permission = permission.set_from_port(ports.map(|(from, _)| from)).set_to_port(ports.map(|(_, to)| to));
-    let permission = match &rule.source {
-        Source::Cidr(cidr) if cidr.is_ipv6() => {
-            permission.ipv6_ranges(sdk::Ipv6Range::builder().cidr_ipv6(cidr.to_string()).set_description(text).build())
-        }
-        Source::Cidr(cidr) => permission.ip_ranges(sdk::IpRange::builder().cidr_ip(cidr.to_string()).set_description(text).build()),
-        Source::Group(id) => {
-            permission.user_id_group_pairs(sdk::UserIdGroupPair::builder().group_id(id.to_string()).set_description(text).build())
-        }
-        Source::PrefixList(id) => permission.prefix_list_ids(sdk::PrefixListId::builder().prefix_list_id(id).set_description(text).build()),
-    };
+    let permission =
+        match &rule.source {
+            Source::Cidr(cidr) if cidr.is_ipv6() => permission
+                .ipv6_ranges(sdk::Ipv6Range::builder().cidr_ipv6(cidr.to_string()).set_description(text).build()),
+            Source::Cidr(cidr) => {
+                permission.ip_ranges(sdk::IpRange::builder().cidr_ip(cidr.to_string()).set_description(text).build())
+            }
+            Source::Group(id) => permission.user_id_group_pairs(
+                sdk::UserIdGroupPair::builder().group_id(id.to_string()).set_description(text).build(),
+            ),
+            Source::PrefixList(id) => permission
+                .prefix_list_ids(sdk::PrefixListId::builder().prefix_list_id(id).set_description(text).build()),
+        };
     permission.build()
 }

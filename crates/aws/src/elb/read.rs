@@ -18,7 +18,8 @@ impl Aws {
         let elb = self.elb();
         let all = match query {
             Query::Attributes(handle) => {
-                let attributes = found(self.elb_attributes(handle).await)?.map(|found| (handle.id.clone(), Arc::new(found)));
+                let attributes =
+                    found(self.elb_attributes(handle).await)?.map(|found| (handle.id.clone(), Arc::new(found)));
                 return Ok(Inventory { attributes: attributes.into_iter().collect(), ..Inventory::default() });
             }
             Query::List(Kind::ClassicBalancer, _) => return self.list_classic(query).await,
@@ -28,7 +29,8 @@ impl Aws {
             }
             Query::List(Kind::LoadBalancer, _) => {
                 let request = elb.describe_load_balancers().page_size(PAGE);
-                let all = pages!(self, "elbv2:DescribeLoadBalancers", request, load_balancers, set_marker, next_marker)?;
+                let all =
+                    pages!(self, "elbv2:DescribeLoadBalancers", request, load_balancers, set_marker, next_marker)?;
                 all.into_iter().filter_map(balancer).collect::<Table<_>>().into()
             }
             Query::List(Kind::TargetGroup, _) => {
@@ -56,7 +58,8 @@ impl Aws {
 
     async fn listeners(&self, balancer: &RawId) -> Result<Vec<sdk::Listener>, Error> {
         let request = self.elb().describe_listeners().load_balancer_arn(balancer.to_string()).page_size(PAGE);
-        Ok(found(pages!(self, "elbv2:DescribeListeners", request, listeners, set_marker, next_marker))?.unwrap_or_default())
+        Ok(found(pages!(self, "elbv2:DescribeListeners", request, listeners, set_marker, next_marker))?
+            .unwrap_or_default())
     }
 
     async fn targets(&self, registry: &RawId) -> Result<Vec<Target>, Error> {
@@ -64,11 +67,19 @@ impl Aws {
         if !arn.starts_with("arn:") {
             return self.classic_targets(registry).await;
         }
-        let reply = found(send!(self, "elbv2:DescribeTargetHealth", self.elb().describe_target_health().target_group_arn(arn)))?;
+        let reply = found(send!(
+            self,
+            "elbv2:DescribeTargetHealth",
+            self.elb().describe_target_health().target_group_arn(arn)
+        ))?;
         let target = |it: sdk::TargetHealthDescription| {
             let reason = it.target_health().and_then(|health| health.reason());
             let draining = reason == Some(&sdk::TargetHealthReasonEnum::DeregistrationInProgress);
-            Some(Target::new(Handle { kind: Kind::TargetGroup, id: registry.clone() }, Id::new(it.target()?.id()?), draining))
+            Some(Target::new(
+                Handle { kind: Kind::TargetGroup, id: registry.clone() },
+                Id::new(it.target()?.id()?),
+                draining,
+            ))
         };
         Ok(reply.and_then(|reply| reply.target_health_descriptions).into_iter().flatten().filter_map(target).collect())
     }
@@ -78,11 +89,19 @@ impl Aws {
         Ok(match of.kind {
             Kind::ClassicBalancer => self.classic_attributes(arn).await?,
             Kind::TargetGroup => {
-                let reply = send!(self, "elbv2:DescribeTargetGroupAttributes", elb.describe_target_group_attributes().target_group_arn(arn))?;
+                let reply = send!(
+                    self,
+                    "elbv2:DescribeTargetGroupAttributes",
+                    elb.describe_target_group_attributes().target_group_arn(arn)
+                )?;
                 reply.attributes.into_iter().flatten().filter_map(|it| it.key.zip(it.value)).collect()
             }
             _ => {
-                let reply = send!(self, "elbv2:DescribeLoadBalancerAttributes", elb.describe_load_balancer_attributes().load_balancer_arn(arn))?;
+                let reply = send!(
+                    self,
+                    "elbv2:DescribeLoadBalancerAttributes",
+                    elb.describe_load_balancer_attributes().load_balancer_arn(arn)
+                )?;
                 reply.attributes.into_iter().flatten().filter_map(|it| it.key.zip(it.value)).collect()
             }
         })
@@ -143,7 +162,12 @@ fn target_group(group: sdk::TargetGroup) -> Option<TargetGroup> {
         port: group.port.and_then(|port| port.try_into().ok()).unwrap_or_default(),
         protocol: group.protocol().map(ToString::to_string).unwrap_or_default(),
         ipv6: group.ip_address_type() == Some(&sdk::TargetGroupIpAddressTypeEnum::Ipv6),
-        check: HealthCheck::new(check_protocol, group.health_check_port().unwrap_or("traffic-port"), group.health_check_path(), timing),
+        check: HealthCheck::new(
+            check_protocol,
+            group.health_check_port().unwrap_or("traffic-port"),
+            group.health_check_path(),
+            timing,
+        ),
         balancers: group.load_balancer_arns().iter().map(|arn| Id::new(arn)).collect(),
     })
 }

@@ -29,33 +29,61 @@ impl Aws {
         let arn = write.target().1.map(ToString::to_string).unwrap_or_default();
         let target = |instance: &Id<Instance>| sdk::TargetDescription::builder().id(instance.to_string()).build();
         match write {
-            Write::Tag { tags, .. } => done!(self, "elbv2:AddTags", elb.add_tags().resource_arns(arn).set_tags(tags_to(tags))),
-            Write::Untag { keys, .. } => done!(self, "elbv2:RemoveTags", elb.remove_tags().resource_arns(arn).set_tag_keys(strings(keys))),
+            Write::Tag { tags, .. } => {
+                done!(self, "elbv2:AddTags", elb.add_tags().resource_arns(arn).set_tags(tags_to(tags)))
+            }
+            Write::Untag { keys, .. } => {
+                done!(self, "elbv2:RemoveTags", elb.remove_tags().resource_arns(arn).set_tag_keys(strings(keys)))
+            }
             Write::SetAttributes { on, attributes } if on.kind == Kind::TargetGroup => {
-                let attributes = attributes.iter().map(|(key, value)| sdk::TargetGroupAttribute::builder().key(key).value(value).build());
-                let request = elb.modify_target_group_attributes().target_group_arn(arn).set_attributes(Some(attributes.collect()));
+                let attributes = attributes
+                    .iter()
+                    .map(|(key, value)| sdk::TargetGroupAttribute::builder().key(key).value(value).build());
+                let request = elb
+                    .modify_target_group_attributes()
+                    .target_group_arn(arn)
+                    .set_attributes(Some(attributes.collect()));
                 done!(self, "elbv2:ModifyTargetGroupAttributes", request)
             }
             Write::SetAttributes { attributes, .. } => {
-                let attributes = attributes.iter().map(|(key, value)| sdk::LoadBalancerAttribute::builder().key(key).value(value).build());
-                let request = elb.modify_load_balancer_attributes().load_balancer_arn(arn).set_attributes(Some(attributes.collect()));
+                let attributes = attributes
+                    .iter()
+                    .map(|(key, value)| sdk::LoadBalancerAttribute::builder().key(key).value(value).build());
+                let request = elb
+                    .modify_load_balancer_attributes()
+                    .load_balancer_arn(arn)
+                    .set_attributes(Some(attributes.collect()));
                 done!(self, "elbv2:ModifyLoadBalancerAttributes", request)
             }
             Write::Delete(handle) => match handle.kind {
-                Kind::TargetGroup => done!(self, "elbv2:DeleteTargetGroup", elb.delete_target_group().target_group_arn(arn)),
+                Kind::TargetGroup => {
+                    done!(self, "elbv2:DeleteTargetGroup", elb.delete_target_group().target_group_arn(arn))
+                }
                 Kind::Listener => done!(self, "elbv2:DeleteListener", elb.delete_listener().listener_arn(arn)),
                 _ => done!(self, "elbv2:DeleteLoadBalancer", elb.delete_load_balancer().load_balancer_arn(arn)),
             },
             Write::CreateBalancer(new) => self.create_balancer(new).await,
             Write::SetBalancerSubnets { placements, .. } => {
                 let (subnets, mappings) = placed(placements);
-                done!(self, "elbv2:SetSubnets", elb.set_subnets().load_balancer_arn(arn).set_subnets(subnets).set_subnet_mappings(mappings))
+                done!(
+                    self,
+                    "elbv2:SetSubnets",
+                    elb.set_subnets().load_balancer_arn(arn).set_subnets(subnets).set_subnet_mappings(mappings)
+                )
             }
             Write::SetBalancerGroups { groups, .. } => {
-                done!(self, "elbv2:SetSecurityGroups", elb.set_security_groups().load_balancer_arn(arn).set_security_groups(strings(groups)))
+                done!(
+                    self,
+                    "elbv2:SetSecurityGroups",
+                    elb.set_security_groups().load_balancer_arn(arn).set_security_groups(strings(groups))
+                )
             }
             Write::SetHealthCheck { check, .. } => {
-                done!(self, "elbv2:ModifyTargetGroup", with_check!(elb.modify_target_group().target_group_arn(arn), check))
+                done!(
+                    self,
+                    "elbv2:ModifyTargetGroup",
+                    with_check!(elb.modify_target_group().target_group_arn(arn), check)
+                )
             }
             Write::CreateTargetGroup(NewTargetGroup { name, vpc, port, ipv6, check, tags }) => {
                 let request = (elb.create_target_group().name(name).vpc_id(vpc.to_string()).set_tags(tags_to(tags)))
@@ -67,19 +95,33 @@ impl Aws {
                 reply.target_groups().iter().find_map(|it| it.target_group_arn()).map(Receipt::of).ok_or_else(unnamed)
             }
             Write::CreateListener { balancer, port, target_group, tags } => {
-                let request = elb.create_listener().load_balancer_arn(balancer.to_string()).protocol(sdk::ProtocolEnum::Tcp);
-                let request = request.port((*port).into()).default_actions(forward(target_group)).set_tags(tags_to(tags));
+                let request =
+                    elb.create_listener().load_balancer_arn(balancer.to_string()).protocol(sdk::ProtocolEnum::Tcp);
+                let request =
+                    request.port((*port).into()).default_actions(forward(target_group)).set_tags(tags_to(tags));
                 let reply = send!(self, "elbv2:CreateListener", request)?;
                 reply.listeners().iter().find_map(|it| it.listener_arn()).map(Receipt::of).ok_or_else(unnamed)
             }
             Write::RedirectListener { target_group, .. } => {
-                done!(self, "elbv2:ModifyListener", elb.modify_listener().listener_arn(arn).default_actions(forward(target_group)))
+                done!(
+                    self,
+                    "elbv2:ModifyListener",
+                    elb.modify_listener().listener_arn(arn).default_actions(forward(target_group))
+                )
             }
             Write::Register { instance, .. } => {
-                done!(self, "elbv2:RegisterTargets", elb.register_targets().target_group_arn(arn).targets(target(instance)))
+                done!(
+                    self,
+                    "elbv2:RegisterTargets",
+                    elb.register_targets().target_group_arn(arn).targets(target(instance))
+                )
             }
             Write::Deregister { instance, .. } => {
-                done!(self, "elbv2:DeregisterTargets", elb.deregister_targets().target_group_arn(arn).targets(target(instance)))
+                done!(
+                    self,
+                    "elbv2:DeregisterTargets",
+                    elb.deregister_targets().target_group_arn(arn).targets(target(instance))
+                )
             }
             _ => Err(misrouted(write.action())),
         }
@@ -94,7 +136,12 @@ impl Aws {
             .set_subnets(subnets)
             .set_subnet_mappings(mappings)
             .set_security_groups(strings(&new.groups));
-        let made = send!(self, "elbv2:CreateLoadBalancer", request)?.load_balancers.into_iter().flatten().next().ok_or_else(unnamed)?;
+        let made = send!(self, "elbv2:CreateLoadBalancer", request)?
+            .load_balancers
+            .into_iter()
+            .flatten()
+            .next()
+            .ok_or_else(unnamed)?;
         let receipt = made.load_balancer_arn().map(Receipt::of).ok_or_else(unnamed)?;
         Ok(Receipt { dns_name: made.dns_name, ..receipt })
     }
@@ -114,7 +161,10 @@ fn placed(placements: &[Placement]) -> (Option<Vec<String>>, Option<Vec<sdk::Sub
         return (strings(placements.iter().map(|placement| &placement.subnet)), None);
     }
     let mapping = |it: &Placement| {
-        sdk::SubnetMapping::builder().subnet_id(it.subnet.to_string()).set_allocation_id(it.address.as_ref().map(Id::to_string)).build()
+        sdk::SubnetMapping::builder()
+            .subnet_id(it.subnet.to_string())
+            .set_allocation_id(it.address.as_ref().map(Id::to_string))
+            .build()
     };
     (None, Some(placements.iter().map(mapping).collect()))
 }

@@ -25,7 +25,12 @@ pub(super) fn obtain(
 }
 
 /// A pool that may fall back is tried like an optional permission: once it is refused, the next plan goes without.
-pub(crate) fn allocate(draft: &mut Draft, pool: Option<&AddressPool>, tags: Tags, after: Option<StepId>) -> Id<Address> {
+pub(crate) fn allocate(
+    draft: &mut Draft,
+    pool: Option<&AddressPool>,
+    tags: Tags,
+    after: Option<StepId>,
+) -> Id<Address> {
     let permission = |pool: &str| format!("an address from pool {pool}");
     let pool = pool.filter(|pool| !(pool.fall_back && draft.snapshot.denied.contains(&permission(&pool.id))));
     let step = draft.write(Write::AllocateAddress { pool: pool.map(|pool| pool.id.clone()), tags }, after);

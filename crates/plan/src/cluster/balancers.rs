@@ -63,6 +63,9 @@ fn find<'a>(
         return Ok(None);
     };
     let mention = draft.mention(found);
+    if found.vpc != layout.vpc && intent.owns(found) {
+        return Err(draft.doubt(format!("{field}: {mention} has this cluster's tag, but is in VPC {}", found.vpc)));
+    }
     let fault = if found.vpc != layout.vpc {
         format!("{mention} exists in another VPC, {}: choose another name", found.vpc)
     } else if found.internal != wanted.internal {

@@ -27,6 +27,8 @@ pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     if intent.bastion.is_some() || old_group(intent, seen).is_some() {
         queries.push(Query::list(Kind::Instance, [Key::Owner(intent.name.clone())]));
     }
+    let parts = instances(intent, seen).flat_map(|instance| instance.parts(&InstanceOptions::default()));
+    queries.extend(parts.map(|part| Query::one(&part)));
     if let Some(bastion) = intent.bastion.as_ref().filter(|_| instances(intent, seen).all(|it| it.state.is_ending())) {
         queries.extend(bastion.image.reads(&bastion.instance_type));
     }
@@ -52,9 +54,14 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layou
     let mut live = ours.filter(|instance| !instance.state.is_ending());
     let id = match live.next() {
         Some(instance) => {
-            intent.retag(draft, instance, &tags(intent));
+            for part in [instance.handle()].into_iter().chain(instance.parts(&InstanceOptions::default())) {
+                draft.ensure_tags(&part, &tags(intent), &intent.tag_record.common);
+            }
             if instance.instance_type != wanted.instance_type {
-                draft.warn(format!("the bastion stays a {}: terminate it to get a {}", instance.instance_type, wanted.instance_type));
+                draft.warn(format!(
+                    "the bastion stays a {}: terminate it to get a {}",
+                    instance.instance_type, wanted.instance_type
+                ));
             }
             instance.id.clone()
         }
@@ -68,7 +75,9 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layou
         }
     };
     live.for_each(|other| draft.warn(format!("{} is a second bastion", draft.mention(other))));
-    if let Some(pending) = draft.world.instances.get(&id).filter(|it| it.state == InstanceState::Pending).map(Resource::handle) {
+    if let Some(pending) =
+        draft.world.instances.get(&id).filter(|it| it.state == InstanceState::Pending).map(Resource::handle)
+    {
         draft.wait(Milestone::Ready(pending), []);
     }
     layout.bastion = Some(id);
@@ -76,8 +85,12 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layou
 }
 
 fn launch(draft: &Draft, intent: &ClusterIntent, layout: &Layout, wanted: &BastionIntent) -> Result<Launch, Problem> {
-    let subnet = layout.regular_subnets(true).next().ok_or_else(|| draft.problem("a bastion needs a public subnet".into()))?;
-    let image = wanted.image.pick(&wanted.instance_type, &draft.world).map_err(|reason| draft.problem(format!("bastion: {reason}")))?;
+    let subnet =
+        layout.regular_subnets(true).next().ok_or_else(|| draft.problem("a bastion needs a public subnet".into()))?;
+    let image = wanted
+        .image
+        .pick(&wanted.instance_type, &draft.world)
+        .map_err(|reason| draft.problem(format!("bastion: {reason}")))?;
     Ok(Launch {
         identity: format!("{} bastion", intent.name),
         vpc: layout.vpc.clone(),

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{BucketIntent, ClusterIntent, Layout};
+use crate::Area;
 use crate::draft::Draft;
 use crate::model::bucket_attribute::{POLICY, TAGS};
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, Ownership, Tags};
 use crate::write::Write;
-use crate::Area;
 
 /// The bucket that the spec names, and the one that the object records.
 fn names(intent: &ClusterIntent) -> BTreeSet<&str> {
@@ -20,7 +20,8 @@ fn names(intent: &ClusterIntent) -> BTreeSet<&str> {
 }
 
 pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
-    let mut queries: Vec<_> = names(intent).into_iter().map(|name| Query::list(Kind::Bucket, [Key::Id(name.into())])).collect();
+    let mut queries: Vec<_> =
+        names(intent).into_iter().map(|name| Query::list(Kind::Bucket, [Key::Id(name.into())])).collect();
     queries.extend(intent.bucket.as_ref().map(|_| Query::list(Kind::Account, [Key::All])));
     queries.extend(seen.buckets.iter().map(|bucket| Query::Attributes(bucket.handle())));
     queries
@@ -33,13 +34,16 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     remove(draft, intent, intent.bucket.as_ref());
     let Some(wanted) = &intent.bucket else { return };
     let on = Handle { kind: Kind::Bucket, id: wanted.name.as_str().into() };
-    let created = draft.world.find(&on.id).is_none().then(|| draft.write(Write::CreateBucket(Id::new(&wanted.name)), []));
+    let created =
+        draft.world.find(&on.id).is_none().then(|| draft.write(Write::CreateBucket(Id::new(&wanted.name)), []));
     created.into_iter().for_each(|step| draft.gate(on.id.clone(), step));
     if !is_ours(draft, intent, &on) {
         return draft.keep(format!("bucket {}, which is borrowed, with its own policy", wanted.name));
     }
 
-    let Some(account) = draft.world.accounts.iter().next().map(|account| account.id.to_string()) else { return draft.plan_again() };
+    let Some(account) = draft.world.accounts.iter().next().map(|account| account.id.to_string()) else {
+        return draft.plan_again();
+    };
     let current = draft.world.attributes_of(&on.id).cloned();
     if current.is_none() {
         let read = Query::Attributes(on.clone()).action();
@@ -47,7 +51,10 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
             return draft.plan_again();
         }
         if created.is_none() && wanted.configured {
-            return draft.warn(format!("{read} or s3:GetBucketTagging is denied, so changes that others make to bucket {} go unseen", wanted.name));
+            return draft.warn(format!(
+                "{read} or s3:GetBucketTagging is denied, so changes that others make to bucket {} go unseen",
+                wanted.name
+            ));
         }
     }
     let current = current.unwrap_or_default();
@@ -56,9 +63,13 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     tags.extend(intent.bucket_tags());
     // The tags go first: a bucket with a policy and no tags is someone else's.
     let mut last = None;
-    for (key, value) in [(TAGS, json!(tags).to_string()), (POLICY, canonical_policy(&policy(wanted, &account)).to_string())] {
+    for (key, value) in
+        [(TAGS, json!(tags).to_string()), (POLICY, canonical_policy(&policy(wanted, &account)).to_string())]
+    {
         if current.get(key) != Some(&value) {
-            last = Some(draft.write(Write::SetAttributes { on: on.clone(), attributes: [(key.into(), value)].into() }, last));
+            last = Some(
+                draft.write(Write::SetAttributes { on: on.clone(), attributes: [(key.into(), value)].into() }, last),
+            );
         }
     }
 }
@@ -80,7 +91,8 @@ pub(super) fn remove(draft: &mut Draft, intent: &ClusterIntent, wanted: Option<&
 fn is_ours(draft: &Draft, intent: &ClusterIntent, bucket: &Handle) -> bool {
     draft.world.attributes_of(&bucket.id).is_none_or(|attributes| {
         let tags = tags_in(attributes);
-        names::is_owned_by(&tags, &intent.name) || tags.is_empty() && attributes.get(POLICY).is_none_or(String::is_empty)
+        names::is_owned_by(&tags, &intent.name)
+            || tags.is_empty() && attributes.get(POLICY).is_none_or(String::is_empty)
     })
 }
 
@@ -126,7 +138,8 @@ fn policy(bucket: &BucketIntent, account: &str) -> Value {
 fn endpoint(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     draft.area = Area::Endpoints;
     let is_for_s3 = |endpoint: &&Endpoint| endpoint.service.ends_with(".s3") && endpoint.phase.is_live();
-    let existing = draft.snapshot.inventory.endpoints.under(&layout.vpc).filter(is_for_s3).min_by_key(|it| !intent.owns(*it));
+    let existing =
+        draft.snapshot.inventory.endpoints.under(&layout.vpc).filter(is_for_s3).min_by_key(|it| !intent.owns(*it));
     let Some(bucket) = &intent.bucket else {
         if let Some(unwanted) = existing.filter(|it| intent.owns(*it)) {
             draft.delete(unwanted, []);
@@ -134,7 +147,8 @@ fn endpoint(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
         return;
     };
     let tables = layout.subnets.iter().filter_map(|subnet| draft.world.route_table_of(&subnet.id));
-    let tables: BTreeSet<_> = tables.filter(|table| intent.owns_within_vpc(*table)).map(|table| table.id.clone()).collect();
+    let tables: BTreeSet<_> =
+        tables.filter(|table| intent.owns_within_vpc(*table)).map(|table| table.id.clone()).collect();
     let tags = intent.nameless_tags(role::COMMON);
     let id = match existing {
         Some(other) if !intent.owns_within_vpc(other) => return draft.keep(draft.mention(other)),

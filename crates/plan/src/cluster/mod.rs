@@ -4,10 +4,10 @@
 //! their inputs, but that is only the order of planning: a step runs as soon as the steps it names are done.
 
 pub(crate) mod addresses;
-mod bastion;
-mod bucket;
 mod balancers;
+mod bastion;
 mod blockers;
+mod bucket;
 mod default_subnets;
 mod gateways;
 mod groups;

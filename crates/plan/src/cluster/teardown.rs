@@ -168,7 +168,9 @@ impl Teardown {
             }
         }
         draft.area = Area::Endpoints;
-        for endpoint in seen.endpoints.under(&vpc.id).filter(|it| intent.owns_within_vpc(*it) && it.phase != Phase::Deleted) {
+        for endpoint in
+            seen.endpoints.under(&vpc.id).filter(|it| intent.owns_within_vpc(*it) && it.phase != Phase::Deleted)
+        {
             let asked = endpoint.phase.is_live().then(|| draft.delete(endpoint, []));
             draft.wait(Milestone::Gone(endpoint.handle()), asked);
         }

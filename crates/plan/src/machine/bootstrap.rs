@@ -31,10 +31,21 @@ pub struct Bootstrap {
 
 #[derive(Clone, Debug, Hash)]
 pub enum Delivery {
-    Direct { compress: bool },
-    Chunks { store: ChunkStore, prefix: String, endpoint: Option<String>, compress: bool },
+    Direct {
+        compress: bool,
+    },
+    Chunks {
+        store: ChunkStore,
+        prefix: String,
+        endpoint: Option<String>,
+        compress: bool,
+    },
     /// `object` is a bucket and a key, joined by a slash.
-    Object { object: String, signed_for: Option<u64>, ignition: Ignition },
+    Object {
+        object: String,
+        signed_for: Option<u64>,
+        ignition: Ignition,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,7 +89,9 @@ impl ChunkStore {
         match self {
             Self::SecretsManager => packed.chunks(7000).map(Confidential::new).collect(),
             // 4000 characters each.
-            Self::ParameterStore => packed.chunks(3000).map(|it| Confidential::new(BASE64_STANDARD.encode(it).into_bytes())).collect(),
+            Self::ParameterStore => {
+                packed.chunks(3000).map(|it| Confidential::new(BASE64_STANDARD.encode(it).into_bytes())).collect()
+            }
         }
     }
 }
@@ -86,7 +99,9 @@ impl ChunkStore {
 impl Bootstrap {
     /// Returns the user data, and the steps that must precede the launch.
     pub(super) fn store(&self, draft: &mut Draft, intent: &MachineIntent) -> Result<(UserData, Vec<StepId>), Problem> {
-        let bytes = |data: &[u8], compress| UserData::Bytes(if compress { Confidential::new(gzip(data)) } else { Confidential::new(data) });
+        let bytes = |data: &[u8], compress| {
+            UserData::Bytes(if compress { Confidential::new(gzip(data)) } else { Confidential::new(data) })
+        };
         let (user_data, pieces) = match &self.delivery {
             Delivery::Direct { compress } => (bytes(self.data.expose(), *compress), Vec::new()),
             Delivery::Chunks { store, prefix, endpoint, compress } => {
@@ -104,7 +119,8 @@ impl Bootstrap {
             && data.expose().len() > MOST_USER_DATA
         {
             let size = data.expose().len();
-            return Err(draft.problem(format!("the user data has {size} bytes, and EC2 takes {MOST_USER_DATA}: store it outside")));
+            return Err(draft
+                .problem(format!("the user data has {size} bytes, and EC2 takes {MOST_USER_DATA}: store it outside")));
         }
         let mut tags = intent.instance_tags();
         tags.remove(names::MACHINE);
@@ -131,11 +147,18 @@ impl Ignition {
         let mut ignition = serde_json::Map::new();
         ignition.insert("version".into(), format!("{}.0", self.version).into());
         ignition.insert("config".into(), json!({verb: [{"source": source}]}));
-        let proxy = [("httpProxy", json!(self.http_proxy)), ("httpsProxy", json!(self.https_proxy)), ("noProxy", json!(self.no_proxy))];
+        let proxy = [
+            ("httpProxy", json!(self.http_proxy)),
+            ("httpsProxy", json!(self.https_proxy)),
+            ("noProxy", json!(self.no_proxy)),
+        ];
         let proxy: Value = proxy.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([])).collect();
         ignition.extend((proxy != json!({})).then(|| ("proxy".into(), proxy)));
         let authorities: Vec<_> = self.authorities.iter().map(|source| json!({"source": source})).collect();
-        ignition.extend((!authorities.is_empty()).then(|| ("security".into(), json!({"tls": {"certificateAuthorities": authorities}}))));
+        ignition.extend(
+            (!authorities.is_empty())
+                .then(|| ("security".into(), json!({"tls": {"certificateAuthorities": authorities}}))),
+        );
 
         let config = json!({"ignition": ignition}).to_string();
         let piece = |text: &str| Confidential::new(text.as_bytes());

@@ -9,7 +9,11 @@ const DEFAULT_ARCHITECTURE: &str = "x86_64";
 pub enum ImageChoice {
     Id(Id<Image>),
     /// The newest of this owner whose `field` matches, and that the instance type can run.
-    Newest { owner: String, field: &'static str, pattern: String },
+    Newest {
+        owner: String,
+        field: &'static str,
+        pattern: String,
+    },
     /// Why none can be named.
     Unknown(String),
 }
@@ -33,7 +37,8 @@ impl ImageChoice {
                 let architecture = architecture(instance_type, seen);
                 let search = self.search();
                 let found = search.iter().flat_map(|search| seen.found(search, &seen.images));
-                let newest = found.filter(|image| image.architecture == architecture).max_by_key(|image| &image.created);
+                let newest =
+                    found.filter(|image| image.architecture == architecture).max_by_key(|image| &image.created);
                 newest.ok_or_else(|| format!("account {owner} has no {architecture} image that matches {pattern}"))
             }
             Self::Unknown(reason) => Err(reason.clone()),
@@ -42,12 +47,19 @@ impl ImageChoice {
 
     fn search(&self) -> Option<Search> {
         let Self::Newest { owner, field, pattern } = self else { return None };
-        let filters = [("owner-id", owner.as_str()), (field, pattern), ("state", "available"), ("virtualization-type", "hvm")];
-        Some(Search { kind: Kind::Image, filters: filters.map(|(name, value)| (name.into(), vec![value.into()])).into() })
+        let filters =
+            [("owner-id", owner.as_str()), (field, pattern), ("state", "available"), ("virtualization-type", "hvm")];
+        Some(Search {
+            kind: Kind::Image,
+            filters: filters.map(|(name, value)| (name.into(), vec![value.into()])).into(),
+        })
     }
 }
 
 pub(super) fn architecture<'a>(instance_type: &str, seen: &'a Inventory) -> &'a str {
     let supported = seen.instance_types.get(&Id::new(instance_type)).into_iter().flat_map(|it| &it.architectures);
-    supported.map(String::as_str).find(|name| [DEFAULT_ARCHITECTURE, "arm64"].contains(name)).unwrap_or(DEFAULT_ARCHITECTURE)
+    supported
+        .map(String::as_str)
+        .find(|name| [DEFAULT_ARCHITECTURE, "arm64"].contains(name))
+        .unwrap_or(DEFAULT_ARCHITECTURE)
 }

@@ -80,7 +80,10 @@ impl<T> std::hash::Hash for Choice<T> {
 pub enum HostIntent {
     Given(Id<Host>),
     /// Allocated for this machine and released with it.
-    Own { tags: Tags, recorded: Option<Id<Host>> },
+    Own {
+        tags: Tags,
+        recorded: Option<Id<Host>>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -110,7 +113,11 @@ impl MachineIntent {
     }
 
     /// The groups beyond the cluster's, or the search that found none.
-    pub fn resolve_extra_groups(&self, seen: &Inventory, vpc: &Id<Vpc>) -> Result<BTreeSet<Id<SecurityGroup>>, &Search> {
+    pub fn resolve_extra_groups(
+        &self,
+        seen: &Inventory,
+        vpc: &Id<Vpc>,
+    ) -> Result<BTreeSet<Id<SecurityGroup>>, &Search> {
         let mut groups = BTreeSet::new();
         for choice in &self.extra_groups {
             match choice {

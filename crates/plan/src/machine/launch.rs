@@ -37,8 +37,12 @@ pub(super) fn plan(draft: &mut Draft, intent: &MachineIntent) -> Result<(), Prob
     let Some(bootstrap) = &intent.bootstrap else { return Ok(()) };
     let (seen, options) = (&draft.snapshot.inventory, &intent.options);
     let image = intent.image.pick(&options.instance_type, seen).map_err(|reason| draft.problem(reason))?;
-    if let Some((wanted, least)) = options.root_volume.as_ref().zip(image.root_size).filter(|(it, least)| it.size < *least) {
-        return Err(draft.problem(format!("rootVolume.size is {} GiB, but image {} needs {least}", wanted.size, image.id)));
+    if let Some((wanted, least)) =
+        options.root_volume.as_ref().zip(image.root_size).filter(|(it, least)| it.size < *least)
+    {
+        return Err(
+            draft.problem(format!("rootVolume.size is {} GiB, but image {} needs {least}", wanted.size, image.id))
+        );
     }
     let spot = spot(intent, seen).map_err(|reason| draft.problem(reason))?;
     let groups = upkeep::wanted_groups(draft, intent, &spot.vpc)?;
@@ -72,24 +76,31 @@ fn spot(intent: &MachineIntent, seen: &Inventory) -> Result<Spot, String> {
             let subnet = seen.interfaces.get(given).and_then(|interface| seen.subnets.get(&interface.subnet));
             vec![subnet.ok_or_else(|| format!("network interface {given} does not exist"))?]
         }
-        (None, Some(Choice::Id(id))) => vec![seen.subnets.get(id).ok_or_else(|| format!("subnet {id} does not exist"))?],
+        (None, Some(Choice::Id(id))) => {
+            vec![seen.subnets.get(id).ok_or_else(|| format!("subnet {id} does not exist"))?]
+        }
         (None, Some(Choice::Search(search))) => seen.found(search, &seen.subnets).collect(),
         (None, None) => {
             let mut usable = site.subnets.iter().filter(|it| !it.for_pods_only && (!it.edge || intent.zone.is_some()));
-            let first = usable.find(|subnet| subnet.public == wants_public && in_zone(&subnet.zone)).zip(site.vpc.clone());
+            let first =
+                usable.find(|subnet| subnet.public == wants_public && in_zone(&subnet.zone)).zip(site.vpc.clone());
             let spot = first.map(|(it, vpc)| Spot { vpc, subnet: it.id.clone(), zone: it.zone.clone(), ipv6: it.ipv6 });
-            return spot.ok_or_else(|| format!("the cluster has no {} subnet{}", names::role::of_subnet(wants_public), place(intent)));
+            return spot.ok_or_else(|| {
+                format!("the cluster has no {} subnet{}", names::role::of_subnet(wants_public), place(intent))
+            });
         }
     };
     let fits = |subnet: &&&Subnet| {
         let for_pods_only = names::has(&subnet.tags, names::ASSOCIATION, "secondary");
-        let is_public_enough = !wants_public || site.subnets.is_empty() || listed(&subnet.id).is_some_and(|it| it.public);
+        let is_public_enough =
+            !wants_public || site.subnets.is_empty() || listed(&subnet.id).is_some_and(|it| it.public);
         in_zone(&subnet.zone) && !for_pods_only && is_public_enough
     };
-    let best = found.iter().filter(fits).min_by_key(|subnet| site.vpc.as_ref() != Some(&subnet.vpc)).ok_or_else(|| {
-        let public = if wants_public { " public subnet of the cluster" } else { " subnet for machines" };
-        format!("none of the {} subnets that the spec picks is a{public}{}", found.len(), place(intent))
-    })?;
+    let best =
+        found.iter().filter(fits).min_by_key(|subnet| site.vpc.as_ref() != Some(&subnet.vpc)).ok_or_else(|| {
+            let public = if wants_public { " public subnet of the cluster" } else { " subnet for machines" };
+            format!("none of the {} subnets that the spec picks is a{public}{}", found.len(), place(intent))
+        })?;
     let ipv6 = listed(&best.id).map_or(best.ipv6.is_some(), |listed| listed.ipv6);
     Ok(Spot { vpc: best.vpc.clone(), subnet: best.id.clone(), zone: best.zone.clone(), ipv6 })
 }

@@ -69,7 +69,9 @@ impl MachineIntent {
         let classic = self.site.balancers.iter().filter(|it| it.kind == Kind::ClassicBalancer).map(|it| &it.id);
         let registries = classic.chain(self.target_groups(seen).map(|group| &group.id.raw));
         queries.extend(registries.map(|registry| Query::list(Kind::Target, [Key::Parent(registry.clone())])));
-        if let Some(vpc) = self.site.vpc.as_ref().filter(|_| self.site.balancers.iter().any(|it| it.kind == Kind::LoadBalancer)) {
+        if let Some(vpc) =
+            self.site.vpc.as_ref().filter(|_| self.site.balancers.iter().any(|it| it.kind == Kind::LoadBalancer))
+        {
             queries.push(Query::list(Kind::TargetGroup, [Key::Parent(vpc.raw.clone())]));
         }
         queries
@@ -107,9 +109,12 @@ impl MachineIntent {
             ([instance], _) => *instance,
             ([first, second, ..], _) => {
                 let (first, second) = (&first.id, &second.id);
-                return Err(draft.problem(format!("instances {first} and {second} both carry this machine's tags: terminate one")));
+                return Err(draft
+                    .problem(format!("instances {first} and {second} both carry this machine's tags: terminate one")));
             }
-            ([], Some(id)) => return Err(draft.doubt(format!("instance {id} is gone, and a machine is never launched twice"))),
+            ([], Some(id)) => {
+                return Err(draft.doubt(format!("instance {id} is gone, and a machine is never launched twice")));
+            }
             ([], None) => return launch::plan(draft, self),
         };
         if self.discard_bootstrap_data || instance.state.is_ending() {

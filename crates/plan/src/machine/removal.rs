@@ -20,7 +20,8 @@ impl Goal for Removal {
         let mut queries = intent.reads_to_find(seen);
         // By its tags too: a crash may have left an instance that was never recorded.
         queries.push(Query::list(Kind::Instance, [Key::Name(intent.instance_name())]));
-        queries.extend(intent.options.interfaces.iter().map(|id| Query::list(Kind::Interface, [Key::Id(id.raw.clone())])));
+        queries
+            .extend(intent.options.interfaces.iter().map(|id| Query::list(Kind::Interface, [Key::Id(id.raw.clone())])));
         if let Some(HostIntent::Own { .. }) = intent.host {
             let known = self.known_hosts(seen).map(|id| Key::Id(id.raw.clone()));
             queries.push(Query::list(Kind::Host, known.chain([Key::Name(intent.instance_name())])));
@@ -43,7 +44,9 @@ impl Removal {
     pub fn instances<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = &'a Instance> {
         let intent = &self.machine;
         let is_tagged = |it: &Instance| intent.is_tagged_as_ours(it) && (it.vpc.is_none() || intent.is_in_site(it));
-        seen.instances.iter().filter(move |instance| intent.recorded.as_ref() == Some(&instance.id) || is_tagged(instance))
+        seen.instances
+            .iter()
+            .filter(move |instance| intent.recorded.as_ref() == Some(&instance.id) || is_tagged(instance))
     }
 
     /// CAPA gives a host no tag by which it could be found.
@@ -63,8 +66,10 @@ impl Removal {
             if self.keep_instance {
                 continue;
             }
-            let draining = draft.world.targets.iter().filter(|it| it.instance == instance.id && !instance.state.is_ending());
-            let drained: Vec<_> = draining.cloned().collect::<Vec<_>>().into_iter().map(|target| drain(draft, target)).collect();
+            let draining =
+                draft.world.targets.iter().filter(|it| it.instance == instance.id && !instance.state.is_ending());
+            let drained: Vec<_> =
+                draining.cloned().collect::<Vec<_>>().into_iter().map(|target| drain(draft, target)).collect();
             draft.area = Area::Instance;
             let after = [drained, draft.steps_in(Area::Registration)].concat();
             let asked = (!instance.state.is_ending()).then(|| draft.delete(instance, after));
@@ -77,7 +82,8 @@ impl Removal {
         bootstrap::discard(draft, &intent.stored);
 
         for interface in intent.options.interfaces.iter().filter_map(|id| seen.interfaces.get(id)) {
-            let is_ours = |group: &&Id<SecurityGroup>| intent.groups.contains(group) || intent.recorded_groups.contains(group);
+            let is_ours =
+                |group: &&Id<SecurityGroup>| intent.groups.contains(group) || intent.recorded_groups.contains(group);
             let groups: Vec<_> = interface.groups.iter().filter(|group| !is_ours(group)).cloned().collect();
             if !groups.is_empty() && groups.len() < interface.groups.len() {
                 draft.write(Write::SetInterfaceGroups { interface: interface.id.clone(), groups }, gone.clone());
@@ -85,10 +91,16 @@ impl Removal {
         }
         let ids = self.instances(seen).map(|instance| &instance.id).chain(&intent.recorded);
         let roles: Vec<_> = ids.map(|id| names::role::of_machine_address(&id.to_string())).collect();
-        for address in seen.addresses.iter().filter(|it| it.tags.get(names::ROLE).is_some_and(|role| roles.contains(role))) {
+        for address in
+            seen.addresses.iter().filter(|it| it.tags.get(names::ROLE).is_some_and(|role| roles.contains(role)))
+        {
             draft.delete(address, gone.clone());
         }
-        for host in seen.hosts.iter().filter(|it| intent.is_tagged_as_ours(*it) || self.known_hosts(seen).any(|id| *id == it.id)) {
+        for host in seen
+            .hosts
+            .iter()
+            .filter(|it| intent.is_tagged_as_ours(*it) || self.known_hosts(seen).any(|id| *id == it.id))
+        {
             draft.delete(host, gone.clone());
         }
     }

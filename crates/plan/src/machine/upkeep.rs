@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::MachineIntent;
+use super::{HostIntent, MachineIntent};
 use crate::cluster::addresses;
 use crate::draft::{Draft, missing};
 use crate::model::*;
-use crate::value::{Id, RawId};
-use crate::write::Write;
+use crate::value::{Id, RawId, Tags};
+use crate::write::{InstanceOptions, Write};
 use crate::{Area, Problem, names};
 
 pub(super) fn reads(intent: &MachineIntent, instance: &Instance, seen: &Inventory) -> Vec<Query> {
     let by_id = |kind, id: &RawId| Query::list(kind, [Key::Id(id.clone())]);
-    let mut queries: Vec<_> = tagged_parts(intent, instance).iter().map(|part| by_id(part.kind, &part.id)).collect();
+    let mut queries: Vec<_> = instance.parts(&intent.options).iter().map(Query::one).collect();
+    queries.extend(own_host(intent, instance).map(|(host, _)| Query::one(&host)));
     queries.extend(intent.group_searches());
     // For the domain in the machine's host name.
     queries.extend(instance.vpc.iter().map(|vpc| by_id(Kind::Vpc, &vpc.raw)));
@@ -20,28 +21,45 @@ pub(super) fn reads(intent: &MachineIntent, instance: &Instance, seen: &Inventor
     queries
 }
 
-/// What was made with the instance.
-fn tagged_parts(intent: &MachineIntent, instance: &Instance) -> Vec<Handle> {
-    let is_ours = |device: &String| *device == instance.root_device || intent.options.volumes.iter().any(|it| it.device == *device);
-    let volumes = instance.volumes.iter().filter(|(device, _)| is_ours(device));
-    let interface = instance.interfaces.first().filter(|_| intent.options.interfaces.is_empty());
-    let volumes = volumes.map(|(_, id)| Handle { kind: Kind::Volume, id: id.raw.clone() });
-    volumes.chain(interface.map(|it| Handle { kind: Kind::Interface, id: it.id.raw.clone() })).collect()
+impl Instance {
+    /// What was made with it, when it was launched with `options`.
+    pub(crate) fn parts(&self, options: &InstanceOptions) -> Vec<Handle> {
+        let is_ours = |device: &String| *device == self.root_device || options.volumes.iter().any(|it| it.device == *device);
+        let volumes = self.volumes.iter().filter(|(device, _)| is_ours(device));
+        let interface = self.interfaces.first().filter(|_| options.interfaces.is_empty());
+        let volumes = volumes.map(|(_, id)| Handle { kind: Kind::Volume, id: id.raw.clone() });
+        volumes.chain(interface.map(|it| Handle { kind: Kind::Interface, id: it.id.raw.clone() })).collect()
+    }
 }
 
-pub(super) fn wanted_groups(draft: &Draft, intent: &MachineIntent, vpc: &Id<Vpc>) -> Result<BTreeSet<Id<SecurityGroup>>, Problem> {
+/// The host that was allocated for the instance, and the tags that it should have.
+fn own_host(intent: &MachineIntent, instance: &Instance) -> Option<(Handle, Tags)> {
+    let (Some(HostIntent::Own { tags, .. }), Some(host)) = (&intent.host, &instance.host) else { return None };
+    Some((Handle { kind: Kind::Host, id: host.raw.clone() }, tags.clone().into_iter().chain(intent.instance_tags()).collect()))
+}
+
+pub(super) fn wanted_groups(
+    draft: &Draft,
+    intent: &MachineIntent,
+    vpc: &Id<Vpc>,
+) -> Result<BTreeSet<Id<SecurityGroup>>, Problem> {
     let extra = intent.resolve_extra_groups(&draft.world, vpc);
-    let extra = extra.map_err(|search| draft.problem(format!("additionalSecurityGroups: no group in {vpc} matches {search}")))?;
+    let extra = extra
+        .map_err(|search| draft.problem(format!("additionalSecurityGroups: no group in {vpc} matches {search}")))?;
     Ok(intent.groups.iter().cloned().chain(extra).collect())
 }
 
 pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &Instance) -> Result<(), Problem> {
     let tags = intent.instance_tags();
-    for part in [instance.handle()].into_iter().chain(tagged_parts(intent, instance)) {
+    for part in [instance.handle()].into_iter().chain(instance.parts(&intent.options)) {
         draft.ensure_tags(&part, &tags, &intent.recorded_tags);
     }
+    if let Some((host, tags)) = own_host(intent, instance) {
+        draft.ensure_tags(&host, &tags, &intent.recorded_tags);
+    }
     let differing = missing(&intent.options.attributes, &instance.attributes);
-    let (dns, metadata): (Attributes, Attributes) = differing.into_iter().partition(|(key, _)| instance_attribute::is_of_dns(key));
+    let (dns, metadata): (Attributes, Attributes) =
+        differing.into_iter().partition(|(key, _)| instance_attribute::is_of_dns(key));
     if instance.state != InstanceState::Pending && !metadata.is_empty() {
         draft.write(Write::SetAttributes { on: instance.handle(), attributes: metadata }, []);
     }
@@ -56,7 +74,10 @@ pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &In
     for (_, interface) in instance.interfaces.iter().enumerate().filter(is_ours) {
         let groups = &(&interface.groups - &intent.recorded_groups) | &wanted;
         if groups != interface.groups && !groups.is_empty() {
-            draft.write(Write::SetInterfaceGroups { interface: interface.id.clone(), groups: groups.into_iter().collect() }, []);
+            draft.write(
+                Write::SetInterfaceGroups { interface: interface.id.clone(), groups: groups.into_iter().collect() },
+                [],
+            );
         }
     }
     draft.area = Area::Instance;
@@ -83,12 +104,16 @@ fn give_address(draft: &mut Draft, intent: &MachineIntent, instance: &Id<Instanc
     let role = names::role::of_machine_address(id);
     let ours = draft.snapshot.inventory.addresses.iter().filter(|it| names::has(&it.tags, names::ROLE, &role));
     let chosen = ours.clone().min_by_key(|address| !address.in_use);
-    let address = chosen.map(|address| address.id.clone()).unwrap_or_else(|| {
-        let mut tags = intent.tags.clone();
-        tags.insert(names::NAME.into(), format!("{}-eip-{role}", intent.site.cluster));
-        tags.extend([(names::owner_key(&intent.site.cluster), names::OWNED.into()), (names::ROLE.into(), role.clone())]);
-        addresses::allocate(draft, Some(pool), tags, None)
-    });
+    let mut tags = intent.tags.clone();
+    tags.insert(names::NAME.into(), format!("{}-eip-{role}", intent.site.cluster));
+    tags.extend([(names::owner_key(&intent.site.cluster), names::OWNED.into()), (names::ROLE.into(), role.clone())]);
+    let address = match chosen {
+        Some(address) => {
+            draft.ensure_tags(&address.handle(), &tags, &intent.recorded_tags);
+            address.id.clone()
+        }
+        None => addresses::allocate(draft, Some(pool), tags, None),
+    };
     let associate = Write::AssociateAddress { address: address.clone(), instance: instance.clone() };
     let associated = chosen.is_none_or(|address| !address.in_use).then(|| draft.write(associate, []));
     for surplus in ours.filter(|other| other.id != address && !other.in_use) {

@@ -147,6 +147,12 @@ pub struct Target {
 impl Target {
     /// AWS gives a target no ID, so one is made from its two ends.
     pub fn new(registry: Handle, instance: Id<Instance>, draining: bool) -> Self {
-        Self { id: Id::new(&format!("{instance:?} in {}", registry.id)), tags: Tags::new(), registry, instance, draining }
+        Self {
+            id: Id::new(&format!("{instance:?} in {}", registry.id)),
+            tags: Tags::new(),
+            registry,
+            instance,
+            draining,
+        }
     }
 }

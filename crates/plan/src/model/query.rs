@@ -48,7 +48,8 @@ pub struct Search {
 
 impl fmt::Display for Search {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let filters: Vec<_> = self.filters.iter().map(|(name, values)| format!("{name}={}", values.join(","))).collect();
+        let filters: Vec<_> =
+            self.filters.iter().map(|(name, values)| format!("{name}={}", values.join(","))).collect();
         f.write_str(&filters.join(" "))
     }
 }
@@ -83,6 +84,10 @@ impl Query {
 
     /// We can do without it.
     pub fn is_optional(&self) -> bool {
-        matches!(self, Self::Attributes(Handle { kind: Kind::TargetGroup | Kind::Bucket, .. }) | Self::List(Kind::InstanceType | Kind::DhcpOptions, _))
+        matches!(
+            self,
+            Self::Attributes(Handle { kind: Kind::TargetGroup | Kind::Bucket, .. })
+                | Self::List(Kind::InstanceType | Kind::DhcpOptions, _)
+        )
     }
 }

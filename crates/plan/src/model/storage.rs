@@ -78,7 +78,8 @@ mod tests {
     #[test]
     fn a_policy_equals_what_s3_makes_of_it() {
         let sent = json!({"Statement": [{"Action": ["s3:*"], "Principal": {"AWS": ["b", "a"]}, "Bool": false}]});
-        let read = json!({"Statement": [{"Sid": "", "Action": "s3:*", "Principal": {"AWS": ["a", "b"]}, "Bool": "false"}]});
+        let read =
+            json!({"Statement": [{"Sid": "", "Action": "s3:*", "Principal": {"AWS": ["a", "b"]}, "Bool": "false"}]});
         assert_eq!(canonical_policy(&sent), canonical_policy(&read));
     }
 

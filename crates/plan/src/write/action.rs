@@ -11,7 +11,9 @@ impl Write {
             Self::Untag { on, .. } if on.kind.service() == Service::Ec2 => "ec2:DeleteTags",
             Self::Untag { .. } => "elasticloadbalancing:RemoveTags",
             Self::SetAttributes { on, attributes } => match on.kind {
-                Kind::Instance if attributes.keys().any(|key| instance_attribute::is_of_dns(key)) => "ec2:ModifyPrivateDnsNameOptions",
+                Kind::Instance if attributes.keys().any(|key| instance_attribute::is_of_dns(key)) => {
+                    "ec2:ModifyPrivateDnsNameOptions"
+                }
                 Kind::Instance => "ec2:ModifyInstanceMetadataOptions",
                 Kind::Bucket if attributes.contains_key(bucket_attribute::TAGS) => "s3:PutBucketTagging",
                 Kind::Bucket => "s3:PutBucketPolicy",
@@ -56,9 +58,13 @@ impl Write {
             Self::CreateTargetGroup(_) => "elasticloadbalancing:CreateTargetGroup",
             Self::CreateListener { .. } => "elasticloadbalancing:CreateListener",
             Self::RedirectListener { .. } => "elasticloadbalancing:ModifyListener",
-            Self::Register { registry, .. } if registry.kind == Kind::ClassicBalancer => "elasticloadbalancing:RegisterInstancesWithLoadBalancer",
+            Self::Register { registry, .. } if registry.kind == Kind::ClassicBalancer => {
+                "elasticloadbalancing:RegisterInstancesWithLoadBalancer"
+            }
             Self::Register { .. } => "elasticloadbalancing:RegisterTargets",
-            Self::Deregister { registry, .. } if registry.kind == Kind::ClassicBalancer => "elasticloadbalancing:DeregisterInstancesFromLoadBalancer",
+            Self::Deregister { registry, .. } if registry.kind == Kind::ClassicBalancer => {
+                "elasticloadbalancing:DeregisterInstancesFromLoadBalancer"
+            }
             Self::Deregister { .. } => "elasticloadbalancing:DeregisterTargets",
             Self::Launch(_) => "ec2:RunInstances",
             Self::AllocateHost { .. } => "ec2:AllocateHosts",
@@ -74,5 +80,4 @@ impl Write {
             },
         }
     }
-
 }

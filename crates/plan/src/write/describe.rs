@@ -31,12 +31,19 @@ pub(crate) fn describe(write: &Write, before: &Inventory) -> Vec<Line> {
         Write::Deregister { instance, .. } => vec![Line::remove(format!("target {}", name(&instance.raw)))],
         Write::Launch(launch) => {
             let lines = vec![
-                Line::add(format!("{} from {} in {}", launch.options.instance_type, launch.image, name(&launch.subnet.raw))),
+                Line::add(format!(
+                    "{} from {} in {}",
+                    launch.options.instance_type,
+                    launch.image,
+                    name(&launch.subnet.raw)
+                )),
                 Line::add(format!("groups = {}", labels(before, &launch.groups))),
             ];
             tagged(lines, &launch.tags)
         }
-        Write::AllocateHost { zone, instance_type, tags, .. } => tagged(vec![Line::add(format!("for {instance_type} in {zone}"))], tags),
+        Write::AllocateHost { zone, instance_type, tags, .. } => {
+            tagged(vec![Line::add(format!("for {instance_type} in {zone}"))], tags)
+        }
         Write::AssociateAddress { instance, .. } => vec![Line::add(format!("on {}", name(&instance.raw)))],
         Write::SetInterfaceGroups { interface, groups } => {
             let mut attached = before.instances.iter().flat_map(|instance| &instance.interfaces);

@@ -31,7 +31,14 @@ impl Inventory {
             Write::CreateVpc { ipv4, ipv6, tags } => {
                 let cidr = if let RangeSource::Given { cidr, .. } = ipv4 { cidr } else { assigned(ipv4.length())? };
                 let ipv6 = ipv6.iter().map(ipv6_block).collect();
-                self.vpcs.add(Vpc { id: id(raw), tags, cidr, secondary_cidrs: BTreeSet::new(), ipv6, dhcp_options: None });
+                self.vpcs.add(Vpc {
+                    id: id(raw),
+                    tags,
+                    cidr,
+                    secondary_cidrs: BTreeSet::new(),
+                    ipv6,
+                    dhcp_options: None,
+                });
                 self.born_with(raw, &[(attribute::DNS_SUPPORT, "true"), (attribute::DNS_HOSTNAMES, "false")]);
             }
             Write::CreateSubnet { vpc, zone, cidr, ipv6, tags } => {
@@ -141,8 +148,12 @@ impl Inventory {
                 self.stored.insert(id.clone(), false);
             }
             Write::Store { at, .. } => drop(self.stored.insert(at.id.clone(), true)),
-            Write::CreateBucket(id) => drop(self.buckets.add(Bucket { id: id.clone(), tags: Tags::new(), empty: true })),
-            Write::RouteToEndpoint { endpoint, tables } => self.endpoints.get_mut(endpoint)?.route_tables.extend(tables.clone()),
+            Write::CreateBucket(id) => {
+                drop(self.buckets.add(Bucket { id: id.clone(), tags: Tags::new(), empty: true }))
+            }
+            Write::RouteToEndpoint { endpoint, tables } => {
+                self.endpoints.get_mut(endpoint)?.route_tables.extend(tables.clone())
+            }
             Write::Register { registry, instance } => {
                 let target = Target::new(registry.clone(), instance.clone(), false);
                 self.remove(&target.id.raw);
@@ -155,10 +166,15 @@ impl Inventory {
             }
             Write::AssociateAddress { address, instance } => {
                 self.instances.get(instance).filter(|instance| !instance.state.is_ending())?;
+                // It takes the place of the one that the instance had.
+                let is_displaced = |other: &Address| other.id != *address && other.instance.as_ref() == Some(instance);
+                self.addresses.update_where(is_displaced, |other| (other.in_use, other.instance) = (false, None));
                 let address = self.addresses.get_mut(address)?;
                 (address.in_use, address.instance) = (true, Some(instance.clone()));
             }
-            Write::SetInterfaceGroups { interface, groups } => self.regroup(interface, &groups.iter().cloned().collect()),
+            Write::SetInterfaceGroups { interface, groups } => {
+                self.regroup(interface, &groups.iter().cloned().collect())
+            }
             Write::SetAttributes { on, attributes } => {
                 Arc::make_mut(self.attributes.get_mut(&on.id)?).extend(attributes.clone());
             }
@@ -269,7 +285,9 @@ impl Inventory {
         self.interfaces.update_where(|interface| interface.id == *id, |interface| interface.groups.clone_from(groups));
         self.instances.update_where(
             |instance| instance.interfaces.iter().any(|it| it.id == *id),
-            |instance| instance.interfaces.iter_mut().filter(|it| it.id == *id).for_each(|it| it.groups.clone_from(groups)),
+            |instance| {
+                instance.interfaces.iter_mut().filter(|it| it.id == *id).for_each(|it| it.groups.clone_from(groups))
+            },
         );
     }
 

@@ -70,5 +70,10 @@ pub enum Market {
 pub enum UserData {
     Bytes(Confidential),
     /// Signing takes credentials and a clock, so the URL goes between these two at the last moment.
-    AroundSignedUrl { before: Confidential, object: String, seconds: u64, after: Confidential },
+    AroundSignedUrl {
+        before: Confidential,
+        object: String,
+        seconds: u64,
+        after: Confidential,
+    },
 }

@@ -19,7 +19,10 @@ pub enum Milestone {
     Ready(Handle),
     Gone(Handle),
     /// The instance has left a target group.
-    Drained { registry: Handle, instance: Id<Instance> },
+    Drained {
+        registry: Handle,
+        instance: Id<Instance>,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -75,7 +78,9 @@ impl Milestone {
                 }
                 Some((Phase::Deleting | Phase::Deleted, _)) => Progress::Missed("it was deleted".into()),
             },
-            Self::Drained { instance, .. } if seen.targets.iter().any(|it| it.instance == *instance) => Progress::NotYet,
+            Self::Drained { instance, .. } if seen.targets.iter().any(|it| it.instance == *instance) => {
+                Progress::NotYet
+            }
             Self::Drained { .. } => reached,
             Self::Gone(handle) => match phase(seen, handle) {
                 None | Some((Phase::Deleted | Phase::Failed, _)) => reached,

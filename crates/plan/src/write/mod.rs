@@ -215,19 +215,47 @@ pub enum Write {
         target_group: Id<TargetGroup>,
     },
     /// With a target group or a classic load balancer.
-    Register { registry: Handle, instance: Id<Instance> },
-    Deregister { registry: Handle, instance: Id<Instance> },
+    Register {
+        registry: Handle,
+        instance: Id<Instance>,
+    },
+    Deregister {
+        registry: Handle,
+        instance: Id<Instance>,
+    },
 
     Launch(Box<Launch>),
-    AllocateHost { identity: String, zone: String, instance_type: String, tags: Tags },
-    AssociateAddress { address: Id<Address>, instance: Id<Instance> },
-    SetInterfaceGroups { interface: Id<Interface>, groups: Vec<Id<SecurityGroup>> },
+    AllocateHost {
+        identity: String,
+        zone: String,
+        instance_type: String,
+        tags: Tags,
+    },
+    AssociateAddress {
+        address: Id<Address>,
+        instance: Id<Instance>,
+    },
+    SetInterfaceGroups {
+        interface: Id<Interface>,
+        groups: Vec<Id<SecurityGroup>>,
+    },
 
     CreateBucket(Id<Bucket>),
-    CreateEndpoint { vpc: Id<Vpc>, service: String, tags: Tags },
-    RouteToEndpoint { endpoint: Id<Endpoint>, tables: Vec<Id<RouteTable>> },
+    CreateEndpoint {
+        vpc: Id<Vpc>,
+        service: String,
+        tags: Tags,
+    },
+    RouteToEndpoint {
+        endpoint: Id<Endpoint>,
+        tables: Vec<Id<RouteTable>>,
+    },
     /// A secret, parameter or object. One that is there already stays as it is.
-    Store { at: Handle, data: Confidential, tags: Tags },
+    Store {
+        at: Handle,
+        data: Confidential,
+        tags: Tags,
+    },
 }
 
 /// What AWS answered to a write.
@@ -335,7 +363,9 @@ impl Write {
             Self::CreateTargetGroup(_) => (Kind::TargetGroup, None),
             Self::CreateListener { .. } => (Kind::Listener, None),
             Self::RedirectListener { listener, .. } => (Kind::Listener, Some(&listener.raw)),
-            Self::Register { registry: on, .. } | Self::Deregister { registry: on, .. } | Self::Store { at: on, .. } => (on.kind, Some(&on.id)),
+            Self::Register { registry: on, .. }
+            | Self::Deregister { registry: on, .. }
+            | Self::Store { at: on, .. } => (on.kind, Some(&on.id)),
             Self::Launch(_) => (Kind::Instance, None),
             Self::AllocateHost { .. } => (Kind::Host, None),
             Self::AssociateAddress { address, .. } => (Kind::Address, Some(&address.raw)),

@@ -48,12 +48,19 @@ fn of_write(write: &mut Write) -> Vec<Reference<'_>> {
         Write::Register { instance, .. } | Write::Deregister { instance, .. } => vec![instance.into()],
         Write::Launch(launch) => {
             let Launch { vpc, subnet, groups, host, .. } = launch.as_mut();
-            groups.iter_mut().map(Into::into).chain(host.iter_mut().map(Into::into)).chain([vpc.into(), subnet.into()]).collect()
+            groups
+                .iter_mut()
+                .map(Into::into)
+                .chain(host.iter_mut().map(Into::into))
+                .chain([vpc.into(), subnet.into()])
+                .collect()
         }
         Write::AssociateAddress { address, instance } => vec![address.into(), instance.into()],
         Write::SetInterfaceGroups { groups, .. } => groups.iter_mut().map(Into::into).collect(),
         Write::CreateEndpoint { vpc, .. } => vec![vpc.into()],
-        Write::RouteToEndpoint { endpoint, tables } => tables.iter_mut().map(Into::into).chain([endpoint.into()]).collect(),
+        Write::RouteToEndpoint { endpoint, tables } => {
+            tables.iter_mut().map(Into::into).chain([endpoint.into()]).collect()
+        }
         Write::Tag { on, .. }
         | Write::Untag { on, .. }
         | Write::SetAttributes { on, .. }

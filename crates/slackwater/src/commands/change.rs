@@ -49,7 +49,12 @@ pub async fn destroy(args: Destroy) -> Result<ExitCode> {
     carry_out(&mut jobs, &args.consent, false, questions).await
 }
 
-async fn carry_out(jobs: &mut Jobs, consent: &Consent, stdout_is_taken: bool, questions: impl Fn(&[Planned]) -> Vec<(String, String)>) -> Result<ExitCode> {
+async fn carry_out(
+    jobs: &mut Jobs,
+    consent: &Consent,
+    stdout_is_taken: bool,
+    questions: impl Fn(&[Planned]) -> Vec<(String, String)>,
+) -> Result<ExitCode> {
     let planned = jobs.plan().await?;
     let say = |text: &str| {
         if !stdout_is_taken {
@@ -58,7 +63,10 @@ async fn carry_out(jobs: &mut Jobs, consent: &Consent, stdout_is_taken: bool, qu
         show::raw_note(text.trim_end());
         Ok(())
     };
-    say(&show::plan::render(&planned, if stdout_is_taken { console::colors_enabled_stderr() } else { console::colors_enabled() }))?;
+    say(&show::plan::render(
+        &planned,
+        if stdout_is_taken { console::colors_enabled_stderr() } else { console::colors_enabled() },
+    ))?;
     if let Some(code) = failing(&planned.iter().flat_map(Planned::problems).collect::<Vec<_>>()) {
         return Ok(code);
     }
@@ -86,7 +94,10 @@ async fn carry_out(jobs: &mut Jobs, consent: &Consent, stdout_is_taken: bool, qu
     drop(work);
 
     let Tally { writes, mut errors } = runner.tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-    errors.extend(stopped.map(|why| format!("{why}, with {} made. Run the same command again to carry on", count(writes, "write"))));
+    errors.extend(
+        stopped
+            .map(|why| format!("{why}, with {} made. Run the same command again to carry on", count(writes, "write"))),
+    );
     if errors.is_empty() && has_changes {
         say(&format!("\nDone: {} in {} s.\n", count(writes, "write"), runner.screen.elapsed().as_secs()))?;
     }
@@ -107,7 +118,8 @@ struct Tally {
 
 impl Runner {
     async fn run(&self, job: &mut Job) {
-        let (clusters, machines): (Vec<_>, Vec<_>) = std::mem::take(&mut job.prepared).into_iter().partition(|it| it.machine.is_none());
+        let (clusters, machines): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut job.prepared).into_iter().partition(|it| it.machine.is_none());
         let Some(cluster) = clusters.into_iter().next() else { return };
         match job.aim {
             Aim::Build => self.build(job, cluster).await,
@@ -120,15 +132,20 @@ impl Runner {
         let (outcome, holdups) = self.converge(job, prepared, true).await;
         let (object, settled) = (&mut job.subject.aws_cluster, outcome.end == End::Settled);
         job.cluster.intent.tag_record = claimed;
-        cluster::record_tags(object, &if settled { job.cluster.intent.tags_set() } else { job.cluster.intent.tag_record.clone() });
-        let is_ready = cluster::write_back(object, &job.cluster, &outcome.snapshot) && settled || json::get(object, "status.ready") == true;
+        cluster::record_tags(
+            object,
+            &if settled { job.cluster.intent.tags_set() } else { job.cluster.intent.tag_record.clone() },
+        );
+        let is_ready = cluster::write_back(object, &job.cluster, &outcome.snapshot) && settled
+            || json::get(object, "status.ready") == true;
         let mut conditions = Conditions { object, now: &progress::now() };
         conditions.set_ready(is_ready);
         conditions.set_cluster(&holdups);
         if !settled {
             return;
         }
-        let launched = join_all((0..job.subject.machines.len()).map(|position| self.build_machine(job, position))).await;
+        let launched =
+            join_all((0..job.subject.machines.len()).map(|position| self.build_machine(job, position))).await;
         for (machine, launched) in job.subject.machines.iter_mut().zip(launched) {
             match launched {
                 Ok(object) => machine.aws_machine = object,
@@ -140,15 +157,23 @@ impl Runner {
     /// Returns the AWSMachine, written back.
     async fn build_machine(&self, job: &Job, position: usize) -> Result<serde_json::Value> {
         let Some(subject) = job.subject.machines.get(position) else { return Ok(serde_json::Value::Null) };
-        let (intent, mut object) = (job.machine_intent(subject, &job.subject.aws_cluster)?, subject.aws_machine.clone());
+        let (intent, mut object) =
+            (job.machine_intent(subject, &job.subject.aws_cluster)?, subject.aws_machine.clone());
         let (outcome, holdups) = self.converge(job, job.prepare(Some(position), intent.clone()).await?, true).await;
         machine::record_before(&mut object, &intent);
         if outcome.end == End::Settled {
             machine::record_settled(&mut object, &intent, &outcome.snapshot.inventory);
         }
-        machine::write_back(&mut Conditions { object: &mut object, now: &progress::now() }, &intent, &outcome.snapshot.inventory, &holdups);
+        machine::write_back(
+            &mut Conditions { object: &mut object, now: &progress::now() },
+            &intent,
+            &outcome.snapshot.inventory,
+            &holdups,
+        );
         let failure = json::text(&object, "status.failureMessage");
-        self.tally().errors.extend((!failure.is_empty()).then(|| format!("{}: {failure}, and a machine is never launched twice", intent.name)));
+        self.tally().errors.extend(
+            (!failure.is_empty()).then(|| format!("{}: {failure}, and a machine is never launched twice", intent.name)),
+        );
         Ok(object)
     }
 

@@ -40,13 +40,31 @@ pub async fn run(args: Describe) -> Result<String> {
             bail!("{}: {problem}", job.title());
         }
         let Some(layout) = intent.layout(snapshot).filter(|layout| layout.vpc.known().is_some()) else {
-            bail!("{} does not exist in account {}, region {}", job.title(), job.session.account, job.cluster.spec.region);
+            bail!(
+                "{} does not exist in account {}, region {}",
+                job.title(),
+                job.session.account,
+                job.cluster.spec.region
+            );
         };
         let standing = Standing { intent, layout: &layout, world: &snapshot.inventory };
-        let heading = safe(&format!("Cluster {} in account {}, region {}", job.title(), job.session.account, job.cluster.spec.region));
+        let heading = safe(&format!(
+            "Cluster {} in account {}, region {}",
+            job.title(),
+            job.session.account,
+            job.cluster.spec.region
+        ));
         let pending = survey.plan.writes().count();
-        let drift = if pending == 0 { String::new() } else { format!("It is {} away from its spec.\n", show::count(pending, "write")) };
-        parts.push(if args.output.is_some() { mermaid::render(&standing) } else { format!("{heading}\n{drift}{}", standing.render()) });
+        let drift = if pending == 0 {
+            String::new()
+        } else {
+            format!("It is {} away from its spec.\n", show::count(pending, "write"))
+        };
+        parts.push(if args.output.is_some() {
+            mermaid::render(&standing)
+        } else {
+            format!("{heading}\n{drift}{}", standing.render())
+        });
     }
     Ok(if args.output.is_some() { mermaid::HEADER.to_owned() + &parts.concat() } else { parts.join("\n") })
 }

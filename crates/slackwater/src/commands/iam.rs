@@ -26,7 +26,8 @@ const REQUIRED: &str = "
     elasticloadbalancing DescribeLoadBalancerAttributes DescribeLoadBalancers DescribeTags DescribeTargetGroups
     elasticloadbalancing DescribeTargetHealth ModifyLoadBalancerAttributes ModifyTargetGroupAttributes
     elasticloadbalancing RegisterInstancesWithLoadBalancer RegisterTargets RemoveTags SetSecurityGroups SetSubnets";
-const BUCKET: &str = "s3 CreateBucket DeleteBucket DeleteObject GetObject ListBucket PutBucketPolicy PutBucketTagging PutObject";
+const BUCKET: &str =
+    "s3 CreateBucket DeleteBucket DeleteObject GetObject ListBucket PutBucketPolicy PutBucketTagging PutObject";
 
 /// Beyond CAPA's policy. The first line serves fields that CAPA's policy does not cover either.
 const OPTIONAL: &str = "
@@ -53,20 +54,23 @@ fn actions(table: &str) -> Vec<String> {
 }
 
 fn allow(table: &str, resource: &str) -> Value {
-    let resource = if resource == "*" { json!("*") } else { json!({"Fn::Sub": format!("arn:${{AWS::Partition}}:{resource}")}) };
+    let resource =
+        if resource == "*" { json!("*") } else { json!({"Fn::Sub": format!("arn:${{AWS::Partition}}:{resource}")}) };
     json!({"Effect": "Allow", "Action": actions(table), "Resource": resource})
 }
 
 fn policy(name: &str, roles: &[&str], statements: Vec<Value>) -> Value {
     let roles: Vec<_> = roles.iter().map(|role| json!({"Ref": role})).collect();
     let document = json!({"Version": "2012-10-17", "Statement": statements});
-    let properties = json!({"ManagedPolicyName": format!("{name}.{SUFFIX}"), "Roles": roles, "PolicyDocument": document});
+    let properties =
+        json!({"ManagedPolicyName": format!("{name}.{SUFFIX}"), "Roles": roles, "PolicyDocument": document});
     json!({"Type": "AWS::IAM::ManagedPolicy", "Properties": properties})
 }
 
 fn service_linked_roles() -> Value {
     let mut statement = allow("iam CreateServiceLinkedRole", "iam::*:role/aws-service-role/*");
-    let services = json!({"StringEquals": {"iam:AWSServiceName": ["elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"]}});
+    let services =
+        json!({"StringEquals": {"iam:AWSServiceName": ["elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"]}});
     slackwater_api::json::set(&mut statement, "Condition", services);
     statement
 }
@@ -94,9 +98,11 @@ pub fn template() -> Value {
         "NodePolicy": policy("nodes", &["ControlPlaneRole", "NodeRole"], node),
     });
     for (id, name) in [("Controller", "controllers"), ("ControlPlane", "control-plane"), ("Node", "nodes")] {
-        let trust = json!({"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"});
+        let trust =
+            json!({"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"});
         let (name, role) = (format!("{name}.{SUFFIX}"), format!("{id}Role"));
-        let properties = json!({"RoleName": name, "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [trust]}});
+        let properties =
+            json!({"RoleName": name, "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [trust]}});
         slackwater_api::json::set(&mut resources, &role, json!({"Type": "AWS::IAM::Role", "Properties": properties}));
         let profile = json!({"Type": "AWS::IAM::InstanceProfile", "Properties": {"InstanceProfileName": name, "Roles": [{"Ref": role}]}});
         slackwater_api::json::set(&mut resources, &format!("{id}Profile"), profile);

@@ -16,7 +16,10 @@ pub fn split(file: &File) -> Vec<Document> {
     let mut after_json = false;
     // Files that were joined with `cat` keep their byte order marks.
     for (number, line) in (1..).zip(file.text.lines().map(|line| line.trim_start_matches('\u{feff}'))) {
-        let rest = line.strip_prefix("---").or_else(|| line.strip_prefix("...")).filter(|it| it.is_empty() || it.starts_with([' ', '\t']));
+        let rest = line
+            .strip_prefix("---")
+            .or_else(|| line.strip_prefix("..."))
+            .filter(|it| it.is_empty() || it.starts_with([' ', '\t']));
         if rest.is_some() || after_json && line.starts_with('{') {
             documents.push(std::mem::replace(&mut current, new(number)));
         }

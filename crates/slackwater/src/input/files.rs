@@ -33,8 +33,11 @@ fn expand(path: &Path) -> Vec<Result<PathBuf, String>> {
     if !path.is_dir() {
         return vec![Ok(path.to_owned())];
     }
-    let is_visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
-    let is_manifest = |path: &Path| path.extension().is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it.eq_ignore_ascii_case(known)));
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let is_manifest = |path: &Path| {
+        path.extension().is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it.eq_ignore_ascii_case(known)))
+    };
     let entries = WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible);
     let paths = entries.map(|entry| entry.map(walkdir::DirEntry::into_path).map_err(|error| error.to_string()));
     paths.filter(|path| path.as_ref().map_or(true, |path| is_manifest(path) && !path.is_dir())).collect()

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use slackwater_api::{API_VERSION, Findings, GROUP, Kind, Path, json, schema};
 
+use super::Purpose;
 use super::documents::Document;
 use super::report::{Report, Severity, Source};
 use super::tree::{self, Node};
 use super::variables::{self, Environment};
-use super::Purpose;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -68,7 +68,10 @@ pub fn read(document: Document, purpose: Purpose, environment: Environment, repo
     let source = Rc::new(Source { is_secret: may_hold_secret(&document.text), document, filled });
     let root = match (parsed, source.document.glance("kind")) {
         (Ok(root), _) => root,
-        (Err(_), Some(kind)) if !kind.ends_with("List") && role(source.document.glance("apiVersion").unwrap_or_default(), kind).is_none() => {
+        (Err(_), Some(kind))
+            if !kind.ends_with("List")
+                && role(source.document.glance("apiVersion").unwrap_or_default(), kind).is_none() =>
+        {
             report.skip(kind.to_owned());
             None
         }
@@ -92,7 +95,11 @@ fn object(node: Rc<Node>, source: &Rc<Source>, purpose: Purpose, report: &mut Re
         report.at(Severity::Error, source, node.place, "this is not a Kubernetes object: it has no kind");
         return None;
     }
-    let label = if name.is_empty() || source.filled.gaps_in(name).next().is_some() { kind.to_owned() } else { format!("{kind} {name}") };
+    let label = if name.is_empty() || source.filled.gaps_in(name).next().is_some() {
+        kind.to_owned()
+    } else {
+        format!("{kind} {name}")
+    };
     let has_gaps = || node.scalars().iter().any(|(_, text)| source.filled.gaps_in(text).next().is_some());
     let role = role(node.text_at("apiVersion"), kind).filter(|role| match role {
         Role::Ours(Kind::Cluster | Kind::Machine) => true,
@@ -133,9 +140,12 @@ impl Manifest {
 
     /// Reports each variable that these fields lack. The empty field is the whole object.
     pub fn is_filled(&self, fields: &[&str], report: &mut Report) -> bool {
-        let nodes = fields.iter().filter_map(|field| if field.is_empty() { Some(self.node.as_ref()) } else { self.node.get(field) });
+        let nodes = fields
+            .iter()
+            .filter_map(|field| if field.is_empty() { Some(self.node.as_ref()) } else { self.node.get(field) });
         let scalars = nodes.flat_map(Node::scalars);
-        let gaps: Vec<_> = scalars.flat_map(|(place, text)| self.source.filled.gaps_in(text).map(move |gap| (place, gap))).collect();
+        let gaps: Vec<_> =
+            scalars.flat_map(|(place, text)| self.source.filled.gaps_in(text).map(move |gap| (place, gap))).collect();
         gaps.iter().for_each(|(place, gap)| report.at(Severity::Error, &self.source, *place, gap));
         gaps.is_empty()
     }
@@ -146,12 +156,22 @@ impl Manifest {
         if version == format!("{GROUP}/v1beta1") {
             let name = json::name(&self.object).to_owned();
             let subnets = json::get_mut(&mut self.object, "spec.network.subnets").and_then(Value::as_array_mut);
-            for subnet in subnets.into_iter().flatten().filter(|subnet| subnet.is_object() && json::text(subnet, "id").is_empty()) {
-                let id = slackwater_plan::names::subnet(&name, json::get(subnet, "isPublic") == true, json::text(subnet, "availabilityZone"));
+            for subnet in
+                subnets.into_iter().flatten().filter(|subnet| subnet.is_object() && json::text(subnet, "id").is_empty())
+            {
+                let id = slackwater_plan::names::subnet(
+                    &name,
+                    json::get(subnet, "isPublic") == true,
+                    json::text(subnet, "availabilityZone"),
+                );
                 json::set(subnet, "id", id);
             }
         } else if version != API_VERSION {
-            self.complain(&Path::of("apiVersion"), &format!("it must be {API_VERSION}, or v1beta1 of that group"), report);
+            self.complain(
+                &Path::of("apiVersion"),
+                &format!("it must be {API_VERSION}, or v1beta1 of that group"),
+                report,
+            );
             return false;
         }
         json::set(&mut self.object, "apiVersion", API_VERSION);

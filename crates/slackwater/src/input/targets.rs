@@ -29,10 +29,21 @@ pub fn assemble(manifests: Vec<Manifest>, purpose: Purpose, gates: &Gates, repor
     };
     let (owners, machines) = (referring_to(Role::Cluster, Kind::Cluster), referring_to(Role::Machine, Kind::Machine));
     let secrets: Index = of(Role::Secret).map(|it| (key(&it.object, json::name(&it.object)), it)).collect();
-    let mut assembly = Assembly { purpose, gates, report, subjects: Vec::new(), by_name: BTreeMap::new(), homes: BTreeSet::new(), used: BTreeSet::new() };
+    let mut assembly = Assembly {
+        purpose,
+        gates,
+        report,
+        subjects: Vec::new(),
+        by_name: BTreeMap::new(),
+        homes: BTreeSet::new(),
+        used: BTreeSet::new(),
+    };
 
     let mut names = BTreeSet::new();
-    let mut ours: Vec<_> = manifests.iter().filter_map(|it| if let Role::Ours(kind) = it.role { Some((kind, it)) } else { None }).collect();
+    let mut ours: Vec<_> = manifests
+        .iter()
+        .filter_map(|it| if let Role::Ours(kind) = it.role { Some((kind, it)) } else { None })
+        .collect();
     ours.sort_by_key(|(kind, _)| *kind != Kind::Cluster);
     for (kind, manifest) in ours {
         let own_key = key(&manifest.object, json::name(&manifest.object));
@@ -47,7 +58,9 @@ pub fn assemble(manifests: Vec<Manifest>, purpose: Purpose, gates: &Gates, repor
         }
     }
     let Assembly { subjects, used, .. } = assembly;
-    let unused = manifests.iter().filter(|it| !matches!(it.role, Role::Ours(_)) && !used.contains(&(it.role, key(&it.object, json::name(&it.object)))));
+    let unused = manifests.iter().filter(|it| {
+        !matches!(it.role, Role::Ours(_)) && !used.contains(&(it.role, key(&it.object, json::name(&it.object))))
+    });
     unused.for_each(|manifest| report.skip(manifest.label()));
     if report.errors() == 0 && (report.checked == 0 || subjects.is_empty() && purpose != Purpose::Validation) {
         report.error("the files hold no AWSCluster");
@@ -92,18 +105,29 @@ impl Assembly<'_> {
         if let Some(owner) = owner {
             let mut findings = Findings::default();
             admission::check_name(&owner.object, &mut findings);
-            findings.error_if(!port.is_null() && !port.is_i64(), &Path::of("spec.clusterNetwork.apiServerPort"), "expected a whole number");
+            findings.error_if(
+                !port.is_null() && !port.is_i64(),
+                &Path::of("spec.clusterNetwork.apiServerPort"),
+                "expected a whole number",
+            );
             owner.report(&findings, self.report);
         }
         let aws_cluster = self.check(Kind::Cluster, manifest, &cluster);
         let Some(read) = cluster::read(&aws_cluster, &cluster, self.gates, &mut Findings::default()) else { return };
         for claim in read.claims().into_iter().filter(|_| json::annotation(&aws_cluster, keys::MANAGED_BY).is_none()) {
             if !self.homes.insert((read.spec.region.clone(), claim.clone())) {
-                manifest.complain(&Path::of("metadata.name"), &format!("another cluster in these files has {claim} too"), self.report);
+                manifest.complain(
+                    &Path::of("metadata.name"),
+                    &format!("another cluster in these files has {claim} too"),
+                    self.report,
+                );
             }
         }
-        if self.purpose != Purpose::Validation && json::text(&aws_cluster, "spec.identityRef.kind") != Kind::ControllerIdentity.name() {
-            let message = "with -f, credentials come from your environment and not from this identity: check the account below";
+        if self.purpose != Purpose::Validation
+            && json::text(&aws_cluster, "spec.identityRef.kind") != Kind::ControllerIdentity.name()
+        {
+            let message =
+                "with -f, credentials come from your environment and not from this identity: check the account below";
             manifest.note(Severity::Warning, &Path::of("spec.identityRef"), message, self.report);
         }
         self.by_name.insert(key(&aws_cluster, &read.intent.name), self.subjects.len());
@@ -125,10 +149,16 @@ impl Assembly<'_> {
         let lack = match (owner, position) {
             (None, _) => "no Machine in these files refers to it".into(),
             (_, None) => "its Machine's clusterName is that of no AWSCluster in these files".into(),
-            _ if is_to_launch && secret.is_none() => format!("its Machine's bootstrap.dataSecretName, {secret_name:?}, names no Secret in these files"),
+            _ if is_to_launch && secret.is_none() => {
+                format!("its Machine's bootstrap.dataSecretName, {secret_name:?}, names no Secret in these files")
+            }
             (_, Some(position)) => {
                 let machine = SubjectMachine { aws_machine, machine, data };
-                return self.subjects.get_mut(position).into_iter().for_each(|subject| subject.machines.push(machine.clone()));
+                return self
+                    .subjects
+                    .get_mut(position)
+                    .into_iter()
+                    .for_each(|subject| subject.machines.push(machine.clone()));
             }
         };
         manifest.complain(&Path::of("metadata.name"), &lack, self.report);
@@ -138,11 +168,20 @@ impl Assembly<'_> {
         let secret = self.take(Some(manifest), &["data", "stringData"]);
         let field = |key: &str| match json::get(&secret, "stringData").get(key).and_then(Value::as_str) {
             Some(text) => Some(text.as_bytes().to_vec()),
-            None => BASE64_STANDARD.decode(json::get(&secret, "data").get(key)?.as_str()?.replace(char::is_whitespace, "")).ok(),
+            None => BASE64_STANDARD
+                .decode(json::get(&secret, "data").get(key)?.as_str()?.replace(char::is_whitespace, ""))
+                .ok(),
         };
-        let data = field("value").map(|value| BootstrapData { value: Confidential::new(value), is_ignition: field("format").is_some_and(|it| it == b"ignition") });
+        let data = field("value").map(|value| BootstrapData {
+            value: Confidential::new(value),
+            is_ignition: field("format").is_some_and(|it| it == b"ignition"),
+        });
         if data.is_none() && !secret.is_null() {
-            manifest.complain(&Path::default(), "it needs the key value, in stringData or as base64 in data", self.report);
+            manifest.complain(
+                &Path::default(),
+                "it needs the key value, in stringData or as base64 in data",
+                self.report,
+            );
         }
         data
     }

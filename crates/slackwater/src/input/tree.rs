@@ -67,12 +67,20 @@ impl<'a> Builder<'a> {
             let (content, anchor) = match event {
                 _ if depth > MOST_DEPTH => return Err(too_deep(place)),
                 Event::Scalar(text, style, anchor, tag) => {
-                    let plain = style == ScalarStyle::Plain && !tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                    let plain =
+                        style == ScalarStyle::Plain && !tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                     (Content::Scalar { text: text.into_owned(), plain }, anchor)
                 }
                 Event::SequenceStart(_, anchor, _) => (Content::List(self.children(depth)?), anchor),
                 Event::MappingStart(_, anchor, _) => (Content::Map(entries(self.children(depth)?)?), anchor),
-                Event::Alias(anchor) => return self.anchors.get(&anchor).cloned().map(Some).ok_or((place, "an alias cannot stand inside its own anchor".into())),
+                Event::Alias(anchor) => {
+                    return self
+                        .anchors
+                        .get(&anchor)
+                        .cloned()
+                        .map(Some)
+                        .ok_or((place, "an alias cannot stand inside its own anchor".into()));
+                }
                 Event::SequenceEnd | Event::MappingEnd => break,
                 _ => continue,
             };
@@ -103,7 +111,9 @@ fn entries(nodes: Vec<Rc<Node>>) -> Result<Vec<(Rc<Node>, Rc<Node>)>, Fault> {
     let (mut own, mut merged, mut keys) = (Vec::new(), Vec::new(), BTreeSet::new());
     for [key, value] in nodes.as_chunks().0 {
         match (key.text(), &value.content) {
-            (None, _) => return Err((key.place, "a key must be text; is this a template that was not rendered?".into())),
+            (None, _) => {
+                return Err((key.place, "a key must be text; is this a template that was not rendered?".into()));
+            }
             (Some("<<"), Content::List(maps)) => merged.extend(maps.iter().flat_map(|map| map.entries())),
             (Some("<<"), _) => merged.extend(value.entries()),
             (Some(text), _) if !keys.insert(text) => return Err((key.place, format!("the key {text} is given twice"))),
@@ -145,7 +155,11 @@ impl Node {
 
     /// Each scalar at or below this node, keys included.
     pub fn scalars(&self) -> Vec<(Place, &str)> {
-        self.text().map(|text| (self.place, text)).into_iter().chain(self.children().flat_map(|child| child.scalars())).collect()
+        self.text()
+            .map(|text| (self.place, text))
+            .into_iter()
+            .chain(self.children().flat_map(|child| child.scalars()))
+            .collect()
     }
 
     pub fn get(&self, path: &str) -> Option<&Self> {
@@ -169,8 +183,12 @@ impl Node {
                 Segment::Index(index) => node.items().get(*index).map(|item| (item.place, item)),
             };
             let Some((found, inner)) = next else { break };
-            let same_line_value = inner.text().filter(|_| inner.place.line == found.line).map(|_| inner.place.column + inner.place.width);
-            (node, place) = (inner, Place { width: same_line_value.map_or(found.width, |end| end.saturating_sub(found.column)), ..found });
+            let same_line_value =
+                inner.text().filter(|_| inner.place.line == found.line).map(|_| inner.place.column + inner.place.width);
+            (node, place) = (
+                inner,
+                Place { width: same_line_value.map_or(found.width, |end| end.saturating_sub(found.column)), ..found },
+            );
         }
         place
     }
@@ -193,7 +211,9 @@ impl Node {
             ("boolean", "true" | "yes" | "on") => Some(true.into()),
             ("boolean", "false" | "no" | "off") => Some(false.into()),
             ("integer", _) => serde_json::from_str(text).ok().filter(Value::is_number),
-            ("", _) if plain => serde_json::from_str(text).ok().filter(|value: &Value| value.is_number() || value.is_boolean()),
+            ("", _) if plain => {
+                serde_json::from_str(text).ok().filter(|value: &Value| value.is_number() || value.is_boolean())
+            }
             _ => None,
         };
         typed.unwrap_or_else(|| text.into())
@@ -218,7 +238,8 @@ mod tests {
 
     #[test]
     fn the_schema_decides_what_a_scalar_is() {
-        let schema = json!({"properties": {"s": {"type": "string"}, "n": {"type": "integer"}, "b": {"type": "boolean"}}});
+        let schema =
+            json!({"properties": {"s": {"type": "string"}, "n": {"type": "integer"}, "b": {"type": "boolean"}}});
         let root = parse("{s: 1.10, n: '443', b: Yes}").unwrap().unwrap();
         assert_eq!(root.to_json(&schema), json!({"s": "1.10", "n": 443, "b": true}));
     }

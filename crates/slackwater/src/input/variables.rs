@@ -43,7 +43,9 @@ impl Filled {
                     result.push_str(&self.value(inner, environment, depth));
                     after
                 }
-                Some(None) => return result + &self.gap("a ${ is never closed; write $$ for a plain dollar".into()) + after,
+                Some(None) => {
+                    return result + &self.gap("a ${ is never closed; write $$ for a plain dollar".into()) + after;
+                }
                 None => {
                     result.push('$');
                     after.strip_prefix('$').unwrap_or(after)
@@ -93,7 +95,10 @@ mod tests {
     use super::*;
 
     fn environment(name: &str) -> Option<String> {
-        [("A", "a"), ("EMPTY", ""), ("TWO", "1\n2")].iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
+        [("A", "a"), ("EMPTY", ""), ("TWO", "1\n2")]
+            .iter()
+            .find(|(key, _)| *key == name)
+            .map(|(_, value)| (*value).to_owned())
     }
 
     fn filled(text: &str) -> String {

@@ -9,7 +9,8 @@ use crate::commands::Planned;
 
 pub fn plans(all: &[Planned], format: Format) -> Result<String> {
     let cluster = |planned: &Planned| {
-        let machines: Vec<_> = planned.machines.iter().map(|(name, it)| json!({"name": name, "plan": plan(it)})).collect();
+        let machines: Vec<_> =
+            planned.machines.iter().map(|(name, it)| json!({"name": name, "plan": plan(it)})).collect();
         json!({
             "name": planned.name,
             "namespace": planned.namespace,
@@ -59,7 +60,9 @@ fn change(change: Change) -> &'static str {
 pub fn objects(objects: Vec<Value>, format: Format) -> Result<String> {
     match format {
         Format::Json => document(&json!({"apiVersion": "v1", "kind": "List", "items": objects}), format),
-        Format::Yaml => Ok(objects.iter().map(|object| document(object, format)).collect::<Result<Vec<_>>>()?.join("---\n")),
+        Format::Yaml => {
+            Ok(objects.iter().map(|object| document(object, format)).collect::<Result<Vec<_>>>()?.join("---\n"))
+        }
     }
 }
 

@@ -10,7 +10,10 @@ pub fn render() -> String {
     );
     for kind in Kind::ALL.into_iter().filter(|kind| ![Kind::ClusterTemplate, Kind::MachineTemplate].contains(kind)) {
         let schema = schema::of(kind);
-        text += &format!("\n## {kind}\n\n{}\n\n| Field | Type | Meaning |\n|---|---|---|\n", json::text(schema, "description"));
+        text += &format!(
+            "\n## {kind}\n\n{}\n\n| Field | Type | Meaning |\n|---|---|---|\n",
+            json::text(schema, "description")
+        );
         rows(json::get(schema, "properties.spec"), "", &mut Vec::new(), &mut text);
     }
     text
@@ -37,7 +40,8 @@ fn rows<'a>(parent: &'a Value, path: &str, described: &mut Vec<(&'a Value, Strin
 }
 
 fn type_name(schema: &Value) -> String {
-    let choices: Vec<_> = json::items(schema, "enum").iter().filter_map(Value::as_str).map(|choice| format!("`{choice}`")).collect();
+    let choices: Vec<_> =
+        json::items(schema, "enum").iter().filter_map(Value::as_str).map(|choice| format!("`{choice}`")).collect();
     match json::text(schema, "type") {
         _ if !choices.is_empty() => choices.join(", "),
         "array" => format!("list of {}", type_name(json::get(schema, "items"))),

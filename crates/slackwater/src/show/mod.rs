@@ -19,7 +19,9 @@ pub fn safe(text: &str) -> String {
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn result(text: &str) -> io::Result<()> {
-    io::stdout().write_all(text.as_bytes()).or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    io::stdout()
+        .write_all(text.as_bytes())
+        .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// For text that is safe already.

@@ -75,13 +75,17 @@ impl Lane<'_> {
                 (_, state.stalled_since) = (state.spinners.remove(&step.id), None);
                 self.line("✓", &step.title());
             }
-            Event::Delayed(step, reason) => say_once(format!("{} {reason}", step.title()), format!("{}: {reason}", step.title())),
+            Event::Delayed(step, reason) => {
+                say_once(format!("{} {reason}", step.title()), format!("{}: {reason}", step.title()))
+            }
             Event::Failed(step, failure) => {
                 say_once(failure.to_string(), failure.to_string());
                 state.spinners.remove(&step.id);
             }
             Event::Stalled(reason) => {
-                if state.stalled_since.get_or_insert_with(Instant::now).elapsed() >= QUIET_STALL && !state.said.iter().any(|said| said == reason) {
+                if state.stalled_since.get_or_insert_with(Instant::now).elapsed() >= QUIET_STALL
+                    && !state.said.iter().any(|said| said == reason)
+                {
                     state.said.push((*reason).to_owned());
                     self.line("…", reason);
                 }
@@ -90,15 +94,18 @@ impl Lane<'_> {
     }
 
     fn spinner(&self, live: &MultiProgress, title: &str) -> ProgressBar {
-        let look = ProgressStyle::with_template("{elapsed:>5} {spinner} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-        let spinner = live.add(ProgressBar::new_spinner().with_style(look).with_message(safe(&format!("{}: {title}", self.prefix))));
+        let look = ProgressStyle::with_template("{elapsed:>5} {spinner} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let spinner = live
+            .add(ProgressBar::new_spinner().with_style(look).with_message(safe(&format!("{}: {title}", self.prefix))));
         spinner.enable_steady_tick(Duration::from_millis(120));
         spinner
     }
 
     fn line(&self, sign: &str, text: &str) {
         let sign = if sign == "✓" { style(sign).green() } else { style(sign).yellow() }.for_stderr();
-        let line = format!("{:>4}s {sign} {}", self.screen.elapsed().as_secs(), safe(&format!("{}: {text}", self.prefix)));
+        let line =
+            format!("{:>4}s {sign} {}", self.screen.elapsed().as_secs(), safe(&format!("{}: {text}", self.prefix)));
         match &self.screen.live {
             Some(live) => live.suspend(|| raw_note(&line)),
             None => raw_note(&line),

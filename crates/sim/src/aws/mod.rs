@@ -1,0 +1,117 @@
+//! An account: its true state, the past states that lagging reads return, and the faults that befall calls.
+
+mod checks;
+mod lifecycle;
+mod state;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use slackwater_engine::{Class, Cloud, Error};
+use slackwater_plan::model::{Inventory, Query};
+use slackwater_plan::write::{Receipt, Write};
+pub(crate) use state::State;
+use tokio::sync::Notify;
+use tokio::time::sleep;
+
+#[derive(Clone, Debug, Default)]
+pub struct Habits {
+    /// How old a read may be.
+    pub lag: Duration,
+    /// Each read draws its own age, so what one showed the next may not.
+    pub erratic: bool,
+    /// The chance of each, for one call.
+    pub throttling: f64,
+    pub lost_replies: f64,
+    pub server_errors: f64,
+    pub crashes: f64,
+    /// The chance that a NAT gateway ends in `failed`, and how many more may.
+    pub nat_failures: (f64, usize),
+    /// If set, every other IAM action is denied.
+    pub allowed: Option<BTreeSet<String>>,
+    pub address_quota: Option<usize>,
+    /// What befalls the write with this number, counted from the account's first.
+    pub strike: Option<(usize, Strike)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Strike {
+    /// The caller dies once AWS has carried the write out.
+    Crash,
+    LostReply,
+}
+
+pub struct Account {
+    state: Mutex<State>,
+    pub(crate) crashed: Notify,
+}
+
+impl Account {
+    pub fn new(seed: u64) -> Arc<Self> {
+        Arc::new(Self { state: Mutex::new(State::new(seed)), crashed: Notify::new() })
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock().unwrap();
+        state.catch_up();
+        state
+    }
+
+    pub fn set_habits(&self, habits: Habits) {
+        self.state().habits = habits;
+    }
+
+    pub fn truth(&self) -> Inventory {
+        self.state().truth.clone()
+    }
+
+    /// The writes that were carried out, other than [`Self::meddle`]'s.
+    pub fn writes(&self) -> Vec<Write> {
+        self.state().writes.clone()
+    }
+
+    /// How many requests were made, refused ones included.
+    pub fn calls(&self) -> usize {
+        self.state().calls
+    }
+
+    /// A write by someone else.
+    pub fn meddle(&self, write: &Write) -> Result<Receipt, Error> {
+        self.state().carry_out(write, None)
+    }
+
+    /// A change by someone else that no [`Write`] can express.
+    pub fn tamper(&self, change: impl FnOnce(&mut Inventory)) {
+        let mut state = self.state();
+        change(&mut state.truth);
+        state.record();
+    }
+
+    async fn travel(&self) {
+        let delay = self.state().rng.u64(20..200);
+        sleep(Duration::from_millis(delay)).await;
+    }
+}
+
+#[async_trait]
+impl Cloud for Account {
+    async fn read(&self, query: &Query) -> Result<Inventory, Error> {
+        self.travel().await;
+        let mut state = self.state();
+        state.admit(query.action())?;
+        Ok(state.read(query))
+    }
+
+    async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
+        self.travel().await;
+        let (result, strike) = self.state().write(write, token);
+        if strike == Some(Strike::Crash) {
+            self.crashed.notify_one();
+            std::future::pending::<()>().await;
+        }
+        self.travel().await;
+        if strike.is_some() { Err(Error::new(Class::Uncertain, "the connection was reset")) } else { result }
+    }
+}
