@@ -41,7 +41,9 @@ def _place(region: Region, arn: str, params: Json) -> list[Json]:
         if address:
             claim_address(region, address, arn)
         addresses = [{"AllocationId": address}] if address else []
-        zones.append({"SubnetId": subnet["SubnetId"], "ZoneName": subnet["AvailabilityZone"], "LoadBalancerAddresses": addresses})
+        zones.append(
+            {"SubnetId": subnet["SubnetId"], "ZoneName": subnet["AvailabilityZone"], "LoadBalancerAddresses": addresses}
+        )
     region.fixes[arn]["AvailabilityZones"] = zones
     return zones
 
@@ -65,7 +67,9 @@ def create_balancer(region: Region, params: Json) -> Json:
 
 @views(kinds.BALANCER)
 def view_balancer(region: Region, balancer: Json) -> None:
-    balancer["State"] = {"Code": "provisioning" if region.is_young(balancer["LoadBalancerArn"], "balancer") else "active"}
+    balancer["State"] = {
+        "Code": "provisioning" if region.is_young(balancer["LoadBalancerArn"], "balancer") else "active"
+    }
 
 
 @handles("elbv2", "SetSubnets")
@@ -84,8 +88,12 @@ def _describe(region: Region, kind: kinds.Kind, name_key: str, params: Json) -> 
     return page(region, rows, kind.items, params, "elbv2")
 
 
-handles("elbv2", "DescribeLoadBalancers")(lambda region, params: _describe(region, kinds.BALANCER, "LoadBalancerName", params))
-handles("elbv2", "DescribeTargetGroups")(lambda region, params: _describe(region, kinds.TARGET_GROUP, "TargetGroupName", params))
+handles("elbv2", "DescribeLoadBalancers")(
+    lambda region, params: _describe(region, kinds.BALANCER, "LoadBalancerName", params)
+)
+handles("elbv2", "DescribeTargetGroups")(
+    lambda region, params: _describe(region, kinds.TARGET_GROUP, "TargetGroupName", params)
+)
 
 
 @handles("elbv2", "DescribeTags")
@@ -130,7 +138,11 @@ def target_group_attributes(region: Region, params: Json) -> Json:
 def view_target_group(region: Region, group: Json) -> None:
     balancers = region.objects(kinds.BALANCER)
     uses = region.notes["uses"].get(group["TargetGroupArn"], {})
-    live = {balancer for listener, balancer in uses.items() if balancer in balancers and listener in balancers[balancer].listeners}
+    live = {
+        balancer
+        for listener, balancer in uses.items()
+        if balancer in balancers and listener in balancers[balancer].listeners
+    }
     group["LoadBalancerArns"] = sorted(live)
 
 
@@ -192,8 +204,12 @@ def deregister_targets(region: Region, params: Json) -> Json:
 def describe_target_health(region: Region, params: Json) -> Json:
     port, descriptions = region.get(params["TargetGroupArn"])["Port"], []
     for id, since in _targets(region, params).items():
-        if id not in region.died and (since is None or time.monotonic() - since < region.habits.seconds.get("drain", 0)):
-            health = {"State": "draining", "Reason": "Target.DeregistrationInProgress"} if since else {"State": "healthy"}
+        if id not in region.died and (
+            since is None or time.monotonic() - since < region.habits.seconds.get("drain", 0)
+        ):
+            health = (
+                {"State": "draining", "Reason": "Target.DeregistrationInProgress"} if since else {"State": "healthy"}
+            )
             descriptions.append({"Target": {"Id": id, "Port": port}, "TargetHealth": health})
     return {"TargetHealthDescriptions": descriptions}
 

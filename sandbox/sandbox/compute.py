@@ -15,7 +15,11 @@ METADATA_DEFAULTS = {
     "HttpTokens": "optional",
     "InstanceMetadataTags": "disabled",
 }
-DNS_DEFAULTS = {"HostnameType": "ip-name", "EnableResourceNameDnsARecord": False, "EnableResourceNameDnsAAAARecord": False}
+DNS_DEFAULTS = {
+    "HostnameType": "ip-name",
+    "EnableResourceNameDnsARecord": False,
+    "EnableResourceNameDnsAAAARecord": False,
+}
 STATE_CODES = {"pending": 0, "running": 16, "shutting-down": 32, "terminated": 48, "stopping": 64, "stopped": 80}
 
 
@@ -32,7 +36,10 @@ def run_instances(region: Region, params: Json) -> Json:
     region.notes["launches"][id] = params
 
     given = {it.get("NetworkInterfaceId") for it in params.get("NetworkInterfaces", [])}
-    tags = {it["ResourceType"]: {tag["Key"]: tag.get("Value", "") for tag in it["Tags"]} for it in params.get("TagSpecifications", [])}
+    tags = {
+        it["ResourceType"]: {tag["Key"]: tag.get("Value", "") for tag in it["Tags"]}
+        for it in params.get("TagSpecifications", [])
+    }
     for interface in region.objects(kinds.INSTANCE)[id].nics.values():
         interface.delete_on_termination = interface.id not in given
         if interface.id not in given:
@@ -98,7 +105,9 @@ def _modify(region: Region, params: Json, field: str) -> None:
 
 
 handles("ec2", "ModifyInstanceMetadataOptions")(lambda region, params: _modify(region, params, "MetadataOptions") or {})
-handles("ec2", "ModifyPrivateDnsNameOptions")(lambda region, params: _modify(region, params, "PrivateDnsNameOptions") or {})
+handles("ec2", "ModifyPrivateDnsNameOptions")(
+    lambda region, params: _modify(region, params, "PrivateDnsNameOptions") or {}
+)
 
 
 @handles("ec2", "ModifyNetworkInterfaceAttribute")
@@ -121,7 +130,9 @@ def associate_address(region: Region, params: Json) -> Json:
     if not claim_address(region, params["AllocationId"], params["InstanceId"]):
         raise AwsError("Resource.AlreadyAssociated", f"resource {params['AllocationId']} is already associated")
     address = region.get(params["AllocationId"])
-    region.fixes[instance["NetworkInterfaces"][0]["NetworkInterfaceId"]]["Association"] = {"PublicIp": address["PublicIp"]}
+    region.fixes[instance["NetworkInterfaces"][0]["NetworkInterfaceId"]]["Association"] = {
+        "PublicIp": address["PublicIp"]
+    }
     return {"AssociationId": address["AssociationId"]}
 
 

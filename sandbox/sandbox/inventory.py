@@ -19,7 +19,9 @@ def _is_gone(row: Json) -> bool:
 
 
 def take(region: Region) -> Json:
-    found: Json = {kind.items: [row for row in region.rows(kind) if not _is_gone(row)] for kind in kinds.ALL if kind not in GIVEN}
+    found: Json = {
+        kind.items: [row for row in region.rows(kind) if not _is_gone(row)] for kind in kinds.ALL if kind not in GIVEN
+    }
     found["Listeners"] = []
     for balancer in found["LoadBalancers"]:
         arn = {"LoadBalancerArn": balancer["LoadBalancerArn"]}
@@ -29,21 +31,31 @@ def take(region: Region) -> Json:
         arn = {"TargetGroupArn": group["TargetGroupArn"]}
         group["Attributes"] = region.call("elbv2", "DescribeTargetGroupAttributes", arn)["Attributes"]
         group["Targets"] = region.call("elbv2", "DescribeTargetHealth", arn)["TargetHealthDescriptions"]
-    for key, id in (("LoadBalancers", "LoadBalancerArn"), ("TargetGroups", "TargetGroupArn"), ("Listeners", "ListenerArn")):
+    for key, id in (
+        ("LoadBalancers", "LoadBalancerArn"),
+        ("TargetGroups", "TargetGroupArn"),
+        ("Listeners", "ListenerArn"),
+    ):
         for row in found[key]:
-            row["Tags"] = region.call("elbv2", "DescribeTags", {"ResourceArns": [row[id]]})["TagDescriptions"][0].get("Tags", [])
+            row["Tags"] = region.call("elbv2", "DescribeTags", {"ResourceArns": [row[id]]})["TagDescriptions"][0].get(
+                "Tags", []
+            )
 
     found["ClassicLoadBalancers"] = region.call("elb", "DescribeLoadBalancers", {})["LoadBalancerDescriptions"]
     for balancer in found["ClassicLoadBalancers"]:
         name = balancer["LoadBalancerName"]
         balancer.update(region.call("elb", "DescribeLoadBalancerAttributes", {"LoadBalancerName": name}))
-        balancer["Tags"] = region.call("elb", "DescribeTags", {"LoadBalancerNames": [name]})["TagDescriptions"][0].get("Tags", [])
+        balancer["Tags"] = region.call("elb", "DescribeTags", {"LoadBalancerNames": [name]})["TagDescriptions"][0].get(
+            "Tags", []
+        )
     for instance in found["Instances"]:
         launch = region.notes["launches"].get(instance["InstanceId"], {})
         instance["Launch"] = {**launch, "UserData": str(launch.get("UserData", ""))}
 
     buckets = s3_backends[region.account]["aws"].buckets.values()
-    found["Buckets"] = [{"Name": it.name, "Policy": getattr(it, "kept_policy", None), "Objects": sorted(it.keys)} for it in buckets]
+    found["Buckets"] = [
+        {"Name": it.name, "Policy": getattr(it, "kept_policy", None), "Objects": sorted(it.keys)} for it in buckets
+    ]
     found["Secrets"] = [{"Name": name} for name in secretsmanager_backends[region.account][region.name].secrets]
     parameters = ssm_backends[region.account][region.name]._parameters
     found["Parameters"] = [{"Name": name} for name in parameters if not name.startswith("/aws/")]

@@ -59,7 +59,9 @@ ADDRESS = _kind(
 NAT = _kind("NatGateways", "NatGatewayId", "nat-", "NatGatewayNotFound", lambda it: it.nat_gateways)
 ROUTE_TABLE = _kind("RouteTables", "RouteTableId", "rtb-", "InvalidRouteTableID.NotFound", lambda it: it.route_tables)
 GROUP = _kind("SecurityGroups", "GroupId", "sg-", "InvalidGroup.NotFound", lambda it: _nested(it.groups))
-ENDPOINT = _kind("VpcEndpoints", "VpcEndpointId", "vpce-", "InvalidVpcEndpointId.NotFound", lambda it: it.vpc_end_points)
+ENDPOINT = _kind(
+    "VpcEndpoints", "VpcEndpointId", "vpce-", "InvalidVpcEndpointId.NotFound", lambda it: it.vpc_end_points
+)
 DHCP = _kind("DhcpOptions", "DhcpOptionsId", "dopt-", "InvalidDhcpOptionID.NotFound", lambda it: it.dhcp_options_sets)
 INTERFACE = _kind(
     "NetworkInterfaces", "NetworkInterfaceId", "eni-", "InvalidNetworkInterfaceID.NotFound", lambda it: it.enis

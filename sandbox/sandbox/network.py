@@ -23,16 +23,25 @@ def refuse_if_used(id: str, users: Iterable[object]) -> None:
 
 
 def _ipv6_association(cidr: str, **fields: str) -> list[Json]:
-    return [{"AssociationId": "assoc-6", "Ipv6CidrBlock": cidr, "Ipv6CidrBlockState": {"State": "associated"}, **fields}]
+    return [
+        {"AssociationId": "assoc-6", "Ipv6CidrBlock": cidr, "Ipv6CidrBlockState": {"State": "associated"}, **fields}
+    ]
 
 
 @handles("ec2", "CreateVpc")
 def create_vpc(region: Region, params: Json) -> Json:
-    ipv4 = params.get("CidrBlock") or places.allocate_range(region, params["Ipv4IpamPoolId"], params["Ipv4NetmaskLength"])
-    made = region.moto("ec2", "CreateVpc", {"CidrBlock": canonical(ipv4), "TagSpecifications": params.get("TagSpecifications", [])})
+    ipv4 = params.get("CidrBlock") or places.allocate_range(
+        region, params["Ipv4IpamPoolId"], params["Ipv4NetmaskLength"]
+    )
+    made = region.moto(
+        "ec2", "CreateVpc", {"CidrBlock": canonical(ipv4), "TagSpecifications": params.get("TagSpecifications", [])}
+    )
     id, ipv6, pool = made["Vpc"]["VpcId"], params.get("Ipv6CidrBlock"), params.get("Ipv6Pool", "Amazon")
     if "Ipv6IpamPoolId" in params:
-        ipv6, pool = places.allocate_range(region, params["Ipv6IpamPoolId"], params["Ipv6NetmaskLength"]), "IPAM Managed"
+        ipv6, pool = (
+            places.allocate_range(region, params["Ipv6IpamPoolId"], params["Ipv6NetmaskLength"]),
+            "IPAM Managed",
+        )
     elif params.get("AmazonProvidedIpv6CidrBlock"):
         ipv6 = places.allocate_range(region, "ipam-pool-6", 56)
     if ipv6:
@@ -128,7 +137,13 @@ def delete_subnet(region: Region, params: Json) -> Json:
 def disassociate_route_table(region: Region, params: Json) -> Json:
     tables = list(region.stored(kinds.ROUTE_TABLE))
     id = params["AssociationId"]
-    region.forget(*(it["RouteTableId"] for it in tables if any(link["RouteTableAssociationId"] == id for link in it["Associations"])))
+    region.forget(
+        *(
+            it["RouteTableId"]
+            for it in tables
+            if any(link["RouteTableAssociationId"] == id for link in it["Associations"])
+        )
+    )
     return region.moto("ec2", "DisassociateRouteTable", params)
 
 
@@ -155,7 +170,9 @@ def _set_route(region: Region, params: Json, must_exist: bool) -> Json:
     routes = region.notes["routes"].setdefault(table, {})
     destination = route.get("DestinationCidrBlock") or route["DestinationIpv6CidrBlock"]
     if must_exist and destination not in routes:
-        raise AwsError("InvalidParameterValue", f"There is no route defined for '{destination}'. Use CreateRoute instead.")
+        raise AwsError(
+            "InvalidParameterValue", f"There is no route defined for '{destination}'. Use CreateRoute instead."
+        )
     if not must_exist and destination in routes:
         raise AwsError("RouteAlreadyExists", f"The route identified by {destination} already exists.")
     for target in filter(kinds.of, route.values()):
@@ -179,17 +196,25 @@ def delete_route(region: Region, params: Json) -> Json:
 @views(kinds.ROUTE_TABLE)
 def view_route_table(region: Region, table: Json) -> None:
     def with_state(route: Json) -> Json:
-        is_dead = any(id in region.died or id not in region.objects(kind) for id in route.values() if (kind := kinds.of(id)))
+        is_dead = any(
+            id in region.died or id not in region.objects(kind) for id in route.values() if (kind := kinds.of(id))
+        )
         return {**route, "State": "blackhole" if is_dead else "active", "Origin": "CreateRoute"}
 
-    table["Routes"] = table["Routes"] + [with_state(it) for it in region.notes["routes"].get(table["RouteTableId"], {}).values()]
+    table["Routes"] = table["Routes"] + [
+        with_state(it) for it in region.notes["routes"].get(table["RouteTableId"], {}).values()
+    ]
 
 
 @handles("ec2", "AttachInternetGateway")
 def attach_gateway(region: Region, params: Json) -> Json:
-    attached = (it["VpcId"] for gateway in region.stored(kinds.INTERNET_GATEWAY) for it in gateway.get("Attachments", []))
+    attached = (
+        it["VpcId"] for gateway in region.stored(kinds.INTERNET_GATEWAY) for it in gateway.get("Attachments", [])
+    )
     if params["VpcId"] in attached:
-        raise AwsError("Resource.AlreadyAssociated", f"Network {params['VpcId']} already has an internet gateway attached")
+        raise AwsError(
+            "Resource.AlreadyAssociated", f"Network {params['VpcId']} already has an internet gateway attached"
+        )
     return region.moto("ec2", "AttachInternetGateway", params)
 
 
@@ -285,7 +310,9 @@ def create_endpoint(region: Region, params: Json) -> Json:
 @handles("ec2", "ModifyVpcEndpoint")
 def modify_endpoint(region: Region, params: Json) -> Json:
     endpoint = region.get(params["VpcEndpointId"])
-    tables = {*endpoint["RouteTableIds"], *params.get("AddRouteTableIds", [])} - {*params.get("RemoveRouteTableIds", [])}
+    tables = {*endpoint["RouteTableIds"], *params.get("AddRouteTableIds", [])} - {
+        *params.get("RemoveRouteTableIds", [])
+    }
     region.fixes[endpoint["VpcEndpointId"]]["RouteTableIds"] = sorted(tables)
     return {"Return": True}
 

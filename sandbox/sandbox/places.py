@@ -41,5 +41,7 @@ def describe_ipam_pools(region: Region, params: Json) -> Json:
 def allocate_range(region: Region, pool: str, length: int) -> str:
     if pool not in IPAM_POOLS:
         raise AwsError("InvalidIpamPoolId.NotFound", f"The pool ID '{pool}' does not exist")
-    ranges = region.notes["ipam"].setdefault(f"{pool} {length}", ipaddress.ip_network(IPAM_POOLS[pool][1]).subnets(new_prefix=length))
+    ranges = region.notes["ipam"].setdefault(
+        f"{pool} {length}", ipaddress.ip_network(IPAM_POOLS[pool][1]).subnets(new_prefix=length)
+    )
     return str(next(ranges))

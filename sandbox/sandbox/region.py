@@ -91,7 +91,9 @@ class Region:
         def refreshed(value: Any) -> Any:
             if isinstance(value, list):
                 return [refreshed(item) for item in value]
-            ids = (value.get(kind.id) for kind in (kinds.INSTANCE, kinds.NAT, kinds.ENDPOINT) if isinstance(value, dict))
+            ids = (
+                value.get(kind.id) for kind in (kinds.INSTANCE, kinds.NAT, kinds.ENDPOINT) if isinstance(value, dict)
+            )
             return self.find(next(filter(None, ids), "")) or value
 
         return {key: refreshed(value) for key, value in first_result.items()}

@@ -11,7 +11,12 @@ from .wire import AwsError, Json
 #: Protocol, first port, last port, the list that the source is in, and the source.
 Rule = tuple[str, int | None, int | None, str, str]
 
-SOURCES = {"IpRanges": "CidrIp", "Ipv6Ranges": "CidrIpv6", "UserIdGroupPairs": "GroupId", "PrefixListIds": "PrefixListId"}
+SOURCES = {
+    "IpRanges": "CidrIp",
+    "Ipv6Ranges": "CidrIpv6",
+    "UserIdGroupPairs": "GroupId",
+    "PrefixListIds": "PrefixListId",
+}
 PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
 QUOTA = 60
 
@@ -76,7 +81,9 @@ def view_group(region: Region, group: Json) -> None:
     for direction, key in (("Ingress", "IpPermissions"), ("Egress", "IpPermissionsEgress")):
         merged: dict[tuple[str, int | None, int | None], Json] = {}
         for (protocol, first, last, list_name, source), text in _rules_of(region, group["GroupId"], direction).items():
-            permission = merged.setdefault((protocol, first, last), {"IpProtocol": protocol, "FromPort": first, "ToPort": last})
+            permission = merged.setdefault(
+                (protocol, first, last), {"IpProtocol": protocol, "FromPort": first, "ToPort": last}
+            )
             permission.setdefault(list_name, []).append({SOURCES[list_name]: source, "Description": text})
         group[key] = list(merged.values())
 
@@ -84,8 +91,15 @@ def view_group(region: Region, group: Json) -> None:
 @handles("ec2", "DeleteSecurityGroup")
 def delete_group(region: Region, params: Json) -> Json:
     id, groups = region.get(params["GroupId"])["GroupId"], region.objects(kinds.GROUP)
-    others = [rules for direction in ("Ingress", "Egress") for key, rules in region.notes[direction].items() if key != id and key in groups]
+    others = [
+        rules
+        for direction in ("Ingress", "Egress")
+        for key, rules in region.notes[direction].items()
+        if key != id and key in groups
+    ]
     refuse_if_used(id, (rule[4] == id for rules in others for rule in rules))
-    refuse_if_used(id, (it["GroupId"] == id for interface in region.stored(kinds.INTERFACE) for it in interface["Groups"]))
+    refuse_if_used(
+        id, (it["GroupId"] == id for interface in region.stored(kinds.INTERFACE) for it in interface["Groups"])
+    )
     refuse_if_used(id, (id in balancer.get("SecurityGroups", []) for balancer, _ in balancers(region)))
     return region.moto("ec2", "DeleteSecurityGroup", params)

@@ -110,7 +110,9 @@ class Handler(BaseHTTPRequestHandler):
         form = dict(parse_qsl(body.decode(), keep_blank_values=True)) if is_form else {}
         if service == "elasticloadbalancing":
             service = "elb" if form["Version"] == "2012-06-01" else "elbv2"
-        operation = form.get("Action") or self.headers.get("X-Amz-Target", "").partition(".")[2] or self.s3_operation(query)
+        operation = (
+            form.get("Action") or self.headers.get("X-Amz-Target", "").partition(".")[2] or self.s3_operation(query)
+        )
 
         habits, effect = self.sandbox.habits[account], None
         call = {"action": iam_action(service, operation), "write": is_write(operation), "key": key, "at": time.time()}
@@ -118,7 +120,11 @@ class Handler(BaseHTTPRequestHandler):
             started = time.monotonic()
             try:
                 effect = habits.admit(region_name, service, operation)
-                reply = None if effect == "hang" else self.carry_out(self.sandbox.region(account, region_name), service, operation, form, body)
+                reply = (
+                    None
+                    if effect == "hang"
+                    else self.carry_out(self.sandbox.region(account, region_name), service, operation, form, body)
+                )
             except AwsError as error:
                 call["error"] = error.code
                 reply = error.status, [], wire.refusal(service, error).encode()
@@ -132,7 +138,9 @@ class Handler(BaseHTTPRequestHandler):
         verb, is_object = S3_VERBS.get(self.command, "Post"), "/" in urlsplit(self.path).path.strip("/")
         if subresource := next((name for key, name in S3_SUBRESOURCES.items() if key in query), None):
             return verb + subresource
-        return verb + "Object" if is_object else {"Get": "ListObjectsV2", "Put": "CreateBucket"}.get(verb, verb + "Bucket")
+        return (
+            verb + "Object" if is_object else {"Get": "ListObjectsV2", "Put": "CreateBucket"}.get(verb, verb + "Bucket")
+        )
 
     def carry_out(self, region: Region, service: str, operation: str, form: dict[str, str], body: bytes) -> Reply:
         if service in RESPONDERS:
@@ -140,7 +148,9 @@ class Handler(BaseHTTPRequestHandler):
             return 200, [("Content-Type", "text/xml")], wire.reply(service, operation, result).encode()
         path, _, query = self.path.partition("?")
         headers = [*self.headers.items(), ("x-moto-account-id", region.account)]
-        request = EnvironBuilder(path, f"http://{self.headers['Host']}", query, self.command, headers=headers, data=body)
+        request = EnvironBuilder(
+            path, f"http://{self.headers['Host']}", query, self.command, headers=headers, data=body
+        )
         content, status, reply_headers = run_wsgi_app(self.sandbox.moto, request.get_environ(), buffered=True)
         return int(status[:3]), list(reply_headers), b"".join(content)
 

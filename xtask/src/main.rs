@@ -1,1 +1,78 @@
-fn main() {}
+//! Chores. `cargo xtask --help` lists them.
+// These are tools for developers, and a missing field in a reply is a fine reason to stop.
+#![allow(clippy::indexing_slicing)]
+
+mod checks;
+mod demo;
+mod dist;
+mod mutants;
+mod shell;
+mod tools;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Apply an example cluster in the sandbox, show that it holds still, and destroy it
+    Demo,
+    /// Keep a sandbox running, and print the variables that point at it
+    Sandbox,
+    /// Run every test
+    Test {
+        /// A folder with capa-v2.11.1/ and cases/, for the tests that check against CAPA's own files
+        #[arg(long, value_name = "FOLDER")]
+        shared: Option<PathBuf>,
+        /// Passed on to `cargo test`
+        #[arg(last = true)]
+        arguments: Vec<String>,
+    },
+    /// Check formatting and lints, in every language
+    Lint,
+    /// Install the programs that tests need
+    Tools,
+    /// Play seeds of the simulation. A single seed tells its whole story
+    Simulate {
+        #[arg(long, default_value_t = 0)]
+        first: u64,
+        #[arg(long, default_value_t = 100_000)]
+        seeds: u64,
+    },
+    /// Break each safeguard in turn, and check that the simulation notices
+    Mutants,
+    /// Build the binary archive and a clusterctl repository
+    Dist {
+        /// The controller's image [default: slackwater:v<version>]
+        #[arg(long)]
+        image: Option<String>,
+        #[arg(long, default_value = "dist", value_name = "FOLDER")]
+        out: PathBuf,
+    },
+    /// Build, check and destroy a small cluster with your own AWS credentials. This costs a few cents
+    Smoke {
+        #[arg(long)]
+        region: String,
+        /// Use the sandbox and not your account
+        #[arg(long)]
+        sandbox: bool,
+    },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Demo => demo::demo(),
+        Task::Sandbox => demo::sandbox(),
+        Task::Test { shared, arguments } => checks::test(shared, &arguments),
+        Task::Lint => checks::lint(),
+        Task::Tools => tools::install_all(),
+        Task::Simulate { first, seeds } => {
+            shell::run(shell::cargo("run -q -p slackwater-sim --").args([first, seeds].map(|it| it.to_string())))
+        }
+        Task::Mutants => mutants::run(),
+        Task::Dist { image, out } => dist::run(image, &out),
+        Task::Smoke { region, sandbox } => demo::smoke(&region, sandbox),
+    }
+}

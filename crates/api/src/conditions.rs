@@ -88,6 +88,13 @@ impl Conditions<'_> {
         json::set(self.object, "status.conditions", all);
     }
 
+    /// Our own write-back raises the generation, and says nothing that the conditions do not know.
+    pub fn renew_generation(&mut self) {
+        let generation = json::get(self.object, "metadata.generation").clone();
+        let conditions = json::get_mut(self.object, "status.conditions").and_then(Value::as_array_mut);
+        conditions.into_iter().flatten().for_each(|it| json::set(it, "observedGeneration", generation.clone()));
+    }
+
     pub fn set_ready(&mut self, ready: bool) {
         json::set(self.object, "status.ready", ready);
         if ready {

@@ -9,6 +9,8 @@ use tokio::time::{Instant, sleep};
 
 /// The part of each bucket that routine checks leave for urgent calls.
 const RESERVE: f64 = 0.25;
+/// Requests that leave evenly arrive in bunches, so our bursts stay below AWS's.
+const MARGIN: f64 = 0.8;
 
 pub(crate) struct Limits {
     /// How much of each bucket is ours to use.
@@ -70,7 +72,7 @@ impl Limits {
     fn buckets(&self, service: &'static str, operation: &'static str) -> Vec<Arc<Bucket>> {
         let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
         let bucket = |(name, size, per_second): (&'static str, f64, f64)| {
-            let new = || Arc::new(Bucket::new((size * self.share).max(1.0), per_second * self.share));
+            let new = || Arc::new(Bucket::new((size * self.share * MARGIN).floor().max(1.0), per_second * self.share));
             buckets.entry((service, name)).or_insert_with(new).clone()
         };
         buckets_of(service, operation).into_iter().map(bucket).collect()
@@ -122,8 +124,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn calls_go_as_fast_as_our_share_allows() {
-        assert_eq!(time_for(&Limits::new(1.0), 105, "RunInstances").await.round(), 50.0);
-        assert_eq!(time_for(&Limits::new(0.5), 150, "DescribeVpcs").await.round(), 10.0);
+        assert_eq!(time_for(&Limits::new(1.0), 104, "RunInstances").await.round(), 50.0);
+        assert_eq!(time_for(&Limits::new(0.5), 140, "DescribeVpcs").await.round(), 10.0);
     }
 
     #[tokio::test(start_paused = true)]

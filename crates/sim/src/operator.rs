@@ -30,6 +30,7 @@ pub struct Operator {
     pub records: bool,
     /// The machines have become nodes.
     pub joined: bool,
+    pub is_meddled_with: bool,
     pub gates: Gates,
     pub cloud: Batched,
     pub timing: Timing,
@@ -45,6 +46,7 @@ impl Operator {
             machines: Vec::new(),
             records: true,
             joined: false,
+            is_meddled_with: false,
             gates: Gates::default(),
             cloud: Batched::new(account.clone()),
             timing: Timing::new(READ_LAG),
@@ -111,6 +113,12 @@ impl Operator {
                 None => {}
                 Some(End::Settled) => return,
                 Some(End::Failed(failures)) if !failures.iter().any(Failure::needs_a_person) => {}
+                // Others may undo one write often enough for it to rest.
+                Some(End::Failed(failures))
+                    if self.is_meddled_with && failures.iter().all(|it| matches!(it.cause, Cause::Flapping { .. })) =>
+                {
+                    tokio::time::sleep(READ_LAG).await;
+                }
                 Some(end) => panic!("the cluster did not settle: {end:?}"),
             }
         }

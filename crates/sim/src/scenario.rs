@@ -91,6 +91,7 @@ impl Story {
         let at_start = facts(&account.truth());
         account.set_habits(habits.clone());
         account.tamper(|_| {});
+        operator.is_meddled_with = chaos;
         let mut kept = Facts::new();
         for (stage, access) in expected.access.iter().enumerate() {
             if let Some((field, value)) = stage.checked_sub(1).and_then(|edit| self.edits.get(edit)) {

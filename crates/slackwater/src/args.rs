@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use slackwater_api::Gates;
-use slackwater_controller::AwsFlags;
+use slackwater_controller::{AwsFlags, Flags};
 
 /// A Cluster API infrastructure provider for AWS that shows its plan before it acts.
 ///
@@ -15,6 +15,8 @@ use slackwater_controller::AwsFlags;
 pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
+    #[command(flatten)]
+    pub controller: Flags,
 }
 
 #[derive(Subcommand)]
@@ -29,6 +31,8 @@ pub enum Command {
     Destroy(Destroy),
     /// Show clusters as they stand, and who may reach what
     Describe(Describe),
+    /// Run as a Cluster API provider
+    Controller(Box<Flags>),
     /// Print a CloudFormation template with the IAM policies and roles
     Iam,
     /// Print the CustomResourceDefinitions

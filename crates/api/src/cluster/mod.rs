@@ -95,11 +95,14 @@ pub(crate) fn read_at(
 impl Cluster {
     /// What no other cluster of its account and region may have too. Its resources are found by its name alone.
     pub fn claims(&self) -> Vec<String> {
-        let is_borrowed = !self.spec.network.vpc.id.is_empty()
-            && !self.spec.network.vpc.tags.contains_key(&names::owner_key(&self.intent.name));
-        let place = if is_borrowed { format!(" in {}", self.spec.network.vpc.id) } else { String::new() };
+        let (vpc, name) = (&self.spec.network.vpc, &self.intent.name);
+        let is_owned = vpc.id.is_empty() || vpc.tags.contains_key(&names::owner_key(name));
+        let names = [
+            is_owned.then(|| format!("the name {name}")),
+            text::given(&vpc.id).map(|id| format!("the name {name} in {id}")),
+        ];
         let balancers = self.intent.balancers.iter().map(|balancer| format!("the load balancer {}", balancer.name));
-        [format!("the name {}{place}", self.intent.name)].into_iter().chain(balancers).collect()
+        names.into_iter().flatten().chain(balancers).collect()
     }
 }
 

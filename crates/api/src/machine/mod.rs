@@ -15,7 +15,7 @@ use slackwater_plan::names::{self, role};
 use slackwater_plan::value::Id;
 pub use template::{capacity_goal, write_capacity};
 pub(crate) use write_back::addresses;
-pub use write_back::{record_before, record_settled, write_back};
+pub use write_back::{INSTANCE_READY, record_before, record_loss, record_settled, write_back};
 
 use crate::text::given;
 use crate::types::*;

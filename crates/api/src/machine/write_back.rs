@@ -11,7 +11,7 @@ use crate::conditions::{Conditions, Holdup, Holdups, Verdict};
 use crate::types::{AddressType, MachineAddress};
 use crate::{json, keys};
 
-const INSTANCE_READY: &str = "InstanceReady";
+pub const INSTANCE_READY: &str = "InstanceReady";
 const GROUPS_READY: &str = "SecurityGroupsReady";
 const ATTACHED: &str = "ELBAttached";
 
@@ -48,6 +48,12 @@ pub fn record_settled(object: &mut Value, intent: &MachineIntent, world: &Invent
             json::annotate(object, key, record.to_string());
         }
     }
+}
+
+/// The machine has failed for good.
+pub fn record_loss(object: &mut Value, message: &str) {
+    json::set(object, "status.failureReason", "UpdateError");
+    json::set(object, "status.failureMessage", message);
 }
 
 /// `holdups` are the areas in which steps remain.
@@ -88,8 +94,7 @@ pub fn write_back(conditions: &mut Conditions, intent: &MachineIntent, world: &I
     if let Verdict::Failed("InstanceTerminated", text) = &verdict
         && !super::is_of_pool(conditions.object)
     {
-        json::set(conditions.object, "status.failureReason", "UpdateError");
-        json::set(conditions.object, "status.failureMessage", text.as_str());
+        record_loss(conditions.object, text);
     }
     conditions.set(INSTANCE_READY, verdict);
     let is_running = instance.is_some_and(|instance| instance.state == InstanceState::Running);

@@ -8,7 +8,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::value::{Cidr, Id, Ownership, Rule, Source, StepId, Traffic};
 use crate::write::Write;
-use crate::{Area, Problem, names};
+use crate::{Area, Operation, Problem, Step, names};
 
 /// AWS's default quota for one group and IP family.
 pub const RULE_QUOTA: usize = 60;
@@ -135,12 +135,18 @@ fn set_rules(draft: &mut Draft, group: &GroupIntent, current: &SecurityGroup, wa
         draft.write(revoke, [])
     });
 
-    // Rules for addresses that we have yet to get must not hold up the others.
-    let is_waiting = |rule: &&Rule| matches!(rule.source, Source::Cidr(cidr) if cidr.known().is_none());
+    // An address is certain to be ours only once a gateway has taken it. Such rules must not hold up the others.
+    let new_nats = draft.world.nat_gateways.iter().filter(|nat| nat.id.known().is_none());
+    let unproven: Vec<_> =
+        new_nats.filter_map(|nat| Some(draft.world.addresses.get(nat.address.as_ref()?)?.ip)).collect();
+    let is_nat_creation = |step: &&Step| matches!(step.operation, Operation::Write(Write::CreateNat(_)));
+    let proofs: Vec<_> = draft.steps().iter().filter(is_nat_creation).map(|step| step.id).collect();
+    let is_waiting = |rule: &&Rule| matches!(rule.source, Source::Cidr(cidr) if unproven.contains(&cidr));
     let (later, now): (Vec<_>, Vec<_>) = new.into_iter().partition(is_waiting);
     let mut granted = Vec::new();
-    for rules in [now, later].into_iter().filter(|rules| !rules.is_empty()) {
-        let step = draft.write(Write::Grant { group: current.id.clone(), rules: described(&rules, wanted) }, made_room);
+    for (rules, after) in [(now, Vec::new()), (later, proofs)].into_iter().filter(|(rules, _)| !rules.is_empty()) {
+        let grant = Write::Grant { group: current.id.clone(), rules: described(&rules, wanted) };
+        let step = draft.write(grant, after.into_iter().chain(made_room));
         granted.push(credit(draft, step, &rules, wanted));
     }
     if let Some(revoke) = revoke_last {

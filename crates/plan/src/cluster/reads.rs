@@ -50,7 +50,9 @@ fn common(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
         queries.push(Query::list(Kind::Vpc, [Key::Id(vpc.raw.clone())]));
     }
 
-    let parents: Vec<_> = vpcs(intent, seen).map(|vpc| Key::Parent(vpc.id.raw.clone())).collect();
+    // A recorded ID saves waiting for the VPC before asking what is in it.
+    let ids = vpcs(intent, seen).map(|vpc| &vpc.id).chain(&intent.network.vpc);
+    let parents: Vec<_> = ids.map(|id| Key::Parent(id.raw.clone())).collect();
     let named = intent.balancers.iter().map(|balancer| Key::Name(balancer.name.clone()));
     let balancer_keys: Vec<_> = named.chain(parents.clone()).collect();
     queries.extend([Kind::LoadBalancer, Kind::ClassicBalancer].map(|kind| Query::list(kind, balancer_keys.clone())));

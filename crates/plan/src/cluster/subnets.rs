@@ -96,7 +96,7 @@ fn adopt(
     let routed = own_table.or_else(main_table).is_some_and(RouteTable::reaches_internet);
     let tagged_public = names::has(&found.tags, names::ROLE, role::PUBLIC);
     let public = match (owned, own_table) {
-        (true, _) if wanted.public == tagged_public => wanted.public,
+        (true, _) if wanted.public == tagged_public || !found.tags.contains_key(names::ROLE) => wanted.public,
         (true, None) => tagged_public,
         (true, Some(_)) => routed,
         (false, None) if wanted.recorded => wanted.public,

@@ -24,7 +24,8 @@ pub(super) fn reads(intent: &MachineIntent, instance: &Instance, seen: &Inventor
 impl Instance {
     /// What was made with it, when it was launched with `options`.
     pub(crate) fn parts(&self, options: &InstanceOptions) -> Vec<Handle> {
-        let is_ours = |device: &String| *device == self.root_device || options.volumes.iter().any(|it| it.device == *device);
+        let is_ours =
+            |device: &String| *device == self.root_device || options.volumes.iter().any(|it| it.device == *device);
         let volumes = self.volumes.iter().filter(|(device, _)| is_ours(device));
         let interface = self.interfaces.first().filter(|_| options.interfaces.is_empty());
         let volumes = volumes.map(|(_, id)| Handle { kind: Kind::Volume, id: id.raw.clone() });
@@ -35,7 +36,10 @@ impl Instance {
 /// The host that was allocated for the instance, and the tags that it should have.
 fn own_host(intent: &MachineIntent, instance: &Instance) -> Option<(Handle, Tags)> {
     let (Some(HostIntent::Own { tags, .. }), Some(host)) = (&intent.host, &instance.host) else { return None };
-    Some((Handle { kind: Kind::Host, id: host.raw.clone() }, tags.clone().into_iter().chain(intent.instance_tags()).collect()))
+    Some((
+        Handle { kind: Kind::Host, id: host.raw.clone() },
+        tags.clone().into_iter().chain(intent.instance_tags()).collect(),
+    ))
 }
 
 pub(super) fn wanted_groups(

@@ -149,7 +149,7 @@ impl Inventory {
             }
             Write::Store { at, .. } => drop(self.stored.insert(at.id.clone(), true)),
             Write::CreateBucket(id) => {
-                drop(self.buckets.add(Bucket { id: id.clone(), tags: Tags::new(), empty: true }))
+                self.buckets.add(Bucket { id: id.clone(), tags: Tags::new(), empty: true });
             }
             Write::RouteToEndpoint { endpoint, tables } => {
                 self.endpoints.get_mut(endpoint)?.route_tables.extend(tables.clone())

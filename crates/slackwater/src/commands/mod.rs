@@ -8,11 +8,12 @@ mod job;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::CommandFactory;
 pub use job::Planned;
 use slackwater_api::{Gates, Kind, crd};
 use slackwater_controller::Subject;
+use slackwater_controller::live::{self, Selection};
 
 use self::job::{Aim, Jobs};
 use crate::args::{self, Args, Command, Format, Origin};
@@ -21,7 +22,10 @@ use crate::show;
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let text = match args.command {
-        None => return Ok(ExitCode::FAILURE),
+        None => return slackwater_controller::run(args.controller).await.map(|()| ExitCode::SUCCESS),
+        Some(Command::Controller(flags)) => {
+            return slackwater_controller::run(*flags).await.map(|()| ExitCode::SUCCESS);
+        }
         Some(Command::Plan(args)) => return plan(args).await,
         Some(Command::Apply(args)) => return change::apply(args).await,
         Some(Command::Destroy(args)) => return change::destroy(args).await,
@@ -55,7 +59,16 @@ fn load(paths: &[std::path::PathBuf], purpose: Purpose, gates: &Gates) -> Result
 
 /// Also returns each object of the management cluster that we would leave unreconciled.
 async fn gather(origin: &Origin, purpose: Purpose, gates: &Gates) -> Result<(Vec<Subject>, Vec<String>)> {
-    Ok((load(&origin.paths, purpose, gates)?.0, Vec::new()))
+    if !origin.paths.is_empty() {
+        return Ok((load(&origin.paths, purpose, gates)?.0, Vec::new()));
+    }
+    let selection = Selection {
+        kubeconfig: origin.kubeconfig.as_deref(),
+        namespace: if origin.all_namespaces { Some("") } else { origin.namespace.as_deref() },
+        names: &origin.names,
+        controller_namespace: &origin.controller_namespace,
+    };
+    live::read(selection, gates).await.context("without -f, clusters come from a management cluster")
 }
 
 async fn plan(args: args::Plan) -> Result<ExitCode> {

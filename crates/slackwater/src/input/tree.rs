@@ -30,9 +30,11 @@ pub struct Node {
 enum Content {
     Scalar { text: String, plain: bool },
     List(Vec<Rc<Node>>),
-    Map(Vec<(Rc<Node>, Rc<Node>)>),
+    Map(Vec<Entry>),
 }
 
+/// A key and its value.
+type Entry = (Rc<Node>, Rc<Node>);
 pub type Fault = (Place, String);
 
 /// Yields nothing for a document of only comments.
@@ -107,7 +109,7 @@ fn too_deep(place: Place) -> Fault {
 }
 
 /// Pairs keys with values, and resolves `<<`.
-fn entries(nodes: Vec<Rc<Node>>) -> Result<Vec<(Rc<Node>, Rc<Node>)>, Fault> {
+fn entries(nodes: Vec<Rc<Node>>) -> Result<Vec<Entry>, Fault> {
     let (mut own, mut merged, mut keys) = (Vec::new(), Vec::new(), BTreeSet::new());
     for [key, value] in nodes.as_chunks().0 {
         match (key.text(), &value.content) {
@@ -145,7 +147,7 @@ impl Node {
         if let Content::List(items) = &self.content { items } else { &[] }
     }
 
-    fn entries(&self) -> &[(Rc<Self>, Rc<Self>)] {
+    fn entries(&self) -> &[Entry] {
         if let Content::Map(entries) = &self.content { entries } else { &[] }
     }
 
@@ -170,7 +172,7 @@ impl Node {
         self.get(path).and_then(Self::text).unwrap_or_default()
     }
 
-    fn entry(&self, wanted: &str) -> Option<&(Rc<Self>, Rc<Self>)> {
+    fn entry(&self, wanted: &str) -> Option<&Entry> {
         self.entries().iter().find(|(key, _)| key.text() == Some(wanted))
     }
 
@@ -198,7 +200,7 @@ impl Node {
         let (text, plain) = match &self.content {
             Content::List(items) => return items.iter().map(|item| item.to_json(json::get(schema, "items"))).collect(),
             Content::Map(entries) => {
-                let entry = |(key, value): &(Rc<Self>, Rc<Self>)| {
+                let entry = |(key, value): &Entry| {
                     let key = key.text().unwrap_or_default();
                     (key.to_owned(), value.to_json(schema::field(schema, key).unwrap_or(&Value::Null)))
                 };

@@ -1,0 +1,121 @@
+//! An object being worked on: the stored version, the wanted one, and the smallest patches between the two.
+
+use std::sync::PoisonError;
+
+use anyhow::Result;
+use json_patch::{Patch as Operations, diff};
+use kube::api::{Patch, PatchParams};
+use serde_json::{Value, json};
+use slackwater_api::{Kind, json};
+
+use crate::context::Context;
+use crate::kubernetes::Watched;
+use crate::store::View;
+
+pub struct Object<'a> {
+    context: &'a Context,
+    kind: Kind,
+    stored: Value,
+    pub wanted: Value,
+}
+
+impl<'a> Object<'a> {
+    pub fn new(context: &'a Context, kind: Kind, stored: Value) -> Self {
+        Self { context, kind, wanted: stored.clone(), stored }
+    }
+
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        json::items(&self.wanted, "metadata.finalizers").iter().any(|finalizer| finalizer == name)
+    }
+
+    pub fn set_finalizer(&mut self, name: &str, is_wanted: bool) {
+        if self.has_finalizer(name) != is_wanted {
+            let others =
+                json::items(&self.wanted, "metadata.finalizers").iter().filter(|finalizer| *finalizer != name).cloned();
+            let all: Vec<_> = others.chain(is_wanted.then(|| name.into())).collect();
+            json::set(&mut self.wanted, "metadata.finalizers", all);
+        }
+    }
+
+    /// Fails with a conflict if someone has changed the object since it was read: their edit is never overwritten.
+    pub async fn save(&mut self, view: &mut View) -> Result<()> {
+        let [stored, wanted] =
+            [&self.stored, &self.wanted].map(|it| json!({"metadata": it.get("metadata"), "spec": it.get("spec")}));
+        let mut operations = diff(&stored, &wanted);
+        if !operations.is_empty() && !self.context.flags.observe_only {
+            let version = json::get(&self.stored, "metadata.resourceVersion");
+            operations.0.push(serde_json::from_value(
+                json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}),
+            )?);
+            let saved = self.patch(operations, false).await?;
+            view.wrote(Watched::Ours(self.kind), &saved);
+            self.adopt(saved);
+        }
+        Ok(())
+    }
+
+    /// The status is ours alone, so this needs no lock.
+    pub async fn save_status(&mut self) -> Result<()> {
+        let pruned = || self.context.pruned.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut status = json::get(&self.wanted, "status").clone();
+        if pruned().contains(&self.kind) {
+            without_our_fields(&mut status);
+        }
+        if status == *json::get(&self.stored, "status") || self.context.flags.observe_only {
+            return Ok(());
+        }
+        let same_object =
+            json!({"op": "test", "path": "/metadata/uid", "value": json::get(&self.stored, "metadata.uid")});
+        let saved = self
+            .patch(
+                serde_json::from_value(json!([same_object, {"op": "add", "path": "/status", "value": status}]))?,
+                true,
+            )
+            .await?;
+        let has_generations =
+            |status: &Value| json::items(status, "conditions").iter().any(|it| it.get("observedGeneration").is_some());
+        if has_generations(&status) && !has_generations(json::get(&saved, "status")) {
+            pruned().insert(self.kind);
+        }
+        json::set(&mut self.stored, "status", json::get(&saved, "status").clone());
+        // If nothing else moved, the next patch of the spec may build on this version.
+        let version = json::get(&saved, "metadata.resourceVersion");
+        let mut expected = self.stored.clone();
+        json::set(&mut expected, "metadata.resourceVersion", version.clone());
+        if expected == saved {
+            self.stored = expected;
+            json::set(&mut self.wanted, "metadata.resourceVersion", version.clone());
+        }
+        Ok(())
+    }
+
+    fn adopt(&mut self, saved: Value) {
+        let status = self.wanted.get("status").cloned();
+        (self.stored, self.wanted) = (saved.clone(), saved);
+        json::set_or_remove(&mut self.wanted, "status", status);
+    }
+
+    async fn patch(&self, operations: Operations, of_status: bool) -> Result<Value> {
+        let kind = Watched::Ours(self.kind);
+        let (api, name) = (self.context.kubernetes.api(kind, json::namespace(&self.stored)), json::name(&self.stored));
+        let (params, patch) = (
+            PatchParams { field_manager: Some("slackwater".into()), ..PatchParams::default() },
+            Patch::Json::<()>(operations),
+        );
+        let saved = if of_status {
+            api.patch_status(name, &params, &patch).await
+        } else {
+            api.patch(name, &params, &patch).await
+        };
+        let saved = serde_json::to_value(saved?)?;
+        // Without finalizers it is gone, and its last version must not come back to life.
+        let is_gone = json::is_deleting(&self.wanted) && json::items(&self.wanted, "metadata.finalizers").is_empty();
+        Ok(if is_gone { saved } else { self.context.store.put(kind, saved) })
+    }
+}
+
+fn without_our_fields(status: &mut Value) {
+    json::remove(status, "initialization");
+    let conditions = json::get_mut(status, "conditions").and_then(Value::as_array_mut);
+    conditions.into_iter().flatten().for_each(|condition| json::remove(condition, "observedGeneration"));
+}

@@ -1,0 +1,245 @@
+//! The watched objects, and views that know when what they read has changed.
+//!
+//! Objects are kept trimmed and as text, which takes a fraction of the memory of a tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures::future::select_all;
+use serde_json::{Value, json};
+use slackwater_api::{Findings, Gates, Kind, cluster, json, keys};
+use slackwater_plan::fingerprint;
+use tokio::sync::watch;
+
+use crate::kubernetes::Watched;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub kind: Watched,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Key {
+    pub fn new(kind: Watched, namespace: &str, name: &str) -> Self {
+        Self { kind, namespace: if kind.is_cluster_wide() { "" } else { namespace }.into(), name: name.into() }
+    }
+
+    pub fn of(kind: Watched, object: &Value) -> Self {
+        Self::new(kind, json::namespace(object), json::name(object))
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+/// Digests of what matters in an object to its own task, and to those of others. Both are 0 while it is absent.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Digests {
+    own: u64,
+    shared: u64,
+}
+
+#[derive(Default)]
+struct Entry {
+    text: Option<Arc<str>>,
+    version: u64,
+    /// What it can be found by: an AWSCluster's claims, or an AWSMachine's cluster.
+    marks: Vec<String>,
+    digests: watch::Sender<Digests>,
+}
+
+#[derive(Default)]
+pub struct Store(Mutex<BTreeMap<Key, Entry>>);
+
+impl Store {
+    fn entries(&self) -> MutexGuard<'_, BTreeMap<Key, Entry>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Our own writes come here before the watch brings them, so an older version never replaces a newer.
+    pub fn put(&self, kind: Watched, object: Value) -> Value {
+        let (key, object) = (Key::of(kind, &object), trimmed(kind, object));
+        let version = json::text(&object, "metadata.resourceVersion").parse().unwrap_or(0);
+        let (text, marks, digests) = (object.to_string(), marks(kind, &object), digests(kind, &object));
+        let mut entries = self.entries();
+        let entry = entries.entry(key).or_default();
+        if version == 0 || version > entry.version {
+            (entry.text, entry.version, entry.marks) = (Some(text.into()), version, marks);
+            entry.digests.send_if_modified(|old| std::mem::replace(old, digests) != digests);
+        }
+        object
+    }
+
+    pub fn remove(&self, key: &Key) {
+        let mut entries = self.entries();
+        if let Some(entry) = entries.get_mut(key) {
+            (entry.text, entry.marks) = (None, Vec::new());
+            entry.digests.send_replace(Digests::default());
+        }
+        entries.retain(|_, entry| entry.text.is_some() || !entry.digests.is_closed());
+    }
+
+    /// After a fresh listing, drops what it did not have.
+    pub fn keep_only(&self, kind: Watched, listed: &BTreeSet<Key>) {
+        self.keys(kind).iter().filter(|key| !listed.contains(key)).for_each(|key| self.remove(key));
+    }
+
+    pub fn keys(&self, kind: Watched) -> Vec<Key> {
+        self.entries()
+            .iter()
+            .filter(|(key, entry)| key.kind == kind && entry.text.is_some())
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+
+    pub fn has(&self, key: &Key) -> bool {
+        self.entries().get(key).is_some_and(|entry| entry.text.is_some())
+    }
+
+    /// The objects of `kind` that have one of `marks`, each with that mark.
+    pub fn marked(&self, kind: Watched, marks: &[String]) -> Vec<(Key, String)> {
+        let entries = self.entries();
+        let of_kind = entries.range(Key::new(kind, "", "")..).take_while(|(key, _)| key.kind == kind);
+        of_kind
+            .filter_map(|(key, entry)| {
+                Some((key.clone(), entry.marks.iter().find(|mark| marks.contains(mark))?.clone()))
+            })
+            .collect()
+    }
+}
+
+pub fn claim_marks(cluster: &cluster::Cluster) -> Vec<String> {
+    cluster.claims().iter().map(|claim| format!("{claim} in {}", cluster.spec.region)).collect()
+}
+
+pub fn cluster_mark(object: &Value, cluster: &str) -> String {
+    format!("{}/{cluster}", json::namespace(object))
+}
+
+fn marks(kind: Watched, object: &Value) -> Vec<String> {
+    match kind {
+        Watched::Ours(Kind::Cluster) if json::annotation(object, keys::MANAGED_BY).is_none() => {
+            cluster::read(object, &Value::Null, &Gates::default(), &mut Findings::default())
+                .iter()
+                .flat_map(claim_marks)
+                .collect()
+        }
+        Watched::Ours(Kind::Machine) => {
+            json::label(object, keys::CLUSTER_NAME).map(|name| cluster_mark(object, name)).into_iter().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn only(object: &Value, fields: &[&str]) -> Value {
+    let mut kept = json!({});
+    fields.iter().for_each(|field| {
+        json::set_or_remove(&mut kept, field, Some(json::get(object, field).clone()).filter(|it| !it.is_null()))
+    });
+    kept
+}
+
+fn trimmed(kind: Watched, mut object: Value) -> Value {
+    const IDENTIFYING: [&str; 4] = ["kind", "metadata.name", "metadata.namespace", "metadata.resourceVersion"];
+    let used: &[&str] = match kind {
+        Watched::Cluster => &["spec.paused", "spec.clusterNetwork.apiServerPort", "spec.infrastructureRef"],
+        Watched::Machine => &[
+            "metadata.labels",
+            "metadata.deletionTimestamp",
+            "spec.clusterName",
+            "spec.version",
+            "spec.failureDomain",
+            "spec.bootstrap.dataSecretName",
+            "status.nodeRef.name",
+        ],
+        Watched::Ours(_) => {
+            json::remove(&mut object, "metadata.managedFields");
+            let annotations = json::get_mut(&mut object, "metadata.annotations").and_then(Value::as_object_mut);
+            annotations.map(|all| all.remove("kubectl.kubernetes.io/last-applied-configuration"));
+            return object;
+        }
+    };
+    only(&object, &[&IDENTIFYING, used].concat())
+}
+
+fn digests(kind: Watched, object: &Value) -> Digests {
+    let of = |fields: &[&str]| fingerprint(&fields.iter().map(|field| json::get(object, field)).collect::<Vec<_>>());
+    let metadata =
+        ["metadata.uid", "metadata.labels", "metadata.annotations", "metadata.ownerReferences", "metadata.finalizers"];
+    let own = of(&[&metadata[..], &["metadata.deletionTimestamp", "spec", "status.nodeRef"]].concat());
+    if kind != Watched::Ours(Kind::Cluster) {
+        return Digests { own, shared: own };
+    }
+    // An edited rule is no reason for every machine to look at AWS.
+    let groups = json::get(object, "status.networkStatus.securityGroups").as_object().into_iter().flatten();
+    let group_ids: Vec<_> = groups.map(|(_, group)| json::text(group, "id")).collect();
+    let for_machines = of(&[
+        "spec.identityRef",
+        "spec.additionalTags",
+        "spec.network.vpc.id",
+        "spec.network.subnets",
+        "status.ready",
+        "status.networkStatus.apiServerElb.dnsName",
+        "status.networkStatus.apiServerElb.elbListeners",
+        "status.networkStatus.secondaryAPIServerELB.elbListeners",
+    ]);
+    Digests { own, shared: fingerprint(&(for_machines, group_ids)) }
+}
+
+/// One pass's reads from the store.
+pub struct View {
+    store: Arc<Store>,
+    reads: Vec<Read>,
+}
+
+struct Read {
+    digests: watch::Receiver<Digests>,
+    is_own: bool,
+    seen: u64,
+}
+
+impl View {
+    pub fn new(store: &Arc<Store>) -> Self {
+        Self { store: store.clone(), reads: Vec::new() }
+    }
+
+    /// The object that the pass is about. Null if it is gone.
+    pub fn own(&mut self, key: &Key) -> Value {
+        self.read(key, true)
+    }
+
+    /// Null if there is none.
+    pub fn get(&mut self, kind: Watched, namespace: &str, name: &str) -> Value {
+        self.read(&Key::new(kind, namespace, name), false)
+    }
+
+    fn read(&mut self, key: &Key, is_own: bool) -> Value {
+        let mut entries = self.store.entries();
+        let entry = entries.entry(key.clone()).or_default();
+        let (text, digests) = (entry.text.clone(), entry.digests.subscribe());
+        let now = *digests.borrow();
+        drop(entries);
+        self.reads.push(Read { digests, is_own, seen: if is_own { now.own } else { now.shared } });
+        text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    /// Our own write is no news.
+    pub fn wrote(&mut self, kind: Watched, object: &Value) {
+        self.reads.iter_mut().filter(|read| read.is_own).for_each(|read| read.seen = digests(kind, object).own);
+    }
+
+    /// Resolves once anything that was read differs.
+    pub fn outdated(&self) -> impl Future<Output = ()> + use<> {
+        let wait = |&Read { ref digests, is_own, seen }: &Read| {
+            let mut digests = digests.clone();
+            Box::pin(async move { _ = digests.wait_for(|now| seen != if is_own { now.own } else { now.shared }).await })
+        };
+        let waits: Vec<_> = self.reads.iter().map(wait).collect();
+        async { _ = select_all(waits).await }
+    }
+}

@@ -1,0 +1,64 @@
+//! The objects that tests and benchmarks are made of.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use crate::items;
+
+pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
+
+pub fn base64(bytes: &[u8]) -> String {
+    BASE64_STANDARD.encode(bytes)
+}
+
+pub fn ours(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": format!("{GROUP}/v1beta2"), "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+pub fn core(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+pub fn namespace(name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+}
+
+pub fn secret(name: &str, data: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data})
+}
+
+/// The spec of an AWSCluster with an NLB in one zone.
+pub fn small() -> Value {
+    json!({"region": "us-east-2", "network": {"vpc": {"availabilityZoneUsageLimit": 1}}, "controlPlaneLoadBalancer": {"loadBalancerType": "nlb"}})
+}
+
+/// An AWSCluster and its Cluster.
+pub fn cluster(name: &str, spec: Value) -> [Value; 2] {
+    [
+        ours("AWSCluster", name, spec),
+        core("Cluster", name, json!({"infrastructureRef": {"apiGroup": GROUP, "kind": "AWSCluster", "name": name}})),
+    ]
+}
+
+/// An AWSMachine and its Machine, whose bootstrap data is in the Secret `bootstrap`.
+pub fn machine(cluster: &str, name: &str, control_plane: bool, spec: Value) -> [Value; 2] {
+    let reference = json!({"apiGroup": GROUP, "kind": "AWSMachine", "name": name});
+    let machine = json!({"clusterName": cluster, "version": "v1.34.0", "bootstrap": {"dataSecretName": "bootstrap"}, "infrastructureRef": reference});
+    [ours("AWSMachine", name, spec), core("Machine", name, machine)].map(|mut object| {
+        object["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": cluster});
+        if control_plane {
+            object["metadata"]["labels"]["cluster.x-k8s.io/control-plane"] = "".into();
+        }
+        object
+    })
+}
+
+/// Null if there is none.
+pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
+    items(&object["status"]["conditions"]).iter().find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+}
+
+pub fn is_ready(object: &Value) -> bool {
+    object["status"]["ready"] == true && condition(object, "Ready")["status"] == "True"
+}

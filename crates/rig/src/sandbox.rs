@@ -1,0 +1,156 @@
+//! The sandbox, and one account in it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::{items, repository, request, text, tool};
+
+/// It stops when this is dropped, or when its owner ends in any other way.
+pub struct Sandbox {
+    pub url: String,
+    accounts: AtomicU64,
+    _child: Child,
+}
+
+#[derive(Clone)]
+pub struct Account {
+    pub id: String,
+    pub region: String,
+    pub url: String,
+}
+
+impl Sandbox {
+    pub fn start() -> Self {
+        let mut python = Command::new(tool("python"));
+        python
+            .args(["-B", "-m", "sandbox"])
+            .current_dir(repository().join("sandbox"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut child = python.spawn().unwrap();
+        let url =
+            BufReader::new(child.stdout.take().unwrap()).lines().next().expect("the sandbox did not start").unwrap();
+        Self { url, accounts: AtomicU64::new(1), _child: child }
+    }
+
+    /// One for the whole process.
+    pub fn shared() -> &'static Self {
+        static SHARED: LazyLock<Sandbox> = LazyLock::new(Sandbox::start);
+        &SHARED
+    }
+
+    pub fn new_account(&self, region: &str) -> Account {
+        Account {
+            id: format!("{:012}", self.accounts.fetch_add(1, Ordering::Relaxed)),
+            region: region.into(),
+            url: self.url.clone(),
+        }
+    }
+}
+
+impl Account {
+    pub fn access_key(&self) -> String {
+        format!("SANDBOX{}", self.id)
+    }
+
+    /// With these, no default can reach anything but the sandbox.
+    pub fn variables(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("AWS_ENDPOINT_URL", self.url.clone()),
+            ("AWS_REGION", self.region.clone()),
+            ("AWS_ACCESS_KEY_ID", self.access_key()),
+            ("AWS_SECRET_ACCESS_KEY", "sandbox".into()),
+            ("AWS_EC2_METADATA_DISABLED", "true".into()),
+            ("AWS_CONFIG_FILE", "/dev/null".into()),
+            ("AWS_SHARED_CREDENTIALS_FILE", "/dev/null".into()),
+            ("KUBECONFIG", "/dev/null".into()),
+        ]
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).envs(self.variables());
+        command
+    }
+
+    pub fn control(&self, command: &str, body: Value) -> Value {
+        let (status, reply) = request(
+            "POST",
+            &format!("{}/_sandbox/{}/{}/{command}", self.url, self.id, self.region),
+            "application/json",
+            &body,
+        )
+        .unwrap();
+        assert_eq!(status, 200, "{reply}");
+        serde_json::from_str(&reply).unwrap()
+    }
+
+    /// The keys are the fields of `Habits` in the sandbox.
+    pub fn configure(&self, habits: Value) {
+        self.control("configure", habits);
+    }
+
+    /// Calls `service:Operation` as someone else in the account would.
+    #[track_caller]
+    pub fn aws(&self, operation: &str, parameters: Value) -> Value {
+        let reply = self.control(operation, parameters);
+        assert!(reply["Error"].is_null(), "{operation}: {reply}");
+        reply
+    }
+
+    pub fn inventory(&self) -> Value {
+        self.control("inventory", json!({}))
+    }
+
+    pub fn facts(&self) -> Vec<String> {
+        crate::facts::of(&self.inventory())
+    }
+
+    /// The calls after the first `skip`.
+    pub fn calls(&self, skip: usize) -> Vec<Value> {
+        items(&self.control("calls", json!({"from": skip}))).to_vec()
+    }
+
+    /// The IAM actions of the writes that `work` causes, refused ones included.
+    pub fn writes_during(&self, work: impl FnOnce()) -> Vec<String> {
+        let before = self.calls(0).len();
+        work();
+        self.calls(before)
+            .iter()
+            .filter(|call| call["write"] == true)
+            .map(|call| text(&call["action"]).to_owned())
+            .collect()
+    }
+
+    /// Someone else's VPC with a public and a private subnet and a NAT gateway. Returns the `network` that borrows it.
+    pub fn lend_vpc(&self) -> Value {
+        let named = |kind: &str, name: &str| json!([{"ResourceType": kind, "Tags": [{"Key": "Name", "Value": name}]}]);
+        let vpc =
+            self.aws("ec2:CreateVpc", json!({"CidrBlock": "10.9.0.0/16", "TagSpecifications": named("vpc", "theirs")}))
+                ["Vpc"]["VpcId"]
+                .take();
+        let gateway = self.aws("ec2:CreateInternetGateway", json!({}))["InternetGateway"]["InternetGatewayId"].take();
+        self.aws("ec2:AttachInternetGateway", json!({"InternetGatewayId": gateway, "VpcId": vpc}));
+        let [public, private] = [("their-public", "10.9.0.0/24"), ("their-private", "10.9.1.0/24")].map(|(name, cidr)| {
+            let subnet = json!({"VpcId": vpc, "CidrBlock": cidr, "AvailabilityZone": format!("{}a", self.region), "TagSpecifications": named("subnet", name)});
+            self.aws("ec2:CreateSubnet", subnet)["Subnet"]["SubnetId"].take()
+        });
+        let address = self.aws("ec2:AllocateAddress", json!({}))["AllocationId"].take();
+        let nat =
+            json!({"SubnetId": public, "AllocationId": address, "TagSpecifications": named("natgateway", "their-nat")});
+        let nat = self.aws("ec2:CreateNatGateway", nat)["NatGateway"]["NatGatewayId"].take();
+        for (subnet, key, target) in [(&public, "GatewayId", gateway), (&private, "NatGatewayId", nat)] {
+            let table = self.aws("ec2:CreateRouteTable", json!({"VpcId": vpc}))["RouteTable"]["RouteTableId"].take();
+            self.aws(
+                "ec2:CreateRoute",
+                json!({"RouteTableId": table, "DestinationCidrBlock": "0.0.0.0/0", key: target}),
+            );
+            self.aws("ec2:AssociateRouteTable", json!({"RouteTableId": table, "SubnetId": subnet}));
+        }
+        json!({"vpc": {"id": vpc}, "subnets": [{"id": public}, {"id": private}]})
+    }
+}

@@ -1,0 +1,77 @@
+//! Whose credentials a cluster is built with.
+
+use serde_json::{Value, json};
+use slackwater_rig::objects::{cluster, condition, is_ready, ours, secret, small};
+use slackwater_rig::{Sandbox, eventually, items, text};
+
+use crate::support::{Tenant, management};
+
+fn reference(kind: &str, name: &str) -> Value {
+    json!({"kind": format!("AWSCluster{kind}Identity"), "name": name})
+}
+
+fn with_identity(name: &str, identity: Value) -> [Value; 2] {
+    let mut spec = small();
+    spec["identityRef"] = identity;
+    cluster(name, spec)
+}
+
+#[test]
+fn a_role_chain_reaches_another_account_only_if_every_link_allows_it_and_follows_a_rotated_key() {
+    let tenant = Tenant::new(management(), "chain");
+    let (_controller, [keys, middle, end]) =
+        (tenant.controller(&["--sync-period=2s"]), [(); 3].map(|()| Sandbox::shared().new_account("us-east-2")));
+    let role = |name, account: &str, source| {
+        let spec = json!({"roleARN": format!("arn:aws:iam::{account}:role/{name}"), "sourceIdentityRef": source, "allowedNamespaces": {"list": ["chain"]}});
+        tenant.kube.create("-", &ours("AWSClusterRoleIdentity", name, spec));
+    };
+    tenant
+        .kube
+        .create("capa-system", &secret("keys", json!({"AccessKeyID": keys.access_key(), "SecretAccessKey": "first"})));
+    let by_label = json!({"secretRef": "keys", "allowedNamespaces": {"selector": {"matchLabels": {"trusted": "yes"}}}});
+    tenant.kube.create("-", &ours("AWSClusterStaticIdentity", "keys", by_label));
+    role("middle", &middle.id, reference("Static", "keys"));
+    role("end", &end.id, reference("Role", "middle"));
+    tenant.create(&with_identity("c", reference("Role", "end")));
+    tenant.until("awsclusters/c", |it| {
+        condition(it, "PrincipalUsageAllowed")["reason"] == "SourcePrincipalUsageUnauthorized"
+    });
+    assert!(keys.calls(0).is_empty());
+
+    tenant.kube.patch("-/namespaces/chain", json!({"metadata": {"labels": {"trusted": "yes"}}}));
+    tenant.until("awsclusters/c", is_ready);
+    assert_eq!(
+        [&tenant.account, &middle, &end].map(|account| items(&account.inventory()["NatGateways"]).len()),
+        [0, 0, 1]
+    );
+    assert_eq!(tenant.kube.get("capa-system/secrets/keys")["metadata"]["ownerReferences"][0]["name"], "keys");
+
+    let rotated = format!("ROTATED{}", keys.id);
+    tenant.kube.patch("capa-system/secrets/keys", json!({"stringData": {"AccessKeyID": rotated}}));
+    eventually("the new key is used", || keys.calls(0).iter().any(|call| call["key"] == rotated).then_some(()));
+}
+
+#[test]
+fn a_cycle_is_named_and_a_cluster_that_never_had_credentials_can_be_deleted() {
+    let tenant = Tenant::new(management(), "cycle");
+    let _controller = tenant.controller(&[]);
+    for (name, source) in [("ping", "pong"), ("pong", "ping")] {
+        let spec = json!({"roleARN": "arn:aws:iam::1:role/r", "sourceIdentityRef": reference("Role", source), "allowedNamespaces": {}});
+        tenant.kube.create("-", &ours("AWSClusterRoleIdentity", name, spec));
+    }
+    tenant.create(&with_identity("c", reference("Role", "ping")));
+    tenant.until("awsclusters/c", |it| text(&condition(it, "Ready")["message"]).contains("form a cycle"));
+    tenant.delete_cluster("c");
+    assert!(tenant.account.calls(0).is_empty());
+}
+
+#[test]
+fn a_passing_failure_to_sign_in_does_not_stick() {
+    let tenant = Tenant::new(management(), "hiccup");
+    tenant
+        .account
+        .configure(json!({"faults": [{"on": "GetCallerIdentity", "effect": "InvalidClientTokenId", "times": 2}]}));
+    let _controller = tenant.controller(&[]);
+    tenant.create(&cluster("c", small()));
+    assert_eq!(condition(&tenant.until("awsclusters/c", is_ready), "PrincipalCredentialRetrieved")["status"], "True");
+}

@@ -1,0 +1,12 @@
+//! The built binary and the real SDK against the sandbox, checked through the sandbox's own API.
+#![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod cli;
+mod controller;
+mod faults;
+mod features;
+mod identities;
+mod input;
+mod machines;
+mod support;
+mod with_capas_files;

@@ -1,0 +1,181 @@
+//! Running the binary.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use slackwater_rig::objects::{namespace, secret};
+use slackwater_rig::{Account, Crds, Management, Process, Sandbox, manifest};
+use tempfile::TempDir;
+
+pub fn binary() -> &'static Path {
+    Path::new(env!("CARGO_BIN_EXE_slackwater"))
+}
+
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code().unwrap(), out, err }
+    }
+
+    #[track_caller]
+    pub fn fails_with(&self, words: &[&str]) {
+        assert!(self.code == 1 && words.iter().all(|word| self.err.contains(word)), "exit {}: {}", self.code, self.err);
+    }
+}
+
+/// An account of its own, and a manifest.
+pub struct Case {
+    pub account: Account,
+    pub folder: TempDir,
+    pub variables: Vec<(&'static str, &'static str)>,
+}
+
+impl Case {
+    pub fn of(objects: &[Value]) -> Self {
+        Self::of_text(manifest(objects))
+    }
+
+    pub fn of_text(content: impl AsRef<[u8]>) -> Self {
+        let case = Self {
+            account: Sandbox::shared().new_account("us-east-2"),
+            folder: TempDir::new().unwrap(),
+            variables: Vec::new(),
+        };
+        case.rewrite(content);
+        case
+    }
+
+    pub fn file(&self) -> PathBuf {
+        self.folder.path().join("in.yaml")
+    }
+
+    pub fn rewrite(&self, content: impl AsRef<[u8]>) {
+        std::fs::write(self.file(), content).unwrap();
+    }
+
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = self.account.command(binary());
+        command
+            .args(words.split(' '))
+            .args(["-f", "in.yaml"])
+            .envs(self.variables.clone())
+            .current_dir(self.folder.path());
+        command
+    }
+
+    pub fn run(&self, words: &str) -> Ran {
+        Ran::of(&mut self.command(words))
+    }
+
+    pub fn start(&self, words: &str) -> Process {
+        Process::start(&mut self.command(words), &self.folder.path().join("log"))
+    }
+
+    #[track_caller]
+    pub fn ok(&self, words: &str) -> String {
+        let ran = self.run(words);
+        assert_eq!(ran.code, 0, "{}", ran.err);
+        ran.out
+    }
+
+    #[track_caller]
+    pub fn writes(&self, words: &str) -> Vec<String> {
+        self.account.writes_during(|| drop(self.ok(words)))
+    }
+
+    /// `plan` writes nothing, `apply` builds, a second `apply` writes nothing, and `destroy` leaves the account as it
+    /// was. Returns what stood in between.
+    #[track_caller]
+    pub fn lifecycle(&self) -> Vec<String> {
+        let before = self.account.facts();
+        assert_eq!(self.writes("plan"), [""; 0]);
+        self.ok("apply --yes --timeout 90s");
+        let built = slackwater_rig::facts::surplus(&self.account.facts(), &before);
+        assert_eq!(self.writes("apply --yes --timeout 90s"), [""; 0]);
+        self.ok("destroy --yes --timeout 90s");
+        slackwater_rig::facts::assert_same(&self.account.facts(), &before);
+        built
+    }
+}
+
+#[track_caller]
+pub fn assert_has(facts: &[String], wanted: &[&str]) {
+    for fact in wanted {
+        assert!(facts.iter().any(|it| it.contains(fact)), "no {fact:?} in {facts:#?}");
+    }
+}
+
+/// One management cluster with our CRDs and webhooks serves all tests.
+pub fn management() -> &'static Management {
+    static SHARED: LazyLock<Management> = LazyLock::new(|| Management::start(Crds::Ours(binary())).with_kubeadm());
+    &SHARED
+}
+
+/// A namespace and an account of its own.
+pub struct Tenant<'a> {
+    pub kube: &'a Management,
+    pub account: Account,
+    pub name: &'static str,
+}
+
+impl<'a> Tenant<'a> {
+    pub fn new(kube: &'a Management, name: &'static str) -> Self {
+        kube.create("-", &namespace(name));
+        kube.create(name, &secret("bootstrap", serde_json::json!({"value": "#cloud-config\nsecret-token"})));
+        Self { kube, account: Sandbox::shared().new_account("us-east-2"), name }
+    }
+
+    pub fn controller(&self, flags: &[&str]) -> Process {
+        let namespace = format!("--namespace={}", self.name);
+        self.kube.provider(
+            binary(),
+            "controller",
+            &self.account,
+            &[&[namespace.as_str(), "--aws-read-lag=2s"], flags].concat(),
+        )
+    }
+
+    pub fn path(&self, rest: &str) -> String {
+        format!("{}/{rest}", self.name)
+    }
+
+    pub fn create(&self, objects: &[Value]) {
+        objects.iter().for_each(|object| drop(self.kube.create(self.name, object)));
+    }
+
+    #[track_caller]
+    pub fn until(&self, rest: &str, test: impl Fn(&Value) -> bool) -> Value {
+        self.kube.until(&self.path(rest), test)
+    }
+
+    /// Waits for two resyncs, and checks that they wrote nowhere.
+    #[track_caller]
+    pub fn assert_holds_still(&self) {
+        let versions = || ["awsclusters", "awsmachines"].map(|plural| self.kube.list(&self.path(plural)));
+        let resync = || {
+            let from = self.account.calls(0).len();
+            let zone_reads =
+                || self.account.calls(from).iter().filter(|it| it["action"] == "ec2:DescribeAvailabilityZones").count();
+            slackwater_rig::eventually("two resyncs have begun", || (zone_reads() >= 2).then_some(()));
+        };
+        resync();
+        let before = versions();
+        assert_eq!(self.account.writes_during(resync), [""; 0]);
+        assert_eq!(versions(), before);
+    }
+
+    #[track_caller]
+    pub fn delete_cluster(&self, name: &str) {
+        self.kube.delete(&self.path(&format!("clusters/{name}")));
+        self.until(&format!("clusters/{name}"), Value::is_null);
+    }
+}

@@ -1,0 +1,67 @@
+//! Tests and lints.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+use slackwater_rig::{repository, tool, tools};
+
+use crate::shell::{cargo, command, run};
+
+/// Brings loopback up, then becomes the command that follows.
+const WITH_LOOPBACK: &str = "import fcntl, os, socket, struct, sys
+fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH14x', b'lo', 0x41))
+os.execvp(sys.argv[1], sys.argv[1:])";
+
+/// Cluster API's managers listen on every interface, so they get a network with only loopback, where the system allows.
+pub fn isolated(inner: &Command) -> Option<Command> {
+    let unshare = || command("unshare", "--net --map-root-user");
+    unshare().arg("true").stderr(Stdio::null()).status().ok().filter(|status| status.success())?;
+    let mut outer = unshare();
+    outer.arg(tool("python")).args(["-c", WITH_LOOPBACK]).arg(inner.get_program()).args(inner.get_args());
+    for (name, value) in inner.get_envs() {
+        match value {
+            Some(value) => outer.env(name, value),
+            None => outer.env_remove(name),
+        };
+    }
+    Some(outer)
+}
+
+pub fn test(shared: Option<PathBuf>, arguments: &[String]) -> Result<()> {
+    crate::tools::install_all()?;
+    run(&mut cargo("test --locked --workspace --no-run"))?;
+    let (scratch, mut tests) = (tempfile::tempdir()?, cargo("test --offline --workspace --no-fail-fast"));
+    tests.args(arguments).env("TMPDIR", scratch.path());
+    if !arguments.iter().any(|argument| argument == "--") {
+        tests.arg("--");
+    }
+    match shared {
+        Some(folder) => tests.env("SLACKWATER_SHARED", folder.canonicalize()?),
+        None => {
+            eprintln!("Leaving out the tests named with_capas_files, which need --shared FOLDER.");
+            tests.args(["--skip", "with_capas_files"])
+        }
+    };
+    let isolated = isolated(&tests);
+    if isolated.is_none() {
+        eprintln!("This system gives no network namespace, so Cluster API's webhooks listen on every interface.");
+    }
+    run(&mut isolated.unwrap_or(tests))
+}
+
+pub fn lint() -> Result<()> {
+    crate::tools::install_all()?;
+    run(&mut cargo("fmt --all --check"))?;
+    run(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings"))?;
+    let python = |name, words| {
+        run(command(tool(name), words)
+            .current_dir(repository().join("sandbox"))
+            .env("MYPY_CACHE_DIR", tools().join("mypy")))
+    };
+    python("ruff", "check --no-cache")?;
+    python("ruff", "format --no-cache --check")?;
+    python("mypy", ".")?;
+    run(&mut command(tool("shellcheck"), ".ci/run crates/plan/src/machine/fetch-bootstrap-data.sh"))?;
+    run(command(tool("actionlint"), ".github/workflows/release.yml -shellcheck").arg(tool("shellcheck")))
+}
