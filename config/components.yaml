@@ -10,7 +10,7 @@ metadata:
   name: capa-controller-manager
   namespace: capa-system
   annotations:
-    eks.amazonaws.com/role-arn: "${AWS_CONTROLLER_IAM_ROLE:=}"
+    eks.amazonaws.com/role-arn: ${AWS_CONTROLLER_IAM_ROLE:=""}
 ---
 apiVersion: v1
 kind: Secret
@@ -100,7 +100,7 @@ spec:
     metadata:
       labels: *pod
       annotations:
-        iam.amazonaws.com/role: "${AWS_CONTROLLER_IAM_ROLE:=}"
+        iam.amazonaws.com/role: ${AWS_CONTROLLER_IAM_ROLE:=""}
     spec:
       serviceAccountName: capa-controller-manager
       terminationGracePeriodSeconds: 10

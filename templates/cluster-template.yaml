@@ -16,7 +16,7 @@ metadata:
   name: ${CLUSTER_NAME}
 spec:
   region: ${AWS_REGION}
-  sshKeyName: "${AWS_SSH_KEY_NAME:=}"
+  sshKeyName: ${AWS_SSH_KEY_NAME:=""}
   network:
     nodePortIngressRuleCidrBlocks: [10.0.0.0/16]
   controlPlaneLoadBalancer:

@@ -30,8 +30,11 @@ def run_instances(region: Region, params: Json) -> Json:
     subnet = region.get(first.get("SubnetId") or region.get(first["NetworkInterfaceId"])["SubnetId"])
     for id in first.get("Groups", []):
         region.get(id)
-    # moto wants the profile to exist, and picks a zone of its own.
+    # moto wants the profile to exist, picks a zone of its own, and loses the IOPS that some volume types need.
     known = {key: value for key, value in params.items() if key not in ("IamInstanceProfile", "Placement", "UserData")}
+    if "BlockDeviceMappings" in known:
+        untyped = [{**it, "Ebs": {**it["Ebs"], "VolumeType": "gp2"}} for it in known["BlockDeviceMappings"]]
+        known["BlockDeviceMappings"] = untyped
     id = region.moto("ec2", "RunInstances", known)["Instances"][0]["InstanceId"]
     region.notes["launches"][id] = params
 
@@ -86,12 +89,12 @@ def terminate_instances(region: Region, params: Json) -> Json:
         model = region.objects(kinds.INSTANCE)[instance["InstanceId"]]
         model.terminate()
         region.kill(model.id)
-        region.forget(model.id, *(interface.id for interface in model.nics.values()))
+        region.fixes[model.id].update(State={"Name": "terminated"}, BlockDeviceMappings=[])
+        region.forget(*(interface.id for interface in model.nics.values()))
         for interface in model.nics.values():
-            interface.instance = interface.attachment_id = None
+            region.fixes[interface.id].update(Attachment=None, Status="available")
             if interface.delete_on_termination:
                 region.backend().enis.pop(interface.id, None)
-        model.nics = {}
         for mapping in (it["Ebs"] for it in instance.get("BlockDeviceMappings", [])):
             if mapping.get("DeleteOnTermination"):
                 region.backend().volumes.pop(mapping["VolumeId"], None)

@@ -77,7 +77,7 @@ class Handler(BaseHTTPRequestHandler):
         try:
             reply = self.control(body) if self.path.startswith("/_sandbox/") else self.aws(body)
         except Exception:
-            traceback.print_exc()
+            traceback.print_exc(limit=-3)
             reply = (500, [], traceback.format_exc().encode())
         if reply is None:
             self.close_connection = True

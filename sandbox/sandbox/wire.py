@@ -45,6 +45,8 @@ def plain(model: Any, value: Any, transformers: Any) -> Json:
             return str(value).lower() == "true"
         if shape.type_name in ("integer", "long"):
             return int(value or 0)
+        if shape.type_name == "timestamp" and isinstance(value, int | float):
+            value = datetime.fromtimestamp(value)
         if isinstance(value, datetime):
             return value.strftime("%Y-%m-%dT%H:%M:%S.000Z")
         return value if isinstance(value, float | dict) else str(value)

@@ -68,9 +68,9 @@ fn main() -> Result<()> {
         Task::Test { shared, arguments } => checks::test(shared, &arguments),
         Task::Lint => checks::lint(),
         Task::Tools => tools::install_all(),
-        Task::Simulate { first, seeds } => {
-            shell::run(shell::cargo("run -q -p slackwater-sim --").args([first, seeds].map(|it| it.to_string())))
-        }
+        Task::Simulate { first, seeds } => shell::run(
+            shell::cargo("run -q --release -p slackwater-sim --").args([first, seeds].map(|it| it.to_string())),
+        ),
         Task::Mutants => mutants::run(),
         Task::Dist { image, out } => dist::run(image, &out),
         Task::Smoke { region, sandbox } => demo::smoke(&region, sandbox),

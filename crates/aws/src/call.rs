@@ -134,7 +134,8 @@ fn answered(code: Option<&str>, message: Option<&str>, status: u16) -> Error {
         error.class = match status {
             403 => Class::Denied,
             429 => Class::Throttled,
-            500.. => Class::Uncertain,
+            // A success that cannot be parsed is still no refusal.
+            ..300 | 500.. => Class::Uncertain,
             _ => Class::Invalid,
         };
     }

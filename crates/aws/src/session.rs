@@ -52,7 +52,7 @@ pub struct Role {
 #[derive(Clone)]
 pub struct Settings {
     pub endpoints: Arc<Endpoints>,
-    /// How much of AWS's request buckets to use, above 0 and up to 1.
+    /// How much of AWS's default request buckets to use.
     pub rate_share: f64,
     /// How long a request may take before it counts as lost.
     pub call_timeout: Duration,

@@ -16,7 +16,7 @@ pub struct AwsFlags {
     /// Custom endpoints, as region:service=url,service=url;region:…
     #[arg(long, default_value = "", hide_default_value = true, value_name = "ENDPOINTS")]
     pub service_endpoints: Endpoints,
-    /// How much of the account's API rate limits to use, above 0 and up to 1
+    /// How much of AWS's default API rate limits to use. Above 1 is for accounts whose limits were raised
     #[arg(long, default_value = "1", value_parser = share, value_name = "SHARE")]
     pub aws_rate_share: f64,
     /// How long a call may take before it counts as lost
@@ -30,8 +30,8 @@ pub struct AwsFlags {
 fn share(text: &str) -> Result<f64, String> {
     text.parse()
         .ok()
-        .filter(|share| (0.001..=1.0).contains(share))
-        .ok_or_else(|| "it must be a number from 0.001 to 1".into())
+        .filter(|share| (0.001..=1000.0).contains(share))
+        .ok_or_else(|| "it must be a number from 0.001 to 1000".into())
 }
 
 /// Bounded, so that adding it to an instant cannot overflow.

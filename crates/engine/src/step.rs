@@ -14,7 +14,6 @@ use crate::{Cause, Class, Error, Event, Failure};
 /// How long a step keeps trying before the plan is checked against AWS again.
 const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 const WAIT_PATIENCE: Duration = Duration::from_secs(180);
-const POLL: Duration = Duration::from_secs(2);
 
 impl Round<'_> {
     pub async fn perform(&self, step: &Step, operation: Option<Operation>) -> Result<Receipt, Setback> {
@@ -145,7 +144,8 @@ impl Round<'_> {
                 }
                 Err(error) => self.delayed(step, &error.to_string()),
             }
-            sleep(self.engine.memory.timing().until_next_beat(POLL)).await;
+            let timing = self.engine.memory.timing();
+            sleep(timing.until_next_beat(timing.poll)).await;
         }
         Err(Setback::LookAgain)
     }
@@ -167,7 +167,7 @@ mod tests {
 
     #[test]
     fn tokens_are_stable_and_fit_awss_limit() {
-        assert_eq!(token("nat vpc-1 us-east-1a", None, None), "TOKEN");
+        assert_eq!(token("nat vpc-1 us-east-1a", None, None), "slackwater-0wufkmqq44jm45jsa6bzlg1ba85u");
         assert_ne!(token("a", Some("b"), None), token("a", None, Some("b")));
     }
 }

@@ -8,12 +8,14 @@ use tokio::time::Instant;
 pub struct Timing {
     /// How long AWS's reads may trail its writes.
     pub read_lag: Duration,
+    /// How often something that is pending is looked at.
+    pub poll: Duration,
     epoch: Instant,
 }
 
 impl Timing {
     pub fn new(read_lag: Duration) -> Self {
-        Self { read_lag, epoch: Instant::now() }
+        Self { read_lag, poll: Duration::from_secs(2), epoch: Instant::now() }
     }
 
     /// Everyone who sleeps to the same beat wakes together, and so can share one read.

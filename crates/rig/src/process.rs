@@ -74,7 +74,7 @@ impl Drop for Process {
         if std::thread::panicking() {
             let log = std::fs::read_to_string(&self.log).unwrap_or_default();
             let lines: Vec<_> = log.lines().collect();
-            eprintln!("--- {}\n{}", self.log.display(), lines[lines.len().saturating_sub(12)..].join("\n"));
+            eprintln!("--- {}\n{}", self.log.display(), lines[lines.len().saturating_sub(6)..].join("\n"));
         }
         // A tether needs a moment to end what it holds.
         drop(self.child.stdin.take());

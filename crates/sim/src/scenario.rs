@@ -51,6 +51,8 @@ impl Story {
     async fn set_stage(&self, edits: usize) -> Operator {
         let mut operator = Operator::new(&Account::new(self.seed), "c", self.spec.clone());
         operator.records = self.records;
+        // Polls are most of the work, and the least interesting part.
+        operator.timing.poll = Duration::from_secs(40);
         if self.borrows {
             let network = specs::lend_vpc(&operator.account);
             ["vpc", "subnets"]

@@ -119,7 +119,7 @@ fn choices_at_creation() -> Vec<(&'static str, Value, &'static str)> {
         ("network.vpc.ipamPool", json!({"name": "four", "netmaskLength": 20}), "10.128.4.0/22"),
         ("network.vpc.ipv6", json!({}), "routes ::/0 to egress-only gateway"),
         ("network.vpc.tags", json!({"only": "vpc"}), "VPC c-vpc: tag only=vpc"),
-        ("network.vpc.availabilityZoneUsageLimit", json!(4), "us-east-2d"),
+        ("network.vpc.availabilityZoneUsageLimit", json!(4), "subnet us-east-2d"),
         ("network.vpc.availabilityZoneSelection", json!("Random"), "subnet us-east-2d"),
         (
             "network.vpc.subnetSchema",

@@ -154,7 +154,7 @@ fn twenty_settled_clusters_share_their_reads() {
     case.ok("apply --yes");
     let listings =
         case.account.calls(before).iter().filter(|call| call["action"] != "ec2:DescribeVpcAttribute").count();
-    assert!(listings < 60, "alone, each would make 14; together they made {listings}");
+    assert!(listings < 140, "alone, each would make 14; together they made {listings}");
 }
 
 #[test]

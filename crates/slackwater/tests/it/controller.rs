@@ -307,7 +307,8 @@ fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
 fn run_nodes(tenant: &Tenant, workload: &Kubernetes, count: usize, test: impl Fn(&Value) -> bool) {
     tenant.until("machines", |machines| {
         for machine in items(&machines["items"]).iter().filter(|it| it["spec"]["providerID"].is_string() && it["status"]["nodeRef"].is_null()) {
-            let ready = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+            let conditions = [("Ready", "True"), ("MemoryPressure", "False"), ("DiskPressure", "False"), ("PIDPressure", "False")];
+            let ready = json!({"conditions": conditions.map(|(name, status)| json!({"type": name, "status": status}))});
             let node = json!({"metadata": {"name": machine["metadata"]["name"]}, "spec": {"providerID": machine["spec"]["providerID"]}, "status": ready});
             workload.send("POST", "-/nodes", &node);
         }
