@@ -6,6 +6,7 @@ mod checks;
 mod demo;
 mod dist;
 mod mutants;
+mod peer;
 mod shell;
 mod tools;
 
@@ -43,6 +44,18 @@ enum Task {
     },
     /// Break each safeguard in turn, and check that the simulation notices
     Mutants,
+    /// Take clusters over from another provider and hand them back, and compare what each builds
+    Compare(peer::Options),
+    /// Measure time, calls, memory and CPU, beside another provider's
+    Bench {
+        #[command(flatten)]
+        options: peer::Options,
+        /// The size of the fleet. Each cluster has 3 + 7 machines
+        #[arg(long, default_value_t = 100)]
+        clusters: usize,
+    },
+    /// Measure how time and memory grow with the fleet, in the simulation
+    Scale,
     /// Build the binary archive and a clusterctl repository
     Dist {
         /// The controller's image [default: slackwater:v<version>]
@@ -71,6 +84,11 @@ fn main() -> Result<()> {
         Task::Simulate { first, seeds } => shell::run(
             shell::cargo("run -q --release -p slackwater-sim --").args([first, seeds].map(|it| it.to_string())),
         ),
+        Task::Compare(options) => peer::compare::run(options),
+        Task::Bench { options, clusters } => peer::bench::run(options, clusters),
+        Task::Scale => ["100", "1000"]
+            .iter()
+            .try_for_each(|size| shell::run(shell::cargo("run -q --release -p slackwater-sim -- fleet").arg(size))),
         Task::Mutants => mutants::run(),
         Task::Dist { image, out } => dist::run(image, &out),
         Task::Smoke { region, sandbox } => demo::smoke(&region, sandbox),

@@ -36,7 +36,7 @@ fn read_all(folder: &Path) -> Vec<Value> {
 }
 
 impl Management {
-    pub fn start(crds: Crds) -> Self {
+    fn with_provider(crds: Crds) -> Self {
         let mut this = Self { kubernetes: Kubernetes::start() };
         let is_access = |object: &Value| {
             ["Namespace", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"].contains(&text(&object["kind"]))
@@ -58,6 +58,22 @@ impl Management {
                 this.install_webhooks(release::webhooks(), "aws", port);
             }
         }
+        this
+    }
+
+    /// With Cluster API's CRDs alone, for those who play its part themselves.
+    pub fn without_managers(crds: Crds) -> Self {
+        let this = Self::with_provider(crds);
+        this.install_crds(
+            read_all(&tools().join("cluster-api/source/config/crd/bases")),
+            "cluster.x-k8s.io/v1beta2",
+            None,
+        );
+        this
+    }
+
+    pub fn start(crds: Crds) -> Self {
+        let mut this = Self::with_provider(crds);
         this.add_manager("core", "", "--feature-gates=ClusterTopology=true --cluster-concurrency=20");
         let collector = format!(
             "--kubeconfig={} --controllers=garbagecollector --leader-elect=false --secure-port=0",

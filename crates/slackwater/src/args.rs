@@ -77,6 +77,9 @@ pub struct Origin {
 pub struct Validate {
     #[command(flatten)]
     pub files: Files,
+    /// Print the clusters, with variables and defaults filled in
+    #[arg(short, long, value_name = "FORMAT")]
+    pub output: Option<Format>,
     /// CAPA's feature gates, such as TagUnmanagedNetworkResources=false
     #[arg(long, default_value = "", hide_default_value = true, value_name = "GATES")]
     pub feature_gates: Gates,

@@ -30,11 +30,7 @@ pub async fn apply(args: Apply) -> Result<ExitCode> {
     let question = |_: &[Planned]| vec![("Type yes to carry this out:".to_owned(), "yes".to_owned())];
     let code = carry_out(&mut jobs, &args.consent, args.output.is_some(), question).await?;
     if let Some(format) = args.output {
-        let objects = jobs.0.into_iter().map(|job| job.subject).flat_map(|subject| {
-            let machines = subject.machines.into_iter().flat_map(|it| [it.machine, it.aws_machine]);
-            [subject.cluster, subject.aws_cluster].into_iter().chain(machines)
-        });
-        show::result(&show::data::objects(objects.filter(|object| !object.is_null()).collect(), format)?)?;
+        show::result(&show::data::subjects(jobs.0.into_iter().map(|job| job.subject), format)?)?;
     }
     Ok(code)
 }

@@ -31,8 +31,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(Command::Destroy(args)) => return change::destroy(args).await,
         Some(Command::Describe(args)) => describe::run(args).await?,
         Some(Command::Validate(args)) => {
-            let (_, checked) = load(&args.files.paths, Purpose::Validation, &args.feature_gates)?;
-            format!("No faults in {}.\n", show::count(checked, "object"))
+            let (subjects, checked) = load(&args.files.paths, Purpose::Validation, &args.feature_gates)?;
+            match args.output {
+                Some(format) => show::data::subjects(subjects, format)?,
+                None => format!("No faults in {}.\n", show::count(checked, "object")),
+            }
         }
         Some(Command::Iam) => serde_saphyr::to_string(&iam::template())?,
         Some(Command::Crds) => show::data::objects(Kind::ALL.map(crd::of).into(), Format::Yaml)?,

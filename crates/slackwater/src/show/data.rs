@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use slackwater_controller::Subject;
 use slackwater_plan::{Change, Line, Notice, Plan, Step};
 
 use crate::args::Format;
@@ -55,6 +56,15 @@ fn change(change: Change) -> &'static str {
         Change::Delete => "delete",
         Change::Wait => "wait",
     }
+}
+
+/// Bootstrap Secrets are left out.
+pub fn subjects(subjects: impl IntoIterator<Item = Subject>, format: Format) -> Result<String> {
+    let all = subjects.into_iter().flat_map(|subject| {
+        let machines = subject.machines.into_iter().flat_map(|it| [it.machine, it.aws_machine]);
+        [subject.cluster, subject.aws_cluster].into_iter().chain(machines)
+    });
+    objects(all.filter(|object| !object.is_null()).collect(), format)
 }
 
 pub fn objects(objects: Vec<Value>, format: Format) -> Result<String> {
