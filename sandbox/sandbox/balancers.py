@@ -10,6 +10,7 @@ from .wire import AwsError, Json
 
 MOST_TAGGED = 20
 TARGET_ATTRIBUTES = {
+    "deregistration_delay.connection_termination.enabled": "false",
     "preserve_client_ip.enabled": "true",
     "target_health_state.unhealthy.connection_termination.enabled": "true",
     "target_health_state.unhealthy.draining_interval_seconds": "0",

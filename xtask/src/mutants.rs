@@ -25,7 +25,7 @@ pub const MUTANTS: [(&str, &str, &str, &str); 10] = [
     ),
     ("doubting a NotFound on delete", "engine/src/step.rs", "if !memory.doubts(write) &&", "if false &&"),
     ("removing duplicate VPCs", "plan/src/cluster/vpc.rs", "if remove_duplicates(draft, chosen, &owned)", "if false"),
-    ("releasing spare addresses", "plan/src/cluster/mod.rs", "addresses::release_surplus(draft, self);", ""),
+    ("releasing spare addresses", "plan/src/cluster/mod.rs", "addresses::release_surplus(draft, self, &layout);", ""),
     (
         "no allow-all while NAT is pending",
         "plan/src/cluster/groups.rs",

@@ -38,15 +38,15 @@ pub fn check_name(object: &Value, findings: &mut Findings) {
 pub fn hinders_removal(fault: &Fault) -> bool {
     let decisive =
         ["metadata", "spec.region", "spec.network.vpc.id", "spec.network.securityGroupOverrides", "spec.cloudInit"];
-    fault.path.0.len() <= 1 || decisive.iter().any(|field| fault.path.0.starts_with(&Path::of(field).0))
+    fault.path.0.len() <= 1 || fault.is_within(&decisive)
 }
 
 fn check_meaning(kind: Kind, object: &Value, owner: &Value, gates: &Gates, findings: &mut Findings) {
     const TEMPLATE: &str = "spec.template.spec";
     match kind {
-        Kind::Cluster => drop(cluster::read(object, owner, gates, findings)),
+        Kind::Cluster => drop(cluster::read_at(object, "spec", owner, gates, findings)),
         Kind::ClusterTemplate => drop(cluster::read_at(object, TEMPLATE, owner, gates, findings)),
-        Kind::Machine => drop(machine::read(object, Surroundings::NONE, gates, findings)),
+        Kind::Machine => drop(machine::read_at(object, "spec", Surroundings::NONE, gates, findings)),
         Kind::MachineTemplate => {
             machine::read_at(object, TEMPLATE, Surroundings::NONE, gates, findings);
             for field in ["providerID", "instanceID", "cloudInit.secretPrefix"] {

@@ -63,6 +63,12 @@ pub struct Fault {
     pub message: String,
 }
 
+impl Fault {
+    pub fn is_within(&self, fields: &[&str]) -> bool {
+        fields.iter().any(|field| self.path.0.starts_with(&Path::of(field).0))
+    }
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.path, self.message)
@@ -92,6 +98,11 @@ impl Findings {
 
     pub fn warn(&mut self, path: &Path, message: impl Into<String>) {
         self.warnings.push(Fault { path: path.clone(), message: message.into() });
+    }
+
+    /// Turns the errors that `applies` picks into warnings.
+    pub fn excuse(&mut self, applies: impl Fn(&Fault) -> bool) {
+        self.warnings.extend(self.errors.extract_if(.., |fault| applies(fault)));
     }
 
     /// The value, or nothing and an error at `path`.

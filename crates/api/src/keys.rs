@@ -20,6 +20,8 @@ pub const MACHINE_GROUPS: &str = "sigs.k8s.io/cluster-api-provider-aws-last-appl
 pub const APPLIED_TAGS: &str = "slackwater/applied-tags";
 /// On a machine while its Ignition data may lie in S3: the bucket and key.
 pub const BOOTSTRAP_OBJECT: &str = "slackwater/bootstrap-object";
+/// On a machine whose bootstrap data changed before it launched: each earlier prefix with its count, as JSON.
+pub const EARLIER_BOOTSTRAP: &str = "slackwater/earlier-bootstrap-data";
 /// `true` releases the plan that is held when we take a cluster over.
 pub const APPROVE_TAKEOVER: &str = "slackwater/approve-takeover";
 /// The DNS name of a vanished load balancer that may be made anew.

@@ -104,7 +104,8 @@ impl Sessions {
         let (config, endpoints) = (self.configure(region, identity).await, self.settings.endpoints.clone());
         let caller = |limits| Caller { region: region.to_owned(), limits, recorder: self.settings.recorder.clone() };
         let first = FirstCall { caller: caller(Arc::new(Limits::new(1.0))) };
-        let retrying = endpoints.configure(&config, "sts").into_builder().retry_config(RetryConfig::standard()).build();
+        let retries = RetryConfig::standard().with_max_attempts(7).with_initial_backoff(Duration::from_millis(50));
+        let retrying = endpoints.configure(&config, "sts").into_builder().retry_config(retries).build();
         let who = send!(first, "sts:GetCallerIdentity", aws_sdk_sts::Client::new(&retrying).get_caller_identity())?;
         let account =
             who.account.ok_or_else(|| Error::new(Class::Credentials, "AWS names no account for these credentials"))?;

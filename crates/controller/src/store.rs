@@ -113,8 +113,8 @@ impl Store {
     }
 }
 
-pub fn claim_marks(cluster: &cluster::Cluster) -> Vec<String> {
-    cluster.claims().iter().map(|claim| format!("{claim} in {}", cluster.spec.region)).collect()
+pub fn claim_marks(cluster: &cluster::Cluster, claims: Vec<String>) -> Vec<String> {
+    claims.iter().map(|claim| format!("{claim} in {}", cluster.spec.region)).collect()
 }
 
 pub fn cluster_mark(object: &Value, cluster: &str) -> String {
@@ -126,7 +126,7 @@ fn marks(kind: Watched, object: &Value) -> Vec<String> {
         Watched::Ours(Kind::Cluster) if json::annotation(object, keys::MANAGED_BY).is_none() => {
             cluster::read(object, &Value::Null, &Gates::default(), &mut Findings::default())
                 .iter()
-                .flat_map(claim_marks)
+                .flat_map(|cluster| claim_marks(cluster, cluster.claims()))
                 .collect()
         }
         Watched::Ours(Kind::Machine) => {
@@ -183,6 +183,8 @@ fn digests(kind: Watched, object: &Value) -> Digests {
         "spec.additionalTags",
         "spec.network.vpc.id",
         "spec.network.subnets",
+        "spec.controlPlaneLoadBalancer.name",
+        "spec.secondaryControlPlaneLoadBalancer.name",
         "status.ready",
         "status.networkStatus.apiServerElb.dnsName",
         "status.networkStatus.apiServerElb.elbListeners",

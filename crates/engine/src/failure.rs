@@ -49,6 +49,7 @@ impl Failure {
             Class::Quota => "Free some, or raise the quota in AWS Service Quotas".into(),
             Class::Credentials => "Renew or correct the AWS credentials".into(),
             Class::Invalid => "Correct the spec".into(),
+            Class::NotYet | Class::Conflict => "Waiting has not helped: check the IDs and names in the spec".into(),
             Class::Throttled => "Try again when the account is less busy".into(),
             _ => "Check the region, the endpoint and the network, and try again".into(),
         }

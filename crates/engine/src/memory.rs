@@ -16,6 +16,7 @@ use crate::observe::readable;
 
 /// How soon a permission that was granted meanwhile is noticed.
 const DENIAL_LIFETIME: Duration = Duration::from_secs(3600);
+const LEAST_PATIENCE: Duration = Duration::from_secs(60);
 /// Twice can be bad luck.
 const REPEATS_BEFORE_REST: u32 = 3;
 const FIRST_REST: Duration = Duration::from_secs(30 * 60);
@@ -30,6 +31,7 @@ pub struct Memory {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     rng: fastrand::Rng,
     writes: Vec<Written>,
@@ -40,6 +42,8 @@ struct State {
     /// What our tokens have made. A token that returns one of these again is spent.
     made: BTreeSet<RawId>,
     mismatched_tokens: BTreeMap<String, Instant>,
+    /// When AWS first and last said of a write that its time had not come.
+    put_off: BTreeMap<u64, (Instant, Instant)>,
     denied: BTreeMap<String, Instant>,
     goal: u64,
     repeats: BTreeMap<u64, (u32, Instant)>,
@@ -60,10 +64,7 @@ struct Doubt {
 impl Memory {
     /// `seed` is for jitter.
     pub fn new(timing: Timing, seed: u64) -> Self {
-        let (writes, doubts, first_seen, young, made, mismatched_tokens, denied, goal, repeats) = Default::default();
-        let rng = fastrand::Rng::with_seed(seed);
-        let state = State { rng, writes, doubts, first_seen, young, made, mismatched_tokens, denied, goal, repeats };
-        Self { timing, state: Mutex::new(state) }
+        Self { timing, state: Mutex::new(State { rng: fastrand::Rng::with_seed(seed), ..State::default() }) }
     }
 
     pub fn timing(&self) -> Timing {
@@ -137,6 +138,7 @@ impl Memory {
 
     pub(crate) fn wrote(&self, write: &Write, receipt: &Receipt) {
         let state = &mut *self.state();
+        state.put_off.remove(&identity(write));
         if let Write::Delete(handle) = write {
             state.young.remove(&handle.id);
         }
@@ -181,6 +183,15 @@ impl Memory {
     pub(crate) fn token_is_stale(&self, token: &str) -> bool {
         self.state().mismatched_tokens.entry(token.to_owned()).or_insert_with(Instant::now).elapsed()
             >= self.timing.read_lag * 2
+    }
+
+    /// Notes that AWS has put `write` off, and says whether it has done so for longer than any lag explains.
+    pub(crate) fn is_overdue(&self, write: &Write) -> bool {
+        let (mut state, patience) = (self.state(), LEAST_PATIENCE.max(self.timing.read_lag * 2));
+        state.put_off.retain(|_, (_, last)| last.elapsed() < patience);
+        let (first, last) = state.put_off.entry(identity(write)).or_insert((Instant::now(), Instant::now()));
+        *last = Instant::now();
+        first.elapsed() >= patience
     }
 
     pub(crate) fn deny(&self, permission: &str) {

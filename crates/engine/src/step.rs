@@ -102,7 +102,8 @@ impl Round<'_> {
             memory.deny(permission);
             return Err(Setback::LookAgain);
         }
-        if error.class.needs_a_person() {
+        let is_overdue = matches!(error.class, Class::NotYet | Class::Conflict) && memory.is_overdue(write);
+        if error.class.needs_a_person() || is_overdue {
             return Err(self.give_up(step, write, Cause::Aws(error)));
         }
         if error.class == Class::Blocked && !step.blockers.is_empty() {

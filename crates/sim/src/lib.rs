@@ -7,6 +7,7 @@
 mod aws;
 pub mod contract;
 mod facts;
+pub mod fleet;
 mod guard;
 pub mod meddling;
 mod operator;

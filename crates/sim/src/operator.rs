@@ -30,6 +30,7 @@ pub struct Operator {
     pub records: bool,
     /// The machines have become nodes.
     pub joined: bool,
+    pub bootstrap_data: &'static str,
     pub is_meddled_with: bool,
     pub gates: Gates,
     pub cloud: Batched,
@@ -46,6 +47,7 @@ impl Operator {
             machines: Vec::new(),
             records: true,
             joined: false,
+            bootstrap_data: "#cloud-config",
             is_meddled_with: false,
             gates: Gates::default(),
             cloud: Batched::new(account.clone()),
@@ -148,7 +150,7 @@ impl Operator {
 
     fn machine_intent(&self, object: &Value) -> MachineIntent {
         let machine = json!({"spec": {"version": "v1.34.0"}, "status": {"nodeRef": self.joined.then(|| json!({}))}});
-        let data = BootstrapData { value: Confidential::new(*b"#cloud-config"), is_ignition: false };
+        let data = BootstrapData { value: Confidential::new(self.bootstrap_data.as_bytes()), is_ignition: false };
         let around =
             Surroundings { machine: &machine, aws_cluster: &self.object, data: Some(&data), ..Surroundings::NONE };
         let mut findings = Findings::default();
@@ -157,7 +159,7 @@ impl Operator {
         intent.unwrap()
     }
 
-    async fn reconcile_machines(&mut self) -> End {
+    pub async fn reconcile_machines(&mut self) -> End {
         if json::text(&self.object, "spec.controlPlaneEndpoint.host").is_empty() {
             return End::Settled;
         }

@@ -180,9 +180,8 @@ fn a_denied_optional_action_is_a_warning_and_is_not_asked_for_on_every_pass() {
     run(async {
         let mut operator = operator(Habits::default());
         operator.settle().await;
-        let reads = Kind::ALL.iter().map(|kind| kind.list_action());
-        let reads = reads.chain(["ec2:DescribeVpcAttribute", "elasticloadbalancing:DescribeLoadBalancerAttributes"]);
-        operator.account.set_habits(Habits { allowed: Some(reads.map(str::to_owned).collect()), ..Habits::default() });
+        let denied = ["elasticloadbalancing:ModifyTargetGroup", "elasticloadbalancing:DescribeTargetGroupAttributes"];
+        operator.account.set_habits(Habits { denied: denied.into(), ..Habits::default() });
         operator.edit("controlPlaneLoadBalancer.healthCheck", json!({"thresholdCount": 2}));
         let mut calls = Vec::new();
         for _ in 0..3 {
@@ -211,4 +210,11 @@ fn a_vanished_load_balancer_or_vpc_is_reported_and_not_replaced() {
             assert_eq!(operator.account.writes().len(), writes);
         });
     }
+}
+
+#[test]
+fn a_fleet_shares_its_listings_and_writes_nothing() {
+    let [few, more] = [2, 6].map(|clusters| run(slackwater_sim::fleet::drift_check(clusters)));
+    // Only attributes cannot be listed: those of the VPC, the load balancer and the target group.
+    assert_eq!((more.calls - few.calls, more.writes), (4 * 3, 0));
 }

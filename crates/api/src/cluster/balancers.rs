@@ -10,6 +10,7 @@ use crate::text::given;
 use crate::types::*;
 use crate::{Findings, Path, json, keys};
 
+pub(super) const IDLE_WITH_TYPE: &str = "it has no effect with loadBalancerType";
 /// Only classic load balancers have security groups there.
 const REGIONS_WITHOUT_GROUPS: [&str; 3] = ["us-iso-east-1", "us-iso-west-1", "us-isob-east-1"];
 
@@ -19,6 +20,13 @@ impl Source<'_> {
         let primary = (self.path.at("controlPlaneLoadBalancer"), &self.spec.control_plane_load_balancer);
         let secondary = self.spec.secondary_control_plane_load_balancer.iter();
         [primary].into_iter().chain(secondary.map(|spec| (self.path.at("secondaryControlPlaneLoadBalancer"), spec)))
+    }
+}
+
+impl BalancerSpec {
+    pub(crate) fn name_in(&self, namespace: &str, cluster: &str) -> String {
+        let classic = self.load_balancer_type == BalancerType::Classic;
+        given(&self.name).unwrap_or_else(|| names::load_balancer(namespace, cluster, classic))
     }
 }
 
@@ -63,8 +71,7 @@ pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<BalancerInte
 fn balancer(source: &Source, spec: &BalancerSpec, path: &Path, findings: &mut Findings) -> Option<BalancerIntent> {
     let kind = kind(spec, path, findings)?;
     let classic = kind == BalancerKind::Classic;
-    let name =
-        given(&spec.name).unwrap_or_else(|| names::load_balancer(json::namespace(source.object), source.name, classic));
+    let name = spec.name_in(json::namespace(source.object), source.name);
     let is_reserved = !classic && name.starts_with("internal-");
     findings.error_if(is_reserved, &path.at("name"), format!("AWS refuses {name}: no name may start with internal-"));
 
@@ -143,11 +150,7 @@ fn kind(spec: &BalancerSpec, path: &Path, findings: &mut Findings) -> Option<Bal
         }
     };
     for (field, is_set) in ignored {
-        findings.error_if(
-            is_set,
-            &path.at(field),
-            format!("it has no effect with loadBalancerType {}", spec.load_balancer_type.as_str()),
-        );
+        findings.error_if(is_set, &path.at(field), format!("{IDLE_WITH_TYPE} {}", spec.load_balancer_type.as_str()));
     }
     kind
 }

@@ -52,7 +52,12 @@ pub fn name<'a>(object: &'a Value, owner: &'a Value) -> &'a str {
 
 /// `owner` is its Cluster, or null. Yields nothing only if the spec does not fit the schema.
 pub fn read(object: &Value, owner: &Value, gates: &Gates, findings: &mut Findings) -> Option<Cluster> {
-    read_at(object, "spec", owner, gates, findings)
+    let cluster = read_at(object, "spec", owner, gates, findings);
+    if !json::text(object, "spec.controlPlaneEndpoint.host").is_empty() {
+        // CAPA stored such fields, and they are no reason to stop looking after a cluster in service.
+        findings.excuse(|fault| fault.message.starts_with(balancers::IDLE_WITH_TYPE));
+    }
+    cluster
 }
 
 pub(crate) fn read_at(
@@ -93,16 +98,19 @@ pub(crate) fn read_at(
 }
 
 impl Cluster {
-    /// What no other cluster of its account and region may have too. Its resources are found by its name alone.
+    /// What no other cluster of its account and region may have too.
     pub fn claims(&self) -> Vec<String> {
+        let balancers = self.intent.balancers.iter().map(|balancer| format!("the load balancer {}", balancer.name));
+        self.claims_on_name().into_iter().chain(balancers).collect()
+    }
+
+    /// The claims that decide what is deleted with it, since its resources are found by its name alone.
+    pub fn claims_on_name(&self) -> Vec<String> {
         let (vpc, name) = (&self.spec.network.vpc, &self.intent.name);
         let is_owned = vpc.id.is_empty() || vpc.tags.contains_key(&names::owner_key(name));
-        let names = [
-            is_owned.then(|| format!("the name {name}")),
-            text::given(&vpc.id).map(|id| format!("the name {name} in {id}")),
-        ];
-        let balancers = self.intent.balancers.iter().map(|balancer| format!("the load balancer {}", balancer.name));
-        names.into_iter().flatten().chain(balancers).collect()
+        // No VPC tells whose an address is.
+        let everywhere = (is_owned || self.intent.network.address_pool.is_some()).then(|| format!("the name {name}"));
+        everywhere.into_iter().chain(text::given(&vpc.id).map(|id| format!("the name {name} in {id}"))).collect()
     }
 }
 

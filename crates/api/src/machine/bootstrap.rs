@@ -1,5 +1,8 @@
 //! Decides how bootstrap data gets to a machine, and where some may still lie.
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
 use slackwater_plan::machine::{Bootstrap, ChunkStore, Delivery, Ignition, MachineIntent, Stored};
 use slackwater_plan::model::{Confidential, Handle, Kind as Resource};
 use slackwater_plan::names;
@@ -32,8 +35,7 @@ pub(super) fn read(source: &Source, intent: &mut MachineIntent, gates: &Gates, f
     let uses_bucket = spec.ignition.as_ref().is_none_or(|it| it.storage_type == IgnitionStorage::ObjectStore);
     let object = bucket.filter(|_| uses_bucket).map(|bucket| format!("{}/{role}/{}", bucket.name, intent.name));
 
-    let mut chunks =
-        (cloud_init.secret_prefix.clone(), usize::try_from(cloud_init.secret_count).unwrap_or(0).min(MOST_CHUNKS));
+    let mut chunks = recorded_chunks(source.object);
     // CAPA keeps no record of the object, so on deletion there may be one that no annotation names.
     let mut has_object = json::annotation(source.object, keys::BOOTSTRAP_OBJECT).is_some()
         || json::is_deleting(source.object) && ignition.is_some();
@@ -58,38 +60,52 @@ pub(super) fn read(source: &Source, intent: &mut MachineIntent, gates: &Gates, f
         } else if cloud_init.insecure_skip_secrets_manager {
             Delivery::Direct { compress }
         } else {
-            // Derived, so that a crash cannot lose it.
+            // Derived, so that a crash cannot lose it and other data cannot end up under it.
             let identity = format!("{} {} ", intent.site.cluster, intent.machine);
-            let derived = || store.prefix(&names::digest([identity.as_bytes(), data.value.expose()].concat()));
-            chunks = (given(&chunks.0).unwrap_or_else(derived), store.split(&data.value).len());
+            let prefix = store.prefix(&names::digest([identity.as_bytes(), data.value.expose()].concat()));
+            chunks.insert(prefix.clone(), store.split(&data.value).len());
             let service = if store == ChunkStore::SecretsManager { "secretsmanager" } else { "ssm" };
-            Delivery::Chunks {
-                store,
-                prefix: chunks.0.clone(),
-                endpoint: (source.around.endpoint_of)(service),
-                compress,
-            }
+            Delivery::Chunks { store, prefix, endpoint: (source.around.endpoint_of)(service), compress }
         };
         intent.bootstrap = Some(Bootstrap { data: data.value.clone(), delivery });
     }
 
-    intent
-        .stored
-        .extend((0..chunks.1).map(|index| Stored { handle: store.chunk(&chunks.0, index), best_effort: false }));
+    for (prefix, count) in chunks {
+        let store = ChunkStore::of(&prefix);
+        intent
+            .stored
+            .extend((0..count).map(|index| Stored { handle: store.chunk(&prefix, index), best_effort: false }));
+    }
     intent.stored.extend(object.filter(|_| has_object).map(|object| Stored {
         handle: Handle { kind: Resource::Object, id: object.as_str().into() },
         best_effort: bucket.is_some_and(|bucket| bucket.best_effort_delete_objects),
     }));
 }
 
+/// Each prefix under which the object says that data may lie, with the number of chunks.
+pub(super) fn recorded_chunks(object: &Value) -> BTreeMap<String, usize> {
+    let earlier = json::annotation(object, keys::EARLIER_BOOTSTRAP).and_then(|text| serde_json::from_str(text).ok());
+    let mut chunks: BTreeMap<String, usize> = earlier.unwrap_or_default();
+    let count = json::parse(json::get(object, "spec.cloudInit.secretCount")).unwrap_or(0);
+    chunks.insert(json::text(object, "spec.cloudInit.secretPrefix").into(), count);
+    chunks
+        .into_iter()
+        .filter(|(prefix, _)| is_our_prefix(prefix))
+        .map(|(prefix, count)| (prefix, count.min(MOST_CHUNKS)))
+        .collect()
+}
+
+/// The controller deletes what a prefix names.
+fn is_our_prefix(prefix: &str) -> bool {
+    schema::matches(r"^(aws\.|/)cluster\.x-k8s\.io/[\w-]+$", prefix)
+}
+
 fn check_cloud_init(source: &Source, findings: &mut Findings) {
     let (spec, path) = (&source.spec.cloud_init, &source.path.at("cloudInit"));
     let has_prefix = !spec.secret_prefix.is_empty();
     findings.error_if(has_prefix != (spec.secret_count != 0), path, "secretPrefix and secretCount go together");
-    // The controller deletes what this names.
-    let is_ours = schema::matches(r"^(aws\.|/)cluster\.x-k8s\.io/[\w-]+$", &spec.secret_prefix);
     findings.error_if(
-        has_prefix && !is_ours,
+        has_prefix && !is_our_prefix(&spec.secret_prefix),
         &path.at("secretPrefix"),
         "this is not a prefix that the controller makes",
     );

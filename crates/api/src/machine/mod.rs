@@ -19,7 +19,7 @@ pub use write_back::{INSTANCE_READY, record_before, record_loss, record_settled,
 
 use crate::text::given;
 use crate::types::*;
-use crate::{Findings, Gates, Path, cluster, json, keys};
+use crate::{Findings, Gates, Path, admission, cluster, json, keys};
 
 const IMAGE_OWNER: &str = "819546954734";
 const IMAGE_NAME: &str = "capa-ami-{{.BaseOS}}-?{{.K8sVersion}}-*";
@@ -60,7 +60,13 @@ struct Source<'a> {
 
 /// Yields nothing only if the spec does not fit the schema.
 pub fn read(object: &Value, around: Surroundings, gates: &Gates, findings: &mut Findings) -> Option<MachineIntent> {
-    read_at(object, "spec", around, gates, findings)
+    let intent = read_at(object, "spec", around, gates, findings)?;
+    if intent.recorded.is_some() {
+        // The rest counted only at launch and cannot be edited. CAPA has stored defaults that it now refuses.
+        let still_counts = ["spec.additionalTags", "spec.additionalSecurityGroups", "spec.securityGroupOverrides"];
+        findings.excuse(|fault| !admission::hinders_removal(fault) && !fault.is_within(&still_counts));
+    }
+    Some(intent)
 }
 
 pub(crate) fn read_at(
@@ -90,6 +96,7 @@ pub(crate) fn read_at(
         site: site(&source, control_plane),
         recorded: recorded.map(|id| Id::new(&id)),
         control_plane,
+        pooled: is_of_pool(object),
         tags,
         recorded_tags: recorded_keys(object, keys::MACHINE_TAGS),
         recorded_groups: recorded_keys(object, keys::MACHINE_GROUPS).iter().map(|id| Id::new(id)).collect(),
@@ -143,12 +150,21 @@ fn site(source: &Source, control_plane: bool) -> Site {
     };
     let balancers =
         ["apiServerElb", "secondaryAPIServerELB"].into_iter().filter(|_| control_plane).filter_map(balancer);
+    let (balancers, name): (Vec<_>, _) = (balancers.collect(), cluster::name(around.aws_cluster, around.cluster));
+    let is_unrecorded = control_plane && source.is_externally_managed && balancers.is_empty();
+    let specs = [&spec.control_plane_load_balancer].into_iter().chain(&spec.secondary_control_plane_load_balancer);
+    let named = specs.filter(|it| is_unrecorded && it.load_balancer_type != BalancerType::Disabled).map(|it| {
+        let classic = it.load_balancer_type == BalancerType::Classic;
+        let kind = if classic { Resource::ClassicBalancer } else { Resource::LoadBalancer };
+        (kind, it.name_in(json::namespace(around.aws_cluster), name))
+    });
     Site {
-        cluster: cluster::name(around.aws_cluster, around.cluster).into(),
+        cluster: name.into(),
+        named_balancers: named.collect(),
         region: spec.region.clone(),
         vpc: given(&spec.network.vpc.id).map(|id| Id::new(&id)),
         subnets: spec.network.subnets.iter().map(subnet).collect(),
-        balancers: balancers.collect(),
+        balancers,
     }
 }
 

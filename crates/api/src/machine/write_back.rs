@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use slackwater_plan::Area;
 use slackwater_plan::machine::{Delivery, HostIntent, MachineIntent};
-use slackwater_plan::model::{Instance, InstanceState, Inventory, Kind as Resource};
+use slackwater_plan::model::{Instance, InstanceState, Inventory};
 
 use crate::conditions::{Conditions, Holdup, Holdups, Verdict};
 use crate::types::{AddressType, MachineAddress};
@@ -17,16 +17,18 @@ const ATTACHED: &str = "ELBAttached";
 
 /// What must be on the object before bootstrap data is stored, so that no crash can lose track of it.
 pub fn record_before(object: &mut Value, intent: &MachineIntent) {
-    match intent.bootstrap.as_ref().map(|bootstrap| &bootstrap.delivery) {
-        Some(Delivery::Chunks { prefix, .. }) => {
+    let Some(bootstrap) = &intent.bootstrap else { return };
+    match &bootstrap.delivery {
+        Delivery::Chunks { store, prefix, .. } => {
+            let mut earlier = super::bootstrap::recorded_chunks(object);
+            earlier.remove(prefix);
+            if !earlier.is_empty() {
+                json::annotate(object, keys::EARLIER_BOOTSTRAP, json!(earlier).to_string());
+            }
             json::set(object, "spec.cloudInit.secretPrefix", prefix.as_str());
-            json::set(
-                object,
-                "spec.cloudInit.secretCount",
-                intent.stored.iter().filter(|it| it.handle.kind != Resource::Object).count(),
-            );
+            json::set(object, "spec.cloudInit.secretCount", store.split(&bootstrap.data).len());
         }
-        Some(Delivery::Object { object: place, .. }) => json::annotate(object, keys::BOOTSTRAP_OBJECT, place.clone()),
+        Delivery::Object { object: place, .. } => json::annotate(object, keys::BOOTSTRAP_OBJECT, place.clone()),
         _ => {}
     }
 }
@@ -37,11 +39,11 @@ pub fn record_settled(object: &mut Value, intent: &MachineIntent, world: &Invent
     if intent.discard_bootstrap_data || instance.state.is_ending() {
         json::remove(object, "spec.cloudInit.secretPrefix");
         json::remove(object, "spec.cloudInit.secretCount");
-        json::get_mut(object, "metadata.annotations")
-            .and_then(Value::as_object_mut)
-            .map(|all| all.remove(keys::BOOTSTRAP_OBJECT));
+        if let Some(Value::Object(all)) = json::get_mut(object, "metadata.annotations") {
+            all.retain(|key, _| key != keys::BOOTSTRAP_OBJECT && key != keys::EARLIER_BOOTSTRAP);
+        }
     }
-    let groups = instance.vpc.as_ref().and_then(|vpc| intent.resolve_extra_groups(world, vpc).ok()).unwrap_or_default();
+    let groups = instance.vpc.as_ref().map(|vpc| intent.resolve_extra_groups(world, vpc).0).unwrap_or_default();
     let groups: BTreeMap<_, _> = groups.iter().map(|id| (id.to_string(), json!({}))).collect();
     for (key, record) in [(keys::MACHINE_TAGS, json!(intent.tags)), (keys::MACHINE_GROUPS, json!(groups))] {
         if record != json!({}) || json::annotation(object, key).is_some() {
@@ -103,7 +105,12 @@ pub fn write_back(conditions: &mut Conditions, intent: &MachineIntent, world: &I
     let attach_failed = if deleting { "ELBDetachFailed" } else { "ELBAttachFailed" };
     let parts = [
         (Area::SecurityGroups, GROUPS_READY, "SecurityGroupsSyncFailed", true),
-        (Area::Registration, ATTACHED, attach_failed, !intent.site.balancers.is_empty()),
+        (
+            Area::Registration,
+            ATTACHED,
+            attach_failed,
+            !intent.site.balancers.is_empty() || world.balancers.iter().next().is_some(),
+        ),
     ];
     for (area, name, failed, _) in parts.into_iter().filter(|(.., applies)| *applies && instance.is_some()) {
         conditions.set(

@@ -81,7 +81,8 @@ impl Aws {
             }
             Kind::Volume => list!(ec2.describe_volumes().max_results(500), volumes, compute::volume),
             Kind::Image => {
-                list!(ec2.describe_images().include_deprecated(true).max_results(PAGE), images, compute::image)
+                // Unpaged: a page may come back empty, and there are very many public images to page through.
+                list!(ec2.describe_images().include_deprecated(true), images, compute::image)
             }
             Kind::InstanceType => {
                 list!(ec2.describe_instance_types().max_results(100), instance_types, compute::instance_type)

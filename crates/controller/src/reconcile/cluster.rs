@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value;
 use slackwater_api::cluster::{self, Cluster};
 use slackwater_api::conditions::{Holdups, READY, Verdict};
 use slackwater_api::{Findings, Kind, admission, json, keys};
@@ -14,9 +13,10 @@ use slackwater_plan::{Change, Plan};
 
 use super::Next;
 use super::pass::Pass;
+use super::rivals::{self, Rival};
 use crate::identity::{CREDENTIALS_RETRIEVED, USAGE_ALLOWED};
 use crate::kubernetes::Watched;
-use crate::store::{self, Key, View};
+use crate::store;
 
 const TAKEOVER: &str = "TakeoverApproved";
 const MACHINE_POLL: Duration = Duration::from_secs(1);
@@ -49,43 +49,15 @@ pub async fn reconcile(pass: &mut Pass<'_>) -> Result<Next> {
         .into_iter()
         .for_each(|condition| pass.conditions().set(condition, Verdict::True));
 
-    match (earlier_claimant(pass, &object, &cluster, &session).await, deleting) {
-        (Some(_), true) => pass.let_go(keys::CLUSTER_FINALIZER).await,
-        (Some(message), false) => {
+    findings.warnings.iter().for_each(|warning| pass.warn("SpecWarning", &warning.to_string()));
+    match (rivals::earliest(pass, &object, &cluster, &session).await, deleting) {
+        (Some(Rival::Certain(_)), true) => pass.let_go(keys::CLUSTER_FINALIZER).await,
+        (Some(Rival::Certain(message) | Rival::Possible(message)), _) => {
             pass.halt(READY, Verdict::Failed("ClaimedByAnotherCluster", message), Next::Retry).await
         }
         (None, true) => remove(pass, cluster, &session).await,
         (None, false) => build(pass, cluster, &session).await,
     }
-}
-
-/// Says who else would use the same resources and came first. One that has started building has.
-async fn earlier_claimant(pass: &Pass<'_>, object: &Value, cluster: &Cluster, session: &Session) -> Option<String> {
-    let rank = |object: &Value, key: &Key| {
-        let is_held = json::items(object, "metadata.finalizers").iter().any(|it| it == keys::CLUSTER_FINALIZER);
-        (!is_held, json::text(object, "metadata.creationTimestamp").to_owned(), key.clone())
-    };
-    let (context, mut view) = (pass.context, View::new(&pass.context.store));
-    for (key, claim) in
-        context.store.marked(pass.key.kind, &store::claim_marks(cluster)).into_iter().filter(|(key, _)| key != pass.key)
-    {
-        let rival = view.get(key.kind, &key.namespace, &key.name);
-        if json::owner(&rival, "Cluster").is_none() || rank(&rival, &key) > rank(object, pass.key) {
-            continue;
-        }
-        let account = async {
-            context
-                .sessions
-                .get(&cluster.spec.region, &context.identities.resolve(&mut view, &rival).await.ok()?)
-                .await
-                .ok()
-        };
-        // If its account is unknown, it counts as ours as long as it may have built something.
-        if account.await.map_or(!rank(&rival, &key).0, |theirs| theirs.account == session.account) {
-            return Some(format!("AWSCluster {key} already has {claim}: give this cluster another name"));
-        }
-    }
-    None
 }
 
 async fn build(pass: &mut Pass<'_>, mut cluster: Cluster, session: &Session) -> Result<Next> {
@@ -103,6 +75,12 @@ async fn build(pass: &mut Pass<'_>, mut cluster: Cluster, session: &Session) -> 
         return hold(pass, &cluster, &first, &plan).await;
     }
     pass.conditions().remove(TAKEOVER);
+    let is_whole = plan.problem.is_none() && plan.steps.iter().all(|step| step.change() != Change::Create);
+    let lost_its_status = was_moved(pass) && json::get(&pass.object.wanted, "status.networkStatus").is_null();
+    // Its machines must not wait for an edit that may be stuck.
+    if lost_its_status && is_whole && cluster::write_back(&mut pass.object.wanted, &cluster, &first.snapshot) {
+        pass.conditions().set_ready(true);
+    }
     pass.object.set_finalizer(keys::CLUSTER_FINALIZER, true);
     cluster.intent.tag_record = cluster.intent.tags_claimed(&plan);
     cluster::record_tags(&mut pass.object.wanted, &cluster.intent.tag_record);
@@ -110,7 +88,7 @@ async fn build(pass: &mut Pass<'_>, mut cluster: Cluster, session: &Session) -> 
 
     let (outcome, holdups) =
         pass.converge(session, &cluster.intent, first, |conditions, holdups| conditions.set_cluster(holdups)).await;
-    if outcome.end == End::Stopped {
+    if outcome.end == End::Stopped && pass.is_interrupted() {
         return Ok(Next::from(&outcome.end));
     }
     let has_endpoint = cluster::write_back(&mut pass.object.wanted, &cluster, &outcome.snapshot);
@@ -125,15 +103,17 @@ async fn build(pass: &mut Pass<'_>, mut cluster: Cluster, session: &Session) -> 
     pass.save().await.map(|()| Next::from(&outcome.end))
 }
 
+/// A move drops the status, so only the spec tells that the cluster is in service.
+fn was_moved(pass: &Pass<'_>) -> bool {
+    let is_set = |field: &&str| !json::text(&pass.object.wanted, field).is_empty();
+    pass.object.has_finalizer(keys::CLUSTER_FINALIZER)
+        && ["spec.network.vpc.id", "spec.controlPlaneEndpoint.host"].iter().all(is_set)
+}
+
 /// Whether this is our first look at a cluster in service, and we would change it.
 fn needs_approval(pass: &Pass<'_>, plan: &Plan) -> bool {
     let object = &pass.object.wanted;
-    // A move drops the status.
-    let was_moved = pass.object.has_finalizer(keys::CLUSTER_FINALIZER)
-        && ["spec.network.vpc.id", "spec.controlPlaneEndpoint.host"]
-            .iter()
-            .all(|field| !json::text(object, field).is_empty());
-    let is_foreign = (json::get(object, "status.ready") == true || was_moved)
+    let is_foreign = (json::get(object, "status.ready") == true || was_moved(pass))
         && json::annotation(object, keys::APPLIED_TAGS).is_none();
     let is_approved =
         pass.context.flags.approve_takeover || json::annotation(object, keys::APPROVE_TAKEOVER) == Some("true");

@@ -114,6 +114,7 @@ async fn prepare(pass: &mut Pass<'_>) -> Result<Result<(MachineIntent, Session, 
             Verdict::Waiting("WaitingForBootstrapData", "the Machine's bootstrap Secret does not exist yet".into());
         return halt(verdict, if is_named { Next::In(SECRET_POLL) } else { Next::Never }).await;
     }
+    findings.warnings.iter().for_each(|warning| pass.warn("SpecWarning", &warning.to_string()));
     match pass.sign_in(&aws_cluster).await {
         Ok(session) => Ok(Ok((intent, session, json::is_deleting(&machine)))),
         Err(refusal) => {

@@ -3,6 +3,7 @@
 mod cluster;
 mod machine;
 mod pass;
+mod rivals;
 mod template;
 
 use std::collections::BTreeSet;

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use futures::FutureExt;
 use serde_json::Value;
 use slackwater_api::conditions::{Conditions, Holdups, PAUSED, Verdict};
 use slackwater_api::json;
@@ -23,6 +24,8 @@ use crate::store::{Key, View};
 
 /// How often conditions are brought up to date during a run.
 const NEWS: Duration = Duration::from_secs(2);
+/// A run that is stuck must still let what it has built be recorded.
+const LONGEST_RUN: Duration = Duration::from_secs(600);
 
 pub struct Pass<'a> {
     pub context: &'a Context,
@@ -93,6 +96,11 @@ impl<'a> Pass<'a> {
         conditions.set(condition, verdict);
         conditions.summarise(&[condition]);
         self.object.save_status().await.map(|()| next)
+    }
+
+    /// Whether an input has changed or the controller is stopping.
+    pub fn is_interrupted(&self) -> bool {
+        self.context.stop.is_cancelled() || tokio::task::unconstrained(self.view.outdated()).now_or_never().is_some()
     }
 
     /// Once for each message.
@@ -194,7 +202,7 @@ impl<'a> Pass<'a> {
             let mut converging = Box::pin(engine.converge(goal, Some(first), &run));
             let outcome = tokio::select! {
                 outcome = &mut converging => outcome,
-                () = outdated => {
+                _ = tokio::time::timeout(LONGEST_RUN, outdated) => {
                     stop.cancel();
                     converging.await
                 }

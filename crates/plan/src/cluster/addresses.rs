@@ -5,7 +5,7 @@ use crate::Area;
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
-use crate::value::{Id, StepId, Tags};
+use crate::value::{Id, Ownership, StepId, Tags};
 use crate::write::Write;
 
 /// An address of `role` that nothing uses, other than those in `reserved`.
@@ -39,16 +39,21 @@ pub(crate) fn allocate(
 }
 
 /// Comes last, when every part of the plan has taken the addresses it needs.
-pub(super) fn release_surplus(draft: &mut Draft, intent: &ClusterIntent) {
+pub(super) fn release_surplus(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     draft.area = Area::NatGateways;
+    // In a borrowed VPC only a load balancer has addresses of ours. Any others are a namesake's, in another VPC.
+    let could_be_ours = |address: &&Address| {
+        layout.ownership == Ownership::Owned
+            || intent.network.address_pool.is_some() && our_role(address) == Some(role::API_ADDRESS)
+    };
     // A released address goes to a stranger, so no rule may still let it in.
     let after = [Area::NatGateways, Area::SecurityGroups].map(|area| draft.steps_in(area)).concat();
-    let surplus: Vec<_> = free(&draft.world, intent).cloned().collect();
+    let surplus: Vec<_> = free(&draft.world, intent).filter(could_be_ours).cloned().collect();
     for address in &surplus {
         draft.delete(address, after.clone());
     }
     let kept: Vec<_> = draft.world.addresses.iter().filter(|address| intent.owns(*address)).cloned().collect();
-    for address in &kept {
+    for address in kept.iter().filter(could_be_ours) {
         if let Some(role) = our_role(address) {
             intent.retag(draft, address, &tags(intent, role));
         }

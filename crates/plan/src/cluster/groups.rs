@@ -31,7 +31,7 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layou
             draft.warn(format!("the cluster has no NAT address, so group {} lets the whole internet in", group.role));
         }
         if let Some(current) = layout.groups.get(&group.role).and_then(|id| draft.world.groups.get(id)).cloned() {
-            set_rules(draft, group, &current, &wanted);
+            set_rules(draft, intent, group, &current, &wanted);
         }
     }
     if intent.network.empty_default_group {
@@ -111,8 +111,15 @@ impl Layout {
     }
 }
 
-fn set_rules(draft: &mut Draft, group: &GroupIntent, current: &SecurityGroup, wanted: &Wanted) {
-    let mut stray = Vec::new();
+/// The rules to revoke. Those that are others' to keep are reported.
+fn strays(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    group: &GroupIntent,
+    current: &SecurityGroup,
+    wanted: &Wanted,
+) -> Vec<Rule> {
+    let (cloud_key, mut stray) = (names::cloud_key(&intent.name), Vec::new());
     for (rule, description) in current.ingress.iter().filter(|(rule, _)| !wanted.contains_key(rule)) {
         match (&rule.source, &group.shared) {
             (Source::PrefixList(list), _) => {
@@ -121,9 +128,19 @@ fn set_rules(draft: &mut Draft, group: &GroupIntent, current: &SecurityGroup, wa
             (_, Some(ours)) if !description.starts_with(ours) => {
                 draft.keep(format!("the rules that others added to {}", draft.mention(current)));
             }
+            // This tag is how the cloud provider picks the group that it opens Services' ports in.
+            (_, None) if names::has(&current.tags, &cloud_key, names::OWNED) => draft.warn(format!(
+                "{} has the tag {cloud_key}=owned, so rules that the spec lacks may be Services' and are not revoked",
+                draft.mention(current)
+            )),
             _ => stray.push(rule.clone()),
         }
     }
+    stray
+}
+
+fn set_rules(draft: &mut Draft, intent: &ClusterIntent, group: &GroupIntent, current: &SecurityGroup, wanted: &Wanted) {
+    let stray = strays(draft, intent, group, current, wanted);
     let new: Vec<_> = wanted.keys().filter(|rule| !current.ingress.contains_key(rule)).collect();
     let revoke = (!stray.is_empty()).then(|| Write::Revoke { group: current.id.clone(), rules: stray });
 
@@ -143,8 +160,13 @@ fn set_rules(draft: &mut Draft, group: &GroupIntent, current: &SecurityGroup, wa
     let proofs: Vec<_> = draft.steps().iter().filter(is_nat_creation).map(|step| step.id).collect();
     let is_waiting = |rule: &&Rule| matches!(rule.source, Source::Cidr(cidr) if unproven.contains(&cidr));
     let (later, now): (Vec<_>, Vec<_>) = new.into_iter().partition(is_waiting);
+    // Nor must a source outside the VPC, which may be a mistyped ID.
+    let is_unknown = |rule: &&Rule| matches!(&rule.source, Source::Group(id) if draft.world.groups.get(id).is_none());
+    let (doubtful, now): (Vec<_>, Vec<_>) = now.into_iter().partition(is_unknown);
     let mut granted = Vec::new();
-    for (rules, after) in [(now, Vec::new()), (later, proofs)].into_iter().filter(|(rules, _)| !rules.is_empty()) {
+    for (rules, after) in
+        [(now, Vec::new()), (doubtful, Vec::new()), (later, proofs)].into_iter().filter(|(rules, _)| !rules.is_empty())
+    {
         let grant = Write::Grant { group: current.id.clone(), rules: described(&rules, wanted) };
         let step = draft.write(grant, after.into_iter().chain(made_room));
         granted.push(credit(draft, step, &rules, wanted));

@@ -2,7 +2,7 @@
 
 use super::{BalancerIntent, ClusterIntent, Layout, ListenerIntent};
 use crate::draft::Draft;
-use crate::model::balancer_attribute::{CUT_UNHEALTHY, DRAIN_UNHEALTHY, PRESERVE_CLIENT_IP};
+use crate::model::balancer_attribute::{CUT_DEREGISTERED, CUT_UNHEALTHY, DRAIN_UNHEALTHY, PRESERVE_CLIENT_IP};
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, StepId, Tags};
@@ -172,11 +172,13 @@ fn configure_target_group(
     if group.check != port.listener.check {
         draft.write_if_allowed(Write::SetHealthCheck { on: on.clone(), check: port.listener.check.clone() }, []);
     }
-    let wanted = [
+    let mut wanted = vec![
         (CUT_UNHEALTHY, "false".to_owned()),
         (DRAIN_UNHEALTHY, "300".to_owned()),
         (PRESERVE_CLIENT_IP, port.balancer.preserve_client_ip.to_string()),
     ];
+    // Clients must not cling to a machine that has left. CAPA's groups lack this, and taking over changes nothing.
+    wanted.extend(group.balancers.is_empty().then(|| (CUT_DEREGISTERED, "true".to_owned())));
     let read = Query::Attributes(on.clone()).action();
     if draft.world.attributes_of(&on.id).is_some() || !draft.snapshot.denied.contains(read) {
         return draft.ensure_attributes(&on, &wanted);

@@ -73,7 +73,7 @@ impl ClusterIntent {
         bastion::plan(draft, self, &mut layout)?;
         bucket::plan(draft, self, &layout);
         nat::remove_surplus(draft, self, &layout);
-        addresses::release_surplus(draft, self);
+        addresses::release_surplus(draft, self, &layout);
         Ok(Some(layout))
     }
 }

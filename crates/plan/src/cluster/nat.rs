@@ -50,6 +50,11 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layou
         }
         layout.nats.insert(zone, id);
     }
+    // A subnet that the spec has dropped stays, and so must its way to the API.
+    for zone in seen.zones.iter().filter_map(|zone| zone.id.known()).filter(|zone| !layout.nats.contains_key(*zone)) {
+        let in_use = in_zone(zone).into_iter().filter(|nat| nat.phase.is_live() && is_routed_to(seen, &nat.id));
+        layout.nat_addresses.extend(in_use.filter_map(|nat| address_of(seen, nat)));
+    }
     Ok(())
 }
 

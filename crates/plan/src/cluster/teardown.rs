@@ -61,17 +61,23 @@ impl Teardown {
             }
         }
 
+        // A cluster in a borrowed VPC makes no gateways, so any with its tag are a namesake's.
+        let makes_gateways = recorded.and_then(|id| seen.vpcs.get(id)).is_none_or(|vpc| intent.owns(vpc));
         draft.area = Area::NatGateways;
         // A gateway that outlives the cluster keeps its address.
         let holders = |address: &Address| {
             draft.world.nat_gateways.iter().any(|nat| nat.phase.is_live() && nat.address.as_ref() == Some(&address.id))
         };
         let addresses: Vec<_> = seen.addresses.iter().filter(|it| intent.owns(*it) && !holders(it)).collect();
-        for address in addresses {
+        for address in
+            addresses.into_iter().filter(|it| makes_gateways || !names::has(&it.tags, names::ROLE, role::COMMON))
+        {
             delete(draft, address, &released);
         }
         draft.area = Area::InternetGateway;
-        for loose in seen.gateways.iter().filter(|gateway| gateway.vpc.is_none() && intent.owns(*gateway)) {
+        for loose in
+            seen.gateways.iter().filter(|gateway| makes_gateways && gateway.vpc.is_none() && intent.owns(*gateway))
+        {
             delete(draft, loose, &[]);
         }
         bucket::remove(draft, intent, None);

@@ -72,6 +72,11 @@ impl ChunkStore {
         }
     }
 
+    /// The store that a prefix was made for.
+    pub fn of(prefix: &str) -> Self {
+        if prefix.starts_with('/') { Self::ParameterStore } else { Self::SecretsManager }
+    }
+
     pub fn chunk(self, prefix: &str, index: usize) -> Handle {
         let (kind, separator) = self.kind_and_separator();
         Handle { kind, id: format!("{prefix}{separator}{index}").as_str().into() }

@@ -19,6 +19,8 @@ pub struct MachineIntent {
     /// The instance that it has had. No other is ever launched.
     pub recorded: Option<Id<Instance>>,
     pub control_plane: bool,
+    /// A pool made the instance, and decides all about it but the user's tags.
+    pub pooled: bool,
     pub tags: Tags,
     /// What an earlier pass set. Only these may be removed again.
     pub recorded_tags: BTreeSet<String>,
@@ -48,6 +50,8 @@ pub struct Site {
     pub subnets: Vec<SiteSubnet>,
     /// Those that this machine belongs behind.
     pub balancers: Vec<Handle>,
+    /// The same by name, in a cluster that someone else manages and need not record them for.
+    pub named_balancers: Vec<(Kind, String)>,
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -112,24 +116,24 @@ impl MachineIntent {
         tags
     }
 
-    /// The groups beyond the cluster's, or the search that found none.
-    pub fn resolve_extra_groups(
-        &self,
-        seen: &Inventory,
-        vpc: &Id<Vpc>,
-    ) -> Result<BTreeSet<Id<SecurityGroup>>, &Search> {
-        let mut groups = BTreeSet::new();
+    /// The groups beyond the cluster's, and the searches that found none.
+    pub fn resolve_extra_groups(&self, seen: &Inventory, vpc: &Id<Vpc>) -> (BTreeSet<Id<SecurityGroup>>, Vec<&Search>) {
+        let (mut groups, mut fruitless) = (BTreeSet::new(), Vec::new());
         for choice in &self.extra_groups {
             match choice {
                 Choice::Id(id) => groups.extend([id.clone()]),
                 Choice::Search(search) => {
                     let mut found = seen.found(search, &seen.groups).filter(|group| group.vpc == *vpc).peekable();
-                    found.peek().ok_or(search)?;
+                    fruitless.extend(found.peek().is_none().then_some(search));
                     groups.extend(found.map(|group| group.id.clone()));
                 }
             }
         }
-        Ok(groups)
+        if !fruitless.is_empty() {
+            // The read may lag, so what was found before stays.
+            groups.extend(self.recorded_groups.iter().cloned());
+        }
+        (groups, fruitless)
     }
 
     pub(super) fn group_searches(&self) -> impl Iterator<Item = Query> {

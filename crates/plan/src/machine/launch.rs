@@ -45,7 +45,7 @@ pub(super) fn plan(draft: &mut Draft, intent: &MachineIntent) -> Result<(), Prob
         );
     }
     let spot = spot(intent, seen).map_err(|reason| draft.problem(reason))?;
-    let groups = upkeep::wanted_groups(draft, intent, &spot.vpc)?;
+    let groups = upkeep::wanted_groups(draft, intent, &spot.vpc);
     let (user_data, stored) = bootstrap.store(draft, intent)?;
     let launch = Launch {
         identity: intent.machine.clone(),

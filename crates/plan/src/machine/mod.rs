@@ -66,20 +66,26 @@ impl MachineIntent {
         if self.address_pool.is_some() {
             queries.push(Query::list(Kind::Address, [Key::Owner(self.site.cluster.clone())]));
         }
-        let classic = self.site.balancers.iter().filter(|it| it.kind == Kind::ClassicBalancer).map(|it| &it.id);
-        let registries = classic.chain(self.target_groups(seen).map(|group| &group.id.raw));
-        queries.extend(registries.map(|registry| Query::list(Kind::Target, [Key::Parent(registry.clone())])));
-        if let Some(vpc) =
-            self.site.vpc.as_ref().filter(|_| self.site.balancers.iter().any(|it| it.kind == Kind::LoadBalancer))
-        {
-            queries.push(Query::list(Kind::TargetGroup, [Key::Parent(vpc.raw.clone())]));
+        let named = self.site.named_balancers.iter();
+        queries.extend(named.map(|(kind, name)| Query::list(*kind, [Key::Name(name.clone())])));
+        if self.balancers(seen).any(|it| it.kind == Kind::LoadBalancer) {
+            let vpcs = self.site.vpc.iter().chain(seen.balancers.iter().map(|it| &it.vpc));
+            queries.push(Query::list(Kind::TargetGroup, vpcs.map(|vpc| Key::Parent(vpc.raw.clone()))));
         }
+        queries.extend(self.registries(seen).map(|registry| Query::list(Kind::Target, [Key::Parent(registry.id)])));
         queries
     }
 
-    fn target_groups<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = &'a TargetGroup> {
-        let is_ours = |balancer: &Id<LoadBalancer>| self.site.balancers.iter().any(|ours| ours.id == balancer.raw);
-        seen.target_groups.iter().filter(move |group| group.balancers.iter().any(is_ours))
+    fn balancers<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = Handle> {
+        let is_named = |it: &&LoadBalancer| self.site.named_balancers.contains(&(it.kind.into(), it.name.clone()));
+        self.site.balancers.iter().cloned().chain(seen.balancers.iter().filter(is_named).map(Resource::handle))
+    }
+
+    /// What a control-plane machine registers with: classic load balancers, and the target groups of the others.
+    fn registries<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = Handle> {
+        let is_ours = |balancer: &Id<LoadBalancer>| self.balancers(seen).any(|ours| ours.id == balancer.raw);
+        let groups = seen.target_groups.iter().filter(move |group| group.balancers.iter().any(is_ours));
+        self.balancers(seen).filter(|it| it.kind == Kind::ClassicBalancer).chain(groups.map(Resource::handle))
     }
 
     /// The recorded instance in any state, or else those that carry this machine's tags and are not ending.
@@ -121,7 +127,7 @@ impl MachineIntent {
             bootstrap::discard(draft, &self.stored);
         }
         if !instance.state.is_ending() {
-            upkeep::configure(draft, self, instance)?;
+            upkeep::configure(draft, self, instance);
         }
         match instance.state {
             InstanceState::Pending => {

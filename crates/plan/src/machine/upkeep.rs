@@ -8,7 +8,7 @@ use crate::draft::{Draft, missing};
 use crate::model::*;
 use crate::value::{Id, RawId, Tags};
 use crate::write::{InstanceOptions, Write};
-use crate::{Area, Problem, names};
+use crate::{Area, names};
 
 pub(super) fn reads(intent: &MachineIntent, instance: &Instance, seen: &Inventory) -> Vec<Query> {
     let by_id = |kind, id: &RawId| Query::list(kind, [Key::Id(id.clone())]);
@@ -42,18 +42,18 @@ fn own_host(intent: &MachineIntent, instance: &Instance) -> Option<(Handle, Tags
     ))
 }
 
-pub(super) fn wanted_groups(
-    draft: &Draft,
-    intent: &MachineIntent,
-    vpc: &Id<Vpc>,
-) -> Result<BTreeSet<Id<SecurityGroup>>, Problem> {
-    let extra = intent.resolve_extra_groups(&draft.world, vpc);
-    let extra = extra
-        .map_err(|search| draft.problem(format!("additionalSecurityGroups: no group in {vpc} matches {search}")))?;
-    Ok(intent.groups.iter().cloned().chain(extra).collect())
+pub(super) fn wanted_groups(draft: &mut Draft, intent: &MachineIntent, vpc: &Id<Vpc>) -> BTreeSet<Id<SecurityGroup>> {
+    let (extra, fruitless) = intent.resolve_extra_groups(&draft.world, vpc);
+    for search in fruitless {
+        draft.warn(format!("additionalSecurityGroups: no group in {vpc} matches {search}"));
+    }
+    intent.groups.iter().cloned().chain(extra).collect()
 }
 
-pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &Instance) -> Result<(), Problem> {
+pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &Instance) {
+    if intent.pooled {
+        return draft.ensure_tags(&instance.handle(), &intent.tags, &intent.recorded_tags);
+    }
     let tags = intent.instance_tags();
     for part in [instance.handle()].into_iter().chain(instance.parts(&intent.options)) {
         draft.ensure_tags(&part, &tags, &intent.recorded_tags);
@@ -71,9 +71,9 @@ pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &In
         draft.write_if_allowed(Write::SetAttributes { on: instance.handle(), attributes: dns }, []);
     }
 
-    let Some(vpc) = &instance.vpc else { return Ok(()) };
+    let Some(vpc) = &instance.vpc else { return };
     draft.area = Area::SecurityGroups;
-    let wanted = wanted_groups(draft, intent, vpc)?;
+    let wanted = wanted_groups(draft, intent, vpc);
     let is_ours = |(index, it): &(usize, &AttachedInterface)| *index == 0 || intent.options.interfaces.contains(&it.id);
     for (_, interface) in instance.interfaces.iter().enumerate().filter(is_ours) {
         let groups = &(&interface.groups - &intent.recorded_groups) | &wanted;
@@ -85,7 +85,6 @@ pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &In
         }
     }
     draft.area = Area::Instance;
-    Ok(())
 }
 
 /// What may only follow once the instance runs.
@@ -93,8 +92,12 @@ pub(super) fn put_in_service(draft: &mut Draft, intent: &MachineIntent, instance
     give_address(draft, intent, instance);
     draft.area = Area::Registration;
     let seen = &draft.snapshot.inventory;
-    let classic = intent.site.balancers.iter().filter(|it| it.kind == Kind::ClassicBalancer).cloned();
-    for registry in classic.chain(intent.target_groups(seen).map(Resource::handle)) {
+    for (kind, name) in &intent.site.named_balancers {
+        if seen.balancers.iter().all(|it| it.name != *name) {
+            draft.warn(format!("there is no {} {name} for this control-plane machine to join", kind.noun()));
+        }
+    }
+    for registry in intent.registries(seen) {
         if !seen.targets.iter().any(|it| it.registry == registry && it.instance == *instance && !it.draining) {
             draft.write(Write::Register { registry, instance: instance.clone() }, []);
         }

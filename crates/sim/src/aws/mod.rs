@@ -29,8 +29,8 @@ pub struct Habits {
     pub crashes: f64,
     /// The chance that a NAT gateway ends in `failed`, and how many more may.
     pub nat_failures: (f64, usize),
-    /// If set, every other IAM action is denied.
-    pub allowed: Option<BTreeSet<String>>,
+    /// IAM actions.
+    pub denied: BTreeSet<&'static str>,
     pub address_quota: Option<usize>,
     /// What befalls the write with this number, counted from the account's first.
     pub strike: Option<(usize, Strike)>,

@@ -74,12 +74,7 @@ impl State {
 
     pub(super) fn admit(&mut self, action: &str) -> Result<(), Error> {
         self.calls += 1;
-        if self
-            .habits
-            .allowed
-            .as_ref()
-            .is_some_and(|allowed| !allowed.contains(action) && action != "sts:GetCallerIdentity")
-        {
+        if self.habits.denied.contains(action) {
             Err(Error::aws("UnauthorizedOperation", action))
         } else if self.chance(self.habits.throttling) {
             Err(Error::aws("RequestLimitExceeded", "Request limit exceeded."))

@@ -1,16 +1,33 @@
 //! `simulate FIRST COUNT` plays that many seeds. With a count of 1 it tells the seed's whole story.
+//! `simulate fleet CLUSTERS` measures a drift check.
 
 use std::process::ExitCode;
 use std::time::Instant;
 
+use slackwater_sim::fleet::{self, Cost};
 use slackwater_sim::scenario::{self, Story};
 
 fn main() -> ExitCode {
-    let numbers: Result<Vec<u64>, _> = std::env::args().skip(1).map(|argument| argument.parse()).collect();
-    let Ok(&[first, count]) = numbers.as_deref() else {
-        eprintln!("usage: simulate FIRST COUNT");
-        return ExitCode::FAILURE;
-    };
+    let words: Vec<_> = std::env::args().skip(1).collect();
+    match (words.first(), &words.iter().map(|word| word.parse().ok()).collect::<Vec<_>>()[..]) {
+        (_, &[Some(first), Some(count)]) => play(first, count),
+        (Some(word), &[None, Some(clusters)]) if word == "fleet" => measure(clusters),
+        _ => {
+            eprintln!("usage: simulate FIRST COUNT, or simulate fleet CLUSTERS");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn measure(clusters: u64) -> ExitCode {
+    let Cost { calls, writes, time } = slackwater_sim::run(fleet::drift_check(clusters));
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("an unknown amount").trim();
+    println!("{clusters} clusters: {time:.2?}, {calls} queries, {writes} writes, {peak} of memory at most");
+    ExitCode::SUCCESS
+}
+
+fn play(first: u64, count: u64) -> ExitCode {
     if count == 1 {
         slackwater_sim::TRACING.store(true, std::sync::atomic::Ordering::Relaxed);
         println!("{:?}\n{:?}", Story::random(first), scenario::random_habits(first));

@@ -9,7 +9,7 @@ use futures::future::join_all;
 use slackwater_api::conditions::{Conditions, Holdups};
 use slackwater_api::{cluster, json, machine};
 use slackwater_controller::progress::{self, Progress};
-use slackwater_engine::{End, Engine, Event, Outcome, Run};
+use slackwater_engine::{End, Engine, Event, Memory, Outcome, Run};
 use slackwater_plan::Area;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -173,8 +173,12 @@ impl Runner {
         Ok(object)
     }
 
-    async fn remove(&self, job: &Job, cluster: Prepared, machines: Vec<Prepared>) {
+    async fn remove(&self, job: &Job, mut cluster: Prepared, machines: Vec<Prepared>) {
         let is_fresh = machines.is_empty();
+        if !is_fresh {
+            // It has seen the machines' addresses, and would not believe that they are gone.
+            cluster.memory = Memory::new(cluster.memory.timing(), fastrand::u64(..));
+        }
         let outcomes = join_all(machines.into_iter().map(|machine| self.converge(job, machine, true))).await;
         if outcomes.iter().all(|(outcome, _)| outcome.end == End::Settled) {
             self.converge(job, cluster, is_fresh).await;

@@ -114,8 +114,9 @@ impl Job {
         let cluster = cluster.ok_or_else(|| anyhow!("{}: {}", json::name(&subject.aws_cluster), findings.summary()))?;
         let session = sessions.get(&cluster.spec.region, &subject.identity).await.map_err(|error| {
             anyhow!(
-                "cannot sign in to AWS in {} (sts:GetCallerIdentity): {error}. Check the credentials and the endpoint.",
-                cluster.spec.region
+                "cannot sign in to AWS in {} (sts:GetCallerIdentity): {}. Check the credentials and the endpoint.",
+                cluster.spec.region,
+                error.to_string().trim_end_matches('.')
             )
         })?;
         Ok(Self { subject, cluster, aim, session, flags: flags.clone(), timing, prepared: Vec::new() })

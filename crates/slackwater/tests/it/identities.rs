@@ -1,10 +1,11 @@
 //! Whose credentials a cluster is built with.
 
 use serde_json::{Value, json};
+use slackwater_rig::facts::assert_same;
 use slackwater_rig::objects::{cluster, condition, is_ready, ours, secret, small};
 use slackwater_rig::{Sandbox, eventually, items, text};
 
-use crate::support::{Tenant, management};
+use crate::support::{Tenant, binary, management};
 
 fn reference(kind: &str, name: &str) -> Value {
     json!({"kind": format!("AWSCluster{kind}Identity"), "name": name})
@@ -74,4 +75,36 @@ fn a_passing_failure_to_sign_in_does_not_stick() {
     let _controller = tenant.controller(&[]);
     tenant.create(&cluster("c", small()));
     assert_eq!(condition(&tenant.until("awsclusters/c", is_ready), "PrincipalCredentialRetrieved")["status"], "True");
+}
+
+#[test]
+fn a_namesake_that_cannot_sign_in_does_not_make_a_cluster_abandon_its_resources() {
+    let [older, newer] = ["older", "newer"].map(|name| Tenant::new(management(), name));
+    let keys = json!({"AccessKeyID": older.account.access_key(), "SecretAccessKey": "sandbox"});
+    older.kube.create("capa-system", &secret("older", keys));
+    let identity = ours("AWSClusterStaticIdentity", "older", json!({"secretRef": "older", "allowedNamespaces": {}}));
+    older.kube.create("-", &identity);
+    let before = newer.account.facts();
+    let _controller = newer.kube.provider(binary(), "controller", &newer.account, &["--watch-filter=namesakes"]);
+    let create = |tenant: &Tenant, mut objects: [Value; 2]| {
+        objects[0]["metadata"]["labels"] = json!({"cluster.x-k8s.io/watch-filter": "namesakes"});
+        tenant.create(&objects);
+    };
+    create(&older, with_identity("namesake", reference("Static", "older")));
+    older.until("awsclusters/namesake", is_ready);
+    create(&newer, cluster("namesake", small()));
+    newer.until("awsclusters/namesake", is_ready);
+
+    // In the same account, the name is taken.
+    let third = Tenant::new(management(), "third");
+    create(&third, cluster("namesake", small()));
+    third.until("awsclusters/namesake", |it| {
+        text(&condition(it, "Ready")["message"]).contains("newer/namesake already has")
+    });
+    assert_eq!(newer.account.writes_during(|| third.delete_cluster("namesake")), [""; 0]);
+
+    older.kube.delete("-/awsclusterstaticidentities/older");
+    older.until("awsclusters/namesake", |it| !is_ready(it));
+    newer.delete_cluster("namesake");
+    assert_same(&newer.account.facts(), &before);
 }

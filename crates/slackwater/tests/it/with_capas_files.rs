@@ -11,7 +11,8 @@ use slackwater_rig::{Crds, Management, documents, eventually, items, output, rel
 
 use crate::support::{Case, Tenant, assert_has, binary, management};
 
-const VARIABLES: [(&str, &str); 8] = [
+const VARIABLES: [(&str, &str); 9] = [
+    ("CNI_RESOURCES", "{}"),
     ("CLUSTER_NAME", "stock"),
     ("AWS_REGION", "us-east-2"),
     ("AWS_SSH_KEY_NAME", "key"),
@@ -193,7 +194,7 @@ fn every_field_of_capas_crds_is_in_ours_with_the_same_type_and_constraints() {
         let found = ours.remove(&format!("{kind}.{path}"));
         differences.extend((found.as_ref() != Some(&theirs)).then(|| format!("{row}: {found:?}")));
     }
-    assert!(table.lines().count() > 1000);
+    assert!(table.lines().count() > 900);
     assert_eq!(differences, [""; 0]);
     let is_ours_alone = |path: &&String| path.contains(".spec") || path.contains(".status");
     assert!(

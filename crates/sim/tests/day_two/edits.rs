@@ -1,51 +1,12 @@
-//! Every field of an AWSCluster's spec does something, and what others do is undone or kept.
-#![allow(clippy::indexing_slicing, clippy::unwrap_used)]
-
-use std::time::Duration;
+//! Every field of an AWSCluster's spec does something.
 
 use serde_json::{Value, json};
 use slackwater_api::{Gates, Kind, admission, json, schema};
 use slackwater_engine::End;
-use slackwater_plan::model::{BalancerKind, Resource, RouteTarget};
-use slackwater_plan::value::Cidr;
-use slackwater_plan::write::Write;
-use slackwater_sim::meddling::Meddling;
-use slackwater_sim::{Account, Operator, assert_same, facts, run, specs};
-use tokio::time::sleep;
+use slackwater_plan::model::{BalancerKind, Resource};
+use slackwater_sim::{assert_same, facts, run, specs};
 
-const LAG: Duration = Duration::from_secs(300);
-
-fn base() -> Value {
-    let mut spec = specs::nlb();
-    spec["network"] = json!({"subnets": specs::subnets(2)});
-    spec["secondaryControlPlaneLoadBalancer"] =
-        json!({"name": "second", "loadBalancerType": "nlb", "scheme": "internal"});
-    spec
-}
-
-async fn settled(spec: Value) -> Operator {
-    let mut operator = Operator::new(&Account::new(0), "c", spec);
-    operator.settle().await;
-    sleep(LAG).await;
-    operator.settle().await;
-    operator
-}
-
-/// The actions of the writes that bring AWS back to the spec, in alphabetical order.
-async fn resync(operator: &mut Operator) -> String {
-    let before = operator.account.writes().len();
-    for _ in 0..2 {
-        sleep(LAG).await;
-        operator.settle().await;
-    }
-    let mut actions: Vec<_> =
-        operator.account.writes()[before..].iter().map(|write| write.action().split(':').nth(1).unwrap()).collect();
-    actions.sort_unstable();
-    let runs = actions
-        .chunk_by(|one, other| one == other)
-        .map(|run| if run.len() == 1 { run[0].into() } else { format!("{}×{}", run[0], run.len()) });
-    runs.collect::<Vec<_>>().join(" ")
-}
+use crate::{base, resync, settled};
 
 /// A field, a new value, and exactly the writes that carry it to AWS. Changing it back must restore the start.
 fn reversible_edits() -> Vec<(String, Value, &'static str)> {
@@ -269,134 +230,57 @@ fn a_dropped_subnet_or_load_balancer_stays_until_destroy() {
 }
 
 #[test]
-fn what_we_manage_is_restored() {
-    for meddling in Meddling::UNDONE {
-        run(async {
-            let mut operator = settled(base()).await;
-            let before = facts(&operator.account.truth());
-            meddling.commit(&operator.account, &mut fastrand::Rng::with_seed(0)).unwrap();
-            assert_ne!(resync(&mut operator).await, "");
-            assert_same(&facts(&operator.account.truth()), &before, &format!("{meddling:?}"));
-        });
-    }
-}
-
-#[test]
-fn a_deleted_subnet_is_restored() {
+fn a_dropped_zone_keeps_its_way_to_a_restricted_api() {
     run(async {
-        let mut operator = settled(json!({"region": "us-east-2", "network": {"subnets": specs::subnets(1)}})).await;
-        let world = operator.account.truth();
-        operator
-            .account
-            .meddle(&Write::Delete(world.subnets.iter().find(|it| it.name() == Some("private-a")).unwrap().handle()))
-            .unwrap();
-        assert_eq!(resync(&mut operator).await, "AssociateRouteTable CreateSubnet");
-        assert_same(&facts(&operator.account.truth()), &facts(&world), "subnet");
+        let mut operator = settled(base()).await;
+        operator.edit("network.subnets", specs::subnets(1));
+        assert_eq!(resync(&mut operator).await, "SetSubnets×2");
     });
 }
 
 #[test]
-fn what_others_added_stays() {
+fn a_tag_that_is_dropped_from_a_subnet_leaves_it() {
+    run(async {
+        let mut spec = base();
+        spec["network"]["subnets"][0]["tags"] = json!({"tier": "edge"});
+        let mut operator = settled(spec).await;
+        json::remove(&mut operator.object["spec"]["network"]["subnets"][0], "tags.tier");
+        assert_eq!(resync(&mut operator).await, "DeleteTags");
+        assert!(operator.account.truth().subnets.iter().all(|it| !it.tags().contains_key("tier")));
+    });
+}
+
+#[test]
+fn a_secondary_load_balancer_can_be_added_later() {
+    run(async {
+        let mut spec = base();
+        json::remove(&mut spec, "secondaryControlPlaneLoadBalancer");
+        let mut operator = settled(spec).await;
+        operator.edit("secondaryControlPlaneLoadBalancer", base()["secondaryControlPlaneLoadBalancer"].take());
+        resync(&mut operator).await;
+        assert_same(&facts(&operator.account.truth()), &facts(&settled(base()).await.account.truth()), "added later");
+    });
+}
+
+#[test]
+fn a_mistyped_group_id_is_reported_in_time_and_holds_up_no_other_rule() {
     run(async {
         let mut operator = settled(base()).await;
-        Meddling::KEPT.iter().for_each(|it| it.commit(&operator.account, &mut fastrand::Rng::with_seed(0)).unwrap());
-        let (world, target) = (operator.account.truth(), RouteTarget::Other("tgw-1".into()));
-        let table =
-            world.route_tables.iter().find(|table| table.name() == Some("c-rt-private-us-east-2a")).unwrap().id.clone();
-        operator.account.meddle(&Write::SetRoute { table, destination: Cidr::ANY_V4, target, replace: true }).unwrap();
-        // IPv6 that the spec does not ask for.
-        operator
-            .account
-            .tamper(|world| world.subnets.update_where(|_| true, |it| it.ipv6 = "2001:db8::/64".parse().ok()));
+        let rule = |field: &str, source| json!({"description": "d", "protocol": "tcp", "fromPort": 1, "toPort": 1, field: [source]});
+        let rules = json!([rule("sourceSecurityGroupIds", "sg-0123456789abcdef0"), rule("cidrBlocks", "192.0.2.0/24")]);
+        operator.edit("network.additionalNodeIngressRules", rules);
+        let Some(End::Failed(failures)) = operator.reconcile().await else { panic!("it should fail") };
+        assert!(failures[0].to_string().contains("check the IDs"), "{}", failures[0]);
+        assert!(facts(&operator.account.truth()).iter().any(|fact| fact.contains("192.0.2.0/24")));
+    });
+}
+
+#[test]
+fn a_field_that_the_type_ignores_is_refused_but_stops_no_cluster_in_service() {
+    run(async {
+        let mut operator = settled(json!({"region": "us-east-2"})).await;
+        operator.edit("controlPlaneLoadBalancer.preserveClientIP", true.into());
+        assert!(operator.findings().summary().contains("preserveClientIP: it has no effect"));
         assert_eq!(resync(&mut operator).await, "");
-        assert_eq!(operator.plan().await.notices.len(), 3);
-    });
-}
-
-#[test]
-fn clusters_in_one_borrowed_vpc_disturb_nobody_and_leave_no_trace() {
-    run(async {
-        let account = Account::new(0);
-        let network = specs::lend_vpc(&account);
-        sleep(LAG).await;
-        let before = facts(&account.truth());
-        let [mut one, mut other] = ["one", "other"].map(|name| Operator::new(&account, name, specs::nlb()));
-        for (operator, team) in [(&mut one, "a"), (&mut other, "b")] {
-            operator.edit("network", network.clone());
-            operator.edit("additionalTags", json!({"team": team}));
-            operator.settle().await;
-        }
-        assert_eq!((resync(&mut one).await, resync(&mut other).await), (String::new(), String::new()));
-        other.destroy().await;
-        assert_eq!(resync(&mut one).await, "");
-        one.destroy().await;
-        sleep(LAG).await;
-        assert_same(&facts(&account.truth()), &before, "the VPC");
-    });
-}
-
-#[test]
-fn an_overridden_group_gets_no_tags_or_rules_and_the_gate_stops_all_tagging() {
-    run(async {
-        let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
-        operator.edit("network", specs::lend_vpc(&operator.account));
-        sleep(LAG).await;
-        let theirs = operator.account.truth().groups.iter().next().unwrap().id.to_string();
-        operator.edit("network.securityGroupOverrides", json!({"node": theirs}));
-        operator.gates.tag_borrowed_subnets = false;
-        assert!(!resync(&mut operator).await.contains("CreateTags"));
-        assert_eq!(operator.object["status"]["networkStatus"]["securityGroups"]["node"]["id"], theirs);
-        assert!(operator.account.truth().groups.iter().all(|group| group.name != "c-node"));
-    });
-}
-
-#[test]
-fn a_preset_endpoint_is_respected_and_ids_stay_as_they_were_written() {
-    let mut spec = base();
-    spec["controlPlaneEndpoint"] = json!({"host": "api.example.com", "port": 443});
-    let object = run(async { settled(spec).await.object });
-    let subnet = &object["spec"]["network"]["subnets"][0];
-    assert_eq!(
-        (&object["spec"]["controlPlaneEndpoint"]["host"], &subnet["id"]),
-        (&json!("api.example.com"), &json!("public-a"))
-    );
-    assert!(json::text(subnet, "resourceID").starts_with("subnet-"));
-    assert!(admission::review(Kind::Cluster, &object, None, &Gates::default()).errors.is_empty(), "it can be moved");
-}
-
-#[test]
-fn an_instance_that_has_gone_is_never_launched_again() {
-    run(async {
-        let mut operator = settled(specs::nlb()).await;
-        operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
-        operator.settle().await;
-        assert_eq!(resync(&mut operator).await, "", "a machine is tagged once");
-        let instance = operator.account.truth().instances.iter().next().unwrap().handle();
-        operator.account.meddle(&Write::Delete(instance)).unwrap();
-        assert_eq!(resync(&mut operator).await, "DeleteSecret");
-        assert_eq!(operator.machines[0]["status"]["failureReason"], "UpdateError");
-        sleep(Duration::from_secs(4000)).await;
-        assert!(
-            matches!(operator.reconcile().await, Some(End::Refused(problem)) if problem.message.contains("never launched twice"))
-        );
-    });
-}
-
-#[test]
-fn a_control_plane_machine_drains_for_a_bounded_time_before_it_terminates() {
-    run(async {
-        let mut operator = settled(base()).await;
-        operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
-        operator.settle().await;
-        assert_eq!(operator.account.truth().targets.iter().count(), 2);
-        let account = operator.account.clone();
-        let is_ending = || account.truth().instances.iter().all(|it| it.state.is_ending());
-        let watch = async {
-            sleep(Duration::from_secs(30)).await;
-            assert!(account.truth().targets.iter().all(|target| target.draining) && !is_ending());
-            sleep(Duration::from_secs(30)).await;
-            assert!(is_ending());
-        };
-        tokio::join!(operator.destroy(), watch);
     });
 }

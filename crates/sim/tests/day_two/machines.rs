@@ -1,0 +1,147 @@
+//! Machines, in the cases that a plain lifecycle does not reach.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use slackwater_api::keys;
+use slackwater_engine::End;
+use slackwater_plan::model::{AttachedInterface, Resource};
+use slackwater_plan::value::Id;
+use slackwater_plan::write::Write;
+use slackwater_sim::{Habits, Operator, facts, run, specs};
+use tokio::time::sleep;
+
+use crate::{base, resync, settled};
+
+async fn with_machine(spec: Value) -> Operator {
+    let mut operator = settled(specs::nlb()).await;
+    operator.add_machine("m", true, spec);
+    operator.settle().await;
+    operator
+}
+
+#[test]
+fn an_instance_that_has_gone_is_never_launched_again() {
+    run(async {
+        let mut operator = settled(specs::nlb()).await;
+        operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
+        operator.settle().await;
+        assert_eq!(resync(&mut operator).await, "", "a machine is tagged once");
+        let instance = operator.account.truth().instances.iter().next().unwrap().handle();
+        operator.account.meddle(&Write::Delete(instance)).unwrap();
+        assert_eq!(resync(&mut operator).await, "DeleteSecret");
+        assert_eq!(operator.machines[0]["status"]["failureReason"], "UpdateError");
+        sleep(Duration::from_secs(4000)).await;
+        assert!(
+            matches!(operator.reconcile().await, Some(End::Refused(problem)) if problem.message.contains("never launched twice"))
+        );
+    });
+}
+
+#[test]
+fn a_control_plane_machine_drains_for_a_bounded_time_before_it_terminates() {
+    run(async {
+        let mut operator = settled(base()).await;
+        operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
+        operator.settle().await;
+        assert_eq!(operator.account.truth().targets.iter().count(), 2);
+        let account = operator.account.clone();
+        let is_ending = || account.truth().instances.iter().all(|it| it.state.is_ending());
+        let watch = async {
+            sleep(Duration::from_secs(30)).await;
+            assert!(account.truth().targets.iter().all(|target| target.draining) && !is_ending());
+            sleep(Duration::from_secs(30)).await;
+            assert!(is_ending());
+        };
+        tokio::join!(operator.destroy(), watch);
+    });
+}
+
+#[test]
+fn connections_to_a_deregistered_machine_are_cut() {
+    let facts = run(async { facts(&settled(specs::nlb()).await.account.truth()) });
+    assert!(facts.iter().any(|fact| fact.ends_with("deregistration_delay.connection_termination.enabled=true")));
+}
+
+#[test]
+fn an_interface_that_a_cni_attached_is_left_alone() {
+    run(async {
+        let mut operator = with_machine(json!({"instanceType": "m6i.large"})).await;
+        operator.account.tamper(|world| {
+            world.instances.update_where(
+                |_| true,
+                |it| {
+                    let theirs =
+                        AttachedInterface { id: Id::new("eni-cni"), groups: [].into(), ..it.interfaces[0].clone() };
+                    it.interfaces.push(theirs);
+                },
+            );
+        });
+        assert_eq!(resync(&mut operator).await, "");
+    });
+}
+
+#[test]
+fn a_pools_machine_is_neither_launched_nor_renamed() {
+    run(async {
+        let mut operator = with_machine(json!({"instanceType": "m6i.large"})).await;
+        let on = operator.account.truth().instances.iter().next().unwrap().handle();
+        operator.account.meddle(&Write::Tag { on, tags: [("Name".into(), "pool".into())].into() }).unwrap();
+        operator.add_machine("unborn", false, json!({"instanceType": "m6i.large"}));
+        operator.machines.iter_mut().for_each(|it| it["metadata"]["labels"][keys::POOL_NAME] = "pool".into());
+        assert_eq!(resync(&mut operator).await, "");
+    });
+}
+
+#[test]
+fn a_fault_that_counted_only_at_launch_does_not_stop_a_running_machine() {
+    run(async {
+        let mut operator = with_machine(json!({"instanceType": "m6i.large"})).await;
+        operator.machines[0]["spec"]["hostAffinity"] = "host".into();
+        operator.joined = true;
+        assert_eq!(resync(&mut operator).await, "DeleteSecret");
+    });
+}
+
+#[test]
+fn a_group_filter_that_matches_nothing_stops_nothing_else() {
+    run(async {
+        let groups = json!([{"filters": [{"name": "tag:Name", "values": ["nothing"]}]}]);
+        let operator = with_machine(json!({"instanceType": "m6i.large", "additionalSecurityGroups": groups})).await;
+        assert_eq!(operator.account.truth().targets.iter().count(), 1);
+    });
+}
+
+#[test]
+fn an_externally_managed_clusters_load_balancer_is_found_by_its_name() {
+    for spec in [specs::nlb(), json!({"region": "us-east-2"})] {
+        run(async {
+            let mut operator = settled(spec).await;
+            operator.object["metadata"]["annotations"][keys::MANAGED_BY] = "someone".into();
+            operator.object["status"] = json!({"ready": true});
+            operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
+            assert_eq!(operator.reconcile_machines().await, End::Settled);
+            assert_eq!(operator.account.truth().targets.iter().count(), 1);
+        });
+    }
+}
+
+#[test]
+fn bootstrap_data_that_changes_before_the_launch_is_stored_anew_and_both_are_removed() {
+    run(async {
+        let mut operator = settled(specs::nlb()).await;
+        let stored =
+            |operator: &Operator| operator.account.truth().stored.values().filter(|is_there| **is_there).count();
+        operator.add_machine("m", false, json!({"instanceType": "m6i.large"}));
+        operator.account.set_habits(Habits { denied: ["ec2:RunInstances"].into(), ..Habits::default() });
+        assert!(matches!(operator.reconcile().await, Some(End::Failed(_))));
+        operator.account.set_habits(Habits::default());
+        operator.bootstrap_data = "#cloud-config\ncorrected: true";
+        operator.settle().await;
+        assert_eq!(stored(&operator), 2);
+        operator.joined = true;
+        operator.settle().await;
+        assert_eq!(stored(&operator), 0);
+        assert!(operator.machines[0]["metadata"]["annotations"][keys::EARLIER_BOOTSTRAP].is_null());
+    });
+}
