@@ -302,7 +302,8 @@ def delete_nat(region: Region, params: Json) -> Json:
 
 @handles("ec2", "CreateVpcEndpoint")
 def create_endpoint(region: Region, params: Json) -> Json:
-    id = region.moto("ec2", "CreateVpcEndpoint", {**params, "RouteTableIds": []})["VpcEndpoint"]["VpcEndpointId"]
+    bare = {"VpcEndpointType": "Gateway", **params, "RouteTableIds": []}
+    id = region.moto("ec2", "CreateVpcEndpoint", bare)["VpcEndpoint"]["VpcEndpointId"]
     region.fixes[id].update(VpcEndpointType="Gateway", RouteTableIds=params.get("RouteTableIds", []), State="available")
     return {"VpcEndpoint": region.get(id)}
 

@@ -1,5 +1,6 @@
 //! Time, calls, memory and CPU, against the sandbox as a model of AWS.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -11,6 +12,7 @@ use super::{Lane, Options, PATIENCE, Side, Stage};
 
 const RUNS: usize = 3;
 const QUIET: Duration = Duration::from_secs(8);
+const THROTTLING: [&str; 2] = ["RequestLimitExceeded", "Throttling"];
 /// For setting a stage quickly, with the sandbox's limits lifted too.
 const UNLIMITED: &str = "--aws-rate-share=100";
 
@@ -50,6 +52,13 @@ fn report(side: Side, measure: &str, mut values: Vec<f64>) {
     println!("{side:<10} {measure}: {:.2} (median of {values:.2?})", values[values.len() / 2]);
 }
 
+/// Each run has a value for each measure.
+fn report_each<const N: usize>(side: Side, measures: [&str; N], runs: Vec<[f64; N]>) {
+    for (column, measure) in measures.iter().enumerate() {
+        report(side, measure, runs.iter().map(|run| run[column]).collect());
+    }
+}
+
 fn resident_mib(process: &Process) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap_or_default();
     let kib =
@@ -71,35 +80,47 @@ fn time_to_ready(stage: &Stage, side: Side, spec: &Value) {
         let started = Instant::now();
         lane.create(cluster("ocp-7xk2p", spec.clone()));
         lane.wait_until_ready("awsclusters", PATIENCE);
-        (started.elapsed().as_secs_f64(), resident_mib(&manager))
+        [started.elapsed().as_secs_f64(), resident_mib(&manager)]
     };
     let runs: Vec<_> = std::thread::scope(|scope| {
         (0..RUNS)
             .map(|run| scope.spawn(move || once(run)))
             .collect::<Vec<_>>()
             .into_iter()
-            .filter_map(|it| it.join().ok())
+            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     });
-    report(side, "installer's cluster, seconds to ready", runs.iter().map(|run| run.0).collect());
-    report(side, "resident MiB with one cluster", runs.iter().map(|run| run.1).collect());
+    report_each(side, ["installer's cluster, seconds to ready", "resident MiB with one cluster"], runs);
 }
 
 fn hundred_machines(stage: &Stage) {
-    let lane = stage.lane("machines");
-    let manager = lane.start(Side::Ours, &[]);
-    lane.create(cluster("c", small()));
-    lane.wait_until_ready("awsclusters", PATIENCE);
-    lane.account.configure(model());
-    let (from, started) = (lane.account.calls(0).len(), Instant::now());
-    (0..100).for_each(|n| lane.create(machine("c", &format!("m{n}"), false, json!({"instanceType": "m6i.large"}))));
-    lane.wait_until_ready("awsmachines", PATIENCE);
-    report(Side::Ours, "100 machines, seconds to ready", vec![started.elapsed().as_secs_f64()]);
-    let throttled = lane.account.calls(from).iter().filter(|call| call["error"] == "RequestLimitExceeded").count();
-    println!(
-        "{throttled} of their calls were throttled, and {} lines of the log say so",
-        manager.log().matches("RequestLimitExceeded").count()
-    );
+    let once = |run: usize| {
+        let lane = stage.lane(&format!("machines-{run}"));
+        let _manager = lane.start(Side::Ours, &[]);
+        lane.create(cluster("c", small()));
+        lane.wait_until_ready("awsclusters", PATIENCE);
+        lane.account.configure(model());
+        let (from, started) = (lane.account.calls(0).len(), Instant::now());
+        for n in 0..100 {
+            lane.create(machine("c", &format!("m{n}"), false, json!({"instanceType": "m6i.large"})));
+        }
+        let mut complaints = 0;
+        within(PATIENCE, "the machines are ready", || {
+            std::thread::sleep(Duration::from_millis(250));
+            let machines = stage.kube.list(&lane.path("awsmachines"));
+            let complains = |it: &&Value| THROTTLING.iter().any(|word| it["status"].to_string().contains(word));
+            complaints += machines.iter().filter(complains).count();
+            machines.iter().all(|it| it["status"]["ready"] == true).then_some(())
+        });
+        let seconds = started.elapsed().as_secs_f64();
+        [seconds, throttled(&lane.account.calls(from)) as f64, complaints as f64]
+    };
+    let measures = ["100 machines, seconds to ready", "their calls that were throttled", "conditions that said so"];
+    report_each(Side::Ours, measures, (0..RUNS).map(once).collect());
+}
+
+fn throttled(calls: &[Value]) -> usize {
+    calls.iter().filter(|call| THROTTLING.contains(&text(&call["error"]))).count()
 }
 
 fn settled_apply(stage: &Stage) {
@@ -141,39 +162,62 @@ fn build_fleet(lane: &Lane, clusters: usize) {
         ));
     }
     lane.wait_until_ready("awsmachines", PATIENCE);
-    lane.calls_until_quiet(0, QUIET);
+    lane.calls_until_quiet(0, QUIET, PATIENCE);
 }
 
-/// Each side starts on the same settled fleet. Its first check includes starting up, so the later ones are measured.
+/// Each side starts on the same settled fleet. Its first check includes starting up, so later periods are measured.
 fn fleet(stage: &Stage, sides: &[Side], clusters: usize) {
     let lane = stage.lane("fleet");
     build_fleet(&lane, clusters);
     lane.account.configure(json!({"throttle": true, "seconds": {"call": 0.15}}));
+    let busy = || lane.account.control("busy", json!({})).as_f64().unwrap_or_default();
     for &side in sides {
         // Long enough that one check ends before the next begins.
-        let period = format!("--sync-period={}s", 20 + clusters * if side == Side::Ours { 1 } else { 3 } * 7 / 10);
-        let manager = lane.start(side, &[&period]);
+        let period = Duration::from_secs((20 + clusters * if side == Side::Ours { 7 } else { 28 } / 10) as u64);
         let mut from = lane.account.calls(0).len();
-        from += lane.calls_until_quiet(from, QUIET).len();
-        let (cpu, busy) = (cpu_seconds(&manager), lane.account.control("busy", json!({})).as_f64().unwrap_or_default());
-        let calls = lane.calls_until_quiet(from, QUIET);
-        let span = calls
-            .last()
-            .and_then(|last| Some(last["at"].as_f64()? - calls.first()?["at"].as_f64()?))
-            .unwrap_or_default();
-        let busy = lane.account.control("busy", json!({})).as_f64().unwrap_or_default() - busy;
-        let writes = calls.iter().filter(|call| call["write"] == true).count();
-        report(side, &format!("calls for one drift check of {clusters} clusters"), vec![calls.len() as f64]);
-        report(side, "writes among them", vec![writes as f64]);
-        report(side, "CPU seconds for it", vec![cpu_seconds(&manager) - cpu]);
-        report(side, "resident MiB with the fleet", vec![resident_mib(&manager)]);
-        println!("it took {span:.0} s, of which the sandbox computed for {busy:.0} s");
-        report(
-            side,
-            "seconds from an edited rule to AWS",
-            (0..RUNS).map(|run| edit_latency(&lane, run + RUNS * side as usize)).collect(),
-        );
+        let manager = lane.start(side, &[&format!("--sync-period={}s", period.as_secs())]);
+        let first = lane.calls_until_quiet(from, QUIET, period);
+        from += first.len();
+        report(side, "calls for the check at start", vec![(first.len() - throttled(&first)) as f64]);
+
+        let mut cpu = cpu_seconds(&manager);
+        within(PATIENCE, "the next check begins", || (!lane.account.calls(from).is_empty()).then_some(()));
+        // A period is cut just before a check begins.
+        let begun = Instant::now() - Duration::from_secs(3);
+        let one_period = |run: usize| {
+            let busy_before = busy();
+            std::thread::sleep((period * (run as u32 + 1)).saturating_sub(begun.elapsed()));
+            let (calls, cpu_before) = (lane.account.calls(from), std::mem::replace(&mut cpu, cpu_seconds(&manager)));
+            from += calls.len();
+            let writes = calls.iter().filter(|call| call["write"] == true && call["error"].is_null()).count();
+            let [answered, writes, throttled] =
+                [calls.len() - throttled(&calls), writes, throttled(&calls)].map(|count| count as f64);
+            println!("{:?}", tally(&calls));
+            [answered, writes, throttled, cpu - cpu_before, resident_mib(&manager), busy() - busy_before]
+        };
+        let measures = [
+            &format!("calls for one drift check of {clusters} clusters"),
+            "writes among them",
+            "throttled calls besides",
+            "CPU seconds for it",
+            "resident MiB with the fleet",
+            &format!("seconds that the sandbox computed, of {period:?}"),
+        ];
+        report_each(side, measures, (0..RUNS).map(one_period).collect());
+
+        // The edits must pass a check that is under way.
+        within(PATIENCE, "the next check begins", || (!lane.account.calls(from).is_empty()).then_some(()));
+        let latencies = (0..RUNS).map(|run| edit_latency(&lane, run + RUNS * side as usize));
+        report(side, "seconds from an edited rule to AWS", latencies.collect());
     }
+}
+
+fn tally(calls: &[Value]) -> BTreeMap<&str, usize> {
+    let mut counts = BTreeMap::new();
+    for call in calls.iter().filter(|call| call["error"].is_null()) {
+        *counts.entry(text(&call["action"]).rsplit(':').next().unwrap_or_default()).or_default() += 1;
+    }
+    counts
 }
 
 fn edit_latency(lane: &Lane, cluster: usize) -> f64 {

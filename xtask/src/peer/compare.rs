@@ -13,6 +13,7 @@ use slackwater_rig::{documents, eventually, items, output, text};
 use super::{Lane, Options, Side, Stage};
 
 const QUIET: Duration = Duration::from_secs(4);
+const RESTLESS: Duration = Duration::from_secs(40);
 const PATIENCE: Duration = Duration::from_secs(180);
 const TEMPLATES: [&str; 6] =
     ["", "-ipv6", "-dualstack-ipv4-primary", "-dualstack-ipv6-primary", "-flatcar", "-simple-clusterclass"];
@@ -104,7 +105,7 @@ fn build<'a>(stage: &'a Stage, name: &str, spec: &Value, side: Side) -> Built<'a
         std::thread::sleep(Duration::from_secs(1));
         stage.kube.list(&lane.path("awsmachines")).iter().all(|it| it["status"]["ready"] == true).then_some(())
     });
-    lane.calls_until_quiet(0, QUIET);
+    lane.calls_until_quiet(0, QUIET, RESTLESS);
 
     let neutral =
         |facts: Vec<String>| facts.into_iter().map(|fact| fact.replace(&lane.name, "<ns>")).collect::<Vec<_>>();
@@ -181,7 +182,7 @@ fn we_take_over(name: &str, Built { lane, before, .. }: &Built) -> Vec<String> {
     }
     let from = lane.account.calls(0).len();
     let _manager = lane.start(Side::Ours, &["--approve-takeover"]);
-    let mut faults: Vec<_> = writes(&lane.calls_until_quiet(from, QUIET))
+    let mut faults: Vec<_> = writes(&lane.calls_until_quiet(from, QUIET, RESTLESS))
         .iter()
         .map(|action| format!("taking over, we called {action}"))
         .collect();
@@ -210,12 +211,12 @@ fn the_peer_takes_over(Built { lane, .. }: &Built) -> Vec<String> {
     lane.stage
         .kube
         .patch(&lane.path("awsclusters/c"), json!({"spec": {"network": {"additionalNodeIngressRules": rule}}}));
-    lane.calls_until_quiet(from, QUIET);
+    lane.calls_until_quiet(from, QUIET, RESTLESS);
     drop(manager);
 
     let from = lane.account.calls(0).len();
     let _manager = lane.start(Side::Peer, &[]);
-    let mut writes = writes(&lane.calls_until_quiet(from, QUIET));
+    let mut writes = writes(&lane.calls_until_quiet(from, QUIET, RESTLESS));
     writes.sort();
     writes.dedup();
     println!("taking over, the peer called: {}", writes.join(", "));

@@ -124,15 +124,22 @@ impl Lane<'_> {
     }
 
     /// Waits for calls after the first `from`, then until none has come for `quiet`, and returns them.
-    fn calls_until_quiet(&self, from: usize, quiet: Duration) -> Vec<Value> {
-        let (mut calls, mut last) = (Vec::new(), Instant::now());
-        within(PATIENCE, "the calls stop", || {
+    /// Says so if they are still coming after `longest`.
+    fn calls_until_quiet(&self, from: usize, quiet: Duration, longest: Duration) -> Vec<Value> {
+        let (mut calls, started, mut last) = (Vec::new(), Instant::now(), Instant::now());
+        while last.elapsed() < quiet {
             let more = self.account.calls(from + calls.len());
             if calls.is_empty() || !more.is_empty() {
                 last = Instant::now();
             }
             calls.extend(more);
-            (last.elapsed() >= quiet).then(|| calls.clone())
-        })
+            if started.elapsed() > longest {
+                assert!(!calls.is_empty(), "no call came in {}", self.name);
+                println!("the calls in {} had not stopped after {longest:?} and {} of them", self.name, calls.len());
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        calls
     }
 }

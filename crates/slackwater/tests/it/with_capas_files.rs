@@ -223,11 +223,16 @@ fn generate(tenant: &Tenant, template: &str) -> Vec<Value> {
 
 #[test]
 fn the_stock_templates_launch_a_registered_control_plane_and_hold_still() {
-    for (name, template) in [("stock", "cluster-template.yaml"), ("class", "cluster-template-simple-clusterclass.yaml")]
-    {
+    let class = "cluster-template-simple-clusterclass.yaml";
+    for (name, template) in [("stock", "cluster-template.yaml"), ("class", class), ("borrowing-class", class)] {
         let tenant = Tenant::new(management(), name);
-        let (before, _controller) = (tenant.account.facts(), tenant.controller(&["--sync-period=2s"]));
         let mut objects = generate(&tenant, template);
+        if name == "borrowing-class" {
+            // Then the topology controller and our write-back both own parts of the list of subnets.
+            let template = objects.iter_mut().find(|object| object["kind"] == "AWSClusterTemplate").unwrap();
+            template["spec"]["template"]["spec"]["network"] = tenant.account.lend_vpc();
+        }
+        let (before, _controller) = (tenant.account.facts(), tenant.controller(&["--sync-period=2s"]));
         objects.sort_by_key(|object| object["kind"] == "Cluster");
         tenant.kube.apply(name, &objects);
         let machines = tenant.until("awsmachines", |list| items(&list["items"]).iter().any(is_ready));
