@@ -61,14 +61,16 @@ impl Management {
         this
     }
 
-    /// With Cluster API's CRDs alone, for those who play its part themselves.
-    pub fn without_managers(crds: Crds) -> Self {
-        let this = Self::with_provider(crds);
-        this.install_crds(
-            read_all(&tools().join("cluster-api/source/config/crd/bases")),
-            "cluster.x-k8s.io/v1beta2",
-            None,
-        );
+    /// With Cluster API's CRDs alone, served at `version` alone, for those who play its part themselves.
+    pub fn without_managers(crds: Crds, version: &str) -> Self {
+        let (this, mut core) =
+            (Self::with_provider(crds), read_all(&tools().join("cluster-api/source/config/crd/bases")));
+        core.retain_mut(|crd| {
+            let versions = crd["spec"]["versions"].as_array_mut().unwrap();
+            versions.retain(|it| it["name"] == version);
+            versions.first_mut().map(|it| it["storage"] = true.into()).is_some()
+        });
+        this.install_crds(core, "cluster.x-k8s.io/v1beta2", None);
         this
     }
 

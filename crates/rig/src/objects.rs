@@ -54,6 +54,12 @@ pub fn machine(cluster: &str, name: &str, control_plane: bool, spec: Value) -> [
     })
 }
 
+/// As Cluster API does. `owner` must have been stored.
+pub fn give_owner(owned: &mut Value, owner: &Value) {
+    let metadata = &owner["metadata"];
+    owned["metadata"]["ownerReferences"] = json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"]}]);
+}
+
 /// Null if there is none.
 pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
     items(&object["status"]["conditions"]).iter().find(|condition| condition["type"] == name).unwrap_or(&Value::Null)

@@ -214,12 +214,15 @@ fn the_peer_takes_over(Built { lane, .. }: &Built) -> Vec<String> {
     lane.calls_until_quiet(from, QUIET, RESTLESS);
     drop(manager);
 
-    let from = lane.account.calls(0).len();
+    let (from, before) = (lane.account.calls(0).len(), lane.account.facts());
     let _manager = lane.start(Side::Peer, &[]);
     let mut writes = writes(&lane.calls_until_quiet(from, QUIET, RESTLESS));
     writes.sort();
     writes.dedup();
     println!("taking over, the peer called: {}", writes.join(", "));
+    let after = lane.account.facts();
+    surplus(&after, &before).iter().for_each(|fact| println!("taking over, the peer added: {fact}"));
+    surplus(&before, &after).iter().for_each(|fact| println!("taking over, the peer removed: {fact}"));
     // CAPA calls CreateBucket on every pass, and tags a borrowed NAT gateway whoever built the cluster.
     let is_grave = |action: &&String| {
         ["Create", "Allocate", "Run", "Revoke", "Delete", "Terminate"]

@@ -56,7 +56,7 @@ impl Stage {
     /// Builds, and starts this command again in a network that has only loopback. Only that second run gets a stage.
     fn set(options: Options, profile: &str) -> Result<Option<Self>> {
         if let Some(ours) = std::env::var_os(INSIDE) {
-            let kube = Management::without_managers(Crds::Others(&options.shared.join("capa-v2.11.1/crds")));
+            let kube = Management::without_managers(Crds::Others(&options.shared.join("capa-v2.11.1/crds")), "v1beta2");
             let identity = objects::ours("AWSClusterControllerIdentity", "default", json!({"allowedNamespaces": {}}));
             kube.create("-", &identity);
             return Ok(Some(Self { options, ours: ours.into(), kube, sandbox: Sandbox::start() }));
@@ -106,9 +106,7 @@ impl Lane<'_> {
 
     /// Creates an object of ours under its owner, as Cluster API would leave the two.
     fn create(&self, [mut owned, owner]: [Value; 2]) {
-        let owner = self.stage.kube.create(&self.name, &owner);
-        let reference = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"], "uid": owner["metadata"]["uid"]});
-        owned["metadata"]["ownerReferences"] = json!([reference]);
+        objects::give_owner(&mut owned, &self.stage.kube.create(&self.name, &owner));
         self.stage.kube.create(&self.name, &owned);
     }
 

@@ -2,11 +2,13 @@
 #![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod cli;
+mod clusterctl;
 mod controller;
 mod faults;
 mod features;
 mod identities;
 mod input;
 mod machines;
+mod serving;
 mod support;
 mod with_capas_files;

@@ -9,6 +9,8 @@ use slackwater_rig::objects::{namespace, secret};
 use slackwater_rig::{Account, Crds, Management, Process, Sandbox, manifest};
 use tempfile::TempDir;
 
+pub const OFTEN: &str = "--sync-period=2s";
+
 pub fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_slackwater"))
 }
