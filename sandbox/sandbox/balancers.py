@@ -222,3 +222,11 @@ def describe_classic(region: Region, params: Json) -> Json:
     for balancer in balancers:
         balancer["AvailabilityZones"] = [region.get(id)["AvailabilityZone"] for id in balancer["Subnets"]]
     return page(region, balancers, "LoadBalancerDescriptions", params, "elb")
+
+
+@handles("elb", "DescribeLoadBalancerAttributes")
+def classic_attributes(region: Region, params: Json) -> Json:
+    """moto adds the default again on each change."""
+    attributes = region.moto("elb", "DescribeLoadBalancerAttributes", params)["LoadBalancerAttributes"]
+    by_key = {it["Key"]: it for it in attributes.get("AdditionalAttributes") or []}
+    return {"LoadBalancerAttributes": {**attributes, "AdditionalAttributes": list(by_key.values())}}

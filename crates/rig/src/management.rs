@@ -104,7 +104,10 @@ impl Management {
     fn add_manager(&mut self, name: &str, package: &str, flags: &str) {
         let (config, port, health) =
             (tools().join("cluster-api/source").join(package).join("config"), free_port(), free_port());
-        self.install_crds(read_all(&config.join("crd/bases")), "cluster.x-k8s.io/v1beta2", Some(port));
+        let mut crds = read_all(&config.join("crd/bases"));
+        // As in a release. CAPA's ClusterClass refers to the older version.
+        crds.iter_mut().for_each(|crd| crd["metadata"]["labels"]["cluster.x-k8s.io/v1beta1"] = "v1beta1".into());
+        self.install_crds(crds, "cluster.x-k8s.io/v1beta2", Some(port));
         let flags = self.serving_flags(port, health, &format!("{flags} --kube-api-qps=200 --kube-api-burst=400"));
         self.kubernetes.run(name, flags);
         wait_for_health(health);

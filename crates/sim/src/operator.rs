@@ -182,7 +182,7 @@ impl Operator {
 
     /// Removes the machines and then the cluster, through any crashes.
     pub async fn destroy(&mut self) {
-        self.account.state().guard.is_destroying = true;
+        self.account.expect_teardown();
         loop {
             match self.try_destroy().await {
                 None => self.restart(),

@@ -74,7 +74,11 @@ fn a_seed_replays_exactly() {
 
 #[test]
 fn the_simulation_keeps_the_contract() {
-    run(async { contract::check(Account::new(0).as_ref()).await });
+    run(async {
+        let account = Account::new(0);
+        account.expect_teardown();
+        contract::check(account.as_ref()).await;
+    });
 }
 
 fn operator(habits: Habits) -> Operator {
@@ -153,13 +157,14 @@ fn a_failed_nat_gateway_is_replaced_under_the_same_address() {
 fn a_write_that_keeps_being_undone_rests_and_is_reported_with_both_values() {
     run(async {
         let mut operator = operator(Habits::default());
-        let mut ends = Vec::new();
+        operator.settle().await;
+        let (at_creation, mut ends) = (count(&operator, "ec2:ModifyVpcAttribute"), Vec::new());
         for _ in 0..4 {
-            ends.push(operator.reconcile().await.unwrap());
             Meddling::ChangeAttribute.commit(&operator.account, &mut fastrand::Rng::with_seed(0));
             sleep(LAG).await;
+            ends.push(operator.reconcile().await.unwrap());
         }
-        assert_eq!(count(&operator, "ec2:ModifyVpcAttribute"), 3);
+        assert_eq!(count(&operator, "ec2:ModifyVpcAttribute") - at_creation, 3);
         let End::Failed(failures) = &ends[3] else { panic!("{ends:?}") };
         assert!(
             failures[0].to_string().contains("flapping") && failures[0].to_string().contains("false → true"),

@@ -178,7 +178,8 @@ fn configure_target_group(
         (PRESERVE_CLIENT_IP, port.balancer.preserve_client_ip.to_string()),
     ];
     // Clients must not cling to a machine that has left. CAPA's groups lack this, and taking over changes nothing.
-    wanted.extend(group.balancers.is_empty().then(|| (CUT_DEREGISTERED, "true".to_owned())));
+    let is_named_by_us = port.target_names().any(|name| name == group.name);
+    wanted.extend(is_named_by_us.then(|| (CUT_DEREGISTERED, "true".to_owned())));
     let read = Query::Attributes(on.clone()).action();
     if draft.world.attributes_of(&on.id).is_some() || !draft.snapshot.denied.contains(read) {
         return draft.ensure_attributes(&on, &wanted);

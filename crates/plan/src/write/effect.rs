@@ -77,8 +77,16 @@ impl Inventory {
                 let (protocol, balancers) = ("TCP".into(), BTreeSet::new());
                 let group = TargetGroup { id: id(raw), tags, vpc, name, port, protocol, ipv6, check, balancers };
                 self.target_groups.add(group);
-                use balancer_attribute::{CUT_UNHEALTHY, DRAIN_UNHEALTHY, PRESERVE_CLIENT_IP};
-                self.born_with(raw, &[(PRESERVE_CLIENT_IP, "true"), (CUT_UNHEALTHY, "true"), (DRAIN_UNHEALTHY, "0")]);
+                use balancer_attribute::{CUT_DEREGISTERED, CUT_UNHEALTHY, DRAIN_UNHEALTHY, PRESERVE_CLIENT_IP};
+                self.born_with(
+                    raw,
+                    &[
+                        (PRESERVE_CLIENT_IP, "true"),
+                        (CUT_UNHEALTHY, "true"),
+                        (DRAIN_UNHEALTHY, "0"),
+                        (CUT_DEREGISTERED, "false"),
+                    ],
+                );
             }
             Write::CreateListener { balancer, port, target_group, tags } => {
                 self.balancers.get(&balancer)?;

@@ -63,6 +63,11 @@ impl Account {
         self.state().habits = habits;
     }
 
+    /// From now on, anything may be deleted.
+    pub fn expect_teardown(&self) {
+        self.state().guard.is_destroying = true;
+    }
+
     pub fn truth(&self) -> Inventory {
         self.state().truth.clone()
     }

@@ -153,7 +153,7 @@ fn given() -> Inventory {
         parent: (kind != ZoneKind::Availability).then(|| "us-east-2a".into()),
         available: true,
     };
-    let regular = ["a", "b", "c", "d"].map(|name| zone(name, ZoneKind::Availability));
+    let regular = ["a", "b", "c", "d", "e"].map(|name| zone(name, ZoneKind::Availability));
     let edge = [zone("-lcl-1a", ZoneKind::Local), zone("-wl1-wlz-1", ZoneKind::Wavelength)];
     let image = |id| Image {
         id: Id::new(id),

@@ -81,7 +81,7 @@ fn choices_at_creation() -> Vec<(&'static str, Value, &'static str)> {
         ("network.vpc.ipv6", json!({}), "routes ::/0 to egress-only gateway"),
         ("network.vpc.tags", json!({"only": "vpc"}), "VPC c-vpc: tag only=vpc"),
         ("network.vpc.availabilityZoneUsageLimit", json!(4), "subnet us-east-2d"),
-        ("network.vpc.availabilityZoneSelection", json!("Random"), "subnet us-east-2d"),
+        ("network.vpc.availabilityZoneSelection", json!("Random"), "subnet us-east-2e"),
         (
             "network.vpc.subnetSchema",
             json!("PreferPublic"),

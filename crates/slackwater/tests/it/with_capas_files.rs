@@ -222,30 +222,39 @@ fn generate(tenant: &Tenant, template: &str) -> Vec<Value> {
 }
 
 #[test]
-fn the_stock_templates_launch_a_registered_control_plane_and_hold_still() {
-    let class = "cluster-template-simple-clusterclass.yaml";
-    for (name, template) in [("stock", "cluster-template.yaml"), ("class", class), ("borrowing-class", class)] {
-        let tenant = Tenant::new(management(), name);
-        let mut objects = generate(&tenant, template);
-        if name == "borrowing-class" {
-            // Then the topology controller and our write-back both own parts of the list of subnets.
-            let template = objects.iter_mut().find(|object| object["kind"] == "AWSClusterTemplate").unwrap();
-            template["spec"]["template"]["spec"]["network"] = tenant.account.lend_vpc();
-        }
-        let (before, _controller) = (tenant.account.facts(), tenant.controller(&["--sync-period=2s"]));
-        objects.sort_by_key(|object| object["kind"] == "Cluster");
-        tenant.kube.apply(name, &objects);
-        let machines = tenant.until("awsmachines", |list| items(&list["items"]).iter().any(is_ready));
-        assert_eq!(condition(&machines["items"][0], "ELBAttached")["status"], "True");
-        let is_registered = |fact: &String| {
-            fact.contains("Targets.Target.Id Instances(")
-                || fact.starts_with("Classic") && fact.contains("InstanceId=Instances(")
-        };
-        assert!(tenant.account.facts().iter().any(is_registered));
-        tenant.assert_holds_still();
-        tenant.delete_cluster("stock");
-        assert_same(&tenant.account.facts(), &before);
-    }
+fn the_stock_template_launches_a_registered_control_plane_and_holds_still() {
+    let tenant = Tenant::new(management(), "stock");
+    launches_and_holds_still(&tenant, generate(&tenant, "cluster-template.yaml"));
+}
+
+const CLASS: &str = "cluster-template-simple-clusterclass.yaml";
+
+#[test]
+fn a_cluster_from_a_class_holds_still() {
+    let tenant = Tenant::new(management(), "class");
+    launches_and_holds_still(&tenant, generate(&tenant, CLASS));
+}
+
+/// The topology controller and our write-back then both own parts of the list of subnets.
+#[test]
+fn a_cluster_from_a_class_that_borrows_subnets_holds_still() {
+    let tenant = Tenant::new(management(), "borrowing-class");
+    let mut objects = generate(&tenant, CLASS);
+    let template = objects.iter_mut().find(|object| object["kind"] == "AWSClusterTemplate").unwrap();
+    template["spec"]["template"]["spec"]["network"] = tenant.account.lend_vpc();
+    launches_and_holds_still(&tenant, objects);
+}
+
+fn launches_and_holds_still(tenant: &Tenant, mut objects: Vec<Value>) {
+    let (before, _controller) = (tenant.account.facts(), tenant.controller(&["--sync-period=2s"]));
+    objects.sort_by_key(|object| object["kind"] == "Cluster");
+    tenant.kube.apply(tenant.name, &objects);
+    let machines = tenant.until("awsmachines", |list| items(&list["items"]).iter().any(is_ready));
+    assert_eq!(condition(&machines["items"][0], "ELBAttached")["status"], "True");
+    assert!(tenant.account.facts().iter().any(|fact| fact.contains("Targets.Target.Id Instances(")));
+    tenant.assert_holds_still();
+    tenant.delete_cluster("stock");
+    assert_same(&tenant.account.facts(), &before);
 }
 
 fn the_installers_sequence_runs_with_its_flags(kube: &Management) {
