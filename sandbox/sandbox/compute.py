@@ -101,16 +101,15 @@ def terminate_instances(region: Region, params: Json) -> Json:
     return {"TerminatingInstances": [{"InstanceId": it["InstanceId"], "CurrentState": it["State"]} for it in instances]}
 
 
-def _modify(region: Region, params: Json, field: str) -> None:
+def _modify(region: Region, params: Json, field: str) -> Json:
     instance = region.get(params["InstanceId"])
     changes = {key: value for key, value in params.items() if key in instance[field]}
     region.fixes[instance["InstanceId"]][field] = {**instance[field], **changes}
+    return {}
 
 
-handles("ec2", "ModifyInstanceMetadataOptions")(lambda region, params: _modify(region, params, "MetadataOptions") or {})
-handles("ec2", "ModifyPrivateDnsNameOptions")(
-    lambda region, params: _modify(region, params, "PrivateDnsNameOptions") or {}
-)
+handles("ec2", "ModifyInstanceMetadataOptions")(lambda region, params: _modify(region, params, "MetadataOptions"))
+handles("ec2", "ModifyPrivateDnsNameOptions")(lambda region, params: _modify(region, params, "PrivateDnsNameOptions"))
 
 
 @handles("ec2", "ModifyNetworkInterfaceAttribute")
