@@ -132,6 +132,8 @@ fn settled_apply(stage: &Stage) {
     apply(&[UNLIMITED]);
     lane.account.configure(json!({"throttle": true, "seconds": {"call": 0.15}}));
     let calls = (0..RUNS).map(|_| {
+        // Lets the buckets refill that the last run drained.
+        std::thread::sleep(QUIET);
         let from = lane.account.calls(0).len();
         apply(&[]);
         lane.account.calls(from).len() as f64

@@ -56,6 +56,13 @@ fn role(api_version: &str, kind: &str) -> Option<Role> {
     }
 }
 
+/// Skipping such a document would leave a cluster out of a run that succeeds.
+fn misspelt(api_version: &str, kind: &str) -> Option<Kind> {
+    let is_near = |meant: &Kind| strsim::damerau_levenshtein(&meant.name().to_lowercase(), &kind.to_lowercase()) <= 1;
+    let is_unknown = api_version.starts_with(GROUP) && Kind::named(kind).is_none();
+    Kind::ALL.into_iter().filter(|_| is_unknown).find(is_near)
+}
+
 /// Goes by the text, since it must also hold for a document that cannot be parsed.
 fn may_hold_secret(text: &str) -> bool {
     let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -107,7 +114,13 @@ fn object(node: Rc<Node>, source: &Rc<Source>, purpose: Purpose, report: &mut Re
         _ => true,
     });
     let Some(role) = role else {
-        report.skip(label);
+        match misspelt(node.text_at("apiVersion"), kind) {
+            Some(meant) => {
+                let message = format!("{label}: no such kind; did you mean {meant}?");
+                report.at(Severity::Error, source, node.locate(&Path::of("kind").0), &message);
+            }
+            None => report.skip(label),
+        }
         return None;
     };
     let mut object = node.to_json(if let Role::Ours(kind) = role { schema::of(kind) } else { &OTHERS });

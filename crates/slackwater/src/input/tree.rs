@@ -39,6 +39,20 @@ pub type Fault = (Place, String);
 
 /// Yields nothing for a document of only comments.
 pub fn parse(text: &str) -> Result<Option<Rc<Node>>, Fault> {
+    build(text).map_err(|fault| no_break_space(text).unwrap_or(fault))
+}
+
+/// One that was pasted from a web page looks like a space, and makes the parser stumble somewhere else.
+fn no_break_space(text: &str) -> Option<Fault> {
+    text.lines().enumerate().find_map(|(line, content)| {
+        let before = content.split_once('\u{a0}')?.0;
+        let is_syntax = before.trim_start_matches([' ', '-']).is_empty() || before.ends_with(':');
+        let place = Place { line, column: before.chars().count(), width: 1 };
+        is_syntax.then(|| (place, "this is a no-break space (U+00A0), and YAML needs a plain one".into()))
+    })
+}
+
+fn build(text: &str) -> Result<Option<Rc<Node>>, Fault> {
     let most_size = (64 << 10) + text.len() * MOST_GROWTH;
     let mut builder = Builder { parser: Parser::new_from_str(text), anchors: BTreeMap::new(), most_size };
     let root = builder.node(0)?;
@@ -212,7 +226,9 @@ impl Node {
         let typed = match (json::text(schema, "type"), text.to_ascii_lowercase().as_str()) {
             ("boolean", "true" | "yes" | "on") => Some(true.into()),
             ("boolean", "false" | "no" | "off") => Some(false.into()),
-            ("integer", _) => serde_json::from_str(text).ok().filter(Value::is_number),
+            ("integer", _) => {
+                serde_json::from_str(text.strip_suffix(".0").unwrap_or(text)).ok().filter(Value::is_number)
+            }
             ("", _) if plain => {
                 serde_json::from_str(text).ok().filter(|value: &Value| value.is_number() || value.is_boolean())
             }

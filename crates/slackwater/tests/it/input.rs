@@ -27,6 +27,7 @@ fn every_way_of_saving_one_cluster_gives_the_same_plan() {
             .replace(": 1}", ": ${ZONES}}\n    subnets: ${NONE}")
             .replace("nlb}", "${TYPE}, crossZoneLoadBalancing: ${NO}}"),
         clean.replace(": 1}", ": '${UNSET:=1}'}"),
+        clean.replace(": 1}", ": 1.0}"),
         object.to_string(),
         format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": [object]})),
     ];
@@ -75,7 +76,7 @@ fn all_faults_come_in_one_run_with_their_places_and_nothing_is_called() {
 #[test]
 fn bad_input_is_refused_with_its_cause() {
     let many: Vec<_> = (0..61).map(|n| format!("10.{n}.0.0/16")).collect();
-    let cases: [(Vec<u8>, &str); 9] = [
+    let cases: [(Vec<u8>, &str); 12] = [
         (format!("{HEAD}spec: {{region: '${{REGION}}'}}").into(), "the variable REGION is not set"),
         (format!("{HEAD}spec:\n\tregion: a").into(), "not valid YAML"),
         (format!("{HEAD}{CLEAN}---\n{HEAD}{CLEAN}").into(), "given twice"),
@@ -88,6 +89,9 @@ fn bad_input_is_refused_with_its_cause() {
             format!("{HEAD}spec: {{region: us-east-2, network: {{nodePortIngressRuleCidrBlocks: {many:?}}}}}").into(),
             "AWS allows 60",
         ),
+        (format!("{HEAD}{CLEAN}").replacen(": ", ":\u{a0}", 1).into(), "no-break space"),
+        (format!("{HEAD}{CLEAN}").replace("AWSCluster", "AWSClustr").into(), "did you mean AWSCluster?"),
+        (format!("{HEAD}{CLEAN}").replace("AWSCluster", "AwsCluster").into(), "did you mean AWSCluster?"),
         (b"kind: \xff".into(), "UTF-8"),
         (Vec::new(), "no AWSCluster"),
         (format!("{HEAD}spec: {{region: \"\\e[2J\"}}").into(), r"\u{1b}"),
