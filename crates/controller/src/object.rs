@@ -37,6 +37,14 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Keeps the object as text until `wait` ends. A whole fleet waits for the same reads, and trees are large.
+    pub async fn shelved<T>(&mut self, wait: impl Future<Output = T>) -> T {
+        let texts = [&mut self.stored, &mut self.wanted].map(|tree| tree.take().to_string());
+        let result = wait.await;
+        [self.stored, self.wanted] = texts.map(|text| serde_json::from_str(&text).unwrap_or_default());
+        result
+    }
+
     /// Fails with a conflict if someone has changed the object since it was read: their edit is never overwritten.
     pub async fn save(&mut self, view: &mut View) -> Result<()> {
         let [stored, wanted] =

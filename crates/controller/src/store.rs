@@ -136,7 +136,7 @@ fn marks(kind: Watched, object: &Value) -> Vec<String> {
     }
 }
 
-fn only(object: &Value, fields: &[&str]) -> Value {
+pub fn only(object: &Value, fields: &[&str]) -> Value {
     let mut kept = json!({});
     fields.iter().for_each(|field| {
         json::set_or_remove(&mut kept, field, Some(json::get(object, field).clone()).filter(|it| !it.is_null()))

@@ -50,7 +50,9 @@ pub async fn reconcile(pass: &mut Pass<'_>) -> Result<Next> {
         .for_each(|condition| pass.conditions().set(condition, Verdict::True));
 
     findings.warnings.iter().for_each(|warning| pass.warn("SpecWarning", &warning.to_string()));
-    match (rivals::earliest(pass, &object, &cluster, &session).await, deleting) {
+    let rival = rivals::earliest(pass, &object, &cluster, &session).await;
+    drop(object);
+    match (rival, deleting) {
         (Some(Rival::Certain(_)), true) => pass.let_go(keys::CLUSTER_FINALIZER).await,
         (Some(Rival::Certain(message) | Rival::Possible(message)), _) => {
             pass.halt(READY, Verdict::Failed("ClaimedByAnotherCluster", message), Next::Retry).await

@@ -19,7 +19,7 @@ use super::Next;
 use super::pass::Pass;
 use crate::kubernetes::{Kubernetes, Watched};
 use crate::progress::Progress;
-use crate::store::View;
+use crate::store::{self, View};
 
 /// Secrets are not watched, and an installer makes them after the machines.
 const SECRET_POLL: Duration = Duration::from_secs(2);
@@ -51,9 +51,15 @@ pub async fn bootstrap_data(kubernetes: &Kubernetes, object: &Value, machine: &V
 }
 
 pub async fn reconcile(pass: &mut Pass<'_>) -> Result<Next> {
-    let (intent, session, is_leaving) = match prepare(pass).await? {
+    let Prepared { intent, login, is_leaving } = match Box::pin(prepare(pass)).await? {
         Ok(prepared) => prepared,
         Err(next) => return Ok(next),
+    };
+    let session = match pass.sign_in(&login).await {
+        Ok(session) => session,
+        Err(refusal) => {
+            return pass.halt(INSTANCE_READY, Verdict::Failed(refusal.reason, refusal.message), Next::Retry).await;
+        }
     };
     let deleting = json::is_deleting(&pass.object.wanted);
     if deleting || is_leaving {
@@ -64,8 +70,16 @@ pub async fn reconcile(pass: &mut Pass<'_>) -> Result<Next> {
     }
 }
 
-/// Gathers the inputs, or ends the pass. The flag says that the Machine is being deleted.
-async fn prepare(pass: &mut Pass<'_>) -> Result<Result<(MachineIntent, Session, bool), Next>> {
+struct Prepared {
+    intent: MachineIntent,
+    /// Only what signing in needs of the AWSCluster, since every machine of a fleet may be waiting with a copy.
+    login: Value,
+    /// The Machine is being deleted.
+    is_leaving: bool,
+}
+
+/// Gathers the inputs, or ends the pass.
+async fn prepare(pass: &mut Pass<'_>) -> Result<Result<Prepared, Next>> {
     let (context, object) = (pass.context, pass.object.wanted.clone());
     let (namespace, deleting) = (json::namespace(&object), json::is_deleting(&object));
     let machine = json::owner(&object, "Machine")
@@ -115,12 +129,8 @@ async fn prepare(pass: &mut Pass<'_>) -> Result<Result<(MachineIntent, Session, 
         return halt(verdict, if is_named { Next::In(SECRET_POLL) } else { Next::Never }).await;
     }
     findings.warnings.iter().for_each(|warning| pass.warn("SpecWarning", &warning.to_string()));
-    match pass.sign_in(&aws_cluster).await {
-        Ok(session) => Ok(Ok((intent, session, json::is_deleting(&machine)))),
-        Err(refusal) => {
-            pass.halt(INSTANCE_READY, Verdict::Failed(refusal.reason, refusal.message), Next::Retry).await.map(Err)
-        }
-    }
+    let login = store::only(&aws_cluster, &["metadata.namespace", "spec.region", "spec.identityRef"]);
+    Ok(Ok(Prepared { intent, login, is_leaving: json::is_deleting(&machine) }))
 }
 
 async fn pursue(pass: &mut Pass<'_>, intent: &MachineIntent, goal: &dyn Goal, session: &Session) -> Result<Next> {

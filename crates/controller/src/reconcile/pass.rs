@@ -118,7 +118,8 @@ impl<'a> Pass<'a> {
 
     pub async fn sign_in(&mut self, aws_cluster: &Value) -> Result<Session, Refusal> {
         let identity = self.context.identities.resolve(self.view, aws_cluster).await?;
-        let session = self.context.sessions.get(json::text(aws_cluster, "spec.region"), &identity).await;
+        let session = self.context.sessions.get(json::text(aws_cluster, "spec.region"), &identity);
+        let session = self.object.shelved(Box::pin(session)).await;
         session.map_err(|error| Refusal::of_credentials(format!("cannot sign in to AWS: {error}")))
     }
 
@@ -129,11 +130,14 @@ impl<'a> Pass<'a> {
         goal: &dyn Goal,
     ) -> Option<Result<(Observation, Plan), Failure>> {
         let engine = Engine { cloud: &session.cloud, memory: &self.recollection.memory };
-        let observed = tokio::select! {
-            observed = engine.observe(goal) => observed,
-            () = self.view.outdated() => return None,
-            () = self.context.stop.cancelled() => return None,
+        let observing = async {
+            tokio::select! {
+                observed = engine.observe(goal) => Some(observed),
+                () = self.view.outdated() => None,
+                () = self.context.stop.cancelled() => None,
+            }
         };
+        let observed = self.object.shelved(Box::pin(observing)).await?;
         Some(observed.map(|observation| {
             let plan = goal.plan(&observation.snapshot);
             self.take_note_of(&plan);
