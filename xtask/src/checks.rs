@@ -63,5 +63,5 @@ pub fn lint() -> Result<()> {
     python("ruff", "format --no-cache --check")?;
     python("mypy", ".")?;
     run(&mut command(tool("shellcheck"), ".ci/run crates/plan/src/machine/fetch-bootstrap-data.sh"))?;
-    run(command(tool("actionlint"), ".github/workflows/release.yml -shellcheck").arg(tool("shellcheck")))
+    run(command(tool("actionlint"), "-shellcheck").arg(tool("shellcheck")).arg(".github/workflows/release.yml"))
 }
