@@ -7,6 +7,10 @@ use std::time::Instant;
 use slackwater_sim::fleet::{self, Cost};
 use slackwater_sim::scenario::{self, Story};
 
+/// The same as the product has, so that the figures hold for it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).collect();
     match (words.first(), &words.iter().map(|word| word.parse().ok()).collect::<Vec<_>>()[..]) {
