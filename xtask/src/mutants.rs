@@ -8,7 +8,7 @@ use slackwater_rig::{repository, tools};
 use crate::shell::{cargo, command, run as execute};
 
 /// What is broken, in which file of `crates/`, and the text that is replaced to break it.
-pub const MUTANTS: [(&str, &str, &str, &str); 10] = [
+pub const MUTANTS: [(&str, &str, &str, &str); 14] = [
     ("client tokens", "engine/src/step.rs", "cloud.write(write, token.as_deref())", "cloud.write(write, None)"),
     ("looking before repeating a create", "engine/src/step.rs", "memory.doubt(write);", "return Ok(());"),
     (
@@ -39,6 +39,15 @@ pub const MUTANTS: [(&str, &str, &str, &str); 10] = [
         "(Source::PrefixList(list), _) if false =>",
     ),
     ("leaving a borrowed VPC alone", "plan/src/cluster/teardown.rs", "if intent.owns(vpc) {", "if true {"),
+    (
+        "recording a machine's tags first",
+        "api/src/machine/write_back.rs",
+        "record_applied(object, intent, world, false);",
+        "",
+    ),
+    ("forgetting tags only past the lag", "engine/src/observe.rs", "= self.memory.is_past_lag();", "= true;"),
+    ("stopping for the record", "engine/src/converge.rs", "if run.keeps_record &&", "if false &&"),
+    ("a subnet before a target group", "plan/src/cluster/listeners.rs", "(new), first_subnet)", "(new), None)"),
 ];
 
 pub fn run() -> Result<()> {

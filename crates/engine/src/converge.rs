@@ -17,6 +17,8 @@ pub struct Run<'a> {
     pub stop: CancellationToken,
     /// Also wait until AWS's reads show every write, as a process must that is about to forget them.
     pub until_visible: bool,
+    /// The caller stores the object's record, so stop for it whenever a plan [outruns](Goal::outruns_record) that.
+    pub keeps_record: bool,
     pub on_event: &'a (dyn Fn(Event<'_>) + Send + Sync),
 }
 
@@ -41,6 +43,8 @@ pub struct Outcome {
     pub plan: Plan,
     /// See [`Observation::caught_up`].
     pub caught_up: bool,
+    /// See [`Observation::past_lag`].
+    pub past_lag: bool,
     pub writes: usize,
 }
 
@@ -62,6 +66,7 @@ impl Engine<'_> {
             snapshot: Snapshot::default(),
             plan: Plan::default(),
             caught_up: false,
+            past_lag: false,
             writes: 0,
         };
         let failures = Mutex::new(BTreeMap::new());
@@ -75,8 +80,9 @@ impl Engine<'_> {
                 None => break End::Stopped,
                 Some(Err(failure)) if failure.needs_a_person() => break End::Failed(vec![failure]),
                 Some(Err(failure)) => Some(failure.to_string()),
-                Some(Ok(Observation { snapshot, caught_up })) => {
-                    (outcome.plan, outcome.snapshot, outcome.caught_up) = (goal.plan(&snapshot), snapshot, caught_up);
+                Some(Ok(Observation { snapshot, caught_up, past_lag })) => {
+                    (outcome.plan, outcome.snapshot) = (goal.plan(&snapshot), snapshot);
+                    (outcome.caught_up, outcome.past_lag) = (caught_up, past_lag);
                     let plan = &outcome.plan;
                     (run.on_event)(Event::Planned(plan));
                     problem_since = plan.problem.as_ref().map(|_| problem_since.unwrap_or_else(Instant::now));
@@ -86,6 +92,7 @@ impl Engine<'_> {
                         Some(problem) if problem.may_be_lag && could_be_lag => Some(problem.message.clone()),
                         Some(problem) => break End::Refused(problem.clone()),
                         None if plan.is_settled() && (caught_up || !run.until_visible) => break End::Settled,
+                        None if run.keeps_record && goal.outruns_record(plan) => break End::Stopped,
                         None if plan.steps.is_empty() => Some("AWS's reads have yet to show what was written".into()),
                         None => {
                             let report = Round::new(*self, goal, &outcome.snapshot, run, &failures).run(plan).await;

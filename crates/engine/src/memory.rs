@@ -28,6 +28,7 @@ const UNGUARDED: [Kind; 3] = [Kind::Vpc, Kind::InternetGateway, Kind::Address];
 
 pub struct Memory {
     timing: Timing,
+    born: Instant,
     state: Mutex<State>,
 }
 
@@ -64,7 +65,8 @@ struct Doubt {
 impl Memory {
     /// `seed` is for jitter.
     pub fn new(timing: Timing, seed: u64) -> Self {
-        Self { timing, state: Mutex::new(State { rng: fastrand::Rng::with_seed(seed), ..State::default() }) }
+        let state = Mutex::new(State { rng: fastrand::Rng::with_seed(seed), ..State::default() });
+        Self { timing, born: Instant::now(), state }
     }
 
     pub fn timing(&self) -> Timing {
@@ -76,6 +78,11 @@ impl Memory {
         let state = self.state();
         let latest = state.writes.iter().map(|it| it.at).chain(state.doubts.iter().map(|it| it.at)).max()?;
         Some(latest + self.timing.read_lag).filter(|at| *at > Instant::now())
+    }
+
+    /// Whether a read that starts now shows every write, those of the process before this one too.
+    pub(crate) fn is_past_lag(&self) -> bool {
+        self.born.elapsed() >= self.timing.read_lag && self.uncorrected_from().is_none()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

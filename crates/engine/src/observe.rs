@@ -19,11 +19,14 @@ pub struct Observation {
     pub snapshot: Snapshot,
     /// AWS's reads showed every write of ours, so a fresh process would see the same.
     pub caught_up: bool,
+    /// No write was recent enough for the reads to miss, so what they lack is gone and its record may be dropped.
+    pub past_lag: bool,
 }
 
 impl Engine<'_> {
     pub async fn observe(&self, goal: &dyn Goal) -> Result<Observation, Failure> {
         self.memory.expire();
+        let past_lag = self.memory.is_past_lag();
         let (mut seen, mut asked) = (Inventory::default(), BTreeSet::new());
         let view = loop {
             let view = self.memory.correct(&seen);
@@ -50,7 +53,8 @@ impl Engine<'_> {
         self.memory.saw(&seen);
         let unseen = view.resources().map(|it| it.raw_id()).filter(|id| seen.find(id).is_none()).cloned().collect();
         let caught_up = readable(view.clone(), &seen) == seen && !self.memory.has_doubts();
-        Ok(Observation { snapshot: Snapshot { inventory: view, unseen, denied: self.memory.denied() }, caught_up })
+        let snapshot = Snapshot { inventory: view, unseen, denied: self.memory.denied() };
+        Ok(Observation { snapshot, caught_up, past_lag })
     }
 
     pub(crate) async fn read(&self, query: &Query) -> Result<Inventory, Error> {

@@ -18,6 +18,11 @@ pub trait Goal: Send + Sync {
     /// Differs between goals that want different things.
     fn fingerprint(&self) -> u64;
 
+    /// Whether `plan` adds something that could not be told from others' work later, as the object has no record of it.
+    fn outruns_record(&self, _plan: &Plan) -> bool {
+        false
+    }
+
     /// The UID of the Kubernetes object behind it, which goes into client tokens.
     fn uid(&self) -> Option<&str> {
         None

@@ -112,7 +112,7 @@ impl Operator {
     pub async fn settle(&mut self) {
         loop {
             match self.reconcile().await {
-                None => {}
+                None | Some(End::Stopped) => {}
                 Some(End::Settled) => return,
                 Some(End::Failed(failures)) if !failures.iter().any(Failure::needs_a_person) => {}
                 // Others may undo one write often enough for it to rest.
@@ -137,12 +137,11 @@ impl Operator {
             cluster.intent.tag_record = cluster.intent.tags_claimed(&cluster.intent.plan(&first.snapshot));
             cluster::record_tags(&mut self.object, &cluster.intent.tag_record);
         }
-        let run = Run { stop: CancellationToken::new(), until_visible: !self.records, on_event: &trace_event };
-        let outcome = engine.converge(&cluster.intent, Some(first), &run).await;
+        let outcome = engine.converge(&cluster.intent, Some(first), &terms(self.records)).await;
         if self.records && outcome.end == End::Settled {
             cluster::write_back(&mut self.object, &cluster, &outcome.snapshot);
             if outcome.caught_up {
-                cluster::record_tags(&mut self.object, &cluster.intent.tags_set());
+                cluster::record_tags(&mut self.object, &cluster.intent.tags_settled(outcome.past_lag));
             }
         }
         outcome.end
@@ -167,12 +166,15 @@ impl Operator {
         let memories: Vec<_> = intents.iter().map(|intent| self.memory(&intent.name)).collect();
         let cloud = &self.cloud;
         let passes = self.machines.iter_mut().zip(&intents).zip(&memories).map(async |((object, intent), memory)| {
-            if intent.recorded.is_none() {
-                machine::record_before(object, intent);
-            }
-            let Outcome { end, snapshot, .. } = converge(cloud, memory, intent, false).await;
+            let engine = Engine { cloud, memory };
+            let first = match engine.observe(intent).await {
+                Ok(first) => first,
+                Err(failure) => return End::Failed(vec![failure]),
+            };
+            machine::record_before(object, intent, &first.snapshot.inventory);
+            let Outcome { end, snapshot, past_lag, .. } = engine.converge(intent, Some(first), &terms(true)).await;
             if end == End::Settled {
-                machine::record_settled(object, intent, &snapshot.inventory);
+                machine::record_settled(object, intent, &snapshot.inventory, past_lag);
                 machine::write_back(&mut Conditions { object, now: "" }, intent, &snapshot.inventory, &Holdups::new());
             }
             end
@@ -206,13 +208,11 @@ impl Operator {
         let (teardown, memory) =
             (Teardown { cluster: self.cluster().intent, machines: Machines::Await([].into()) }, self.memory(""));
         let work = async {
-            let outcomes = join_all(
-                removals.iter().zip(&memories).map(|(goal, memory)| converge(&self.cloud, memory, goal, true)),
-            )
-            .await;
+            let outcomes =
+                join_all(removals.iter().zip(&memories).map(|(goal, memory)| remove(&self.cloud, memory, goal))).await;
             match outcomes.into_iter().find(|outcome| outcome.end != End::Settled) {
                 Some(outcome) => outcome.end,
-                None => converge(&self.cloud, &memory, &teardown, true).await.end,
+                None => remove(&self.cloud, &memory, &teardown).await.end,
             }
         };
         survive(&self.account, work).await
@@ -229,10 +229,13 @@ fn trace_event(event: Event) {
     }
 }
 
-async fn converge(cloud: &Batched, memory: &Memory, goal: &dyn Goal, until_visible: bool) -> Outcome {
-    Engine { cloud, memory }
-        .converge(goal, None, &Run { stop: CancellationToken::new(), until_visible, on_event: &trace_event })
-        .await
+/// Whoever keeps no record must see each write before leaving.
+fn terms(keeps_record: bool) -> Run<'static> {
+    Run { stop: CancellationToken::new(), until_visible: !keeps_record, keeps_record, on_event: &trace_event }
+}
+
+async fn remove(cloud: &Batched, memory: &Memory, goal: &dyn Goal) -> Outcome {
+    Engine { cloud, memory }.converge(goal, None, &terms(false)).await
 }
 
 async fn survive<T>(account: &Account, work: impl Future<Output = T>) -> Option<T> {

@@ -223,3 +223,76 @@ fn a_fleet_shares_its_listings_and_writes_nothing() {
     // Only attributes cannot be listed: those of the VPC, the load balancer and the target group.
     assert_eq!((more.calls - few.calls, more.writes), (4 * 3, 0));
 }
+
+fn carriers_of(operator: &Operator, key: &str) -> usize {
+    operator.account.truth().resources().filter(|it| it.tags().contains_key(key)).count()
+}
+
+#[test]
+fn a_tag_that_is_dropped_right_after_a_crash_leaves_the_machine() {
+    run(async {
+        let mut operator = operator(Habits::default());
+        operator.add_machine("m", false, json!({"instanceType": "m6i.large"}));
+        operator.settle().await;
+        operator.machines[0]["spec"]["additionalTags"] = json!({"team": "a"});
+        let strike = Some((operator.account.writes().len() + 1, Strike::Crash));
+        operator.account.set_habits(Habits { strike, ..Habits::default() });
+        assert_eq!(operator.reconcile().await, None);
+        assert!(carriers_of(&operator, "team") > 0);
+
+        operator.machines[0]["spec"]["additionalTags"] = json!({});
+        operator.settle().await;
+        assert_eq!(carriers_of(&operator, "team"), 0);
+    });
+}
+
+#[test]
+fn a_dropped_tag_is_not_forgotten_on_a_read_from_before_it_was_set() {
+    run(async {
+        let mut operator = operator(Habits::default());
+        operator.add_machine("m", false, json!({"instanceType": "m6i.large"}));
+        operator.settle().await;
+        operator.account.set_habits(Habits { lag: Duration::from_secs(240), ..Habits::default() });
+        operator.account.tamper(|_| {});
+        for tags in [json!({"team": "a"}), json!({})] {
+            operator.edit("additionalTags", tags);
+            operator.settle().await;
+            operator.restart();
+        }
+        sleep(LAG).await;
+        operator.settle().await;
+        assert_eq!(carriers_of(&operator, "team"), 0);
+    });
+}
+
+#[test]
+fn tags_leave_a_borrowed_subnet_though_the_first_plan_had_none() {
+    // Under some seeds, the first read after the restart misses the load balancer.
+    for seed in 0..40 {
+        run(async {
+            let mut operator = Operator::new(&Account::new(seed), "c", specs::nlb());
+            operator.edit("controlPlaneLoadBalancer.loadBalancerType", json!("classic"));
+            operator.edit("network", specs::lend_vpc(&operator.account));
+            sleep(LAG).await;
+            operator.account.set_habits(Habits { lag: Duration::from_secs(280), erratic: true, ..Habits::default() });
+            operator.account.tamper(|_| {});
+            operator.settle().await;
+            operator.restart();
+            operator.edit("additionalTags", json!({"team": "a"}));
+            operator.settle().await;
+            assert!(operator.account.truth().subnets.iter().all(|it| it.tags().contains_key("team")));
+            // As the controller does before it lets go of an object that is older than itself.
+            sleep(LAG).await;
+            operator.destroy().await;
+            assert_eq!(carriers_of(&operator, "team"), 0);
+        });
+    }
+}
+
+#[test]
+fn a_target_group_waits_for_a_subnet_to_pin_its_vpc() {
+    let plan = run(async { operator(Habits::default()).plan().await });
+    let of_kind = |kind| plan.steps.iter().filter(move |step| step.subject.handle.kind == kind);
+    let target_group = of_kind(Kind::TargetGroup).next().unwrap();
+    assert!(of_kind(Kind::Subnet).any(|subnet| target_group.after.contains(&subnet.id)));
+}

@@ -5,8 +5,6 @@ mod options;
 mod template;
 mod write_back;
 
-use std::collections::BTreeSet;
-
 pub use bootstrap::BootstrapData;
 use serde_json::Value;
 use slackwater_plan::machine::{Choice, HostIntent, ImageChoice, MachineIntent, Site, SiteSubnet};
@@ -98,8 +96,8 @@ pub(crate) fn read_at(
         control_plane,
         pooled: is_of_pool(object),
         tags,
-        recorded_tags: recorded_keys(object, keys::MACHINE_TAGS),
-        recorded_groups: recorded_keys(object, keys::MACHINE_GROUPS).iter().map(|id| Id::new(id)).collect(),
+        recorded_tags: last_applied(object, keys::MACHINE_TAGS).keys().cloned().collect(),
+        recorded_groups: last_applied(object, keys::MACHINE_GROUPS).keys().map(|id| Id::new(id)).collect(),
         groups: groups(&source, control_plane, findings),
         extra_groups: extra_groups
             .filter_map(|(path, it)| choice(it, Resource::SecurityGroup, &path, findings))
@@ -124,10 +122,8 @@ pub fn is_of_pool(object: &Value) -> bool {
     json::label(object, keys::POOL_NAME).is_some()
 }
 
-fn recorded_keys(object: &Value, annotation: &str) -> BTreeSet<String> {
-    let stored =
-        json::annotation(object, annotation).and_then(|text| serde_json::from_str::<serde_json::Map<_, _>>(text).ok());
-    stored.into_iter().flatten().map(|(key, _)| key).collect()
+fn last_applied(object: &Value, annotation: &str) -> serde_json::Map<String, Value> {
+    json::annotation(object, annotation).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
 fn site(source: &Source, control_plane: bool) -> Site {

@@ -1,8 +1,6 @@
 //! Records on an AWSMachine what AWS assigned, and how the machine stands.
 
-use std::collections::BTreeMap;
-
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use slackwater_plan::Area;
 use slackwater_plan::machine::{Delivery, HostIntent, MachineIntent};
 use slackwater_plan::model::{Instance, InstanceState, Inventory};
@@ -15,8 +13,9 @@ pub const INSTANCE_READY: &str = "InstanceReady";
 const GROUPS_READY: &str = "SecurityGroupsReady";
 const ATTACHED: &str = "ELBAttached";
 
-/// What must be on the object before bootstrap data is stored, so that no crash can lose track of it.
-pub fn record_before(object: &mut Value, intent: &MachineIntent) {
+/// What must be on the object before anything is written, so that no crash can lose track of it.
+pub fn record_before(object: &mut Value, intent: &MachineIntent, world: &Inventory) {
+    record_applied(object, intent, world, false);
     let Some(bootstrap) = &intent.bootstrap else { return };
     match &bootstrap.delivery {
         Delivery::Chunks { store, prefix, .. } => {
@@ -33,8 +32,8 @@ pub fn record_before(object: &mut Value, intent: &MachineIntent) {
     }
 }
 
-/// What may be recorded only once AWS matches the intent.
-pub fn record_settled(object: &mut Value, intent: &MachineIntent, world: &Inventory) {
+/// What may be recorded only once AWS matches the intent. What the spec has dropped is forgotten only if `past_lag`.
+pub fn record_settled(object: &mut Value, intent: &MachineIntent, world: &Inventory, past_lag: bool) {
     let Some(instance) = intent.instance(world) else { return };
     if intent.discard_bootstrap_data || instance.state.is_ending() {
         json::remove(object, "spec.cloudInit.secretPrefix");
@@ -43,11 +42,21 @@ pub fn record_settled(object: &mut Value, intent: &MachineIntent, world: &Invent
             all.retain(|key, _| key != keys::BOOTSTRAP_OBJECT && key != keys::EARLIER_BOOTSTRAP);
         }
     }
-    let groups = instance.vpc.as_ref().map(|vpc| intent.resolve_extra_groups(world, vpc).0).unwrap_or_default();
-    let groups: BTreeMap<_, _> = groups.iter().map(|id| (id.to_string(), json!({}))).collect();
-    for (key, record) in [(keys::MACHINE_TAGS, json!(intent.tags)), (keys::MACHINE_GROUPS, json!(groups))] {
-        if record != json!({}) || json::annotation(object, key).is_some() {
-            json::annotate(object, key, record.to_string());
+    record_applied(object, intent, world, past_lag);
+}
+
+/// Notes which tags and groups are ours to take away again.
+fn record_applied(object: &mut Value, intent: &MachineIntent, world: &Inventory, forget_others: bool) {
+    let vpc = intent.instance(world).and_then(|instance| instance.vpc.as_ref()).or(intent.site.vpc.as_ref());
+    let groups = vpc.map(|vpc| intent.resolve_extra_groups(world, vpc).0).unwrap_or_default();
+    let groups: Map<_, _> = groups.iter().map(|id| (id.to_string(), json!({}))).collect();
+    let tags = intent.tags.iter().map(|(key, value)| (key.clone(), json!(value))).collect();
+    for (key, wanted) in [(keys::MACHINE_TAGS, tags), (keys::MACHINE_GROUPS, groups)] {
+        let stored = super::last_applied(object, key);
+        let mut record = if forget_others { Map::new() } else { stored.clone() };
+        record.extend(wanted);
+        if record != stored {
+            json::annotate(object, key, Value::Object(record).to_string());
         }
     }
 }

@@ -95,7 +95,7 @@ async fn build(pass: &mut Pass<'_>, mut cluster: Cluster, session: &Session) -> 
     }
     let has_endpoint = cluster::write_back(&mut pass.object.wanted, &cluster, &outcome.snapshot);
     if outcome.end == End::Settled && outcome.caught_up {
-        cluster::record_tags(&mut pass.object.wanted, &cluster.intent.tags_set());
+        cluster::record_tags(&mut pass.object.wanted, &cluster.intent.tags_settled(outcome.past_lag));
     }
     let mut conditions = pass.conditions();
     if outcome.end == End::Settled && has_endpoint {

@@ -147,7 +147,7 @@ async fn pursue(pass: &mut Pass<'_>, intent: &MachineIntent, goal: &dyn Goal, se
     let (deleting, before) = (json::is_deleting(&pass.object.wanted), first.snapshot.inventory.clone());
     if !deleting {
         pass.object.set_finalizer(keys::MACHINE_FINALIZER, true);
-        machine::record_before(&mut pass.object.wanted, intent);
+        machine::record_before(&mut pass.object.wanted, intent, &before);
     }
     machine::write_back(&mut pass.conditions(), intent, &before, &Progress::of(&plan).holdups());
     pass.object.save(pass.view).await?;
@@ -168,7 +168,7 @@ async fn pursue(pass: &mut Pass<'_>, intent: &MachineIntent, goal: &dyn Goal, se
             };
         }
         End::Settled if goal.fingerprint() == intent.fingerprint() => {
-            machine::record_settled(&mut pass.object.wanted, intent, world)
+            machine::record_settled(&mut pass.object.wanted, intent, world, outcome.past_lag)
         }
         End::Refused(problem) if problem.may_be_lag && intent.recorded.is_some() => {
             machine::record_loss(&mut pass.object.wanted, &problem.message)

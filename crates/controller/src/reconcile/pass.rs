@@ -197,8 +197,12 @@ impl<'a> Pass<'a> {
                 _ => {}
             }
         };
-        let run =
-            Run { stop: stop.clone(), until_visible: json::is_deleting(&self.object.wanted), on_event: &on_event };
+        let run = Run {
+            stop: stop.clone(),
+            until_visible: json::is_deleting(&self.object.wanted),
+            keeps_record: true,
+            on_event: &on_event,
+        };
         let engine = Engine { cloud: &session.cloud, memory: &self.recollection.memory };
         let (outdated, object, done) =
             (self.view.outdated(), &mut self.object, tokio_util::sync::CancellationToken::new());

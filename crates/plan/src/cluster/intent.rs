@@ -205,6 +205,12 @@ impl ClusterIntent {
         record
     }
 
+    /// What the object records after a pass that settled. A dropped tag is forgotten only once no read can miss it.
+    pub fn tags_settled(&self, past_lag: bool) -> TagRecord {
+        let set = self.tags_set();
+        if past_lag { set } else { TagRecord { bucket: set.bucket, ..self.tag_record.clone() } }
+    }
+
     /// What the object records once AWS matches it.
     pub fn tags_set(&self) -> TagRecord {
         let keys = |tags: &Tags| tags.keys().filter(|key| *key != names::NAME).cloned().collect();

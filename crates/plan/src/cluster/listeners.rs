@@ -154,7 +154,10 @@ fn create_target_group(
         check: port.listener.check.clone(),
         tags: tags.clone(),
     };
-    Ok(draft.create(Write::CreateTargetGroup(new), []))
+    // AWS deletes a VPC from under a target group, but not from under a subnet. So a VPC that a lagging read takes for
+    // an empty duplicate must have a subnet first.
+    let first_subnet = layout.subnets.iter().map(|subnet| subnet.id.raw.pending_on()).min().flatten();
+    Ok(draft.create(Write::CreateTargetGroup(new), first_subnet))
 }
 
 /// Returns what a listener must wait for: under CAPA's policy the attributes cannot be read, so a group that has a

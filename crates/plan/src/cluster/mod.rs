@@ -46,6 +46,10 @@ impl Goal for ClusterIntent {
         crate::fingerprint(self)
     }
 
+    fn outruns_record(&self, plan: &Plan) -> bool {
+        self.tags_claimed(plan).borrowed != self.tag_record.borrowed
+    }
+
     fn uid(&self) -> Option<&str> {
         self.uid.as_deref()
     }

@@ -31,6 +31,14 @@ impl RawId {
             Self::Pending(_) => None,
         }
     }
+
+    /// The step that will make the resource, if it does not exist yet.
+    pub fn pending_on(&self) -> Option<StepId> {
+        match self {
+            Self::Known(_) => None,
+            Self::Pending(step) => Some(*step),
+        }
+    }
 }
 
 impl From<&str> for RawId {

@@ -156,9 +156,9 @@ impl Runner {
         let (intent, mut object) =
             (job.machine_intent(subject, &job.subject.aws_cluster)?, subject.aws_machine.clone());
         let (outcome, holdups) = self.converge(job, job.prepare(Some(position), intent.clone()).await?, true).await;
-        machine::record_before(&mut object, &intent);
+        machine::record_before(&mut object, &intent, &outcome.snapshot.inventory);
         if outcome.end == End::Settled {
-            machine::record_settled(&mut object, &intent, &outcome.snapshot.inventory);
+            machine::record_settled(&mut object, &intent, &outcome.snapshot.inventory, outcome.caught_up);
         }
         machine::write_back(
             &mut Conditions { object: &mut object, now: &progress::now() },
@@ -194,7 +194,7 @@ impl Runner {
             lane.follow(&event);
             progress.lock().unwrap_or_else(PoisonError::into_inner).follow(&event);
         };
-        let run = Run { stop: self.stop.clone(), until_visible: true, on_event: &on_event };
+        let run = Run { stop: self.stop.clone(), until_visible: true, keeps_record: false, on_event: &on_event };
         let engine = Engine { cloud: &job.session.cloud, memory: &prepared.memory };
         let outcome = engine.converge(prepared.goal.as_ref(), is_fresh.then_some(prepared.observation), &run).await;
 
