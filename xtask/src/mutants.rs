@@ -23,7 +23,7 @@ pub const MUTANTS: [(&str, &str, &str, &str); 14] = [
         "const REPEATS_BEFORE_REST: u32 = 3;",
         "const REPEATS_BEFORE_REST: u32 = 3000;",
     ),
-    ("doubting a NotFound on delete", "engine/src/step.rs", "if !memory.doubts(write) &&", "if false &&"),
+    ("doubting a NotFound on delete", "engine/src/step.rs", "if !self.may_have_deleted(write) &&", "if false &&"),
     ("removing duplicate VPCs", "plan/src/cluster/vpc.rs", "if remove_duplicates(draft, chosen, &owned)", "if false"),
     ("releasing spare addresses", "plan/src/cluster/mod.rs", "addresses::release_surplus(draft, self, &layout);", ""),
     (

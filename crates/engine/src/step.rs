@@ -3,6 +3,7 @@
 use std::sync::PoisonError;
 use std::time::Duration;
 
+use slackwater_plan::model::Kind;
 use slackwater_plan::write::{Milestone, Progress, Receipt, Repeat, Write};
 use slackwater_plan::{Line, Operation, Step, names};
 use tokio::time::{Instant, sleep};
@@ -53,7 +54,7 @@ impl Round<'_> {
             match (error.class, write) {
                 (Class::NotYet, Write::Delete(handle)) if error.is_not_found() => {
                     // Otherwise it may be too new to be found, and only a read can tell.
-                    if !memory.doubts(write) && self.snapshot.inventory.find(&handle.id).is_some() {
+                    if !self.may_have_deleted(write) && self.snapshot.inventory.find(&handle.id).is_some() {
                         return Err(Setback::LookAgain);
                     }
                     memory.wrote(write, &Receipt::default());
@@ -70,6 +71,13 @@ impl Round<'_> {
                 return Err(Setback::LookAgain);
             }
         }
+    }
+
+    /// Whether an attempt without an answer explains that a resource is not found. A duplicate VPC gets no such
+    /// benefit: were it still there and in use, the cluster would be built twice.
+    fn may_have_deleted(&self, write: &Write) -> bool {
+        let is_duplicate_vpc = write.target().0 == Kind::Vpc && self.snapshot.inventory.vpcs.iter().count() > 1;
+        self.engine.memory.doubts(write) && !is_duplicate_vpc
     }
 
     fn check_worth_trying(&self, step: &Step, write: &Write) -> Result<(), Setback> {

@@ -68,6 +68,11 @@ fn random_faults_edits_and_meddling() {
 }
 
 #[test]
+fn a_duplicate_vpc_that_is_too_new_to_be_found_is_not_taken_for_deleted() {
+    assert!([63133, 66461].into_iter().all(|seed| slackwater_sim::scenario::play_seed(seed) > 0));
+}
+
+#[test]
 fn a_seed_replays_exactly() {
     assert!((0..10).all(|seed| slackwater_sim::scenario::play_seed(seed) == slackwater_sim::scenario::play_seed(seed)));
 }
