@@ -6,6 +6,7 @@ mod input;
 mod show;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
     };
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
+        runtime.spawn(return_unused_memory());
         let result = runtime.block_on(commands::run(args));
         // A prompt may still be waiting for a line.
         runtime.shutdown_background();
@@ -34,4 +36,12 @@ fn main() -> ExitCode {
         show::error(&format!("{error:#}"));
         ExitCode::FAILURE
     })
+}
+
+/// The allocator frees pages only while it is being used, and a controller idles between drift checks.
+async fn return_unused_memory() {
+    loop {
+        tokio::time::sleep(Duration::from_secs(10)).await;
+        mimalloc::collect(true);
+    }
 }

@@ -60,9 +60,12 @@ fn report_each<const N: usize>(side: Side, measures: [&str; N], runs: Vec<[f64; 
 }
 
 fn resident_mib(process: &Process) -> f64 {
+    memory_mib(process, "VmRSS:")
+}
+
+fn memory_mib(process: &Process, label: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap_or_default();
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok());
+    let kib = status.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse::<f64>().ok());
     kib.unwrap_or(f64::NAN) / 1024.0
 }
 
@@ -206,6 +209,8 @@ fn fleet(stage: &Stage, sides: &[Side], clusters: usize) {
             &format!("seconds that the sandbox computed, of {period:?}"),
         ];
         report_each(side, measures, (0..RUNS).map(one_period).collect());
+
+        report(side, "resident MiB at most", vec![memory_mib(&manager, "VmHWM:")]);
 
         // The edits must pass a check that is under way.
         within(PATIENCE, "the next check begins", || (!lane.account.calls(from).is_empty()).then_some(()));
