@@ -217,9 +217,7 @@ impl<'a> Draft<'a> {
             match reference {
                 Reference::Id(id) => {
                     after.extend(self.gates.get(id));
-                    if let RawId::Pending(creator) = id {
-                        after.insert(*creator);
-                    }
+                    after.extend(id.pending_on());
                 }
                 Reference::Range(range) => after.extend(range.pending_on()),
             }
