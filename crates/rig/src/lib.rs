@@ -20,7 +20,7 @@ pub use sandbox::{Account, Sandbox};
 use serde_json::Value;
 
 pub fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+    Path::new(env!("SLACKWATER_REPOSITORY")).components().collect()
 }
 
 /// Where `cargo xtask` puts the programs that it installs.
