@@ -114,9 +114,11 @@ impl Kubernetes {
         let (namespace, rest) = path.split_once('/').unwrap();
         let root = match rest.split(['/', '?']).next().unwrap() {
             plural if plural.starts_with("aws") => "apis/infrastructure.cluster.x-k8s.io/v1beta2",
-            "clusters" | "machines" | "machinedeployments" => "apis/cluster.x-k8s.io/v1beta2",
+            "clusters" | "machines" | "machinesets" | "machinedeployments" => "apis/cluster.x-k8s.io/v1beta2",
             "leases" => "apis/coordination.k8s.io/v1",
-            _ => "api/v1",
+            "events" | "namespaces" | "nodes" | "secrets" => "api/v1",
+            // The server's 404 would pass for an object that is gone.
+            unknown => panic!("the API group of {unknown} is not known here"),
         };
         let scope = if namespace == "-" { String::new() } else { format!("/namespaces/{namespace}") };
         let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
@@ -133,28 +135,29 @@ impl Kubernetes {
             .unwrap_or_default()
     }
 
+    #[track_caller]
     pub fn list(&self, path: &str) -> Vec<Value> {
-        items(&self.get(path)["items"]).to_vec()
+        items(&self.demand("GET", path, &Value::Null)["items"]).to_vec()
     }
 
     #[track_caller]
     pub fn create(&self, namespace: &str, object: &Value) -> Value {
         let plural = text(&object["kind"]).to_lowercase().replace("identity", "identitie") + "s";
-        self.change("POST", &format!("{namespace}/{plural}"), object)
+        self.demand("POST", &format!("{namespace}/{plural}"), object)
     }
 
     #[track_caller]
     pub fn patch(&self, path: &str, patch: Value) -> Value {
-        self.change("PATCH", path, &patch)
+        self.demand("PATCH", path, &patch)
     }
 
     #[track_caller]
     pub fn delete(&self, path: &str) {
-        self.change("DELETE", path, &Value::Null);
+        self.demand("DELETE", path, &Value::Null);
     }
 
     #[track_caller]
-    fn change(&self, method: &str, path: &str, body: &Value) -> Value {
+    fn demand(&self, method: &str, path: &str, body: &Value) -> Value {
         let (status, reply) = self.send(method, path, body);
         assert!(status < 300, "{method} {path}: {}", reply["message"]);
         reply
@@ -167,7 +170,9 @@ impl Kubernetes {
         impl Drop for LastSeen {
             fn drop(&mut self) {
                 if std::thread::panicking() {
-                    eprintln!("last seen: {}", self.0["status"]["conditions"]);
+                    for object in self.0["items"].as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice) {
+                        eprintln!("last seen: {} {}", object["metadata"]["name"], object["status"]);
+                    }
                 }
             }
         }

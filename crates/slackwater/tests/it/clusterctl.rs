@@ -90,6 +90,8 @@ fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly(
         tenant.kube.list(&tenant.path("machines")).iter().map(|it| it["metadata"]["name"].clone()).collect();
     edit(json!({"template": {"spec": {"infrastructureRef": reference("big")}}}));
     run_nodes(&tenant, &target, 3, |it| it["metadata"]["name"] == "cp" || !old.contains(&it["metadata"]["name"]));
+    // Cluster API deletes the old set a moment after the roll, and `move` fails on an object that vanishes.
+    tenant.until("machinesets", |sets| items(&sets["items"]).len() == 1);
     eventually("the bootstrap data is gone", || items(&tenant.account.inventory()["Secrets"]).is_empty().then_some(()));
     tenant.until("awsmachines", |list| {
         items(&list["items"]).iter().all(|it| it["spec"]["cloudInit"]["secretPrefix"].is_null())
