@@ -86,7 +86,7 @@ impl Caller {
         E: ProvideErrorMetadata + StdError + 'static,
     {
         let (service, operation) = action.split_once(':').unwrap_or_default();
-        self.limits.admit(service, operation).await;
+        let _places = self.limits.admit(service, operation).await;
         let started = Instant::now();
         let result = request.await;
         let status =

@@ -5,12 +5,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use slackwater_engine::Priority;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep};
 
 /// The part of each bucket that routine checks leave for urgent calls.
 const RESERVE: f64 = 0.25;
 /// Requests that leave evenly arrive in bunches, so our bursts stay below AWS's.
 const MARGIN: f64 = 0.8;
+/// Routine calls under way, for each bucket. A burst would leave as many connections idling, each with its buffers.
+const ROUTINE_AT_ONCE: usize = 8;
 
 pub(crate) struct Limits {
     /// How much of each bucket is ours to use.
@@ -24,6 +27,7 @@ struct Bucket {
     level: Mutex<(f64, Instant)>,
     urgent_line: tokio::sync::Mutex<()>,
     routine_line: tokio::sync::Mutex<()>,
+    routine_places: Arc<Semaphore>,
 }
 
 /// The buckets that a call draws from: name, size and refill a second. From AWS's "Request throttling" pages.
@@ -58,10 +62,16 @@ impl Limits {
         Self { share, buckets: Mutex::default() }
     }
 
-    pub async fn admit(&self, service: &'static str, operation: &'static str) {
+    /// The caller keeps the result until its call has ended.
+    pub async fn admit(&self, service: &'static str, operation: &'static str) -> Vec<OwnedSemaphorePermit> {
+        let (priority, mut places) = (Priority::current(), Vec::new());
         for bucket in self.buckets(service, operation) {
-            bucket.take(Priority::current()).await;
+            if priority == Priority::Routine {
+                places.extend(bucket.routine_places.clone().acquire_owned().await);
+            }
+            bucket.take(priority).await;
         }
+        places
     }
 
     /// Others draw on the same buckets, so being throttled means that ours are in truth empty.
@@ -82,7 +92,8 @@ impl Limits {
 impl Bucket {
     fn new(size: f64, per_second: f64) -> Self {
         let (urgent_line, routine_line) = Default::default();
-        Self { size, per_second, level: Mutex::new((size, Instant::now())), urgent_line, routine_line }
+        let (level, routine_places) = (Mutex::new((size, Instant::now())), Arc::new(Semaphore::new(ROUTINE_AT_ONCE)));
+        Self { size, per_second, level, urgent_line, routine_line, routine_places }
     }
 
     fn level(&self) -> MutexGuard<'_, (f64, Instant)> {
@@ -113,12 +124,13 @@ impl Bucket {
 #[cfg(test)]
 mod tests {
     use futures::future::join_all;
+    use tokio::time::timeout;
 
     use super::*;
 
     async fn time_for(limits: &Limits, calls: usize, operation: &'static str) -> f64 {
         let started = Instant::now();
-        join_all((0..calls).map(|_| limits.admit("ec2", operation))).await;
+        join_all((0..calls).map(|_| async { drop(limits.admit("ec2", operation).await) })).await;
         started.elapsed().as_secs_f64()
     }
 
@@ -126,6 +138,17 @@ mod tests {
     async fn calls_go_as_fast_as_our_share_allows() {
         assert_eq!(time_for(&Limits::new(1.0), 104, "RunInstances").await.round(), 50.0);
         assert_eq!(time_for(&Limits::new(0.5), 140, "DescribeVpcs").await.round(), 10.0);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn routine_calls_wait_for_slow_ones_and_urgent_calls_do_not() {
+        let limits = Limits::new(1.0);
+        let slow = || Priority::Routine.scope(limits.admit("ec2", "DescribeVpcs"));
+        let mut under_way = join_all((0..ROUTINE_AT_ONCE).map(|_| slow())).await;
+        assert!(timeout(Duration::from_secs(60), slow()).await.is_err());
+        assert_eq!(time_for(&limits, 5, "DescribeVpcs").await, 0.0);
+        under_way.pop();
+        assert!(timeout(Duration::from_secs(60), slow()).await.is_ok());
     }
 
     #[tokio::test(start_paused = true)]
