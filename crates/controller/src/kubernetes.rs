@@ -1,6 +1,8 @@
 //! The connection to Kubernetes, and the kinds that we watch there.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
@@ -8,8 +10,14 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
 use serde_json::Value;
 use slackwater_api::{GROUP, Kind, VERSION};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::timeout;
 
 pub const CORE_GROUP: &str = "cluster.x-k8s.io";
+/// Each request under way takes a connection, and a whole fleet may want to write at once.
+const TURNS: usize = 16;
+/// The API server itself gives up after 60 s, so only a dead connection lasts longer.
+const LONGEST_TURN: Duration = Duration::from_secs(70);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Watched {
@@ -37,6 +45,18 @@ pub struct Kubernetes {
     pub client: Client,
     /// The newest version of Cluster API's own kinds that this server has.
     pub core_version: String,
+    turns: Arc<Semaphore>,
+}
+
+/// Leave to make requests for one object. The watches and the lease need none, so they never wait behind a fleet.
+pub struct Turn<'a> {
+    _permit: Option<SemaphorePermit<'a>>,
+}
+
+impl Turn<'_> {
+    pub async fn send<T, E: Into<anyhow::Error>>(&self, request: impl Future<Output = Result<T, E>>) -> Result<T> {
+        timeout(LONGEST_TURN, Box::pin(request)).await.context("Kubernetes does not answer")?.map_err(Into::into)
+    }
 }
 
 pub async fn client(kubeconfig: Option<&Path>) -> Result<Client> {
@@ -62,7 +82,12 @@ impl Kubernetes {
         Ok(Self {
             client,
             core_version: version.context("Cluster API is not installed: there is no cluster.x-k8s.io")?.into(),
+            turns: Arc::new(Semaphore::new(TURNS)),
         })
+    }
+
+    pub async fn turn(&self) -> Turn<'_> {
+        Turn { _permit: self.turns.acquire().await.ok() }
     }
 
     /// The empty namespace is all of them.

@@ -1,6 +1,7 @@
 //! An object being worked on: the stored version, the wanted one, and the smallest patches between the two.
 
-use std::sync::PoisonError;
+use std::collections::BTreeSet;
+use std::sync::{MutexGuard, PoisonError};
 
 use anyhow::Result;
 use json_patch::{Patch as Operations, diff};
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 use slackwater_api::{Kind, json};
 
 use crate::context::Context;
-use crate::kubernetes::Watched;
+use crate::kubernetes::{Turn, Watched};
 use crate::store::View;
 
 pub struct Object<'a> {
@@ -39,7 +40,7 @@ impl<'a> Object<'a> {
 
     /// Keeps the object as text until `wait` ends. A whole fleet waits for the same reads, and trees are large.
     pub async fn shelved<T>(&mut self, wait: impl Future<Output = T>) -> T {
-        let texts = [&mut self.stored, &mut self.wanted].map(|tree| tree.take().to_string());
+        let texts = [&mut self.stored, &mut self.wanted].map(|tree| tree.take().to_string().into_boxed_str());
         let result = wait.await;
         [self.stored, self.wanted] = texts.map(|text| serde_json::from_str(&text).unwrap_or_default());
         result
@@ -47,15 +48,15 @@ impl<'a> Object<'a> {
 
     /// Fails with a conflict if someone has changed the object since it was read: their edit is never overwritten.
     pub async fn save(&mut self, view: &mut View) -> Result<()> {
-        let [stored, wanted] =
-            [&self.stored, &self.wanted].map(|it| json!({"metadata": it.get("metadata"), "spec": it.get("spec")}));
-        let mut operations = diff(&stored, &wanted);
+        let without_status = |it: &Value| json!({"metadata": it.get("metadata"), "spec": it.get("spec")});
+        let mut operations = diff(&without_status(&self.stored), &without_status(&self.wanted));
         if !operations.is_empty() && !self.context.flags.observe_only {
             let version = json::get(&self.stored, "metadata.resourceVersion");
             operations.0.push(serde_json::from_value(
                 json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}),
             )?);
-            let saved = self.patch(operations, false).await?;
+            let turn = self.shelved(self.context.kubernetes.turn()).await;
+            let saved = self.patch(&turn, operations, false).await?;
             view.wrote(Watched::Ours(self.kind), &saved);
             self.adopt(saved);
         }
@@ -64,26 +65,21 @@ impl<'a> Object<'a> {
 
     /// The status is ours alone, so this needs no lock.
     pub async fn save_status(&mut self) -> Result<()> {
-        let pruned = || self.context.pruned.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut status = json::get(&self.wanted, "status").clone();
-        if pruned().contains(&self.kind) {
-            without_our_fields(&mut status);
-        }
-        if status == *json::get(&self.stored, "status") || self.context.flags.observe_only {
+        if self.new_status().is_none() {
             return Ok(());
         }
+        let turn = self.shelved(self.context.kubernetes.turn()).await;
+        // Those ahead in line may have learnt that the CRD drops all that differs.
+        let Some(status) = self.new_status() else { return Ok(()) };
         let same_object =
             json!({"op": "test", "path": "/metadata/uid", "value": json::get(&self.stored, "metadata.uid")});
-        let saved = self
-            .patch(
-                serde_json::from_value(json!([same_object, {"op": "add", "path": "/status", "value": status}]))?,
-                true,
-            )
-            .await?;
+        let operations =
+            serde_json::from_value(json!([same_object, {"op": "add", "path": "/status", "value": status}]))?;
+        let saved = self.patch(&turn, operations, true).await?;
         let has_generations =
             |status: &Value| json::items(status, "conditions").iter().any(|it| it.get("observedGeneration").is_some());
         if has_generations(&status) && !has_generations(json::get(&saved, "status")) {
-            pruned().insert(self.kind);
+            self.pruned().insert(self.kind);
         }
         json::set(&mut self.stored, "status", json::get(&saved, "status").clone());
         // If nothing else moved, the next patch of the spec may build on this version.
@@ -97,13 +93,25 @@ impl<'a> Object<'a> {
         Ok(())
     }
 
+    fn pruned(&self) -> MutexGuard<'_, BTreeSet<Kind>> {
+        self.context.pruned.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn new_status(&self) -> Option<Value> {
+        let mut status = json::get(&self.wanted, "status").clone();
+        if self.pruned().contains(&self.kind) {
+            without_our_fields(&mut status);
+        }
+        Some(status).filter(|status| status != json::get(&self.stored, "status") && !self.context.flags.observe_only)
+    }
+
     fn adopt(&mut self, saved: Value) {
         let status = self.wanted.get("status").cloned();
         (self.stored, self.wanted) = (saved.clone(), saved);
         json::set_or_remove(&mut self.wanted, "status", status);
     }
 
-    async fn patch(&self, operations: Operations, of_status: bool) -> Result<Value> {
+    async fn patch(&self, turn: &Turn<'_>, operations: Operations, of_status: bool) -> Result<Value> {
         let kind = Watched::Ours(self.kind);
         let (api, name) = (self.context.kubernetes.api(kind, json::namespace(&self.stored)), json::name(&self.stored));
         let (params, patch) = (
@@ -111,9 +119,9 @@ impl<'a> Object<'a> {
             Patch::Json::<()>(operations),
         );
         let saved = if of_status {
-            api.patch_status(name, &params, &patch).await
+            turn.send(api.patch_status(name, &params, &patch)).await
         } else {
-            api.patch(name, &params, &patch).await
+            turn.send(api.patch(name, &params, &patch)).await
         };
         let saved = serde_json::to_value(saved?)?;
         // Without finalizers it is gone, and its last version must not come back to life.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use futures::future::BoxFuture;
 use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use serde_json::Value;
@@ -10,10 +11,10 @@ use slackwater_api::conditions::{Conditions, Holdups, Verdict};
 use slackwater_api::machine::{self, BootstrapData, INSTANCE_READY, Surroundings};
 use slackwater_api::{Findings, Kind, admission, json, keys};
 use slackwater_aws::Session;
-use slackwater_engine::End;
-use slackwater_plan::Goal;
+use slackwater_engine::{End, Observation};
 use slackwater_plan::machine::{MachineIntent, Removal};
 use slackwater_plan::model::Confidential;
+use slackwater_plan::{Goal, Plan};
 
 use super::Next;
 use super::pass::Pass;
@@ -41,7 +42,8 @@ pub async fn bootstrap_data(kubernetes: &Kubernetes, object: &Value, machine: &V
     if name.is_empty() || !json::text(object, "spec.providerID").is_empty() || json::is_deleting(object) {
         return Ok(None);
     }
-    let secret = Api::<Secret>::namespaced(kubernetes.client.clone(), json::namespace(object)).get_opt(name).await?;
+    let secrets = Api::<Secret>::namespaced(kubernetes.client.clone(), json::namespace(object));
+    let secret = kubernetes.turn().await.send(secrets.get_opt(name)).await?;
     let Some(data) = secret.map(|secret| secret.data.unwrap_or_default()) else { return Ok(None) };
     let value = data.get("value").with_context(|| format!("the bootstrap Secret {name} has no key value"))?;
     Ok(Some(BootstrapData {
@@ -61,6 +63,7 @@ pub async fn reconcile(pass: &mut Pass<'_>) -> Result<Next> {
             return pass.halt(INSTANCE_READY, Verdict::Failed(refusal.reason, refusal.message), Next::Retry).await;
         }
     };
+    drop(login);
     let deleting = json::is_deleting(&pass.object.wanted);
     if deleting || is_leaving {
         let removal = Removal { machine: intent, keep_instance: !deleting };
@@ -134,16 +137,25 @@ async fn prepare(pass: &mut Pass<'_>) -> Result<Result<Prepared, Next>> {
 }
 
 async fn pursue(pass: &mut Pass<'_>, intent: &MachineIntent, goal: &dyn Goal, session: &Session) -> Result<Next> {
-    let (first, plan) = match pass.observe(session, goal).await {
+    // A whole fleet waits here at once. The boxes keep what follows out of the size of this future.
+    let rest: BoxFuture<'_, _> = match pass.observe(session, goal).await {
         None => return Ok(Next::In(Duration::ZERO)),
         Some(Ok(_)) if pass.context.flags.observe_only => return Ok(Next::Resync),
-        Some(Ok(observed)) => observed,
+        Some(Ok(observed)) => Box::pin(act(pass, intent, goal, session, observed)),
         Some(Err(failure)) => {
-            return pass
-                .halt(INSTANCE_READY, Verdict::Unknown("InstanceNotFound", failure.to_string()), Next::Retry)
-                .await;
+            Box::pin(pass.halt(INSTANCE_READY, Verdict::Unknown("InstanceNotFound", failure.to_string()), Next::Retry))
         }
     };
+    rest.await
+}
+
+async fn act(
+    pass: &mut Pass<'_>,
+    intent: &MachineIntent,
+    goal: &dyn Goal,
+    session: &Session,
+    (first, plan): (Observation, Plan),
+) -> Result<Next> {
     let (deleting, before) = (json::is_deleting(&pass.object.wanted), first.snapshot.inventory.clone());
     if !deleting {
         pass.object.set_finalizer(keys::MACHINE_FINALIZER, true);

@@ -45,8 +45,8 @@ async fn version(kubernetes: &Kubernetes, template: &Value) -> Result<String> {
         ),
     ];
     for (group, plural, spec, references) in users {
-        let all = kubernetes::list(kubernetes.any(group, &kubernetes.core_version, plural, json::namespace(template)))
-            .await?;
+        let api = kubernetes.any(group, &kubernetes.core_version, plural, json::namespace(template));
+        let all = kubernetes.turn().await.send(kubernetes::list(api)).await?;
         let uses_it = |spec: &&Value| references.iter().any(|field| json::text(spec, field) == json::name(template));
         if let Some(spec) = all.iter().map(|user| json::get(user, spec)).find(uses_it) {
             return Ok(json::text(spec, "version").into());

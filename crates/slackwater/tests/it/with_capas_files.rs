@@ -306,3 +306,27 @@ fn the_installers_sequence_runs_with_its_flags(kube: &Management) {
     assert_eq!([registered("bootstrap"), registered("master-0")], [0, 3]);
     assert_eq!(tenant.account.inventory()["Buckets"][0]["Objects"], json!(["control-plane/master-0"]));
 }
+
+#[test]
+fn a_restart_learns_from_a_few_patches_what_capas_crds_drop() {
+    let kube = Management::without_managers(Crds::Others(&shared("capa-v2.11.1/crds")), "v1beta2");
+    let tenant = Tenant::new(&kube, "restart");
+    let add = |name: &str| {
+        let [mut owned, owner] = machine("absent", name, false, json!({"instanceType": "m6i.large"}));
+        objects::give_owner(&mut owned, &kube.create(tenant.name, &owner));
+        kube.create(tenant.name, &owned);
+    };
+    let is_waiting = |it: &Value| condition(it, "InstanceReady")["reason"] == "WaitingForClusterInfrastructure";
+    let until_all_wait = || tenant.until("awsmachines", |list| items(&list["items"]).iter().all(is_waiting));
+    (0..80).for_each(|n| add(&format!("m{n}")));
+    let first = tenant.controller(&[]);
+    until_all_wait();
+    drop(first);
+
+    let before = kube.write_count();
+    add("the-last-in-line");
+    let _second = tenant.controller(&[]);
+    until_all_wait();
+    let patches = kube.write_count() - before;
+    assert!(patches <= 17, "{patches} patches, for 16 turns and one new machine");
+}
