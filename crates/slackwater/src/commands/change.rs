@@ -10,7 +10,7 @@ use slackwater_api::conditions::{Conditions, Holdups};
 use slackwater_api::{cluster, json, machine};
 use slackwater_controller::progress::{self, Progress};
 use slackwater_engine::{End, Engine, Event, Memory, Outcome, Run};
-use slackwater_plan::Area;
+use slackwater_plan::{Area, Plan};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -124,10 +124,14 @@ impl Runner {
     }
 
     async fn build(&self, job: &mut Job, prepared: Prepared) {
-        let claimed = job.cluster.intent.tags_claimed(&prepared.plan);
-        let (outcome, holdups) = self.converge(job, prepared, true).await;
+        // A later plan may set a tag that the first found in place.
+        let claimed = Mutex::new(job.cluster.intent.tags_claimed(&prepared.plan));
+        let claim = |plan: &Plan| {
+            claimed.lock().unwrap_or_else(PoisonError::into_inner).extend(&job.cluster.intent.tags_claimed(plan))
+        };
+        let (outcome, holdups) = self.converge(job, prepared, true, claim).await;
         let (object, settled) = (&mut job.subject.aws_cluster, outcome.end == End::Settled);
-        job.cluster.intent.tag_record = claimed;
+        job.cluster.intent.tag_record = claimed.into_inner().unwrap_or_else(PoisonError::into_inner);
         cluster::record_tags(
             object,
             &if settled { job.cluster.intent.tags_set() } else { job.cluster.intent.tag_record.clone() },
@@ -155,7 +159,8 @@ impl Runner {
         let Some(subject) = job.subject.machines.get(position) else { return Ok(serde_json::Value::Null) };
         let (intent, mut object) =
             (job.machine_intent(subject, &job.subject.aws_cluster)?, subject.aws_machine.clone());
-        let (outcome, holdups) = self.converge(job, job.prepare(Some(position), intent.clone()).await?, true).await;
+        let (outcome, holdups) =
+            self.converge(job, job.prepare(Some(position), intent.clone()).await?, true, |_| {}).await;
         machine::record_before(&mut object, &intent, &outcome.snapshot.inventory);
         if outcome.end == End::Settled {
             machine::record_settled(&mut object, &intent, &outcome.snapshot.inventory, outcome.caught_up);
@@ -179,18 +184,27 @@ impl Runner {
             // It has seen the machines' addresses, and would not believe that they are gone.
             cluster.memory = Memory::new(cluster.memory.timing(), fastrand::u64(..));
         }
-        let outcomes = join_all(machines.into_iter().map(|machine| self.converge(job, machine, true))).await;
+        let outcomes = join_all(machines.into_iter().map(|machine| self.converge(job, machine, true, |_| {}))).await;
         if outcomes.iter().all(|(outcome, _)| outcome.end == End::Settled) {
-            self.converge(job, cluster, is_fresh).await;
+            self.converge(job, cluster, is_fresh, |_| {}).await;
         }
     }
 
     /// `is_fresh` says that nothing was written since `prepared` was observed.
-    async fn converge(&self, job: &Job, prepared: Prepared, is_fresh: bool) -> (Outcome, Holdups) {
+    async fn converge(
+        &self,
+        job: &Job,
+        prepared: Prepared,
+        is_fresh: bool,
+        on_plan: impl Fn(&Plan) + Send + Sync,
+    ) -> (Outcome, Holdups) {
         let machine = prepared.machine.and_then(|position| job.subject.machines.get(position));
         let name = machine.map_or(job.cluster.intent.name.as_str(), |it| json::name(&it.aws_machine));
         let (lane, progress) = (self.screen.lane(name, &prepared.plan.notices), Mutex::new(Progress::default()));
         let on_event = |event: Event| {
+            if let Event::Planned(plan) = event {
+                on_plan(plan);
+            }
             lane.follow(&event);
             progress.lock().unwrap_or_else(PoisonError::into_inner).follow(&event);
         };

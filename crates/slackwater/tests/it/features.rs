@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use slackwater_api::json::set;
 use slackwater_rig::facts::assert_same;
 use slackwater_rig::objects::{ours, small};
-use slackwater_rig::{items, manifest};
+use slackwater_rig::{eventually, items, manifest};
 
 use crate::support::{Case, assert_has};
 
@@ -75,6 +75,26 @@ fn a_borrowed_vpc_gets_only_groups_a_load_balancer_and_shared_tags() {
     assert_eq!(case.writes("apply --yes"), [""; 0]);
     case.ok("destroy --yes");
     assert_same(&case.account.facts(), &before);
+}
+
+#[test]
+fn a_tag_that_only_a_later_plan_sets_on_a_borrowed_subnet_goes_with_the_cluster() {
+    let case = Case::of_text("");
+    let (account, network) = (&case.account, case.account.lend_vpc());
+    let tag = json!({"Resources": [network["subnets"][0]["id"]], "Tags": [{"Key": "team", "Value": "a"}]});
+    case.rewrite(manifest(&cluster(&[("network", network), ("additionalTags", json!({"team": "a"}))])));
+    let before = account.facts();
+    account.aws("ec2:CreateTags", tag.clone());
+    account.configure(json!({"faults": [{"on": "CreateLoadBalancer", "effect": "Throttling", "times": 1000}]}));
+    std::thread::scope(|scope| {
+        scope.spawn(|| case.rewrite(case.ok("apply --yes -o yaml")));
+        eventually("the run is held up", || account.calls(0).into_iter().find(|call| call["error"] == "Throttling"));
+        account.aws("ec2:DeleteTags", tag);
+        account.configure(json!({"faults": []}));
+    });
+    assert_has(&account.facts(), &["Subnets(their-public) tag team=a"]);
+    case.ok("destroy --yes");
+    assert_same(&account.facts(), &before);
 }
 
 #[test]
