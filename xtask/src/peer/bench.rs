@@ -178,7 +178,7 @@ fn fleet(stage: &Stage, sides: &[Side], clusters: usize) {
     let busy = || lane.account.control("busy", json!({})).as_f64().unwrap_or_default();
     for &side in sides {
         // Long enough that one check ends before the next begins.
-        let period = Duration::from_secs((20 + clusters * if side == Side::Ours { 7 } else { 28 } / 10) as u64);
+        let period = Duration::from_secs((20 + clusters * if side == Side::Ours { 7 } else { 46 } / 10) as u64);
         let mut from = lane.account.calls(0).len();
         let manager = lane.start(side, &[&format!("--sync-period={}s", period.as_secs())]);
         let first = lane.calls_until_quiet(from, QUIET, period);
@@ -201,10 +201,10 @@ fn fleet(stage: &Stage, sides: &[Side], clusters: usize) {
             [answered, writes, throttled, cpu - cpu_before, resident_mib(&manager), busy() - busy_before]
         };
         let measures = [
-            &format!("calls for one drift check of {clusters} clusters"),
+            &format!("calls in one sync period for {clusters} clusters"),
             "writes among them",
             "throttled calls besides",
-            "CPU seconds for it",
+            "CPU seconds for them",
             "resident MiB with the fleet",
             &format!("seconds that the sandbox computed, of {period:?}"),
         ];
