@@ -170,53 +170,72 @@ fn build_fleet(lane: &Lane, clusters: usize) {
     lane.calls_until_quiet(0, QUIET, PATIENCE);
 }
 
-/// Each side starts on the same settled fleet. Its first check includes starting up, so later periods are measured.
+/// Each side starts on the same settled fleet.
 fn fleet(stage: &Stage, sides: &[Side], clusters: usize) {
     let lane = stage.lane("fleet");
     build_fleet(&lane, clusters);
     lane.account.configure(json!({"throttle": true, "seconds": {"call": 0.15}}));
-    let busy = || lane.account.control("busy", json!({})).as_f64().unwrap_or_default();
     for &side in sides {
         // Long enough that one check ends before the next begins.
         let period = Duration::from_secs((20 + clusters * if side == Side::Ours { 7 } else { 46 } / 10) as u64);
-        let mut from = lane.account.calls(0).len();
-        let manager = lane.start(side, &[&format!("--sync-period={}s", period.as_secs())]);
-        let first = lane.calls_until_quiet(from, QUIET, period);
-        from += first.len();
-        report(side, "calls for the check at start", vec![(first.len() - throttled(&first)) as f64]);
-
-        let mut cpu = cpu_seconds(&manager);
-        within(PATIENCE, "the next check begins", || (!lane.account.calls(from).is_empty()).then_some(()));
-        // A period is cut just before a check begins.
-        let begun = Instant::now() - Duration::from_secs(3);
-        let one_period = |run: usize| {
-            let busy_before = busy();
-            std::thread::sleep((period * (run as u32 + 1)).saturating_sub(begun.elapsed()));
-            let (calls, cpu_before) = (lane.account.calls(from), std::mem::replace(&mut cpu, cpu_seconds(&manager)));
-            from += calls.len();
-            let writes = calls.iter().filter(|call| call["write"] == true && call["error"].is_null()).count();
-            let [answered, writes, throttled] =
-                [calls.len() - throttled(&calls), writes, throttled(&calls)].map(|count| count as f64);
-            println!("{:?}", tally(&calls));
-            [answered, writes, throttled, cpu - cpu_before, resident_mib(&manager), busy() - busy_before]
-        };
-        let measures = [
-            &format!("calls in one sync period for {clusters} clusters"),
-            "writes among them",
-            "throttled calls besides",
-            "CPU seconds for them",
-            "resident MiB with the fleet",
-            &format!("seconds that the sandbox computed, of {period:?}"),
-        ];
-        report_each(side, measures, (0..RUNS).map(one_period).collect());
-
-        report(side, "resident MiB at most", vec![memory_mib(&manager, "VmHWM:")]);
+        let manager = checks_at_start(&lane, side, period);
+        sync_periods(&lane, side, &manager, period);
 
         // The edits must pass a check that is under way.
-        within(PATIENCE, "the next check begins", || (!lane.account.calls(from).is_empty()).then_some(()));
+        wait_for_a_call(&lane, lane.account.calls(0).len());
         let latencies = (0..RUNS).map(|run| edit_latency(&lane, run + RUNS * side as usize));
         report(side, "seconds from an edited rule to AWS", latencies.collect());
     }
+}
+
+/// A start queues each object once, whereas a period may bring one back for each kind that is watched for it.
+/// The last manager is left running.
+fn checks_at_start(lane: &Lane, side: Side, period: Duration) -> Process {
+    let mut runs = Vec::new();
+    loop {
+        let from = lane.account.calls(0).len();
+        let manager = lane.start(side, &[&format!("--sync-period={}s", period.as_secs())]);
+        let [answered, writes, throttled] = counts(&lane.calls_until_quiet(from, QUIET, period));
+        runs.push([answered, writes, throttled, cpu_seconds(&manager), resident_mib(&manager)]);
+        if runs.len() == RUNS {
+            report_each(side, fleet_measures("calls for the check at start"), runs);
+            return manager;
+        }
+    }
+}
+
+fn sync_periods(lane: &Lane, side: Side, manager: &Process, period: Duration) {
+    let busy = || lane.account.control("busy", json!({})).as_f64().unwrap_or_default();
+    let (mut from, mut cpu, busy_before) = (lane.account.calls(0).len(), cpu_seconds(manager), busy());
+    wait_for_a_call(lane, from);
+    // A period is cut just before a check begins.
+    let begun = Instant::now() - Duration::from_secs(3);
+    let one_period = |run: usize| {
+        std::thread::sleep((period * (run as u32 + 1)).saturating_sub(begun.elapsed()));
+        let (calls, cpu_before) = (lane.account.calls(from), std::mem::replace(&mut cpu, cpu_seconds(manager)));
+        from += calls.len();
+        let [answered, writes, throttled] = counts(&calls);
+        [answered, writes, throttled, cpu - cpu_before, resident_mib(manager)]
+    };
+    let runs = (0..RUNS).map(one_period).collect();
+    report_each(side, fleet_measures(&format!("calls in one sync period of {period:?}")), runs);
+    report(side, "resident MiB at most", vec![memory_mib(manager, "VmHWM:")]);
+    report(side, "seconds that the sandbox computed in a period", vec![(busy() - busy_before) / RUNS as f64]);
+}
+
+fn fleet_measures(calls: &str) -> [&str; 5] {
+    [calls, "writes among them", "throttled calls besides", "CPU seconds for them", "resident MiB after them"]
+}
+
+fn wait_for_a_call(lane: &Lane, from: usize) {
+    within(PATIENCE, "a check begins", || (!lane.account.calls(from).is_empty()).then_some(()));
+}
+
+/// The calls that were answered, the writes among them, and those that were throttled. Prints them by action.
+fn counts(calls: &[Value]) -> [f64; 3] {
+    println!("{:?}", tally(calls));
+    let writes = calls.iter().filter(|call| call["write"] == true && call["error"].is_null()).count();
+    [calls.len() - throttled(calls), writes, throttled(calls)].map(|count| count as f64)
 }
 
 fn tally(calls: &[Value]) -> BTreeMap<&str, usize> {
