@@ -83,7 +83,9 @@ impl Conditions<'_> {
         json::set(&mut condition, "observedGeneration", json::get(self.object, "metadata.generation").clone());
         json::drop_nulls(&mut condition);
         self.remove(name);
-        let mut all = [json::items(self.object, "status.conditions"), &[condition]].concat();
+        let others = json::get_mut(self.object, "status.conditions").and_then(Value::as_array_mut);
+        let mut all = others.map(std::mem::take).unwrap_or_default();
+        all.push(condition);
         all.sort_by_cached_key(|it| (json::text(it, "type") != READY, json::text(it, "type").to_owned()));
         json::set(self.object, "status.conditions", all);
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
-use serde_json::Value;
+use serde_json::{Value, json};
 use slackwater_api::{GROUP, Kind, VERSION};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
@@ -110,10 +110,20 @@ impl Kubernetes {
     }
 }
 
+/// Moves the spec and status, which serialising would copy.
+pub fn into_json(mut object: DynamicObject) -> Value {
+    let body = std::mem::replace(&mut object.data, json!({}));
+    let mut whole = serde_json::to_value(object).unwrap_or_default();
+    if let (Value::Object(whole), Value::Object(body)) = (&mut whole, body) {
+        whole.extend(body);
+    }
+    whole
+}
+
 /// A kind that is not installed has no objects.
 pub async fn list(api: Api<DynamicObject>) -> Result<Vec<Value>> {
     match api.list(&ListParams::default()).await {
-        Ok(list) => Ok(list.items.iter().map(serde_json::to_value).collect::<Result<_, _>>()?),
+        Ok(list) => Ok(list.items.into_iter().map(into_json).collect()),
         Err(error) if has_status(&error, 404) => Ok(Vec::new()),
         Err(error) => Err(error).with_context(|| format!("cannot list {}", api.resource_url())),
     }

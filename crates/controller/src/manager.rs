@@ -195,7 +195,7 @@ async fn watch(context: Arc<Context>, kind: Watched, news: mpsc::UnboundedSender
                 continue;
             }
         };
-        let key = Key::of(kind, &context.store.put(kind, serde_json::to_value(object).unwrap_or_default()));
+        let key = Key::of(kind, &context.store.put(kind, kubernetes::into_json(object)));
         listed.extend(is_listing.then(|| key.clone()));
         if has_tasks {
             let _ = news.send(News::Seen(key));

@@ -1,7 +1,9 @@
 //! An object being worked on: the stored version, the wanted one, and the smallest patches between the two.
 
 use std::collections::BTreeSet;
+use std::pin::pin;
 use std::sync::{MutexGuard, PoisonError};
+use std::task::Poll;
 
 use anyhow::Result;
 use json_patch::{Patch as Operations, diff};
@@ -10,7 +12,7 @@ use serde_json::{Value, json};
 use slackwater_api::{Kind, json};
 
 use crate::context::Context;
-use crate::kubernetes::{Turn, Watched};
+use crate::kubernetes::{Turn, Watched, into_json};
 use crate::store::View;
 
 pub struct Object<'a> {
@@ -40,17 +42,26 @@ impl<'a> Object<'a> {
 
     /// Keeps the object as text until `wait` ends. A whole fleet waits for the same reads, and trees are large.
     pub async fn shelved<T>(&mut self, wait: impl Future<Output = T>) -> T {
-        let texts = [&mut self.stored, &mut self.wanted].map(|tree| tree.take().to_string().into_boxed_str());
+        let mut wait = pin!(wait);
+        if let Poll::Ready(result) = futures::poll!(&mut wait) {
+            return result;
+        }
+        let shelve = |tree: Value| tree.to_string().into_boxed_str();
+        let edited = Some(self.wanted.take()).filter(|wanted| *wanted != self.stored).map(shelve);
+        let stored = shelve(self.stored.take());
         let result = wait.await;
-        [self.stored, self.wanted] = texts.map(|text| serde_json::from_str(&text).unwrap_or_default());
+        let restore = |text: Box<str>| serde_json::from_str::<Value>(&text).unwrap_or_default();
+        self.stored = restore(stored);
+        self.wanted = edited.map_or_else(|| self.stored.clone(), restore);
         result
     }
 
     /// Fails with a conflict if someone has changed the object since it was read: their edit is never overwritten.
     pub async fn save(&mut self, view: &mut View) -> Result<()> {
-        let without_status = |it: &Value| json!({"metadata": it.get("metadata"), "spec": it.get("spec")});
-        let mut operations = diff(&without_status(&self.stored), &without_status(&self.wanted));
-        if !operations.is_empty() && !self.context.flags.observe_only {
+        let is_edited = ["metadata", "spec"].iter().any(|part| self.stored.get(part) != self.wanted.get(part));
+        if is_edited && !self.context.flags.observe_only {
+            let without_status = |it: &Value| json!({"metadata": it.get("metadata"), "spec": it.get("spec")});
+            let mut operations = diff(&without_status(&self.stored), &without_status(&self.wanted));
             let version = json::get(&self.stored, "metadata.resourceVersion");
             operations.0.push(serde_json::from_value(
                 json!({"op": "replace", "path": "/metadata/resourceVersion", "value": version}),
@@ -123,7 +134,7 @@ impl<'a> Object<'a> {
         } else {
             turn.send(api.patch(name, &params, &patch)).await
         };
-        let saved = serde_json::to_value(saved?)?;
+        let saved = into_json(saved?);
         // Without finalizers it is gone, and its last version must not come back to life.
         let is_gone = json::is_deleting(&self.wanted) && json::items(&self.wanted, "metadata.finalizers").is_empty();
         Ok(if is_gone { saved } else { self.context.store.put(kind, saved) })

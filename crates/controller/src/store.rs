@@ -47,6 +47,8 @@ struct Digests {
 #[derive(Default)]
 struct Entry {
     text: Option<Arc<str>>,
+    /// What others read, where that is less than `text`.
+    excerpt: Option<Arc<str>>,
     version: u64,
     /// What it can be found by: an AWSCluster's claims, or an AWSMachine's cluster.
     marks: Vec<String>,
@@ -66,10 +68,11 @@ impl Store {
         let (key, object) = (Key::of(kind, &object), trimmed(kind, object));
         let version = json::text(&object, "metadata.resourceVersion").parse().unwrap_or(0);
         let (text, marks, digests) = (object.to_string(), marks(kind, &object), digests(kind, &object));
+        let excerpt = (kind == Watched::Ours(Kind::Cluster)).then(|| for_machines(&object).to_string().into());
         let mut entries = self.entries();
         let entry = entries.entry(key).or_default();
         if version == 0 || version > entry.version {
-            (entry.text, entry.version, entry.marks) = (Some(text.into()), version, marks);
+            (entry.text, entry.excerpt, entry.version, entry.marks) = (Some(text.into()), excerpt, version, marks);
             entry.digests.send_if_modified(|old| std::mem::replace(old, digests) != digests);
         }
         object
@@ -78,7 +81,7 @@ impl Store {
     pub fn remove(&self, key: &Key) {
         let mut entries = self.entries();
         if let Some(entry) = entries.get_mut(key) {
-            (entry.text, entry.marks) = (None, Vec::new());
+            (entry.text, entry.excerpt, entry.marks) = (None, None, Vec::new());
             entry.digests.send_replace(Digests::default());
         }
         entries.retain(|_, entry| entry.text.is_some() || !entry.digests.is_closed());
@@ -167,6 +170,14 @@ fn trimmed(kind: Watched, mut object: Value) -> Value {
     only(&object, &[&IDENTIFYING, used].concat())
 }
 
+/// Each machine parses its AWSCluster on every pass, and most of that is rules and conditions that it does not use.
+fn for_machines(aws_cluster: &Value) -> Value {
+    let mut excerpt = only(aws_cluster, &["kind", "metadata", "spec", "status.ready", "status.networkStatus"]);
+    let groups = json::get_mut(&mut excerpt, "status.networkStatus.securityGroups").and_then(Value::as_object_mut);
+    groups.into_iter().flatten().for_each(|(_, group)| *group = only(group, &["id"]));
+    excerpt
+}
+
 fn digests(kind: Watched, object: &Value) -> Digests {
     let of = |fields: &[&str]| fingerprint(&fields.iter().map(|field| json::get(object, field)).collect::<Vec<_>>());
     let metadata =
@@ -178,7 +189,7 @@ fn digests(kind: Watched, object: &Value) -> Digests {
     // An edited rule is no reason for every machine to look at AWS.
     let groups = json::get(object, "status.networkStatus.securityGroups").as_object().into_iter().flatten();
     let group_ids: Vec<_> = groups.map(|(_, group)| json::text(group, "id")).collect();
-    let for_machines = of(&[
+    let inputs = of(&[
         "spec.identityRef",
         "spec.additionalTags",
         "spec.network.vpc.id",
@@ -190,7 +201,7 @@ fn digests(kind: Watched, object: &Value) -> Digests {
         "status.networkStatus.apiServerElb.elbListeners",
         "status.networkStatus.secondaryAPIServerELB.elbListeners",
     ]);
-    Digests { own, shared: fingerprint(&(for_machines, group_ids)) }
+    Digests { own, shared: fingerprint(&(inputs, group_ids)) }
 }
 
 /// One pass's reads from the store.
@@ -215,7 +226,7 @@ impl View {
         self.read(key, true)
     }
 
-    /// Null if there is none.
+    /// Null if there is none. Of an AWSCluster, only what machines use.
     pub fn get(&mut self, kind: Watched, namespace: &str, name: &str) -> Value {
         self.read(&Key::new(kind, namespace, name), false)
     }
@@ -223,7 +234,8 @@ impl View {
     fn read(&mut self, key: &Key, is_own: bool) -> Value {
         let mut entries = self.store.entries();
         let entry = entries.entry(key.clone()).or_default();
-        let (text, digests) = (entry.text.clone(), entry.digests.subscribe());
+        let text = entry.excerpt.as_ref().filter(|_| !is_own).or(entry.text.as_ref()).cloned();
+        let digests = entry.digests.subscribe();
         let now = *digests.borrow();
         drop(entries);
         self.reads.push(Read { digests, is_own, seen: if is_own { now.own } else { now.shared } });

@@ -24,7 +24,8 @@ fn main() -> ExitCode {
             return if is_help { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         }
     };
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    // The work is waiting for the network, and each further thread would keep a heap of its own.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         runtime.spawn(return_unused_memory());
         let result = runtime.block_on(commands::run(args));
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
 }
 
 /// The allocator frees pages only while it is being used, and a controller idles between drift checks.
+/// This reaches the heap of its own thread alone.
 async fn return_unused_memory() {
     loop {
         tokio::time::sleep(Duration::from_secs(10)).await;

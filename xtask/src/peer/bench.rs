@@ -16,6 +16,11 @@ const THROTTLING: [&str; 2] = ["RequestLimitExceeded", "Throttling"];
 /// For setting a stage quickly, with the sandbox's limits lifted too.
 const UNLIMITED: &str = "--aws-rate-share=100";
 
+const WRITES: &str = "writes among them";
+const CPU: &str = "CPU seconds for them";
+const RESIDENT: &str = "resident MiB after them";
+const PEAK: &str = "resident MiB at most";
+
 fn model() -> Value {
     json!({"throttle": true, "seconds": {"call": 0.15, "nat": 100, "balancer": 150, "instance": 30}})
 }
@@ -174,10 +179,9 @@ fn build_fleet(lane: &Lane, clusters: usize) {
 fn fleet(stage: &Stage, sides: &[Side], clusters: usize) {
     let lane = stage.lane("fleet");
     build_fleet(&lane, clusters);
-    lane.account.configure(json!({"throttle": true, "seconds": {"call": 0.15}}));
     for &side in sides {
-        // Long enough that one check ends before the next begins.
-        let period = Duration::from_secs((20 + clusters * if side == Side::Ours { 7 } else { 46 } / 10) as u64);
+        // Long enough for one check, unless it is throttled.
+        let period = Duration::from_secs((20 + clusters * if side == Side::Ours { 7 } else { 28 } / 10) as u64);
         let manager = checks_at_start(&lane, side, period);
         sync_periods(&lane, side, &manager, period);
 
@@ -188,23 +192,26 @@ fn fleet(stage: &Stage, sides: &[Side], clusters: usize) {
     }
 }
 
-/// A start queues each object once, whereas a period may bring one back for each kind that is watched for it.
+/// Exactly one check: a start queues each object once, and with nothing throttled none is tried again.
 /// The last manager is left running.
 fn checks_at_start(lane: &Lane, side: Side, period: Duration) -> Process {
+    lane.account.configure(json!({"throttle": false, "seconds": {"call": 0.15}}));
     let mut runs = Vec::new();
     loop {
         let from = lane.account.calls(0).len();
         let manager = lane.start(side, &[&format!("--sync-period={}s", period.as_secs())]);
-        let [answered, writes, throttled] = counts(&lane.calls_until_quiet(from, QUIET, period));
-        runs.push([answered, writes, throttled, cpu_seconds(&manager), resident_mib(&manager)]);
+        let [answered, writes, _] = counts(&lane.calls_until_quiet(from, QUIET, period));
+        runs.push([answered, writes, cpu_seconds(&manager), resident_mib(&manager), memory_mib(&manager, "VmHWM:")]);
         if runs.len() == RUNS {
-            report_each(side, fleet_measures("calls for the check at start"), runs);
+            report_each(side, ["calls for the check at start", WRITES, CPU, RESIDENT, PEAK], runs);
             return manager;
         }
     }
 }
 
+/// All that a period costs, with the retries of what was throttled and any second visits.
 fn sync_periods(lane: &Lane, side: Side, manager: &Process, period: Duration) {
+    lane.account.configure(json!({"throttle": true, "seconds": {"call": 0.15}}));
     let busy = || lane.account.control("busy", json!({})).as_f64().unwrap_or_default();
     let (mut from, mut cpu, busy_before) = (lane.account.calls(0).len(), cpu_seconds(manager), busy());
     wait_for_a_call(lane, from);
@@ -218,13 +225,10 @@ fn sync_periods(lane: &Lane, side: Side, manager: &Process, period: Duration) {
         [answered, writes, throttled, cpu - cpu_before, resident_mib(manager)]
     };
     let runs = (0..RUNS).map(one_period).collect();
-    report_each(side, fleet_measures(&format!("calls in one sync period of {period:?}")), runs);
-    report(side, "resident MiB at most", vec![memory_mib(manager, "VmHWM:")]);
+    let calls = format!("calls in one sync period of {period:?}");
+    report_each(side, [&calls, WRITES, "throttled calls besides", CPU, RESIDENT], runs);
+    report(side, PEAK, vec![memory_mib(manager, "VmHWM:")]);
     report(side, "seconds that the sandbox computed in a period", vec![(busy() - busy_before) / RUNS as f64]);
-}
-
-fn fleet_measures(calls: &str) -> [&str; 5] {
-    [calls, "writes among them", "throttled calls besides", "CPU seconds for them", "resident MiB after them"]
 }
 
 fn wait_for_a_call(lane: &Lane, from: usize) {
