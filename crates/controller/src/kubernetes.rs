@@ -110,8 +110,9 @@ impl Kubernetes {
     }
 }
 
-/// Moves the spec and status, which serialising would copy.
+/// Without the managed fields, which we never read. Moves the spec and status, which serialising would copy.
 pub fn into_json(mut object: DynamicObject) -> Value {
+    object.metadata.managed_fields = None;
     let body = std::mem::replace(&mut object.data, json!({}));
     let mut whole = serde_json::to_value(object).unwrap_or_default();
     if let (Value::Object(whole), Value::Object(body)) = (&mut whole, body) {

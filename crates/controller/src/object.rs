@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::pin::pin;
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::{Arc, MutexGuard, PoisonError};
 use std::task::Poll;
 
 use anyhow::Result;
@@ -13,7 +13,7 @@ use slackwater_api::{Kind, json};
 
 use crate::context::Context;
 use crate::kubernetes::{Turn, Watched, into_json};
-use crate::store::View;
+use crate::store::{View, as_text};
 
 pub struct Object<'a> {
     context: &'a Context,
@@ -46,11 +46,10 @@ impl<'a> Object<'a> {
         if let Poll::Ready(result) = futures::poll!(&mut wait) {
             return result;
         }
-        let shelve = |tree: Value| tree.to_string().into_boxed_str();
-        let edited = Some(self.wanted.take()).filter(|wanted| *wanted != self.stored).map(shelve);
-        let stored = shelve(self.stored.take());
+        let edited = Some(self.wanted.take()).filter(|wanted| *wanted != self.stored).map(|wanted| as_text(&wanted));
+        let stored = as_text(&self.stored.take());
         let result = wait.await;
-        let restore = |text: Box<str>| serde_json::from_str::<Value>(&text).unwrap_or_default();
+        let restore = |text: Arc<str>| serde_json::from_str::<Value>(&text).unwrap_or_default();
         self.stored = restore(stored);
         self.wanted = edited.map_or_else(|| self.stored.clone(), restore);
         result

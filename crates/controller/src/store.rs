@@ -67,12 +67,12 @@ impl Store {
     pub fn put(&self, kind: Watched, object: Value) -> Value {
         let (key, object) = (Key::of(kind, &object), trimmed(kind, object));
         let version = json::text(&object, "metadata.resourceVersion").parse().unwrap_or(0);
-        let (text, marks, digests) = (object.to_string(), marks(kind, &object), digests(kind, &object));
-        let excerpt = (kind == Watched::Ours(Kind::Cluster)).then(|| for_machines(&object).to_string().into());
+        let (text, marks, digests) = (as_text(&object), marks(kind, &object), digests(kind, &object));
+        let excerpt = (kind == Watched::Ours(Kind::Cluster)).then(|| as_text(&for_machines(&object)));
         let mut entries = self.entries();
         let entry = entries.entry(key).or_default();
         if version == 0 || version > entry.version {
-            (entry.text, entry.excerpt, entry.version, entry.marks) = (Some(text.into()), excerpt, version, marks);
+            (entry.text, entry.excerpt, entry.version, entry.marks) = (Some(text), excerpt, version, marks);
             entry.digests.send_if_modified(|old| std::mem::replace(old, digests) != digests);
         }
         object
@@ -139,6 +139,11 @@ fn marks(kind: Watched, object: &Value) -> Vec<String> {
     }
 }
 
+/// `Value::to_string` would pass every token through a formatter.
+pub fn as_text(object: &Value) -> Arc<str> {
+    serde_json::to_string(object).unwrap_or_default().into()
+}
+
 pub fn only(object: &Value, fields: &[&str]) -> Value {
     let mut kept = json!({});
     fields.iter().for_each(|field| {
@@ -161,7 +166,6 @@ fn trimmed(kind: Watched, mut object: Value) -> Value {
             "status.nodeRef.name",
         ],
         Watched::Ours(_) => {
-            json::remove(&mut object, "metadata.managedFields");
             let annotations = json::get_mut(&mut object, "metadata.annotations").and_then(Value::as_object_mut);
             annotations.map(|all| all.remove("kubectl.kubernetes.io/last-applied-configuration"));
             return object;
