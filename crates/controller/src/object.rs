@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::pin::pin;
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::{MutexGuard, PoisonError};
 use std::task::Poll;
 
 use anyhow::Result;
@@ -49,9 +49,9 @@ impl<'a> Object<'a> {
         let edited = Some(self.wanted.take()).filter(|wanted| *wanted != self.stored).map(|wanted| as_text(&wanted));
         let stored = as_text(&self.stored.take());
         let result = wait.await;
-        let restore = |text: Arc<str>| serde_json::from_str::<Value>(&text).unwrap_or_default();
-        self.stored = restore(stored);
-        self.wanted = edited.map_or_else(|| self.stored.clone(), restore);
+        let restore = |text: &str| serde_json::from_str::<Value>(text).unwrap_or_default();
+        self.stored = restore(&stored);
+        self.wanted = edited.map_or_else(|| self.stored.clone(), |text| restore(&text));
         result
     }
 

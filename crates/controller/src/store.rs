@@ -261,3 +261,25 @@ impl View {
         async { _ = select_all(waits).await }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cluster_reads_itself_whole_and_its_machines_read_an_excerpt() {
+        let (kind, store) = (Watched::Ours(Kind::Cluster), Arc::<Store>::default());
+        let with_status = |status| json!({"metadata": {"namespace": "n", "name": "c"}, "spec": {}, "status": status});
+        let groups = |node| json!({"securityGroups": {"node": node}});
+        let rules = json!({"id": "sg-1", "ingressRule": [{"protocol": "tcp"}]});
+        let whole = with_status(json!({"ready": true, "conditions": [{}], "networkStatus": groups(rules)}));
+        let key = Key::of(kind, &store.put(kind, whole.clone()));
+
+        let mut view = View::new(&store);
+        assert_eq!(view.own(&key), whole);
+        let excerpt = with_status(json!({"ready": true, "networkStatus": groups(json!({"id": "sg-1"}))}));
+        assert_eq!(view.get(kind, "n", "c"), excerpt);
+        store.remove(&key);
+        assert!(view.get(kind, "n", "c").is_null());
+    }
+}
