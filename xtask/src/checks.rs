@@ -16,9 +16,18 @@ os.execvp(sys.argv[1], sys.argv[1:])";
 /// Cluster API's managers listen on every interface, so they get a network with only loopback, where the system allows.
 pub fn isolated(inner: &Command) -> Option<Command> {
     let unshare = || command("unshare", "--net --map-root-user");
-    unshare().arg("true").stderr(Stdio::null()).status().ok().filter(|status| status.success())?;
+    unshare()
+        .arg("true")
+        .stderr(Stdio::null())
+        .status()
+        .ok()
+        .filter(|status| status.success())?;
     let mut outer = unshare();
-    outer.arg(tool("python")).args(["-c", WITH_LOOPBACK]).arg(inner.get_program()).args(inner.get_args());
+    outer
+        .arg(tool("python"))
+        .args(["-c", WITH_LOOPBACK])
+        .arg(inner.get_program())
+        .args(inner.get_args());
     for (name, value) in inner.get_envs() {
         match value {
             Some(value) => outer.env(name, value),
@@ -31,7 +40,10 @@ pub fn isolated(inner: &Command) -> Option<Command> {
 pub fn test(shared: Option<PathBuf>, arguments: &[String]) -> Result<()> {
     crate::tools::install_all()?;
     run(&mut cargo("test --locked --workspace --no-run"))?;
-    let (scratch, mut tests) = (tempfile::tempdir()?, cargo("test --offline --workspace --no-fail-fast"));
+    let (scratch, mut tests) = (
+        tempfile::tempdir()?,
+        cargo("test --offline --workspace --no-fail-fast"),
+    );
     tests.args(arguments).env("TMPDIR", scratch.path());
     if !arguments.iter().any(|argument| argument == "--") {
         tests.arg("--");
@@ -45,7 +57,9 @@ pub fn test(shared: Option<PathBuf>, arguments: &[String]) -> Result<()> {
     };
     let isolated = isolated(&tests);
     if isolated.is_none() {
-        eprintln!("This system gives no network namespace, so Cluster API's webhooks listen on every interface.");
+        eprintln!(
+            "This system gives no network namespace, so Cluster API's webhooks listen on every interface."
+        );
     }
     run(&mut isolated.unwrap_or(tests))
 }
@@ -53,7 +67,9 @@ pub fn test(shared: Option<PathBuf>, arguments: &[String]) -> Result<()> {
 pub fn lint() -> Result<()> {
     crate::tools::install_all()?;
     run(&mut cargo("fmt --all --check"))?;
-    run(&mut cargo("clippy --locked --workspace --all-targets -- -D warnings"))?;
+    run(&mut cargo(
+        "clippy --locked --workspace --all-targets -- -D warnings",
+    ))?;
     let python = |name, words| {
         run(command(tool(name), words)
             .current_dir(repository().join("sandbox"))
@@ -62,6 +78,11 @@ pub fn lint() -> Result<()> {
     python("ruff", "check --no-cache")?;
     python("ruff", "format --no-cache --check")?;
     python("mypy", ".")?;
-    run(&mut command(tool("shellcheck"), ".ci/run crates/plan/src/machine/fetch-bootstrap-data.sh"))?;
-    run(command(tool("actionlint"), "-shellcheck").arg(tool("shellcheck")).arg(".github/workflows/release.yml"))
+    run(&mut command(
+        tool("shellcheck"),
+        ".ci/run crates/plan/src/machine/fetch-bootstrap-data.sh",
+    ))?;
+    run(command(tool("actionlint"), "-shellcheck")
+        .arg(tool("shellcheck"))
+        .arg(".github/workflows/release.yml"))
 }

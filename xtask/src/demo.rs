@@ -14,7 +14,10 @@ const EXAMPLE: &str = "examples/minimal.yaml";
 fn lifecycle(slackwater: impl Fn() -> Command) -> Result<()> {
     let step = |words: &str| {
         println!("\n$ slackwater {words} -f {EXAMPLE}");
-        run(slackwater().args(words.split(' ')).args(["-f", EXAMPLE]).current_dir(repository()))
+        run(slackwater()
+            .args(words.split(' '))
+            .args(["-f", EXAMPLE])
+            .current_dir(repository()))
     };
     let built = step("apply --yes").and_then(|()| step("plan --detailed-exitcode"));
     let destroyed = step("destroy --yes").and_then(|()| step("plan --destroy --detailed-exitcode"));
@@ -37,7 +40,10 @@ pub fn smoke(region: &str, in_sandbox: bool) -> Result<()> {
         println!("\nThe sandbox is as it was before.");
         return Ok(());
     }
-    let name = format!("slackwater-smoke-{}", std::time::UNIX_EPOCH.elapsed()?.as_secs());
+    let name = format!(
+        "slackwater-smoke-{}",
+        std::time::UNIX_EPOCH.elapsed()?.as_secs()
+    );
     println!(
         "If this is cut short, clean up with: CLUSTER_NAME={name} AWS_REGION={region} slackwater destroy -f {EXAMPLE}"
     );
@@ -54,8 +60,15 @@ pub fn sandbox() -> Result<()> {
     let sandbox = Sandbox::start();
     eprintln!("The sandbox runs until Ctrl-C. Paste this into another shell:\n");
     println!("unset AWS_PROFILE AWS_SESSION_TOKEN");
-    sandbox.new_account("eu-west-1").variables().iter().for_each(|(name, value)| println!("export {name}={value}"));
-    println!("export PATH=\"{}:$PATH\"", binary.parent().unwrap_or(&binary).display());
+    sandbox
+        .new_account("eu-west-1")
+        .variables()
+        .iter()
+        .for_each(|(name, value)| println!("export {name}={value}"));
+    println!(
+        "export PATH=\"{}:$PATH\"",
+        binary.parent().unwrap_or(&binary).display()
+    );
     loop {
         std::thread::park();
     }

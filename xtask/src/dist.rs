@@ -10,7 +10,11 @@ use crate::shell::{binary, command, run as execute};
 
 pub fn run(image: Option<String>, out: &Path) -> Result<()> {
     let (binary, out) = (binary("release")?, std::path::absolute(out)?);
-    let components = write_repository(&out, &binary, &image.unwrap_or_else(|| format!("slackwater:v{VERSION}")));
+    let components = write_repository(
+        &out,
+        &binary,
+        &image.unwrap_or_else(|| format!("slackwater:v{VERSION}")),
+    );
     let archive = out.join(format!("slackwater-v{VERSION}-{OS}-{ARCH}.tar.gz"));
     execute(
         command("tar", "-czf")

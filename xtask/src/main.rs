@@ -82,13 +82,14 @@ fn main() -> Result<()> {
         Task::Lint => checks::lint(),
         Task::Tools => tools::install_all(),
         Task::Simulate { first, seeds } => shell::run(
-            shell::cargo("run -q --release -p slackwater-sim --").args([first, seeds].map(|it| it.to_string())),
+            shell::cargo("run -q --release -p slackwater-sim --")
+                .args([first, seeds].map(|it| it.to_string())),
         ),
         Task::Compare(options) => peer::compare::run(options),
         Task::Bench { options, clusters } => peer::bench::run(options, clusters),
-        Task::Scale => ["100", "1000"]
-            .iter()
-            .try_for_each(|size| shell::run(shell::cargo("run -q --release -p slackwater-sim -- fleet").arg(size))),
+        Task::Scale => ["100", "1000"].iter().try_for_each(|size| {
+            shell::run(shell::cargo("run -q --release -p slackwater-sim -- fleet").arg(size))
+        }),
         Task::Mutants => mutants::run(),
         Task::Dist { image, out } => dist::run(image, &out),
         Task::Smoke { region, sandbox } => demo::smoke(&region, sandbox),

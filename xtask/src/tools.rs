@@ -7,7 +7,8 @@ use slackwater_rig::{repository, tool, tools};
 
 use crate::shell::{command, read, run};
 
-const PROGRAMS: &str = "etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34 go-nocgo>=1.25 shellcheck actionlint";
+const PROGRAMS: &str =
+    "etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34 go-nocgo>=1.25 shellcheck actionlint";
 const CLUSTER_API: &str = "sigs.k8s.io/cluster-api";
 const CLUSTER_API_VERSION: &str = "v1.13.5";
 
@@ -24,10 +25,18 @@ fn once(name: &str, recipe: &str, install: impl FnOnce() -> Result<()>) -> Resul
 }
 
 fn pip(name: &str, requirements: &str) -> Result<()> {
-    once(name, &fs::read_to_string(repository().join(requirements))?, || {
-        run(command("python3", "-m venv").arg(tools().join("python")))?;
-        run(command(tool("python"), "-m pip install --quiet --disable-pip-version-check -r").arg(requirements))
-    })
+    once(
+        name,
+        &fs::read_to_string(repository().join(requirements))?,
+        || {
+            run(command("python3", "-m venv").arg(tools().join("python")))?;
+            run(command(
+                tool("python"),
+                "-m pip install --quiet --disable-pip-version-check -r",
+            )
+            .arg(requirements))
+        },
+    )
 }
 
 pub fn install_sandbox() -> Result<()> {
@@ -38,7 +47,9 @@ pub fn install_all() -> Result<()> {
     install_sandbox()?;
     pip("checkers", "sandbox/requirements-test.txt")?;
     once("programs", PROGRAMS, || {
-        run(command(tool("python"), "sandbox/tools.py").arg(tools().join("conda")).args(PROGRAMS.split(' ')))
+        run(command(tool("python"), "sandbox/tools.py")
+            .arg(tools().join("conda"))
+            .args(PROGRAMS.split(' ')))
     })?;
     once("cluster-api", CLUSTER_API_VERSION, install_cluster_api)
 }
@@ -47,7 +58,10 @@ fn install_cluster_api() -> Result<()> {
     let folder = tools().join("cluster-api");
     let go = |words: &str| {
         let mut go = command(tool("go"), words);
-        go.env("GOBIN", &folder).env("CGO_ENABLED", "0").env_remove("GOROOT").current_dir(tools());
+        go.env("GOBIN", &folder)
+            .env("CGO_ENABLED", "0")
+            .env_remove("GOROOT")
+            .current_dir(tools());
         go
     };
     let programs = [
@@ -57,10 +71,16 @@ fn install_cluster_api() -> Result<()> {
         ("/cmd/clusterctl", "clusterctl", "clusterctl"),
     ];
     for (package, built, name) in programs {
-        run(&mut go(&format!("install {CLUSTER_API}{package}@{CLUSTER_API_VERSION}")))?;
+        run(&mut go(&format!(
+            "install {CLUSTER_API}{package}@{CLUSTER_API_VERSION}"
+        )))?;
         fs::rename(folder.join(built), folder.join(name))?;
     }
     // Its CRDs and webhook configurations are in its source.
-    let source = read(&mut go(&format!("list -m -f {{{{.Dir}}}} {CLUSTER_API}@{CLUSTER_API_VERSION}")))?;
-    run(command("ln", "-sfn").arg(source.trim()).arg(folder.join("source")))
+    let source = read(&mut go(&format!(
+        "list -m -f {{{{.Dir}}}} {CLUSTER_API}@{CLUSTER_API_VERSION}"
+    )))?;
+    run(command("ln", "-sfn")
+        .arg(source.trim())
+        .arg(folder.join("source")))
 }

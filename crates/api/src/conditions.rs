@@ -39,13 +39,19 @@ pub struct Conditions<'a> {
 }
 
 pub fn find<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
-    json::items(object, "status.conditions").iter().find(|condition| json::text(condition, "type") == name)
+    json::items(object, "status.conditions")
+        .iter()
+        .find(|condition| json::text(condition, "type") == name)
 }
 
 impl Conditions<'_> {
     pub fn set(&mut self, name: &str, verdict: Verdict) {
         // A failure is worse once the object has been in service.
-        let gravity = if json::get(self.object, "status.ready") == true { "Error" } else { "Warning" };
+        let gravity = if json::get(self.object, "status.ready") == true {
+            "Error"
+        } else {
+            "Warning"
+        };
         let (status, severity, reason, message) = match verdict {
             Verdict::True => ("True", None, READY, None),
             Verdict::Is(reason) => ("True", None, reason, None),
@@ -54,9 +60,13 @@ impl Conditions<'_> {
             Verdict::Failed(reason, message) => ("False", Some(gravity), reason, Some(message)),
             Verdict::Unknown(reason, message) => ("Unknown", None, reason, Some(message)),
         };
-        let message =
-            message.filter(|text| !text.is_empty()).map(|text| text.chars().take(LONGEST_MESSAGE).collect::<String>());
-        self.put(name, json!({"status": status, "severity": severity, "reason": reason, "message": message}));
+        let message = message
+            .filter(|text| !text.is_empty())
+            .map(|text| text.chars().take(LONGEST_MESSAGE).collect::<String>());
+        self.put(
+            name,
+            json!({"status": status, "severity": severity, "reason": reason, "message": message}),
+        );
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -67,34 +77,53 @@ impl Conditions<'_> {
 
     /// Sets `Ready` from the worst of `names`.
     pub fn summarise(&mut self, names: &[&str]) {
-        let unmet =
-            names.iter().filter_map(|name| find(self.object, name)).filter(|it| json::text(it, "status") != "True");
-        match unmet.min_by_key(|condition| json::text(condition, "severity") == "Info").cloned() {
+        let unmet = names
+            .iter()
+            .filter_map(|name| find(self.object, name))
+            .filter(|it| json::text(it, "status") != "True");
+        match unmet
+            .min_by_key(|condition| json::text(condition, "severity") == "Info")
+            .cloned()
+        {
             Some(worst) => self.put(READY, worst),
             None => self.set(READY, Verdict::True),
         }
     }
 
     fn put(&mut self, name: &str, mut condition: Value) {
-        let unchanged = find(self.object, name).filter(|old| old.get("status") == condition.get("status"));
+        let unchanged =
+            find(self.object, name).filter(|old| old.get("status") == condition.get("status"));
         let since = unchanged.map_or(self.now, |old| json::text(old, "lastTransitionTime"));
         json::set(&mut condition, "lastTransitionTime", since);
         json::set(&mut condition, "type", name);
-        json::set(&mut condition, "observedGeneration", json::get(self.object, "metadata.generation").clone());
+        json::set(
+            &mut condition,
+            "observedGeneration",
+            json::get(self.object, "metadata.generation").clone(),
+        );
         json::drop_nulls(&mut condition);
         self.remove(name);
         let others = json::get_mut(self.object, "status.conditions").and_then(Value::as_array_mut);
         let mut all = others.map(std::mem::take).unwrap_or_default();
         all.push(condition);
-        all.sort_by_cached_key(|it| (json::text(it, "type") != READY, json::text(it, "type").to_owned()));
+        all.sort_by_cached_key(|it| {
+            (
+                json::text(it, "type") != READY,
+                json::text(it, "type").to_owned(),
+            )
+        });
         json::set(self.object, "status.conditions", all);
     }
 
     /// Our own write-back raises the generation, and says nothing that the conditions do not know.
     pub fn renew_generation(&mut self) {
         let generation = json::get(self.object, "metadata.generation").clone();
-        let conditions = json::get_mut(self.object, "status.conditions").and_then(Value::as_array_mut);
-        conditions.into_iter().flatten().for_each(|it| json::set(it, "observedGeneration", generation.clone()));
+        let conditions =
+            json::get_mut(self.object, "status.conditions").and_then(Value::as_array_mut);
+        conditions
+            .into_iter()
+            .flatten()
+            .for_each(|it| json::set(it, "observedGeneration", generation.clone()));
     }
 
     pub fn set_ready(&mut self, ready: bool) {
@@ -109,25 +138,39 @@ impl Conditions<'_> {
         let deleting = json::is_deleting(self.object);
         let lacks_endpoint = json::text(self.object, "spec.controlPlaneEndpoint.host").is_empty();
         for (area, name, working, failed) in CLUSTER_AREAS {
-            let is_absent = area == Area::Bastion && json::get(self.object, "spec.bastion.enabled") != true;
+            let is_absent =
+                area == Area::Bastion && json::get(self.object, "spec.bastion.enabled") != true;
             match holdups.get(&area).cloned() {
                 None if is_absent => self.remove(name),
                 None if deleting => self.set(name, Verdict::Waiting("Deleted", String::new())),
                 None if area == Area::LoadBalancers && lacks_endpoint => {
                     let message = "waiting for someone to set spec.controlPlaneEndpoint".into();
-                    self.set(name, Verdict::Waiting("WaitForExternalControlPlaneEndpoint", message));
+                    self.set(
+                        name,
+                        Verdict::Waiting("WaitForExternalControlPlaneEndpoint", message),
+                    );
                 }
                 None => self.set(name, Verdict::True),
-                Some(Holdup::Working(text)) => {
-                    self.set(name, Verdict::Waiting(if deleting { "Deleting" } else { working }, text))
-                }
-                Some(Holdup::Failed(text)) => {
-                    self.set(name, Verdict::Failed(if deleting { "DeletingFailed" } else { failed }, text))
-                }
+                Some(Holdup::Working(text)) => self.set(
+                    name,
+                    Verdict::Waiting(if deleting { "Deleting" } else { working }, text),
+                ),
+                Some(Holdup::Failed(text)) => self.set(
+                    name,
+                    Verdict::Failed(if deleting { "DeletingFailed" } else { failed }, text),
+                ),
             }
         }
-        let is_open = |(area, ..): &(Area, _, _, _)| !deleting || holdups.is_empty() || holdups.contains_key(area);
-        self.summarise(&CLUSTER_AREAS.into_iter().filter(is_open).map(|(_, name, ..)| name).collect::<Vec<_>>());
+        let is_open = |(area, ..): &(Area, _, _, _)| {
+            !deleting || holdups.is_empty() || holdups.contains_key(area)
+        };
+        self.summarise(
+            &CLUSTER_AREAS
+                .into_iter()
+                .filter(is_open)
+                .map(|(_, name, ..)| name)
+                .collect::<Vec<_>>(),
+        );
     }
 }
 

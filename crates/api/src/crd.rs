@@ -44,9 +44,17 @@ pub fn of(kind: Kind) -> Value {
 }
 
 fn columns(kind: Kind) -> Vec<Value> {
-    let cluster = ("Cluster", r".metadata.labels.cluster\.x-k8s\.io/cluster-name", 0);
+    let cluster = (
+        "Cluster",
+        r".metadata.labels.cluster\.x-k8s\.io/cluster-name",
+        0,
+    );
     let ready = ("Ready", ".status.ready", 0);
-    let message = ("Message", r#".status.conditions[?(@.type=="Ready")].message"#, 1);
+    let message = (
+        "Message",
+        r#".status.conditions[?(@.type=="Ready")].message"#,
+        1,
+    );
     let columns = match kind {
         Kind::Cluster => vec![
             cluster,
@@ -61,13 +69,16 @@ fn columns(kind: Kind) -> Vec<Value> {
             ("State", ".status.instanceState", 0),
             ready,
             ("InstanceID", ".spec.providerID", 0),
-            ("Machine", r#".metadata.ownerReferences[?(@.kind=="Machine")].name"#, 0),
+            (
+                "Machine",
+                r#".metadata.ownerReferences[?(@.kind=="Machine")].name"#,
+                0,
+            ),
             message,
         ],
         _ => Vec::new(),
     };
-    let column =
-        |(name, path, priority)| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
+    let column = |(name, path, priority)| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
     let age = json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
     columns.into_iter().map(column).chain([age]).collect()
 }

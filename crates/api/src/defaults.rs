@@ -22,16 +22,31 @@ pub(crate) fn calico_rules() -> Vec<CniRule> {
         from_port,
         to_port,
     };
-    vec![rule("bgp (calico)", "tcp", 179, 179), rule("IP-in-IP (calico)", "4", -1, 65535)]
+    vec![
+        rule("bgp (calico)", "tcp", 179, 179),
+        rule("IP-in-IP (calico)", "4", -1, 65535),
+    ]
 }
 
 fn cluster(spec: &mut Value) {
-    fill(spec, "identityRef", json!({"kind": Kind::ControllerIdentity.name(), "name": "default"}));
+    fill(
+        spec,
+        "identityRef",
+        json!({"kind": Kind::ControllerIdentity.name(), "name": "default"}),
+    );
     fill(spec, "controlPlaneLoadBalancer", json!({}));
     fill(spec, "network.vpc", json!({}));
-    fill(spec, "network.cni", json!({"cniIngressRules": calico_rules()}));
+    fill(
+        spec,
+        "network.cni",
+        json!({"cniIngressRules": calico_rules()}),
+    );
     if json::get(spec, "bastion.disableIngressRules") != true {
-        fill(spec, "bastion.allowedCIDRBlocks", json!(["0.0.0.0/0", "::/0"]));
+        fill(
+            spec,
+            "bastion.allowedCIDRBlocks",
+            json!(["0.0.0.0/0", "::/0"]),
+        );
     }
     let rule_lists = [
         "network.cni.cniIngressRules",
@@ -42,7 +57,11 @@ fn cluster(spec: &mut Value) {
     ];
     // The schema requires these, but CAPA's webhook supplies them first, and manifests have come to rely on that.
     for list in rule_lists {
-        for rule in json::get_mut(spec, list).and_then(Value::as_array_mut).into_iter().flatten() {
+        for rule in json::get_mut(spec, list)
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
             fill(rule, "description", json!(""));
             fill(rule, "fromPort", json!(0));
             fill(rule, "toPort", json!(0));
@@ -54,7 +73,11 @@ fn machine(spec: &mut Value) {
     if spec.get("ignition").is_some() {
         fill(spec, "ignition.version", json!("2.3"));
     } else if json::get(spec, "cloudInit.insecureSkipSecretsManager") != true {
-        fill(spec, "cloudInit.secureSecretsBackend", json!("secrets-manager"));
+        fill(
+            spec,
+            "cloudInit.secureSecretsBackend",
+            json!("secrets-manager"),
+        );
     }
 }
 
@@ -63,7 +86,9 @@ fn fill(value: &mut Value, path: &str, default: Value) {
     if value.is_null() {
         *value = json!({});
     }
-    let Some(fields) = value.as_object_mut() else { return };
+    let Some(fields) = value.as_object_mut() else {
+        return;
+    };
     match path.split_once('.') {
         Some((field, rest)) => fill(fields.entry(field).or_insert(Value::Null), rest, default),
         None => drop(fields.entry(path).or_insert(default)),
@@ -83,7 +108,9 @@ fn from_schema(schema: &Value, value: &mut Value) {
                 }
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| from_schema(json::get(schema, "items"), item)),
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| from_schema(json::get(schema, "items"), item)),
         _ => {}
     }
 }

@@ -34,7 +34,9 @@ impl Path {
     /// Each item of the list that is here, with its place.
     pub fn items<'a, T>(&self, list: &'a [T]) -> impl Iterator<Item = (Self, &'a T)> + use<'a, T> {
         let path = self.clone();
-        list.iter().enumerate().map(move |(index, item)| (path.index(index), item))
+        list.iter()
+            .enumerate()
+            .map(move |(index, item)| (path.index(index), item))
     }
 
     /// As a plan shows it, where all that is named is in the spec.
@@ -49,11 +51,16 @@ impl Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().enumerate().try_for_each(|(position, segment)| match segment {
-            Segment::Index(index) => write!(f, "[{index}]"),
-            Segment::Key(key) if !key.chars().all(char::is_alphanumeric) => write!(f, "[{key:?}]"),
-            Segment::Key(key) => write!(f, "{}{key}", if position == 0 { "" } else { "." }),
-        })
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, segment)| match segment {
+                Segment::Index(index) => write!(f, "[{index}]"),
+                Segment::Key(key) if !key.chars().all(char::is_alphanumeric) => {
+                    write!(f, "[{key:?}]")
+                }
+                Segment::Key(key) => write!(f, "{}{key}", if position == 0 { "" } else { "." }),
+            })
     }
 }
 
@@ -65,7 +72,9 @@ pub struct Fault {
 
 impl Fault {
     pub fn is_within(&self, fields: &[&str]) -> bool {
-        fields.iter().any(|field| self.path.0.starts_with(&Path::of(field).0))
+        fields
+            .iter()
+            .any(|field| self.path.0.starts_with(&Path::of(field).0))
     }
 }
 
@@ -84,7 +93,10 @@ pub struct Findings {
 
 impl Findings {
     pub fn error(&mut self, path: &Path, message: impl Into<String>) {
-        let fault = Fault { path: path.clone(), message: message.into() };
+        let fault = Fault {
+            path: path.clone(),
+            message: message.into(),
+        };
         if self.errors.last() != Some(&fault) {
             self.errors.push(fault);
         }
@@ -97,20 +109,30 @@ impl Findings {
     }
 
     pub fn warn(&mut self, path: &Path, message: impl Into<String>) {
-        self.warnings.push(Fault { path: path.clone(), message: message.into() });
+        self.warnings.push(Fault {
+            path: path.clone(),
+            message: message.into(),
+        });
     }
 
     /// Turns the errors that `applies` picks into warnings.
     pub fn excuse(&mut self, applies: impl Fn(&Fault) -> bool) {
-        self.warnings.extend(self.errors.extract_if(.., |fault| applies(fault)));
+        self.warnings
+            .extend(self.errors.extract_if(.., |fault| applies(fault)));
     }
 
     /// The value, or nothing and an error at `path`.
     pub fn take<T>(&mut self, path: &Path, result: Result<T, impl fmt::Display>) -> Option<T> {
-        result.map_err(|error| self.error(path, error.to_string())).ok()
+        result
+            .map_err(|error| self.error(path, error.to_string()))
+            .ok()
     }
 
     pub fn summary(&self) -> String {
-        self.errors.iter().map(Fault::to_string).collect::<Vec<_>>().join("; ")
+        self.errors
+            .iter()
+            .map(Fault::to_string)
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 }

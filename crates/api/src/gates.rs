@@ -41,11 +41,16 @@ impl FromStr for Gates {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let mut gates = Self::default();
-        for setting in text.split(',').map(str::trim).filter(|setting| !setting.is_empty()) {
+        for setting in text
+            .split(',')
+            .map(str::trim)
+            .filter(|setting| !setting.is_empty())
+        {
             let parsed = setting
                 .split_once('=')
                 .and_then(|(name, value)| Some((name.trim(), crate::text::boolean(value.trim())?)));
-            let (name, on) = parsed.ok_or_else(|| format!("{setting:?} is not of the form Gate=true or Gate=false"))?;
+            let (name, on) = parsed
+                .ok_or_else(|| format!("{setting:?} is not of the form Gate=true or Gate=false"))?;
             match name {
                 "AutoControllerIdentityCreator" => gates.create_controller_identity = on,
                 "ExternalResourceGC" => gates.collect_garbage = on,
@@ -53,7 +58,9 @@ impl FromStr for Gates {
                 "BootstrapFormatIgnition" => gates.ignition = on,
                 // We always find garbage by describing it, which is what this gate asks for.
                 "AlternativeGCStrategy" => {}
-                _ if UNSUPPORTED.contains(&name) => gates.unsupported.extend(on.then(|| name.to_owned())),
+                _ if UNSUPPORTED.contains(&name) => {
+                    gates.unsupported.extend(on.then(|| name.to_owned()))
+                }
                 _ => return Err(format!("{name:?} is not a feature gate")),
             }
         }
@@ -68,7 +75,9 @@ mod tests {
     #[test]
     fn the_installers_gates_are_understood() {
         let gates: Gates =
-            "BootstrapFormatIgnition=true,TagUnmanagedNetworkResources=false,EKS=false,ROSA=true".parse().unwrap();
+            "BootstrapFormatIgnition=true,TagUnmanagedNetworkResources=false,EKS=false,ROSA=true"
+                .parse()
+                .unwrap();
         assert!(gates.ignition && !gates.tag_borrowed_subnets);
         assert_eq!(gates.unsupported, ["ROSA"]);
         assert!("Eks=true".parse::<Gates>().is_err() && "EKS".parse::<Gates>().is_err());

@@ -6,7 +6,9 @@ use serde_json::{Map, Value};
 use crate::keys;
 
 pub fn get<'a>(value: &'a Value, path: &str) -> &'a Value {
-    path.split('.').try_fold(value, |value, field| value.get(field)).unwrap_or(&Value::Null)
+    path.split('.')
+        .try_fold(value, |value, field| value.get(field))
+        .unwrap_or(&Value::Null)
 }
 
 /// Empty if absent, as in the Go types that define this API.
@@ -15,11 +17,15 @@ pub fn text<'a>(value: &'a Value, path: &str) -> &'a str {
 }
 
 pub fn items<'a>(value: &'a Value, path: &str) -> &'a [Value] {
-    get(value, path).as_array().map(Vec::as_slice).unwrap_or_default()
+    get(value, path)
+        .as_array()
+        .map(Vec::as_slice)
+        .unwrap_or_default()
 }
 
 pub fn get_mut<'a>(value: &'a mut Value, path: &str) -> Option<&'a mut Value> {
-    path.split('.').try_fold(value, |value, field| value.get_mut(field))
+    path.split('.')
+        .try_fold(value, |value, field| value.get_mut(field))
 }
 
 /// Makes the objects on the way.
@@ -54,12 +60,18 @@ pub fn remove(value: &mut Value, path: &str) {
         Some((parent, field)) => (get_mut(value, parent), field),
         None => (Some(value), path),
     };
-    parent.and_then(Value::as_object_mut).map(|fields| fields.remove(field));
+    parent
+        .and_then(Value::as_object_mut)
+        .map(|fields| fields.remove(field));
 }
 
 /// An absent value reads as an empty object.
 pub fn parse<T: DeserializeOwned>(value: &Value) -> serde_json::Result<T> {
-    let mut value = if value.is_null() { Value::Object(Map::new()) } else { value.clone() };
+    let mut value = if value.is_null() {
+        Value::Object(Map::new())
+    } else {
+        value.clone()
+    };
     drop_nulls(&mut value);
     serde_json::from_value(value)
 }
@@ -81,7 +93,9 @@ pub fn name(object: &Value) -> &str {
 }
 
 pub fn namespace(object: &Value) -> &str {
-    Some(text(object, "metadata.namespace")).filter(|namespace| !namespace.is_empty()).unwrap_or("default")
+    Some(text(object, "metadata.namespace"))
+        .filter(|namespace| !namespace.is_empty())
+        .unwrap_or("default")
 }
 
 pub fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
@@ -98,9 +112,13 @@ pub fn annotate(object: &mut Value, key: &str, text: String) {
 
 /// The name of the owner of this kind in Cluster API's core group.
 pub fn owner<'a>(object: &'a Value, kind: &str) -> Option<&'a str> {
-    let is_it =
-        |owner: &&Value| text(owner, "kind") == kind && text(owner, "apiVersion").starts_with("cluster.x-k8s.io/");
-    items(object, "metadata.ownerReferences").iter().find(is_it).map(|owner| text(owner, "name"))
+    let is_it = |owner: &&Value| {
+        text(owner, "kind") == kind && text(owner, "apiVersion").starts_with("cluster.x-k8s.io/")
+    };
+    items(object, "metadata.ownerReferences")
+        .iter()
+        .find(is_it)
+        .map(|owner| text(owner, "name"))
 }
 
 /// Either by its own annotation or through its Cluster.

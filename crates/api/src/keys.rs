@@ -13,8 +13,10 @@ pub const MACHINE_FINALIZER: &str = "awsmachine.infrastructure.cluster.x-k8s.io"
 pub const COLLECT_GARBAGE: &str = "aws.cluster.x-k8s.io/external-resource-gc";
 pub const GARBAGE_TASKS: &str = "aws.cluster.x-k8s.io/external-resource-tasks-gc";
 pub const MACHINE_TAGS: &str = "sigs.k8s.io/cluster-api-provider-aws-last-applied-tags";
-pub const MACHINE_VOLUME_TAGS: &str = "sigs.k8s.io/cluster-api-provider-last-applied-tags-on-volumes";
-pub const MACHINE_GROUPS: &str = "sigs.k8s.io/cluster-api-provider-aws-last-applied-security-groups";
+pub const MACHINE_VOLUME_TAGS: &str =
+    "sigs.k8s.io/cluster-api-provider-last-applied-tags-on-volumes";
+pub const MACHINE_GROUPS: &str =
+    "sigs.k8s.io/cluster-api-provider-aws-last-applied-security-groups";
 
 /// The keys of the tags that we set, as JSON. Its presence also marks a cluster as one that we look after.
 pub const APPLIED_TAGS: &str = "slackwater/applied-tags";

@@ -45,7 +45,10 @@ impl Kind {
     }
 
     pub fn is_identity(self) -> bool {
-        matches!(self, Self::ControllerIdentity | Self::RoleIdentity | Self::StaticIdentity)
+        matches!(
+            self,
+            Self::ControllerIdentity | Self::RoleIdentity | Self::StaticIdentity
+        )
     }
 
     fn names(self) -> (&'static str, &'static str, &'static str) {
@@ -54,9 +57,21 @@ impl Kind {
             Self::ClusterTemplate => ("AWSClusterTemplate", "awsclustertemplates", "awsct"),
             Self::Machine => ("AWSMachine", "awsmachines", "awsm"),
             Self::MachineTemplate => ("AWSMachineTemplate", "awsmachinetemplates", "awsmt"),
-            Self::ControllerIdentity => ("AWSClusterControllerIdentity", "awsclustercontrolleridentities", "awsci"),
-            Self::RoleIdentity => ("AWSClusterRoleIdentity", "awsclusterroleidentities", "awsri"),
-            Self::StaticIdentity => ("AWSClusterStaticIdentity", "awsclusterstaticidentities", "awssi"),
+            Self::ControllerIdentity => (
+                "AWSClusterControllerIdentity",
+                "awsclustercontrolleridentities",
+                "awsci",
+            ),
+            Self::RoleIdentity => (
+                "AWSClusterRoleIdentity",
+                "awsclusterroleidentities",
+                "awsri",
+            ),
+            Self::StaticIdentity => (
+                "AWSClusterStaticIdentity",
+                "awsclusterstaticidentities",
+                "awssi",
+            ),
         }
     }
 }

@@ -27,36 +27,70 @@ impl Findings {
         self.error_if(
             tags.len() > room,
             path,
-            format!("{} tags are too many: beside ours, AWS has room for {room}", tags.len()),
+            format!(
+                "{} tags are too many: beside ours, AWS has room for {room}",
+                tags.len()
+            ),
         );
         for (key, value) in tags {
             let path = &path.key(key);
-            self.error_if(!(1..=128).contains(&key.chars().count()), path, "a tag key has 1 to 128 characters");
-            self.error_if(value.chars().count() > 256, path, "a tag value has at most 256 characters");
+            self.error_if(
+                !(1..=128).contains(&key.chars().count()),
+                path,
+                "a tag key has 1 to 128 characters",
+            );
+            self.error_if(
+                value.chars().count() > 256,
+                path,
+                "a tag value has at most 256 characters",
+            );
             self.error_if(
                 key.to_ascii_lowercase().starts_with("aws:"),
                 path,
                 "AWS reserves tag keys that start with aws:",
             );
-            let is_allowed =
-                |c: &char| c.is_alphanumeric() || c.is_whitespace() && !c.is_control() || "_.:/=+-@".contains(*c);
+            let is_allowed = |c: &char| {
+                c.is_alphanumeric()
+                    || c.is_whitespace() && !c.is_control()
+                    || "_.:/=+-@".contains(*c)
+            };
             if let Some(refused) = key.chars().chain(value.chars()).find(|c| !is_allowed(c)) {
-                self.error(path, format!("AWS refuses {refused:?} in a tag: use letters, digits, spaces and _.:/=+-@"));
+                self.error(
+                    path,
+                    format!(
+                        "AWS refuses {refused:?} in a tag: use letters, digits, spaces and _.:/=+-@"
+                    ),
+                );
             }
         }
     }
 
     pub(crate) fn check_description(&mut self, path: &Path, text: &str) {
         const SIGNS: &str = " ._-:/()#,@[]+=&;{}!$*";
-        self.error_if(text.len() > 255, path, "a description has at most 255 characters");
-        if let Some(refused) = text.chars().find(|c| !c.is_ascii_alphanumeric() && !SIGNS.contains(*c)) {
-            self.error(path, format!("AWS refuses {refused:?} in a description: use ASCII letters, digits and{SIGNS}"));
+        self.error_if(
+            text.len() > 255,
+            path,
+            "a description has at most 255 characters",
+        );
+        if let Some(refused) = text
+            .chars()
+            .find(|c| !c.is_ascii_alphanumeric() && !SIGNS.contains(*c))
+        {
+            self.error(
+                path,
+                format!(
+                    "AWS refuses {refused:?} in a description: use ASCII letters, digits and{SIGNS}"
+                ),
+            );
         }
     }
 
     pub(crate) fn check_key_name(&mut self, path: &Path, name: Option<&str>) {
-        let is_valid =
-            |name: &str| name.len() <= 255 && name.trim() == name && name.chars().all(|c| (' '..='~').contains(&c));
+        let is_valid = |name: &str| {
+            name.len() <= 255
+                && name.trim() == name
+                && name.chars().all(|c| (' '..='~').contains(&c))
+        };
         self.error_if(
             !name.is_none_or(is_valid),
             path,
@@ -68,7 +102,13 @@ impl Findings {
     pub(crate) fn cidr(&mut self, path: &Path, text: &str, ipv6: Option<bool>) -> Option<Cidr> {
         let cidr: Cidr = self.take(path, text.parse())?;
         if ipv6.is_some_and(|ipv6| ipv6 != cidr.is_ipv6()) {
-            self.error(path, format!("{cidr} is not an {} range", if cidr.is_ipv6() { "IPv4" } else { "IPv6" }));
+            self.error(
+                path,
+                format!(
+                    "{cidr} is not an {} range",
+                    if cidr.is_ipv6() { "IPv4" } else { "IPv6" }
+                ),
+            );
             return None;
         }
         Some(cidr)

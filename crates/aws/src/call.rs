@@ -89,10 +89,14 @@ impl Caller {
         let _places = self.limits.admit(service, operation).await;
         let started = Instant::now();
         let result = request.await;
-        let status =
-            result.as_ref().map_or_else(|error| error.raw_response().map_or(0, |raw| raw.status().as_u16()), |_| 200);
+        let status = result.as_ref().map_or_else(
+            |error| error.raw_response().map_or(0, |raw| raw.status().as_u16()),
+            |_| 200,
+        );
         let result = result.map_err(|error| match &error {
-            SdkError::ServiceError(answer) => answered(answer.err().code(), answer.err().message(), status),
+            SdkError::ServiceError(answer) => {
+                answered(answer.err().code(), answer.err().message(), status)
+            }
             SdkError::ConstructionFailure(_) => Error::new(Class::Invalid, causes(&error)),
             _ => unanswered(&error),
         });
@@ -115,7 +119,10 @@ impl Caller {
             error = call.error.map(|it| it.code.as_str()),
             "called AWS"
         );
-        if call.error.is_some_and(|error| error.class == Class::Throttled) {
+        if call
+            .error
+            .is_some_and(|error| error.class == Class::Throttled)
+        {
             self.limits.back_off(call.service, call.operation);
         }
         self.recorder.iter().for_each(|record| record(call));
@@ -124,11 +131,21 @@ impl Caller {
 
 fn answered(code: Option<&str>, message: Option<&str>, status: u16) -> Error {
     // What follows may be a copy of the signed request, session token included, or a blob that differs each time.
-    let message = message.unwrap_or_default().lines().next().unwrap_or_default();
-    let message = message.split(" Encoded authorization failure message").next().unwrap_or_default();
+    let message = message
+        .unwrap_or_default()
+        .lines()
+        .next()
+        .unwrap_or_default();
+    let message = message
+        .split(" Encoded authorization failure message")
+        .next()
+        .unwrap_or_default();
     let mut error = match code {
         Some(code) => Error::aws(code, message),
-        None => Error::new(Class::Invalid, format!("the endpoint answered with HTTP status {status}")),
+        None => Error::new(
+            Class::Invalid,
+            format!("the endpoint answered with HTTP status {status}"),
+        ),
     };
     if error.class == Class::Invalid {
         error.class = match status {
@@ -146,7 +163,10 @@ fn unanswered(error: &(dyn StdError + 'static)) -> Error {
     let text = causes(error);
     let class = if chain(error).any(|cause| cause.is::<CredentialsError>()) {
         Class::Credentials
-    } else if ["tcp connect error", "dns error", "HTTP connect timeout"].iter().any(|early| text.contains(early)) {
+    } else if ["tcp connect error", "dns error", "HTTP connect timeout"]
+        .iter()
+        .any(|early| text.contains(early))
+    {
         Class::Unavailable
     } else {
         Class::Uncertain
@@ -154,14 +174,25 @@ fn unanswered(error: &(dyn StdError + 'static)) -> Error {
     Error::new(class, text)
 }
 
-fn chain<'a>(error: &'a (dyn StdError + 'static)) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+fn chain<'a>(
+    error: &'a (dyn StdError + 'static),
+) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
     std::iter::successors(Some(error), |&error| error.source())
 }
 
 fn causes(error: &(dyn StdError + 'static)) -> String {
-    let lines = chain(error).map(|cause| cause.to_string().lines().next().unwrap_or_default().to_owned());
+    let lines = chain(error).map(|cause| {
+        cause
+            .to_string()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    });
     let mut causes: Vec<_> = lines
-        .filter(|line| !["dispatch failure", "other", "io error", "service error"].contains(&line.as_str()))
+        .filter(|line| {
+            !["dispatch failure", "other", "io error", "service error"].contains(&line.as_str())
+        })
         .collect();
     causes.dedup();
     causes.join(": ")
@@ -169,7 +200,13 @@ fn causes(error: &(dyn StdError + 'static)) -> String {
 
 /// For reads, what does not exist is no error.
 pub(crate) fn found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
-    result.map(Some).or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error) })
+    result.map(Some).or_else(|error| {
+        if error.is_not_found() {
+            Ok(None)
+        } else {
+            Err(error)
+        }
+    })
 }
 
 #[cfg(test)]
@@ -178,8 +215,15 @@ mod tests {
 
     #[test]
     fn an_echo_of_the_signed_request_is_cut_off() {
-        let error = answered(Some("SignatureDoesNotMatch"), Some("No match.\n\nx-amz-security-token:secret"), 403);
-        assert_eq!((error.class, error.message.as_str()), (Class::Credentials, "No match."));
+        let error = answered(
+            Some("SignatureDoesNotMatch"),
+            Some("No match.\n\nx-amz-security-token:secret"),
+            403,
+        );
+        assert_eq!(
+            (error.class, error.message.as_str()),
+            (Class::Credentials, "No match.")
+        );
     }
 
     #[test]

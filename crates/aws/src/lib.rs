@@ -69,9 +69,11 @@ impl Cloud for Aws {
         match kind.service() {
             Service::Ec2 => Box::pin(self.read_ec2(query)).await,
             Service::Elb | Service::ClassicElb => Box::pin(self.read_elb(query)).await,
-            Service::Other if kind == Kind::Account => {
-                Ok(Table::from_iter([Account { id: Id::new(&self.account), tags: Tags::new() }]).into())
-            }
+            Service::Other if kind == Kind::Account => Ok(Table::from_iter([Account {
+                id: Id::new(&self.account),
+                tags: Tags::new(),
+            }])
+            .into()),
             Service::Other => Box::pin(self.read_buckets(query)).await,
         }
     }
@@ -88,7 +90,10 @@ impl Cloud for Aws {
 
 /// The planner asked a service for something that another offers.
 fn misrouted(action: &str) -> Error {
-    Error::new(Class::Invalid, format!("{action} cannot be carried out; this is a bug in Slackwater"))
+    Error::new(
+        Class::Invalid,
+        format!("{action} cannot be carried out; this is a bug in Slackwater"),
+    )
 }
 
 /// AWS carried out a create, but did not say what it made.
@@ -97,7 +102,8 @@ fn unnamed() -> Error {
 }
 
 fn strings<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<Vec<String>> {
-    Some(items.into_iter().map(|item| item.to_string()).collect()).filter(|items: &Vec<_>| !items.is_empty())
+    Some(items.into_iter().map(|item| item.to_string()).collect())
+        .filter(|items: &Vec<_>| !items.is_empty())
 }
 
 fn nonempty(text: Option<&str>) -> Option<String> {

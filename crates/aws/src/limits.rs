@@ -38,7 +38,9 @@ fn buckets_of(service: &str, operation: &'static str) -> Vec<(&'static str, f64,
         ("ec2", "RunInstances") => vec![(operation, 5.0, 2.0)],
         ("ec2", "CreateTags" | "DeleteTags") => vec![(operation, 100.0, 10.0)],
         ("ec2", "CreateNatGateway" | "DeleteNatGateway") => vec![(operation, 10.0, 1.0)],
-        ("ec2", "CreateVpcEndpoint" | "ModifyVpcEndpoint" | "DeleteVpcEndpoints") => vec![(operation, 4.0, 0.3)],
+        ("ec2", "CreateVpcEndpoint" | "ModifyVpcEndpoint" | "DeleteVpcEndpoints") => {
+            vec![(operation, 4.0, 0.3)]
+        }
         ("ec2", _) => vec![(operation, 50.0, 5.0)],
         ("elb" | "elbv2", _) => {
             let own = match operation {
@@ -59,11 +61,18 @@ fn buckets_of(service: &str, operation: &'static str) -> Vec<(&'static str, f64,
 
 impl Limits {
     pub fn new(share: f64) -> Self {
-        Self { share, buckets: Mutex::default() }
+        Self {
+            share,
+            buckets: Mutex::default(),
+        }
     }
 
     /// The caller keeps the result until its call has ended.
-    pub async fn admit(&self, service: &'static str, operation: &'static str) -> Vec<OwnedSemaphorePermit> {
+    pub async fn admit(
+        &self,
+        service: &'static str,
+        operation: &'static str,
+    ) -> Vec<OwnedSemaphorePermit> {
         let (priority, mut places) = (Priority::current(), Vec::new());
         for bucket in self.buckets(service, operation) {
             if priority == Priority::Routine {
@@ -76,24 +85,44 @@ impl Limits {
 
     /// Others draw on the same buckets, so being throttled means that ours are in truth empty.
     pub fn back_off(&self, service: &'static str, operation: &'static str) {
-        self.buckets(service, operation).iter().for_each(|bucket| *bucket.level() = (0.0, Instant::now()));
+        self.buckets(service, operation)
+            .iter()
+            .for_each(|bucket| *bucket.level() = (0.0, Instant::now()));
     }
 
     fn buckets(&self, service: &'static str, operation: &'static str) -> Vec<Arc<Bucket>> {
         let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
         let bucket = |(name, size, per_second): (&'static str, f64, f64)| {
-            let new = || Arc::new(Bucket::new((size * self.share * MARGIN).floor().max(1.0), per_second * self.share));
+            let new = || {
+                Arc::new(Bucket::new(
+                    (size * self.share * MARGIN).floor().max(1.0),
+                    per_second * self.share,
+                ))
+            };
             buckets.entry((service, name)).or_insert_with(new).clone()
         };
-        buckets_of(service, operation).into_iter().map(bucket).collect()
+        buckets_of(service, operation)
+            .into_iter()
+            .map(bucket)
+            .collect()
     }
 }
 
 impl Bucket {
     fn new(size: f64, per_second: f64) -> Self {
         let (urgent_line, routine_line) = Default::default();
-        let (level, routine_places) = (Mutex::new((size, Instant::now())), Arc::new(Semaphore::new(ROUTINE_AT_ONCE)));
-        Self { size, per_second, level, urgent_line, routine_line, routine_places }
+        let (level, routine_places) = (
+            Mutex::new((size, Instant::now())),
+            Arc::new(Semaphore::new(ROUTINE_AT_ONCE)),
+        );
+        Self {
+            size,
+            per_second,
+            level,
+            urgent_line,
+            routine_line,
+            routine_places,
+        }
     }
 
     fn level(&self) -> MutexGuard<'_, (f64, Instant)> {
@@ -114,10 +143,17 @@ impl Bucket {
     /// Takes a token if `needed` are there, or says when they will be.
     fn try_take(&self, needed: f64) -> Option<Duration> {
         let mut level = self.level();
-        let tokens = self.size.min(level.0 + level.1.elapsed().as_secs_f64() * self.per_second);
+        let tokens = self
+            .size
+            .min(level.0 + level.1.elapsed().as_secs_f64() * self.per_second);
         let lacking = (needed - tokens).max(0.0);
-        *level = (if lacking > 0.0 { tokens } else { tokens - 1.0 }, Instant::now());
-        (lacking > 0.0).then(|| Duration::from_secs_f64(lacking / self.per_second).max(Duration::from_millis(1)))
+        *level = (
+            if lacking > 0.0 { tokens } else { tokens - 1.0 },
+            Instant::now(),
+        );
+        (lacking > 0.0).then(|| {
+            Duration::from_secs_f64(lacking / self.per_second).max(Duration::from_millis(1))
+        })
     }
 }
 
@@ -136,8 +172,18 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn calls_go_as_fast_as_our_share_allows() {
-        assert_eq!(time_for(&Limits::new(1.0), 104, "RunInstances").await.round(), 50.0);
-        assert_eq!(time_for(&Limits::new(0.5), 140, "DescribeVpcs").await.round(), 10.0);
+        assert_eq!(
+            time_for(&Limits::new(1.0), 104, "RunInstances")
+                .await
+                .round(),
+            50.0
+        );
+        assert_eq!(
+            time_for(&Limits::new(0.5), 140, "DescribeVpcs")
+                .await
+                .round(),
+            10.0
+        );
     }
 
     #[tokio::test(start_paused = true)]
@@ -158,7 +204,10 @@ mod tests {
             sleep(Duration::from_secs(1)).await;
             time_for(&limits, 5, "DescribeVpcs").await
         };
-        let (routine, urgent) = tokio::join!(Priority::Routine.scope(time_for(&limits, 500, "DescribeVpcs")), urgent);
+        let (routine, urgent) = tokio::join!(
+            Priority::Routine.scope(time_for(&limits, 500, "DescribeVpcs")),
+            urgent
+        );
         assert!(routine > 20.0 && urgent == 0.0, "{routine} {urgent}");
     }
 }

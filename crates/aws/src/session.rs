@@ -80,7 +80,12 @@ struct Slot {
 
 impl Sessions {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, base: OnceCell::new(), open: Mutex::default(), limits: Mutex::default() }
+        Self {
+            settings,
+            base: OnceCell::new(),
+            open: Mutex::default(),
+            limits: Mutex::default(),
+        }
     }
 
     pub fn endpoints(&self) -> &Endpoints {
@@ -92,23 +97,53 @@ impl Sessions {
         let cell = {
             let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
             open.retain(|_, slot| slot.used.elapsed() < IDLE_LIFETIME);
-            let new = || Slot { used: Instant::now(), session: Arc::default() };
-            let slot = open.entry((region.to_owned(), identity.clone())).or_insert_with(new);
+            let new = || Slot {
+                used: Instant::now(),
+                session: Arc::default(),
+            };
+            let slot = open
+                .entry((region.to_owned(), identity.clone()))
+                .or_insert_with(new);
             slot.used = Instant::now();
             slot.session.clone()
         };
-        cell.get_or_try_init(|| Box::pin(self.connect(region, identity))).await.cloned()
+        cell.get_or_try_init(|| Box::pin(self.connect(region, identity)))
+            .await
+            .cloned()
     }
 
     async fn connect(&self, region: &str, identity: &Identity) -> Result<Session, Error> {
-        let (config, endpoints) = (self.configure(region, identity).await, self.settings.endpoints.clone());
-        let caller = |limits| Caller { region: region.to_owned(), limits, recorder: self.settings.recorder.clone() };
-        let first = FirstCall { caller: caller(Arc::new(Limits::new(1.0))) };
-        let retries = RetryConfig::standard().with_max_attempts(7).with_initial_backoff(Duration::from_millis(50));
-        let retrying = endpoints.configure(&config, "sts").into_builder().retry_config(retries).build();
-        let who = send!(first, "sts:GetCallerIdentity", aws_sdk_sts::Client::new(&retrying).get_caller_identity())?;
-        let account =
-            who.account.ok_or_else(|| Error::new(Class::Credentials, "AWS names no account for these credentials"))?;
+        let (config, endpoints) = (
+            self.configure(region, identity).await,
+            self.settings.endpoints.clone(),
+        );
+        let caller = |limits| Caller {
+            region: region.to_owned(),
+            limits,
+            recorder: self.settings.recorder.clone(),
+        };
+        let first = FirstCall {
+            caller: caller(Arc::new(Limits::new(1.0))),
+        };
+        let retries = RetryConfig::standard()
+            .with_max_attempts(7)
+            .with_initial_backoff(Duration::from_millis(50));
+        let retrying = endpoints
+            .configure(&config, "sts")
+            .into_builder()
+            .retry_config(retries)
+            .build();
+        let who = send!(
+            first,
+            "sts:GetCallerIdentity",
+            aws_sdk_sts::Client::new(&retrying).get_caller_identity()
+        )?;
+        let account = who.account.ok_or_else(|| {
+            Error::new(
+                Class::Credentials,
+                "AWS names no account for these credentials",
+            )
+        })?;
 
         let mut limits = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
         let limits = limits
@@ -121,7 +156,10 @@ impl Sessions {
             caller: caller(limits.clone()),
             clients: Clients::default(),
         };
-        Ok(Session { account, cloud: Batched::new(Arc::new(aws)) })
+        Ok(Session {
+            account,
+            cloud: Batched::new(Arc::new(aws)),
+        })
     }
 
     async fn configure(&self, region: &str, identity: &Identity) -> SdkConfig {
@@ -131,21 +169,37 @@ impl Sessions {
                 .connect_timeout(CONNECT_TIMEOUT)
                 .operation_attempt_timeout(self.settings.call_timeout);
             // The SDK would repeat a create whose reply was lost. Only the engine knows when that is safe.
-            let loader = aws_config::defaults(BehaviorVersion::latest()).retry_config(RetryConfig::disabled());
-            loader.region(region.clone()).timeout_config(timeouts.build()).load()
+            let loader = aws_config::defaults(BehaviorVersion::latest())
+                .retry_config(RetryConfig::disabled());
+            loader
+                .region(region.clone())
+                .timeout_config(timeouts.build())
+                .load()
         };
         let base = self.base.get_or_init(load).await;
-        let mut builder = base.to_builder().region(region).identity_cache(IdentityCache::lazy().build());
+        let mut builder = base
+            .to_builder()
+            .region(region)
+            .identity_cache(IdentityCache::lazy().build());
         if let Some(AccessKey { id, secret, token }) = &identity.key {
-            let text = |bytes: &Confidential| String::from_utf8_lossy(bytes.expose()).trim().to_owned();
-            let credentials =
-                Credentials::new(id.trim(), text(secret), token.as_ref().map(text), None, "AWSClusterStaticIdentity");
+            let text =
+                |bytes: &Confidential| String::from_utf8_lossy(bytes.expose()).trim().to_owned();
+            let credentials = Credentials::new(
+                id.trim(),
+                text(secret),
+                token.as_ref().map(text),
+                None,
+                "AWSClusterStaticIdentity",
+            );
             builder = builder.credentials_provider(SharedCredentialsProvider::new(credentials));
         }
         let mut config = builder.build();
         for role in &identity.roles {
             let provider = assume(role, &self.settings.endpoints.configure(&config, "sts")).await;
-            config = config.into_builder().credentials_provider(SharedCredentialsProvider::new(provider)).build();
+            config = config
+                .into_builder()
+                .credentials_provider(SharedCredentialsProvider::new(provider))
+                .build();
         }
         config
     }
@@ -159,7 +213,9 @@ struct FirstCall {
 /// The provider holds its source's provider and not its credentials, so a whole chain refreshes.
 async fn assume(role: &Role, source: &SdkConfig) -> AssumeRoleProvider {
     let name = role.session_name.as_deref().unwrap_or("slackwater");
-    let mut builder = AssumeRoleProvider::builder(&role.arn).configure(source).session_name(name);
+    let mut builder = AssumeRoleProvider::builder(&role.arn)
+        .configure(source)
+        .session_name(name);
     if let Some(id) = &role.external_id {
         builder = builder.external_id(id);
     }

@@ -11,10 +11,20 @@ use slackwater_engine::Timing;
 #[command(next_help_heading = "AWS")]
 pub struct AwsFlags {
     /// CAPA's feature gates, such as TagUnmanagedNetworkResources=false
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "GATES")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "GATES"
+    )]
     pub feature_gates: Gates,
     /// Custom endpoints, as region:service=url,service=url;region:…
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "ENDPOINTS")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "ENDPOINTS"
+    )]
     pub service_endpoints: Endpoints,
     /// How much of AWS's default API rate limits to use. Above 1 is for accounts whose limits were raised
     #[arg(long, default_value = "1", value_parser = share, value_name = "SHARE")]
@@ -38,7 +48,9 @@ fn share(text: &str) -> Result<f64, String> {
 pub fn duration(text: &str) -> Result<Duration, String> {
     let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     let is_sane = !duration.is_zero() && duration.as_secs() <= 365 * 24 * 3600;
-    is_sane.then_some(duration).ok_or_else(|| "it must be more than nothing and at most a year".into())
+    is_sane
+        .then_some(duration)
+        .ok_or_else(|| "it must be more than nothing and at most a year".into())
 }
 
 impl AwsFlags {

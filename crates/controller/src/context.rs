@@ -34,8 +34,13 @@ pub struct Context {
 impl Context {
     /// How much longer AWS could be hiding something that an earlier process made for `object` just before it died.
     pub fn blind_spell(&self, object: &serde_json::Value) -> Option<std::time::Duration> {
-        let created: Timestamp = json::text(object, "metadata.creationTimestamp").parse().ok()?;
+        let created: Timestamp = json::text(object, "metadata.creationTimestamp")
+            .parse()
+            .ok()?;
         let uptime = Timestamp::now().duration_since(self.started).unsigned_abs();
-        self.timing.read_lag.checked_sub(uptime).filter(|_| created.as_second() < self.started.as_second())
+        self.timing
+            .read_lag
+            .checked_sub(uptime)
+            .filter(|_| created.as_second() < self.started.as_second())
     }
 }

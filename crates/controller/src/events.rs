@@ -6,8 +6,7 @@ use kube::{Api, Client};
 use serde_json::{Value, json};
 use slackwater_api::{API_VERSION, json};
 use slackwater_plan::model::Kind;
-use slackwater_plan::write::Write;
-use slackwater_plan::{Change, Operation, Step};
+use slackwater_plan::{Change, Step};
 use tokio::sync::mpsc;
 
 use crate::progress::now;
@@ -24,7 +23,11 @@ pub struct Regarding(Value);
 
 impl Regarding {
     pub fn new(object: &Value) -> Self {
-        let (name, namespace, uid) = (json::name(object), json::namespace(object), json::text(object, "metadata.uid"));
+        let (name, namespace, uid) = (
+            json::name(object),
+            json::namespace(object),
+            json::text(object, "metadata.uid"),
+        );
         Self(
             json!({"apiVersion": API_VERSION, "kind": object.get("kind"), "name": name, "namespace": namespace, "uid": uid}),
         )
@@ -36,8 +39,13 @@ impl Events {
         let (queue, mut waiting) = mpsc::channel::<String>(MOST_WAITING);
         tokio::spawn(async move {
             while let Some(text) = waiting.recv().await {
-                let Ok(event) = serde_json::from_str::<Event>(&text) else { continue };
-                let api = Api::namespaced(client.clone(), event.metadata.namespace.as_deref().unwrap_or_default());
+                let Ok(event) = serde_json::from_str::<Event>(&text) else {
+                    continue;
+                };
+                let api = Api::namespaced(
+                    client.clone(),
+                    event.metadata.namespace.as_deref().unwrap_or_default(),
+                );
                 if let Err(error) = api.create(&PostParams::default(), &event).await {
                     tracing::debug!(%error, "an event was lost");
                 }
@@ -46,7 +54,13 @@ impl Events {
         Self(Some(queue))
     }
 
-    pub fn publish(&self, Regarding(object): &Regarding, is_warning: bool, reason: &str, message: &str) {
+    pub fn publish(
+        &self,
+        Regarding(object): &Regarding,
+        is_warning: bool,
+        reason: &str,
+        message: &str,
+    ) {
         let Some(queue) = &self.0 else { return };
         let event = json!({
             "metadata": {"generateName": format!("{}.", json::text(object, "name")), "namespace": object.get("namespace")},
@@ -65,14 +79,16 @@ impl Events {
 
 /// What follows `Successful` or `Failed` in the reason of a step's event, as in CAPA.
 pub fn deed(step: &Step) -> String {
-    let own_name = match (&step.operation, step.change(), step.subject.handle.kind) {
+    let own_name = match (step.action(), step.change(), step.subject.handle.kind) {
         (_, Change::Create, Kind::Instance) => Some("Create"),
         (_, Change::Delete, Kind::Instance) => Some("Terminate"),
         (_, Change::Create, Kind::Secret | Kind::Parameter) => Some("CreateAWSSecrets"),
-        (_, Change::Delete, Kind::Secret | Kind::Parameter) => Some("DeleteEncryptedBootstrapDataSecrets"),
+        (_, Change::Delete, Kind::Secret | Kind::Parameter) => {
+            Some("DeleteEncryptedBootstrapDataSecrets")
+        }
         (_, Change::Delete, Kind::Host) => Some("ReleaseHost"),
-        (Operation::Write(Write::Register { .. }), ..) => Some("AttachControlPlaneELB"),
-        (Operation::Write(Write::Deregister { .. }), ..) => Some("DetachControlPlaneELB"),
+        (action, ..) if action.contains(":Register") => Some("AttachControlPlaneELB"),
+        (action, ..) if action.contains(":Deregister") => Some("DetachControlPlaneELB"),
         _ => None,
     };
     own_name

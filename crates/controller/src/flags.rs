@@ -18,7 +18,12 @@ pub struct Flags {
     #[arg(long, default_value = "", hide_default_value = true)]
     pub namespace: String,
     /// Reconcile only objects whose label cluster.x-k8s.io/watch-filter has this value
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "VALUE")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "VALUE"
+    )]
     pub watch_filter: String,
     /// How often everything is checked for drift
     #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
@@ -37,10 +42,19 @@ pub struct Flags {
     #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true", action = ArgAction::Set, value_name = "BOOL")]
     pub leader_elect: bool,
     /// The lease's name. Another name lets this run beside CAPA or another shard
-    #[arg(long, default_value = "controller-leader-elect-capa", value_name = "NAME")]
+    #[arg(
+        long,
+        default_value = "controller-leader-elect-capa",
+        value_name = "NAME"
+    )]
     pub leader_elect_id: String,
     /// The lease's namespace [default: the controller's own]
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "NAMESPACE")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "NAMESPACE"
+    )]
     pub leader_elect_namespace: String,
     /// How long others wait for a silent leader
     #[arg(long, default_value = "15s", value_parser = duration, value_name = "DURATION")]
@@ -56,10 +70,19 @@ pub struct Flags {
     #[arg(long, default_value_t = 9443, value_name = "PORT")]
     pub webhook_port: u16,
     /// The address that the webhooks listen on [default: all]
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "HOST")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "HOST"
+    )]
     pub webhook_host: String,
     /// Holds tls.crt and tls.key, which are read again for each connection
-    #[arg(long, default_value = "/tmp/k8s-webhook-server/serving-certs/", value_name = "PATH")]
+    #[arg(
+        long,
+        default_value = "/tmp/k8s-webhook-server/serving-certs/",
+        value_name = "PATH"
+    )]
     pub webhook_cert_dir: PathBuf,
     /// Serves /healthz and /readyz; 0 turns it off
     #[arg(long, default_value = ":9440", value_name = "ADDRESS")]
@@ -133,9 +156,14 @@ pub fn listen_addresses(text: &str) -> std::io::Result<Option<Vec<SocketAddr>>> 
     if text.is_empty() || text == "0" {
         return Ok(None);
     }
-    Ok(Some(match text.strip_prefix(':').and_then(|port| port.parse::<u16>().ok()) {
-        // The first takes IPv4 too, where there is IPv6.
-        Some(port) => vec![(Ipv6Addr::UNSPECIFIED, port).into(), ([0; 4], port).into()],
-        None => text.to_socket_addrs()?.collect(),
-    }))
+    Ok(Some(
+        match text
+            .strip_prefix(':')
+            .and_then(|port| port.parse::<u16>().ok())
+        {
+            // The first takes IPv4 too, where there is IPv6.
+            Some(port) => vec![(Ipv6Addr::UNSPECIFIED, port).into(), ([0; 4], port).into()],
+            None => text.to_socket_addrs()?.collect(),
+        },
+    ))
 }

@@ -8,7 +8,9 @@ use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::Api;
 use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
-use slackwater_api::types::{ControllerIdentitySpec, IdentityRef, RoleIdentitySpec, StaticIdentitySpec};
+use slackwater_api::types::{
+    ControllerIdentitySpec, IdentityRef, RoleIdentitySpec, StaticIdentitySpec,
+};
 use slackwater_api::{API_VERSION, Kind, json};
 use slackwater_aws::{AccessKey, Identity, Role};
 use slackwater_plan::model::Confidential;
@@ -34,11 +36,18 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn of_credentials(message: String) -> Self {
-        Self { condition: CREDENTIALS_RETRIEVED, reason: "PrincipalCredentialRetrievalFailed", message }
+        Self {
+            condition: CREDENTIALS_RETRIEVED,
+            reason: "PrincipalCredentialRetrievalFailed",
+            message,
+        }
     }
 
     fn of_definition(message: String) -> Self {
-        Self { reason: "CredentialProviderBuildFailed", ..Self::of_credentials(message) }
+        Self {
+            reason: "CredentialProviderBuildFailed",
+            ..Self::of_credentials(message)
+        }
     }
 }
 
@@ -57,18 +66,31 @@ struct Recent<T>(Mutex<BTreeMap<String, Answer<T>>>);
 type Answer<T> = (Instant, Arc<OnceCell<T>>);
 
 impl<T: Clone> Recent<T> {
-    async fn get(&self, key: &str, fetch: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
+    async fn get(
+        &self,
+        key: &str,
+        fetch: impl Future<Output = Result<T, Refusal>>,
+    ) -> Result<T, Refusal> {
         let cell = {
             let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             cells.retain(|_, (at, _)| at.elapsed() < FRESH);
-            cells.entry(key.into()).or_insert_with(|| (Instant::now(), Arc::default())).1.clone()
+            cells
+                .entry(key.into())
+                .or_insert_with(|| (Instant::now(), Arc::default()))
+                .1
+                .clone()
         };
         cell.get_or_try_init(|| Box::pin(fetch)).await.cloned()
     }
 }
 
 impl Identities {
-    pub fn new(kubernetes: Kubernetes, namespace: String, creates_default: bool, may_write: bool) -> Self {
+    pub fn new(
+        kubernetes: Kubernetes,
+        namespace: String,
+        creates_default: bool,
+        may_write: bool,
+    ) -> Self {
         Self {
             kubernetes,
             namespace,
@@ -80,7 +102,10 @@ impl Identities {
     }
 
     pub async fn resolve(&self, view: &mut View, aws_cluster: &Value) -> Result<Identity, Refusal> {
-        let default = IdentityRef { name: "default".into(), ..IdentityRef::default() };
+        let default = IdentityRef {
+            name: "default".into(),
+            ..IdentityRef::default()
+        };
         let mut link = json::parse(json::get(aws_cluster, "spec.identityRef")).unwrap_or(default);
         let (mut identity, mut visited) = (Identity::default(), Vec::new());
         loop {
@@ -96,8 +121,9 @@ impl Identities {
                 .find(view, kind, &link.name)
                 .await
                 .ok_or_else(|| Refusal::of_definition(format!("{label} does not exist")))?;
-            let (spec, unreadable) =
-                (json::get(&object, "spec"), |error| Refusal::of_definition(format!("{label}: {error}")));
+            let (spec, unreadable) = (json::get(&object, "spec"), |error| {
+                Refusal::of_definition(format!("{label}: {error}"))
+            });
             self.check_namespace(
                 &json::parse(spec).map_err(unreadable)?,
                 json::namespace(aws_cluster),
@@ -108,16 +134,20 @@ impl Identities {
             match kind {
                 Kind::RoleIdentity => {
                     let mut spec: RoleIdentitySpec = json::parse(spec).map_err(unreadable)?;
-                    link = spec
-                        .source_identity_ref
-                        .take()
-                        .ok_or_else(|| Refusal::of_definition(format!("{label} has no sourceIdentityRef")))?;
+                    link = spec.source_identity_ref.take().ok_or_else(|| {
+                        Refusal::of_definition(format!("{label} has no sourceIdentityRef"))
+                    })?;
                     identity.roles.insert(0, role(spec));
                 }
                 Kind::StaticIdentity => {
-                    let StaticIdentitySpec { secret_ref, .. } = json::parse(spec).map_err(unreadable)?;
+                    let StaticIdentitySpec { secret_ref, .. } =
+                        json::parse(spec).map_err(unreadable)?;
                     return Ok(Identity {
-                        key: Some(self.keys.get(&link.name, self.read_key(&object, &secret_ref)).await?),
+                        key: Some(
+                            self.keys
+                                .get(&link.name, self.read_key(&object, &secret_ref))
+                                .await?,
+                        ),
                         ..identity
                     });
                 }
@@ -129,19 +159,26 @@ impl Identities {
 
     async fn find(&self, view: &mut View, kind: Kind, name: &str) -> Option<Value> {
         let object = view.get(Watched::Ours(kind), "", name);
-        if !(object.is_null() && kind == Kind::ControllerIdentity && name == "default" && self.creates_default) {
+        if !(object.is_null()
+            && kind == Kind::ControllerIdentity
+            && name == "default"
+            && self.creates_default)
+        {
             return Some(object).filter(|object| !object.is_null());
         }
         let default = json!({"apiVersion": API_VERSION, "kind": kind.name(), "metadata": {"name": name}, "spec": {"allowedNamespaces": {}}});
         if self.may_write {
             // If one exists that the watch has yet to bring, it may be stricter than ours.
-            let (api, new) =
-                (self.kubernetes.api(Watched::Ours(kind), ""), serde_json::from_value(default.clone()).ok()?);
+            let (api, new) = (
+                self.kubernetes.api(Watched::Ours(kind), ""),
+                serde_json::from_value(default.clone()).ok()?,
+            );
             let created = match api.create(&PostParams::default(), &new).await {
                 Err(error) if has_status(&error, 409) => api.get(name).await,
                 created => created,
             };
-            let created = created.inspect_err(|error| tracing::warn!(%error, "cannot create the default identity"));
+            let created = created
+                .inspect_err(|error| tracing::warn!(%error, "cannot create the default identity"));
             return serde_json::to_value(created.ok()?).ok();
         }
         Some(default)
@@ -155,38 +192,75 @@ impl Identities {
         is_first: bool,
     ) -> Result<(), Refusal> {
         let fetch = async {
-            let found = Api::<Namespace>::all(self.kubernetes.client.clone()).get(namespace).await;
-            let found =
-                found.map_err(|error| Refusal::of_definition(format!("cannot read namespace {namespace}: {error}")))?;
+            let found = Api::<Namespace>::all(self.kubernetes.client.clone())
+                .get(namespace)
+                .await;
+            let found = found.map_err(|error| {
+                Refusal::of_definition(format!("cannot read namespace {namespace}: {error}"))
+            })?;
             Ok(found.metadata.labels.unwrap_or_default())
         };
-        let labels = if access.needs_labels() { self.labels.get(namespace, fetch).await? } else { BTreeMap::new() };
-        access.allows(namespace, &labels).then_some(()).ok_or_else(|| Refusal {
-            condition: USAGE_ALLOWED,
-            reason: if is_first { "PrincipalUsageUnauthorized" } else { "SourcePrincipalUsageUnauthorized" },
-            message: format!("{label} does not allow namespace {namespace}: add it to allowedNamespaces"),
-        })
+        let labels = if access.needs_labels() {
+            self.labels.get(namespace, fetch).await?
+        } else {
+            BTreeMap::new()
+        };
+        access
+            .allows(namespace, &labels)
+            .then_some(())
+            .ok_or_else(|| Refusal {
+                condition: USAGE_ALLOWED,
+                reason: if is_first {
+                    "PrincipalUsageUnauthorized"
+                } else {
+                    "SourcePrincipalUsageUnauthorized"
+                },
+                message: format!(
+                    "{label} does not allow namespace {namespace}: add it to allowedNamespaces"
+                ),
+            })
     }
 
     async fn read_key(&self, identity: &Value, name: &str) -> Result<AccessKey, Refusal> {
         let secrets = Api::<Secret>::namespaced(self.kubernetes.client.clone(), &self.namespace);
-        let fault = |what: String| Refusal::of_definition(format!("Secret {}/{name}: {what}", self.namespace));
-        let secret = secrets.get(name).await.map_err(|error| fault(error.to_string()))?;
+        let fault = |what: String| {
+            Refusal::of_definition(format!("Secret {}/{name}: {what}", self.namespace))
+        };
+        let secret = secrets
+            .get(name)
+            .await
+            .map_err(|error| fault(error.to_string()))?;
 
         // Its owner is what makes `clusterctl move` take it along.
         let uid = json::text(identity, "metadata.uid");
-        if self.may_write && !secret.metadata.owner_references.iter().flatten().any(|owner| owner.uid == uid) {
+        if self.may_write
+            && !secret
+                .metadata
+                .owner_references
+                .iter()
+                .flatten()
+                .any(|owner| owner.uid == uid)
+        {
             let owner = json!({"apiVersion": API_VERSION, "kind": Kind::StaticIdentity.name(), "name": json::name(identity), "uid": uid});
             let patch = Patch::Strategic(json!({"metadata": {"ownerReferences": [owner]}}));
-            secrets.patch(name, &PatchParams::default(), &patch).await.map_err(|error| fault(error.to_string()))?;
+            secrets
+                .patch(name, &PatchParams::default(), &patch)
+                .await
+                .map_err(|error| fault(error.to_string()))?;
         }
         let data = secret.data.unwrap_or_default();
         let field = |key: &str| {
-            data.get(key).filter(|value| !value.0.is_empty()).map(|value| Confidential::new(value.0.as_slice()))
+            data.get(key)
+                .filter(|value| !value.0.is_empty())
+                .map(|value| Confidential::new(value.0.as_slice()))
         };
         let required = |key: &str| field(key).ok_or_else(|| fault(format!("it lacks {key}")));
         let id = String::from_utf8_lossy(required("AccessKeyID")?.expose()).into_owned();
-        Ok(AccessKey { id, secret: required("SecretAccessKey")?, token: field("SessionToken") })
+        Ok(AccessKey {
+            id,
+            secret: required("SecretAccessKey")?,
+            token: field("SessionToken"),
+        })
     }
 }
 
@@ -198,6 +272,8 @@ fn role(spec: RoleIdentitySpec) -> Role {
         external_id: given(spec.external_id),
         policy: given(spec.inline_policy),
         policy_arns: spec.policy_arns,
-        duration: spec.duration_seconds.map(|seconds| Duration::from_secs(seconds.unsigned_abs().into())),
+        duration: spec
+            .duration_seconds
+            .map(|seconds| Duration::from_secs(seconds.unsigned_abs().into())),
     }
 }

@@ -54,15 +54,25 @@ pub struct Turn<'a> {
 }
 
 impl Turn<'_> {
-    pub async fn send<T, E: Into<anyhow::Error>>(&self, request: impl Future<Output = Result<T, E>>) -> Result<T> {
-        timeout(LONGEST_TURN, Box::pin(request)).await.context("Kubernetes does not answer")?.map_err(Into::into)
+    pub async fn send<T, E: Into<anyhow::Error>>(
+        &self,
+        request: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
+        timeout(LONGEST_TURN, Box::pin(request))
+            .await
+            .context("Kubernetes does not answer")?
+            .map_err(Into::into)
     }
 }
 
 pub async fn client(kubeconfig: Option<&Path>) -> Result<Client> {
     let config = match kubeconfig {
         Some(path) => {
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default()).await?
+            Config::from_custom_kubeconfig(
+                Kubeconfig::read_from(path)?,
+                &KubeConfigOptions::default(),
+            )
+            .await?
         }
         None => Config::infer().await.context("there is no kubeconfig")?,
     };
@@ -75,34 +85,57 @@ pub fn has_status(error: &kube::Error, code: u16) -> bool {
 
 impl Kubernetes {
     pub async fn discover(client: Client) -> Result<Self> {
-        let groups = client.list_api_groups().await.context("cannot reach Kubernetes")?.groups;
-        let served: Vec<_> =
-            groups.into_iter().filter(|group| group.name == CORE_GROUP).flat_map(|group| group.versions).collect();
-        let version = ["v1beta2", "v1beta1"].into_iter().find(|known| served.iter().any(|it| it.version == *known));
+        let groups = client
+            .list_api_groups()
+            .await
+            .context("cannot reach Kubernetes")?
+            .groups;
+        let served: Vec<_> = groups
+            .into_iter()
+            .filter(|group| group.name == CORE_GROUP)
+            .flat_map(|group| group.versions)
+            .collect();
+        let version = ["v1beta2", "v1beta1"]
+            .into_iter()
+            .find(|known| served.iter().any(|it| it.version == *known));
         Ok(Self {
             client,
-            core_version: version.context("Cluster API is not installed: there is no cluster.x-k8s.io")?.into(),
+            core_version: version
+                .context("Cluster API is not installed: there is no cluster.x-k8s.io")?
+                .into(),
             turns: Arc::new(Semaphore::new(TURNS)),
         })
     }
 
     pub async fn turn(&self) -> Turn<'_> {
-        Turn { _permit: self.turns.acquire().await.ok() }
+        Turn {
+            _permit: self.turns.acquire().await.ok(),
+        }
     }
 
     /// The empty namespace is all of them.
     pub fn api(&self, kind: Watched, namespace: &str) -> Api<DynamicObject> {
         match kind {
-            Watched::Ours(kind) => {
-                self.any(GROUP, VERSION, kind.plural(), if kind.is_identity() { "" } else { namespace })
-            }
+            Watched::Ours(kind) => self.any(
+                GROUP,
+                VERSION,
+                kind.plural(),
+                if kind.is_identity() { "" } else { namespace },
+            ),
             Watched::Cluster => self.any(CORE_GROUP, &self.core_version, "clusters", namespace),
             Watched::Machine => self.any(CORE_GROUP, &self.core_version, "machines", namespace),
         }
     }
 
-    pub fn any(&self, group: &str, version: &str, plural: &str, namespace: &str) -> Api<DynamicObject> {
-        let resource = ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, ""), plural);
+    pub fn any(
+        &self,
+        group: &str,
+        version: &str,
+        plural: &str,
+        namespace: &str,
+    ) -> Api<DynamicObject> {
+        let resource =
+            ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, ""), plural);
         match namespace {
             "" => Api::all_with(self.client.clone(), &resource),
             namespace => Api::namespaced_with(self.client.clone(), namespace, &resource),

@@ -20,10 +20,14 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn new(client: Client, flags: &Flags, own_namespace: &str) -> Self {
-        let namespace =
-            Some(flags.leader_elect_namespace.as_str()).filter(|it| !it.is_empty()).unwrap_or(own_namespace);
-        let identity =
-            format!("{}_{:016x}", std::env::var("HOSTNAME").unwrap_or_else(|_| "slackwater".into()), fastrand::u64(..));
+        let namespace = Some(flags.leader_elect_namespace.as_str())
+            .filter(|it| !it.is_empty())
+            .unwrap_or(own_namespace);
+        let identity = format!(
+            "{}_{:016x}",
+            std::env::var("HOSTNAME").unwrap_or_else(|_| "slackwater".into()),
+            fastrand::u64(..)
+        );
         Self {
             api: Api::namespaced(client, namespace),
             flags: flags.clone(),
@@ -35,7 +39,12 @@ impl Candidate {
 
     pub async fn win(&mut self) {
         tracing::info!(lease = self.flags.leader_elect_id, "waiting for the lease");
-        while timeout_at(Instant::now() + self.flags.leader_elect_renew_deadline, self.claim()).await != Ok(Some(true))
+        while timeout_at(
+            Instant::now() + self.flags.leader_elect_renew_deadline,
+            self.claim(),
+        )
+        .await
+            != Ok(Some(true))
         {
             sleep(self.flags.leader_elect_retry_period).await;
         }
@@ -50,7 +59,10 @@ impl Candidate {
                 sleep(self.flags.leader_elect_retry_period).await;
                 self.claim().await
             };
-            if matches!(timeout_at(deadline, attempt).await, Err(_) | Ok(Some(false))) {
+            if matches!(
+                timeout_at(deadline, attempt).await,
+                Err(_) | Ok(Some(false))
+            ) {
                 return;
             }
         }
@@ -59,28 +71,52 @@ impl Candidate {
     /// Spares the successor the wait.
     pub async fn resign(&self) -> kube::Result<()> {
         let mut lease = self.api.get(&self.flags.leader_elect_id).await?;
-        if let Some(spec) = lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity)) {
+        if let Some(spec) = lease
+            .spec
+            .as_mut()
+            .filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
+        {
             (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
-            self.api.replace(&self.flags.leader_elect_id, &PostParams::default(), &lease).await?;
+            self.api
+                .replace(&self.flags.leader_elect_id, &PostParams::default(), &lease)
+                .await?;
         }
         Ok(())
     }
 
     /// Whether the lease is ours now, unless Kubernetes did not say.
     async fn claim(&mut self) -> Option<bool> {
-        self.try_claim().await.inspect_err(|error| tracing::warn!(%error, "cannot claim the lease")).ok()
+        self.try_claim()
+            .await
+            .inspect_err(|error| tracing::warn!(%error, "cannot claim the lease"))
+            .ok()
     }
 
     async fn try_claim(&mut self) -> kube::Result<bool> {
         let (name, started) = (self.flags.leader_elect_id.clone(), Instant::now());
         let existing = self.api.get_opt(&name).await?;
-        let old = existing.as_ref().and_then(|lease| lease.spec.clone()).unwrap_or_default();
+        let old = existing
+            .as_ref()
+            .and_then(|lease| lease.spec.clone())
+            .unwrap_or_default();
         let is_ours = old.holder_identity.as_ref() == Some(&self.identity);
-        if !is_ours && old.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty()) {
+        if !is_ours
+            && old
+                .holder_identity
+                .as_ref()
+                .is_some_and(|holder| !holder.is_empty())
+        {
             self.observed.take_if(|(seen, _)| *seen != old);
-            let (_, since) = self.observed.get_or_insert_with(|| (old.clone(), Instant::now()));
+            let (_, since) = self
+                .observed
+                .get_or_insert_with(|| (old.clone(), Instant::now()));
             if since.elapsed()
-                < Duration::from_secs(old.lease_duration_seconds.unwrap_or_default().unsigned_abs().into())
+                < Duration::from_secs(
+                    old.lease_duration_seconds
+                        .unwrap_or_default()
+                        .unsigned_abs()
+                        .into(),
+                )
             {
                 return Ok(false);
             }
@@ -88,21 +124,43 @@ impl Candidate {
         let now = Some(MicroTime(Timestamp::now()));
         let spec = Some(LeaseSpec {
             holder_identity: Some(self.identity.clone()),
-            lease_duration_seconds: self.flags.leader_elect_lease_duration.as_secs().max(1).try_into().ok(),
-            acquire_time: if is_ours { old.acquire_time } else { now.clone() },
+            lease_duration_seconds: self
+                .flags
+                .leader_elect_lease_duration
+                .as_secs()
+                .max(1)
+                .try_into()
+                .ok(),
+            acquire_time: if is_ours {
+                old.acquire_time
+            } else {
+                now.clone()
+            },
             renew_time: now,
             lease_transitions: Some(
-                old.lease_transitions.unwrap_or(0).saturating_add((!is_ours && existing.is_some()).into()),
+                old.lease_transitions
+                    .unwrap_or(0)
+                    .saturating_add((!is_ours && existing.is_some()).into()),
             ),
             ..LeaseSpec::default()
         });
         match existing {
-            Some(lease) => self.api.replace(&name, &PostParams::default(), &Lease { spec, ..lease }).await?,
+            Some(lease) => {
+                self.api
+                    .replace(&name, &PostParams::default(), &Lease { spec, ..lease })
+                    .await?
+            }
             None => {
                 self.api
                     .create(
                         &PostParams::default(),
-                        &Lease { metadata: ObjectMeta { name: Some(name), ..ObjectMeta::default() }, spec },
+                        &Lease {
+                            metadata: ObjectMeta {
+                                name: Some(name),
+                                ..ObjectMeta::default()
+                            },
+                            spec,
+                        },
                     )
                     .await?
             }

@@ -39,8 +39,12 @@ pub struct Selection<'a> {
 /// Also says why each object that the controller would leave unreconciled would be.
 pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<(Vec<Subject>, Vec<String>)> {
     let kubernetes = Kubernetes::discover(kubernetes::client(selection.kubeconfig).await?).await?;
-    let (namespace, store) =
-        (selection.namespace.unwrap_or(kubernetes.client.default_namespace()), Arc::new(Store::default()));
+    let (namespace, store) = (
+        selection
+            .namespace
+            .unwrap_or(kubernetes.client.default_namespace()),
+        Arc::new(Store::default()),
+    );
     for kind in Watched::all() {
         kubernetes::list(kubernetes.api(kind, namespace))
             .await?
@@ -54,9 +58,14 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<(Vec<Subjec
         false,
     );
     let is_selected = |names: &[&str]| {
-        selection.names.is_empty() || selection.names.iter().any(|name| names.contains(&name.as_str()))
+        selection.names.is_empty()
+            || selection
+                .names
+                .iter()
+                .any(|name| names.contains(&name.as_str()))
     };
-    let (mut view, mut subjects, mut faults, mut met) = (View::new(&store), Vec::new(), Vec::new(), Vec::new());
+    let (mut view, mut subjects, mut faults, mut met) =
+        (View::new(&store), Vec::new(), Vec::new(), Vec::new());
 
     for key in store.keys(Watched::Ours(Kind::Cluster)) {
         let aws_cluster = view.own(&key);
@@ -65,31 +74,48 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<(Vec<Subjec
             continue;
         }
         met.extend([key.name.clone(), name.clone()]);
-        let (cluster, mut findings) = (view.get(Watched::Cluster, &key.namespace, &name), Findings::default());
+        let (cluster, mut findings) = (
+            view.get(Watched::Cluster, &key.namespace, &name),
+            Findings::default(),
+        );
         cluster::read(&aws_cluster, &cluster, gates, &mut findings);
         let identity = match identities.resolve(&mut view, &aws_cluster).await {
             Ok(identity) if findings.errors.is_empty() => identity,
             other => {
                 faults.push(format!(
                     "AWSCluster {key} would not be reconciled: {}",
-                    other.err().map_or_else(|| findings.summary(), |it| it.message)
+                    other
+                        .err()
+                        .map_or_else(|| findings.summary(), |it| it.message)
                 ));
                 continue;
             }
         };
         let mut machines = Vec::new();
-        for (key, _) in store.marked(Watched::Ours(Kind::Machine), &[store::cluster_mark(&aws_cluster, &name)]) {
+        for (key, _) in store.marked(
+            Watched::Ours(Kind::Machine),
+            &[store::cluster_mark(&aws_cluster, &name)],
+        ) {
             let (aws_machine, mut findings) = (view.own(&key), Findings::default());
-            let machine =
-                view.get(Watched::Machine, &key.namespace, json::owner(&aws_machine, "Machine").unwrap_or_default());
+            let machine = view.get(
+                Watched::Machine,
+                &key.namespace,
+                json::owner(&aws_machine, "Machine").unwrap_or_default(),
+            );
             machine::read(
                 &aws_machine,
-                Surroundings { aws_cluster: &aws_cluster, ..Surroundings::NONE },
+                Surroundings {
+                    aws_cluster: &aws_cluster,
+                    ..Surroundings::NONE
+                },
                 gates,
                 &mut findings,
             );
             if !findings.errors.is_empty() {
-                faults.push(format!("AWSMachine {key} would not be reconciled: {}", findings.summary()));
+                faults.push(format!(
+                    "AWSMachine {key} would not be reconciled: {}",
+                    findings.summary()
+                ));
             } else if !json::is_deleting(&aws_machine) {
                 machines.push(SubjectMachine {
                     data: bootstrap_data(&kubernetes, &aws_machine, &machine).await?,
@@ -98,14 +124,19 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<(Vec<Subjec
                 });
             }
         }
-        subjects.push(Subject { aws_cluster, cluster, identity, machines });
+        subjects.push(Subject {
+            aws_cluster,
+            cluster,
+            identity,
+            machines,
+        });
     }
 
     for (group, plural) in UNSUPPORTED {
         let objects = kubernetes::list(kubernetes.any(group, "v1beta2", plural, namespace)).await?;
-        for object in
-            objects.iter().filter(|it| is_selected(&[json::label(it, keys::CLUSTER_NAME).unwrap_or(json::name(it))]))
-        {
+        for object in objects.iter().filter(|it| {
+            is_selected(&[json::label(it, keys::CLUSTER_NAME).unwrap_or(json::name(it))])
+        }) {
             faults.push(format!(
                 "{plural} {}/{} would not be reconciled: Slackwater lacks this kind",
                 json::namespace(object),
@@ -113,8 +144,17 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<(Vec<Subjec
             ));
         }
     }
-    let unmet: Vec<_> = selection.names.iter().filter(|name| !met.contains(name)).cloned().collect();
-    let place = if namespace.is_empty() { "any namespace".into() } else { format!("namespace {namespace}") };
+    let unmet: Vec<_> = selection
+        .names
+        .iter()
+        .filter(|name| !met.contains(name))
+        .cloned()
+        .collect();
+    let place = if namespace.is_empty() {
+        "any namespace".into()
+    } else {
+        format!("namespace {namespace}")
+    };
     ensure!(
         !faults.is_empty() || !met.is_empty() && unmet.is_empty(),
         "there is no AWSCluster {} in {place}",

@@ -38,18 +38,31 @@ const PAGE: u32 = 50;
 pub async fn run(flags: Flags) -> Result<()> {
     start_logging(&flags);
     let is_safe = flags.leader_elect_renew_deadline < flags.leader_elect_lease_duration;
-    ensure!(is_safe, "--leader-elect-renew-deadline must be shorter than --leader-elect-lease-duration");
+    ensure!(
+        is_safe,
+        "--leader-elect-renew-deadline must be shorter than --leader-elect-lease-duration"
+    );
     for gate in &flags.aws.feature_gates.unsupported {
         tracing::warn!(
             gate,
             "this feature gate is on, but Slackwater lacks the feature: its objects are not reconciled"
         );
     }
-    flags.idle.given().iter().for_each(|flag| tracing::warn!(flag, "this flag has no effect"));
+    flags
+        .idle
+        .given()
+        .iter()
+        .for_each(|flag| tracing::warn!(flag, "this flag has no effect"));
 
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let (client, metrics, stop) =
-        (kubernetes::client(flags.kubeconfig.as_deref()).await?, Metrics::new(), CancellationToken::new());
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
+    let (client, metrics, stop) = (
+        kubernetes::client(flags.kubeconfig.as_deref()).await?,
+        Metrics::new(),
+        CancellationToken::new(),
+    );
     serve::start(&flags, &client, &metrics).await?;
     let signalled = stop.clone();
     tokio::spawn(async move {
@@ -57,15 +70,20 @@ pub async fn run(flags: Flags) -> Result<()> {
         tracing::info!("shutting down");
         signalled.cancel();
     });
-    if flags.disable_controllers.iter().any(|group| group == "unmanaged") {
+    if flags
+        .disable_controllers
+        .iter()
+        .any(|group| group == "unmanaged")
+    {
         tracing::warn!("all controllers are disabled; only the webhooks run");
         stop.cancelled().await;
         return Ok(());
     }
 
-    let namespace = std::env::var("POD_NAMESPACE").unwrap_or_else(|_| client.default_namespace().to_owned());
-    let mut candidate =
-        (flags.leader_elect && !flags.observe_only).then(|| Candidate::new(client.clone(), &flags, &namespace));
+    let namespace =
+        std::env::var("POD_NAMESPACE").unwrap_or_else(|_| client.default_namespace().to_owned());
+    let mut candidate = (flags.leader_elect && !flags.observe_only)
+        .then(|| Candidate::new(client.clone(), &flags, &namespace));
     let start = async {
         let kubernetes = discover(&client).await;
         if let Some(candidate) = &mut candidate {
@@ -73,7 +91,9 @@ pub async fn run(flags: Flags) -> Result<()> {
         }
         kubernetes
     };
-    let Some(kubernetes) = stop.run_until_cancelled(start).await else { return Ok(()) };
+    let Some(kubernetes) = stop.run_until_cancelled(start).await else {
+        return Ok(());
+    };
     let context = Arc::new(Context {
         identities: Identities::new(
             kubernetes.clone(),
@@ -81,7 +101,11 @@ pub async fn run(flags: Flags) -> Result<()> {
             flags.aws.feature_gates.create_controller_identity,
             !flags.observe_only,
         ),
-        events: if flags.observe_only { Events::default() } else { Events::start(client) },
+        events: if flags.observe_only {
+            Events::default()
+        } else {
+            Events::start(client)
+        },
         sessions: flags.aws.sessions(Some(metrics.recorder())),
         timing: flags.aws.timing(),
         started: Timestamp::now(),
@@ -94,7 +118,9 @@ pub async fn run(flags: Flags) -> Result<()> {
     });
 
     let tasks = tokio::spawn(supervise(context));
-    let Some(mut candidate) = candidate else { return Ok(tasks.await?) };
+    let Some(mut candidate) = candidate else {
+        return Ok(tasks.await?);
+    };
     let is_deposed = stop.run_until_cancelled(candidate.hold()).await.is_some();
     stop.cancel();
     tasks.await?;
@@ -107,13 +133,26 @@ pub async fn run(flags: Flags) -> Result<()> {
 
 fn start_logging(flags: &Flags) {
     // The libraries' own debug output would include request bodies.
-    let ours = if flags.verbosity >= 4 { Level::DEBUG } else { Level::INFO };
-    let registry =
-        tracing_subscriber::registry().with(Targets::new().with_target("slackwater", ours).with_default(Level::WARN));
-    let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let ours = if flags.verbosity >= 4 {
+        Level::DEBUG
+    } else {
+        Level::INFO
+    };
+    let registry = tracing_subscriber::registry().with(
+        Targets::new()
+            .with_target("slackwater", ours)
+            .with_default(Level::WARN),
+    );
+    let layer = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false);
     match flags.logging_format {
-        LogFormat::Text => registry.with(layer.with_ansi(std::io::stderr().is_terminal())).init(),
-        LogFormat::Json => registry.with(layer.json().flatten_event(true).with_span_list(false)).init(),
+        LogFormat::Text => registry
+            .with(layer.with_ansi(std::io::stderr().is_terminal()))
+            .init(),
+        LogFormat::Json => registry
+            .with(layer.json().flatten_event(true).with_span_list(false))
+            .init(),
     }
 }
 
@@ -136,7 +175,8 @@ enum News {
 /// Gives each object its task, once every kind has been listed: absent must not be mistaken for not yet seen.
 async fn supervise(context: Arc<Context>) {
     let (sender, mut news) = mpsc::unbounded_channel();
-    Watched::all().for_each(|kind| drop(tokio::spawn(watch(context.clone(), kind, sender.clone()))));
+    Watched::all()
+        .for_each(|kind| drop(tokio::spawn(watch(context.clone(), kind, sender.clone()))));
     let (mut unlisted, mut due) = (Watched::all().collect::<BTreeSet<_>>(), BTreeSet::new());
     let mut tasks = BTreeMap::<Key, JoinHandle<()>>::new();
     let (finished_sender, mut finished) = mpsc::unbounded_channel();
@@ -168,8 +208,13 @@ async fn supervise(context: Arc<Context>) {
 
 async fn watch(context: Arc<Context>, kind: Watched, news: mpsc::UnboundedSender<News>) {
     let api = context.kubernetes.api(kind, &context.flags.namespace);
-    let mut events = Box::pin(watcher::watcher(api, watcher::Config::default().page_size(PAGE)).default_backoff());
-    let has_tasks = matches!(kind, Watched::Ours(Kind::Cluster | Kind::Machine | Kind::MachineTemplate));
+    let mut events = Box::pin(
+        watcher::watcher(api, watcher::Config::default().page_size(PAGE)).default_backoff(),
+    );
+    let has_tasks = matches!(
+        kind,
+        Watched::Ours(Kind::Cluster | Kind::Machine | Kind::MachineTemplate)
+    );
     let mut listed = BTreeSet::new();
     while let Some(event) = events.next().await {
         let (object, is_listing) = match event {
@@ -195,7 +240,10 @@ async fn watch(context: Arc<Context>, kind: Watched, news: mpsc::UnboundedSender
                 continue;
             }
         };
-        let key = Key::of(kind, &context.store.put(kind, kubernetes::into_json(object)));
+        let key = Key::of(
+            kind,
+            &context.store.put(kind, kubernetes::into_json(object)),
+        );
         listed.extend(is_listing.then(|| key.clone()));
         if has_tasks {
             let _ = news.send(News::Seen(key));

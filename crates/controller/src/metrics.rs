@@ -34,17 +34,27 @@ impl Metrics {
             Family<_, _>,
             Family<_, _>,
         ) = Default::default();
-        let durations =
-            Family::<_, _, fn() -> _>::new_with_constructor(|| Histogram::new(exponential_buckets(0.025, 2.0, 10)));
-        let retries = Family::<_, _, fn() -> _>::new_with_constructor(|| Histogram::new([0.0, 1.0]));
+        let durations = Family::<_, _, fn() -> _>::new_with_constructor(|| {
+            Histogram::new(exponential_buckets(0.025, 2.0, 10))
+        });
+        let retries =
+            Family::<_, _, fn() -> _>::new_with_constructor(|| Histogram::new([0.0, 1.0]));
         registry.register("aws_api_requests", "Requests to AWS", requests.clone());
-        registry.register("aws_api_request_duration_seconds", "How long requests to AWS took", durations.clone());
+        registry.register(
+            "aws_api_request_duration_seconds",
+            "How long requests to AWS took",
+            durations.clone(),
+        );
         registry.register(
             "aws_api_call_retries",
             "1 for a request whose error leads to a retry, else 0",
             retries.clone(),
         );
-        registry.register("slackwater_pending_changes", "Writes in the object's latest plan", pending.clone());
+        registry.register(
+            "slackwater_pending_changes",
+            "Writes in the object's latest plan",
+            pending.clone(),
+        );
         registry.register(
             "slackwater_flapping_changes",
             "Writes that rest because they keep being undone",
@@ -55,7 +65,15 @@ impl Metrics {
             "When AWS last matched the object",
             last_success.clone(),
         );
-        Arc::new(Self { registry, requests, durations, retries, pending, flapping, last_success })
+        Arc::new(Self {
+            registry,
+            requests,
+            durations,
+            retries,
+            pending,
+            flapping,
+            last_success,
+        })
     }
 
     pub fn recorder(self: &Arc<Self>) -> Recorder {
@@ -69,16 +87,27 @@ impl Metrics {
                 ("operation", call.operation),
             ];
             let mut labels: Labels = names.map(|(name, value)| (name, value.to_owned())).into();
-            metrics.durations.get_or_create(&labels).observe(call.duration.as_secs_f64());
             metrics
-                .retries
+                .durations
                 .get_or_create(&labels)
-                .observe(call.error.is_some_and(|it| !it.class.needs_a_person()).into());
+                .observe(call.duration.as_secs_f64());
+            metrics.retries.get_or_create(&labels).observe(
+                call.error
+                    .is_some_and(|it| !it.class.needs_a_person())
+                    .into(),
+            );
             let code = call
                 .error
-                .map(|error| error.code.replace(|c: char| !c.is_alphanumeric() && c != '.', ""))
+                .map(|error| {
+                    error
+                        .code
+                        .replace(|c: char| !c.is_alphanumeric() && c != '.', "")
+                })
                 .unwrap_or_default();
-            labels.extend([("status_code", call.status.to_string()), ("error_code", code)]);
+            labels.extend([
+                ("status_code", call.status.to_string()),
+                ("error_code", code),
+            ]);
             metrics.requests.get_or_create(&labels).inc();
         })
     }
@@ -92,7 +121,9 @@ impl Metrics {
     }
 
     pub fn succeeded(&self, key: &Key) {
-        self.last_success.get_or_create(&labels(key)).set(Timestamp::now().as_second());
+        self.last_success
+            .get_or_create(&labels(key))
+            .set(Timestamp::now().as_second());
     }
 
     pub fn forget(&self, key: &Key) {
@@ -109,6 +140,14 @@ impl Metrics {
 }
 
 fn labels(key: &Key) -> Labels {
-    let kind = if let Watched::Ours(kind) = key.kind { kind.name() } else { "" };
-    vec![("kind", kind.into()), ("namespace", key.namespace.clone()), ("name", key.name.clone())]
+    let kind = if let Watched::Ours(kind) = key.kind {
+        kind.name()
+    } else {
+        ""
+    };
+    vec![
+        ("kind", kind.into()),
+        ("namespace", key.namespace.clone()),
+        ("name", key.name.clone()),
+    ]
 }

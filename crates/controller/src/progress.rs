@@ -39,20 +39,39 @@ impl Progress {
         match event {
             Event::Planned(plan) => {
                 // A step that is planned again is still held up for the same reason.
-                let delays: BTreeMap<_, _> =
-                    std::mem::take(&mut self.remaining).into_values().map(|it| (it.title, it.delay)).collect();
+                let delays: BTreeMap<_, _> = std::mem::take(&mut self.remaining)
+                    .into_values()
+                    .map(|it| (it.title, it.delay))
+                    .collect();
                 for step in &plan.steps {
                     let (title, area) = (step.title(), step.area);
                     let delay = delays.get(&title).cloned().flatten();
-                    self.remaining.insert(step.id, Remaining { area, title, started: delay.is_some(), delay });
+                    self.remaining.insert(
+                        step.id,
+                        Remaining {
+                            area,
+                            title,
+                            started: delay.is_some(),
+                            delay,
+                        },
+                    );
                 }
-                self.failures = plan.problem.iter().map(|it| (it.area, Holdup::Failed(it.message.clone()))).collect();
+                self.failures = plan
+                    .problem
+                    .iter()
+                    .map(|it| (it.area, Holdup::Failed(it.message.clone())))
+                    .collect();
                 self.stall = None;
             }
             Event::Started(step) => self.update(step.id, |it| it.started = true),
             Event::Finished(step) => drop(self.remaining.remove(&step.id)),
-            Event::Delayed(step, reason) => self.update(step.id, |it| it.delay = Some((*reason).to_owned())),
-            Event::Failed(step, failure) => drop(self.failures.insert(step.area, Holdup::Failed(failure.to_string()))),
+            Event::Delayed(step, reason) => {
+                self.update(step.id, |it| it.delay = Some((*reason).to_owned()))
+            }
+            Event::Failed(step, failure) => drop(
+                self.failures
+                    .insert(step.area, Holdup::Failed(failure.to_string())),
+            ),
             Event::Stalled(reason) => self.stall = Some((*reason).to_owned()),
         }
     }
@@ -60,7 +79,11 @@ impl Progress {
     /// A failed read belongs to no step, and so to `fallback`.
     pub fn conclude(&mut self, end: &End, fallback: Area) {
         if let (End::Failed(failures), true) = (end, self.failures.is_empty()) {
-            self.failures.extend(failures.first().map(|failure| (fallback, Holdup::Failed(failure.to_string()))));
+            self.failures.extend(
+                failures
+                    .first()
+                    .map(|failure| (fallback, Holdup::Failed(failure.to_string()))),
+            );
         }
     }
 
@@ -73,14 +96,21 @@ impl Progress {
         by_urgency.sort_by_key(|it| (it.delay.is_none(), !it.started));
         let mut holdups = self.failures.clone();
         for remaining in by_urgency {
-            holdups.entry(remaining.area).or_insert_with(|| Holdup::Working(remaining.text()));
+            holdups
+                .entry(remaining.area)
+                .or_insert_with(|| Holdup::Working(remaining.text()));
         }
         holdups
     }
 
     /// What was going on when the run was stopped.
     pub fn unfinished(&self) -> Vec<String> {
-        self.remaining.values().filter(|it| it.started).map(Remaining::text).chain(self.stall.clone()).collect()
+        self.remaining
+            .values()
+            .filter(|it| it.started)
+            .map(Remaining::text)
+            .chain(self.stall.clone())
+            .collect()
     }
 }
 

@@ -13,7 +13,10 @@ pub(crate) struct Backoff {
 
 impl Backoff {
     pub fn new(seed: u64) -> Self {
-        Self { ceiling: FIRST, rng: fastrand::Rng::with_seed(seed) }
+        Self {
+            ceiling: FIRST,
+            rng: fastrand::Rng::with_seed(seed),
+        }
     }
 
     pub fn next(&mut self) -> Duration {
@@ -38,7 +41,9 @@ mod tests {
             (0..20).map(|_| backoff.next()).collect::<Vec<_>>()
         };
         let (one, other) = (pauses(1), pauses(2));
-        assert!(one[0] <= FIRST && one[19] >= LONGEST / 2 && one.iter().all(|pause| *pause <= LONGEST));
+        assert!(
+            one[0] <= FIRST && one[19] >= LONGEST / 2 && one.iter().all(|pause| *pause <= LONGEST)
+        );
         assert_ne!(one, other);
     }
 }

@@ -43,13 +43,18 @@ fn quiet_spell(priority: Priority) -> Duration {
 
 impl Batched {
     pub fn new(cloud: Arc<dyn Cloud>) -> Self {
-        Self(Arc::new(Shared { cloud, gathering: Mutex::default() }))
+        Self(Arc::new(Shared {
+            cloud,
+            gathering: Mutex::default(),
+        }))
     }
 }
 
 impl Shared {
     fn gathering(&self) -> MutexGuard<'_, BTreeMap<(Kind, Priority), Vec<Caller>>> {
-        self.gathering.lock().unwrap_or_else(PoisonError::into_inner)
+        self.gathering
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn gather_and_send(self: Arc<Self>, kind: Kind, priority: Priority) {
@@ -61,15 +66,25 @@ impl Shared {
                 break;
             }
         }
-        let callers = self.gathering().remove(&(kind, priority)).unwrap_or_default();
+        let callers = self
+            .gathering()
+            .remove(&(kind, priority))
+            .unwrap_or_default();
         let listings: Vec<_> = callers.iter().map(|caller| &caller.keys).collect();
         let query = Query::list(kind, listings.iter().copied().flatten().cloned());
         let replies: Vec<_> = match priority.scope(self.cloud.read(&query)).await {
-            Ok(all) => all.deal(kind, &listings).into_iter().map(|part| Reply::Shared(Ok(Box::new(part)))).collect(),
+            Ok(all) => all
+                .deal(kind, &listings)
+                .into_iter()
+                .map(|part| Reply::Shared(Ok(Box::new(part))))
+                .collect(),
             Err(error) if error.class == Class::Invalid && callers.len() > 1 => {
                 callers.iter().map(|_| Reply::AskAlone).collect()
             }
-            Err(error) => callers.iter().map(|_| Reply::Shared(Err(error.clone()))).collect(),
+            Err(error) => callers
+                .iter()
+                .map(|_| Reply::Shared(Err(error.clone())))
+                .collect(),
         };
         for (caller, reply) in callers.into_iter().zip(replies) {
             // A caller that was cancelled no longer listens.
@@ -81,7 +96,9 @@ impl Shared {
 #[async_trait]
 impl Cloud for Batched {
     async fn read(&self, query: &Query) -> Result<Inventory, Error> {
-        let Query::List(kind, keys) = query else { return self.0.cloud.read(query).await };
+        let Query::List(kind, keys) = query else {
+            return self.0.cloud.read(query).await;
+        };
         let (priority, (reply, replied)) = (Priority::current(), oneshot::channel());
         {
             let mut gathering = self.0.gathering();
@@ -89,7 +106,10 @@ impl Cloud for Batched {
             if callers.is_empty() {
                 tokio::spawn(self.0.clone().gather_and_send(*kind, priority));
             }
-            callers.push(Caller { keys: keys.clone(), reply });
+            callers.push(Caller {
+                keys: keys.clone(),
+                reply,
+            });
         }
         match replied.await {
             Ok(Reply::Shared(result)) => result.map(|inventory| *inventory),

@@ -59,7 +59,12 @@ pub enum End {
 
 impl Engine<'_> {
     /// `first` saves reading again what the caller has just read.
-    pub async fn converge(&self, goal: &dyn Goal, mut first: Option<Observation>, run: &Run<'_>) -> Outcome {
+    pub async fn converge(
+        &self,
+        goal: &dyn Goal,
+        mut first: Option<Observation>,
+        run: &Run<'_>,
+    ) -> Outcome {
         self.memory.pursue(goal.fingerprint());
         let mut outcome = Outcome {
             end: End::Stopped,
@@ -80,22 +85,39 @@ impl Engine<'_> {
                 None => break End::Stopped,
                 Some(Err(failure)) if failure.needs_a_person() => break End::Failed(vec![failure]),
                 Some(Err(failure)) => Some(failure.to_string()),
-                Some(Ok(Observation { snapshot, caught_up, past_lag })) => {
+                Some(Ok(Observation {
+                    snapshot,
+                    caught_up,
+                    past_lag,
+                })) => {
                     (outcome.plan, outcome.snapshot) = (goal.plan(&snapshot), snapshot);
                     (outcome.caught_up, outcome.past_lag) = (caught_up, past_lag);
                     let plan = &outcome.plan;
                     (run.on_event)(Event::Planned(plan));
-                    problem_since = plan.problem.as_ref().map(|_| problem_since.unwrap_or_else(Instant::now));
-                    let could_be_lag =
-                        problem_since.is_some_and(|since| since.elapsed() < self.memory.timing().read_lag);
+                    problem_since = plan
+                        .problem
+                        .as_ref()
+                        .map(|_| problem_since.unwrap_or_else(Instant::now));
+                    let could_be_lag = problem_since
+                        .is_some_and(|since| since.elapsed() < self.memory.timing().read_lag);
                     match &plan.problem {
-                        Some(problem) if problem.may_be_lag && could_be_lag => Some(problem.message.clone()),
+                        Some(problem) if problem.may_be_lag && could_be_lag => {
+                            Some(problem.message.clone())
+                        }
                         Some(problem) => break End::Refused(problem.clone()),
-                        None if plan.is_settled() && (caught_up || !run.until_visible) => break End::Settled,
-                        None if run.keeps_record && goal.outruns_record(plan) => break End::Stopped,
-                        None if plan.steps.is_empty() => Some("AWS's reads have yet to show what was written".into()),
+                        None if plan.is_settled() && (caught_up || !run.until_visible) => {
+                            break End::Settled;
+                        }
+                        None if run.keeps_record && goal.outruns_record(plan) => {
+                            break End::Stopped;
+                        }
+                        None if plan.steps.is_empty() => {
+                            Some("AWS's reads have yet to show what was written".into())
+                        }
                         None => {
-                            let report = Round::new(*self, goal, &outcome.snapshot, run, &failures).run(plan).await;
+                            let report = Round::new(*self, goal, &outcome.snapshot, run, &failures)
+                                .run(plan)
+                                .await;
                             outcome.writes += report.writes;
                             if !report.failures.is_empty() && !report.cut_short {
                                 break End::Failed(report.failures);
@@ -114,7 +136,12 @@ impl Engine<'_> {
             if let Some(reason) = &stall {
                 (run.on_event)(Event::Stalled(reason));
             }
-            if run.stop.run_until_cancelled(sleep(backoff.next())).await.is_none() {
+            if run
+                .stop
+                .run_until_cancelled(sleep(backoff.next()))
+                .await
+                .is_none()
+            {
                 break End::Stopped;
             }
         };

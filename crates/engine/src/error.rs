@@ -27,7 +27,10 @@ pub enum Class {
 
 impl Class {
     pub fn needs_a_person(self) -> bool {
-        matches!(self, Self::Denied | Self::Quota | Self::Credentials | Self::Invalid)
+        matches!(
+            self,
+            Self::Denied | Self::Quota | Self::Credentials | Self::Invalid
+        )
     }
 
     fn of(code: &str, message: &str) -> Self {
@@ -54,9 +57,11 @@ impl Class {
             | "InternalServiceError"
             | "ServerInternal"
             | "RequestTimeout" => Self::Uncertain,
-            "UnauthorizedOperation" | "AccessDenied" | "AccessDeniedException" | "OptInRequired" | "Blocked" => {
-                Self::Denied
-            }
+            "UnauthorizedOperation"
+            | "AccessDenied"
+            | "AccessDeniedException"
+            | "OptInRequired"
+            | "Blocked" => Self::Denied,
             "AuthFailure"
             | "ExpiredToken"
             | "ExpiredTokenException"
@@ -95,12 +100,18 @@ impl Class {
             | "NoSuchBucket"
             | "NoSuchKey"
             | "ResourceNotFoundException" => Self::NotYet,
-            "InvalidParameterValue" if message.contains("Invalid IAM Instance Profile") => Self::NotYet,
-            "InvalidParameterValue" if message.contains("already has an internet gateway") => Self::Conflict,
-            "InvalidParameterValue" if message.contains("Use CreateRoute instead") => Self::Conflict,
-            "InsufficientAddressCapacity" | "InsufficientFreeAddressesInSubnet" | "MaxSpotInstanceCountExceeded" => {
-                Self::Quota
+            "InvalidParameterValue" if message.contains("Invalid IAM Instance Profile") => {
+                Self::NotYet
             }
+            "InvalidParameterValue" if message.contains("already has an internet gateway") => {
+                Self::Conflict
+            }
+            "InvalidParameterValue" if message.contains("Use CreateRoute instead") => {
+                Self::Conflict
+            }
+            "InsufficientAddressCapacity"
+            | "InsufficientFreeAddressesInSubnet"
+            | "MaxSpotInstanceCountExceeded" => Self::Quota,
             _ if code.ends_with("NotFound") => Self::NotYet,
             _ if code.ends_with(".Duplicate") || code.starts_with("Duplicate") => Self::Conflict,
             _ if code.contains("LimitExceeded") || code.starts_with("TooMany") => Self::Quota,
@@ -121,11 +132,19 @@ impl Error {
     /// An answer of AWS's.
     pub fn aws(code: &str, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { class: Class::of(code, &message), code: code.to_owned(), message }
+        Self {
+            class: Class::of(code, &message),
+            code: code.to_owned(),
+            message,
+        }
     }
 
     pub fn new(class: Class, message: impl Into<String>) -> Self {
-        Self { class, code: String::new(), message: message.into() }
+        Self {
+            class,
+            code: String::new(),
+            message: message.into(),
+        }
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -135,7 +154,11 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.code.is_empty() { f.write_str(&self.message) } else { write!(f, "{}: {}", self.code, self.message) }
+        if self.code.is_empty() {
+            f.write_str(&self.message)
+        } else {
+            write!(f, "{}: {}", self.code, self.message)
+        }
     }
 }
 

@@ -30,7 +30,12 @@ pub enum Cause {
 
 impl Failure {
     pub(crate) fn of(step: &Step, cause: Cause) -> Self {
-        Self { area: step.area, attempt: step.title(), action: step.action(), cause }
+        Self {
+            area: step.area,
+            attempt: step.title(),
+            action: step.action(),
+            cause,
+        }
     }
 
     pub fn needs_a_person(&self) -> bool {
@@ -42,14 +47,20 @@ impl Failure {
 
     pub fn advice(&self) -> String {
         let Cause::Aws(error) = &self.cause else {
-            return "Find what else changes this resource; if nothing does, report this as a bug".into();
+            return "Find what else changes this resource; if nothing does, report this as a bug"
+                .into();
         };
         match error.class {
-            Class::Denied => format!("Allow {} in the IAM policy of these credentials", self.action),
+            Class::Denied => format!(
+                "Allow {} in the IAM policy of these credentials",
+                self.action
+            ),
             Class::Quota => "Free some, or raise the quota in AWS Service Quotas".into(),
             Class::Credentials => "Renew or correct the AWS credentials".into(),
             Class::Invalid => "Correct the spec".into(),
-            Class::NotYet | Class::Conflict => "Waiting has not helped: check the IDs and names in the spec".into(),
+            Class::NotYet | Class::Conflict => {
+                "Waiting has not helped: check the IDs and names in the spec".into()
+            }
             Class::Throttled => "Try again when the account is less busy".into(),
             _ => "Check the region, the endpoint and the network, and try again".into(),
         }
@@ -61,7 +72,11 @@ impl fmt::Display for Failure {
         write!(f, "could not {} ({}): ", self.attempt, self.action)?;
         match &self.cause {
             Cause::Aws(error) => write!(f, "{}", error.to_string().trim_end_matches('.'))?,
-            Cause::Flapping { times, lines, pause } => write!(
+            Cause::Flapping {
+                times,
+                lines,
+                pause,
+            } => write!(
                 f,
                 "it is flapping: written {times} times and undone each time, so it rests for {} min [{}]",
                 pause.as_secs().div_ceil(60),

@@ -40,7 +40,10 @@ impl Engine<'_> {
             if queries.is_empty() {
                 break view;
             }
-            for (query, answer) in queries.iter().zip(join_all(queries.iter().map(|query| self.read(query))).await) {
+            for (query, answer) in queries
+                .iter()
+                .zip(join_all(queries.iter().map(|query| self.read(query))).await)
+            {
                 match answer {
                     Ok(answer) => seen.merge(answer),
                     Err(error) if error.class == Class::Denied && query.is_optional() => {
@@ -51,19 +54,37 @@ impl Engine<'_> {
             }
         };
         self.memory.saw(&seen);
-        let unseen = view.resources().map(|it| it.raw_id()).filter(|id| seen.find(id).is_none()).cloned().collect();
+        let unseen = view
+            .resources()
+            .map(|it| it.raw_id())
+            .filter(|id| seen.find(id).is_none())
+            .cloned()
+            .collect();
         let caught_up = readable(view.clone(), &seen) == seen && !self.memory.has_doubts();
-        let snapshot = Snapshot { inventory: view, unseen, denied: self.memory.denied() };
-        Ok(Observation { snapshot, caught_up, past_lag })
+        let snapshot = Snapshot {
+            inventory: view,
+            unseen,
+            denied: self.memory.denied(),
+        };
+        Ok(Observation {
+            snapshot,
+            caught_up,
+            past_lag,
+        })
     }
 
     pub(crate) async fn read(&self, query: &Query) -> Result<Inventory, Error> {
-        let (started, mut backoff, mut attempts_left) = (Instant::now(), self.memory.backoff(), ATTEMPTS);
+        let (started, mut backoff, mut attempts_left) =
+            (Instant::now(), self.memory.backoff(), ATTEMPTS);
         loop {
             match self.cloud.read(query).await {
                 Ok(reply) => return Ok(reply.answer(query)),
-                Err(error) if error.class == Class::Throttled && started.elapsed() < THROTTLED_PATIENCE => {}
-                Err(error) if error.class.needs_a_person() || attempts_left <= 1 => return Err(error),
+                Err(error)
+                    if error.class == Class::Throttled
+                        && started.elapsed() < THROTTLED_PATIENCE => {}
+                Err(error) if error.class.needs_a_person() || attempts_left <= 1 => {
+                    return Err(error);
+                }
                 Err(_) => attempts_left -= 1,
             }
             sleep(backoff.next()).await;
@@ -74,14 +95,22 @@ impl Engine<'_> {
 /// `view` without what no read could ever confirm.
 pub(crate) fn readable(mut view: Inventory, seen: &Inventory) -> Inventory {
     view.stored.clear();
-    view.attributes.retain(|id, _| seen.attributes.contains_key(id));
+    view.attributes
+        .retain(|id, _| seen.attributes.contains_key(id));
     view
 }
 
 fn failure(query: &Query, error: Error) -> Failure {
     let attempt = match query {
-        Query::List(kind, _) | Query::Search(Search { kind, .. }) => format!("list each {}", kind.noun()),
+        Query::List(kind, _) | Query::Search(Search { kind, .. }) => {
+            format!("list each {}", kind.noun())
+        }
         Query::Attributes(handle) => format!("read the attributes of {handle}"),
     };
-    Failure { area: Area::default(), attempt, action: query.action(), cause: Cause::Aws(error) }
+    Failure {
+        area: Area::default(),
+        attempt,
+        action: query.action(),
+        cause: Cause::Aws(error),
+    }
 }

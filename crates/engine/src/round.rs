@@ -49,7 +49,14 @@ impl<'a> Round<'a> {
         run: &'a Run<'a>,
         hopeless: &'a Mutex<BTreeMap<u64, Failure>>,
     ) -> Self {
-        Self { engine, goal, snapshot, run, hopeless, over: run.stop.child_token() }
+        Self {
+            engine,
+            goal,
+            snapshot,
+            run,
+            hopeless,
+            over: run.stop.child_token(),
+        }
     }
 
     pub async fn run(&self, plan: &Plan) -> Report {
@@ -58,7 +65,9 @@ impl<'a> Round<'a> {
         let mut running = FuturesUnordered::new();
         let mut ends_at = None;
         loop {
-            for step in waiting.extract_if(.., |step| step.after.iter().all(|id| receipts.contains_key(id))) {
+            for step in waiting.extract_if(.., |step| {
+                step.after.iter().all(|id| receipts.contains_key(id))
+            }) {
                 let operation = resolve(step, &receipts);
                 running.push(async move { (step, self.perform(step, operation).await) });
             }

@@ -17,14 +17,22 @@ const WRITE_PATIENCE: Duration = Duration::from_secs(30);
 const WAIT_PATIENCE: Duration = Duration::from_secs(180);
 
 impl Round<'_> {
-    pub async fn perform(&self, step: &Step, operation: Option<Operation>) -> Result<Receipt, Setback> {
-        let operation = operation.filter(|_| !self.over.is_cancelled()).ok_or(Setback::LookAgain)?;
+    pub async fn perform(
+        &self,
+        step: &Step,
+        operation: Option<Operation>,
+    ) -> Result<Receipt, Setback> {
+        let operation = operation
+            .filter(|_| !self.over.is_cancelled())
+            .ok_or(Setback::LookAgain)?;
         (self.run.on_event)(Event::Started(step));
         match &operation {
             Operation::Write(write) => self.write(step, write).await,
-            Operation::Await(milestone) => {
-                self.over.run_until_cancelled(self.wait(step, milestone)).await.unwrap_or(Err(Setback::LookAgain))
-            }
+            Operation::Await(milestone) => self
+                .over
+                .run_until_cancelled(self.wait(step, milestone))
+                .await
+                .unwrap_or(Err(Setback::LookAgain)),
         }
     }
 
@@ -32,16 +40,29 @@ impl Round<'_> {
         let (memory, repeat) = (self.engine.memory, write.repeat());
         self.check_worth_trying(step, write)?;
         let token_after = |predecessor: Option<&str>| match &repeat {
-            Repeat::Token { seed, replaces } => Some(token(seed, self.goal.uid(), predecessor.or(replaces.as_deref()))),
+            Repeat::Token { seed, replaces } => Some(token(
+                seed,
+                self.goal.uid(),
+                predecessor.or(replaces.as_deref()),
+            )),
             _ => None,
         };
-        let (started, mut backoff, mut token) = (Instant::now(), memory.backoff(), token_after(None));
+        let (started, mut backoff, mut token) =
+            (Instant::now(), memory.backoff(), token_after(None));
         loop {
             let error = match self.engine.cloud.write(write, token.as_deref()).await {
                 Ok(receipt)
-                    if token.is_some() && self.is_spent(write, &receipt) && started.elapsed() < WRITE_PATIENCE =>
+                    if token.is_some()
+                        && self.is_spent(write, &receipt)
+                        && started.elapsed() < WRITE_PATIENCE =>
                 {
-                    token = token_after(receipt.id.as_ref().and_then(|id| id.known()).or(token.as_deref()));
+                    token = token_after(
+                        receipt
+                            .id
+                            .as_ref()
+                            .and_then(|id| id.known())
+                            .or(token.as_deref()),
+                    );
                     continue;
                 }
                 Ok(receipt) if receipt.dead => return Err(Setback::LookAgain),
@@ -54,13 +75,19 @@ impl Round<'_> {
             match (error.class, write) {
                 (Class::NotYet, Write::Delete(handle)) if error.is_not_found() => {
                     // Otherwise it may be too new to be found, and only a read can tell.
-                    if !self.may_have_deleted(write) && self.snapshot.inventory.find(&handle.id).is_some() {
+                    if !self.may_have_deleted(write)
+                        && self.snapshot.inventory.find(&handle.id).is_some()
+                    {
                         return Err(Setback::LookAgain);
                     }
                     memory.wrote(write, &Receipt::default());
                     return Ok(Receipt::default());
                 }
-                (Class::TokenMismatch, _) if token.as_deref().is_some_and(|token| memory.token_is_stale(token)) => {
+                (Class::TokenMismatch, _)
+                    if token
+                        .as_deref()
+                        .is_some_and(|token| memory.token_is_stale(token)) =>
+                {
                     token = token_after(token.as_deref());
                     continue;
                 }
@@ -76,21 +103,38 @@ impl Round<'_> {
     /// Whether an attempt without an answer explains that a resource is not found. A duplicate VPC gets no such
     /// benefit: were it still there and in use, the cluster would be built twice.
     fn may_have_deleted(&self, write: &Write) -> bool {
-        let is_duplicate_vpc = write.target().0 == Kind::Vpc && self.snapshot.inventory.vpcs.iter().count() > 1;
+        let is_duplicate_vpc =
+            write.target().0 == Kind::Vpc && self.snapshot.inventory.vpcs.iter().count() > 1;
         self.engine.memory.doubts(write) && !is_duplicate_vpc
     }
 
     fn check_worth_trying(&self, step: &Step, write: &Write) -> Result<(), Setback> {
         let memory = self.engine.memory;
-        if let Some(failure) = self.hopeless.lock().unwrap_or_else(PoisonError::into_inner).get(&identity(write)) {
+        if let Some(failure) = self
+            .hopeless
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&identity(write))
+        {
             return Err(Setback::Failed(failure.clone()));
         }
         if let Some((times, pause)) = memory.resting(write) {
             let lines = step.lines.iter().map(Line::to_string).collect();
-            return Err(self.give_up(step, write, Cause::Flapping { times, lines, pause }));
+            return Err(self.give_up(
+                step,
+                write,
+                Cause::Flapping {
+                    times,
+                    lines,
+                    pause,
+                },
+            ));
         }
         if write.repeat() == Repeat::Duplicates && memory.doubts(write) {
-            self.delayed(step, "an earlier attempt got no answer; waiting to see whether it took effect");
+            self.delayed(
+                step,
+                "an earlier attempt got no answer; waiting to see whether it took effect",
+            );
             return Err(Setback::LookAgain);
         }
         Ok(())
@@ -98,9 +142,11 @@ impl Round<'_> {
 
     /// Whether a token has led back to a resource that cannot be the one wanted.
     fn is_spent(&self, write: &Write, receipt: &Receipt) -> bool {
-        let is_known = |id| self.snapshot.inventory.find(id).is_some() || self.engine.memory.has_made(id);
+        let is_known =
+            |id| self.snapshot.inventory.find(id).is_some() || self.engine.memory.has_made(id);
         // A live instance is the machine's, whatever has become of its tags.
-        receipt.dead || !matches!(write, Write::Launch(_)) && receipt.id.as_ref().is_some_and(is_known)
+        receipt.dead
+            || !matches!(write, Write::Launch(_)) && receipt.id.as_ref().is_some_and(is_known)
     }
 
     /// Returns `Ok` if the same call should be made again.
@@ -110,7 +156,8 @@ impl Round<'_> {
             memory.deny(permission);
             return Err(Setback::LookAgain);
         }
-        let is_overdue = matches!(error.class, Class::NotYet | Class::Conflict) && memory.is_overdue(write);
+        let is_overdue =
+            matches!(error.class, Class::NotYet | Class::Conflict) && memory.is_overdue(write);
         if error.class.needs_a_person() || is_overdue {
             return Err(self.give_up(step, write, Cause::Aws(error)));
         }
@@ -131,16 +178,28 @@ impl Round<'_> {
 
     fn give_up(&self, step: &Step, write: &Write, cause: Cause) -> Setback {
         let failure = Failure::of(step, cause);
-        self.hopeless.lock().unwrap_or_else(PoisonError::into_inner).insert(identity(write), failure.clone());
+        self.hopeless
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(identity(write), failure.clone());
         Setback::Failed(failure)
     }
 
     async fn wait(&self, step: &Step, milestone: &Milestone) -> Result<Receipt, Setback> {
         let (started, query) = (Instant::now(), milestone.query());
         while started.elapsed() < WAIT_PATIENCE {
-            match self.engine.read(&query).await.map(|seen| milestone.progress(&seen)) {
+            match self
+                .engine
+                .read(&query)
+                .await
+                .map(|seen| milestone.progress(&seen))
+            {
                 Ok(Progress::Reached(receipt)) => return Ok(receipt),
-                Ok(Progress::NotYet) if milestone.limit().is_some_and(|limit| started.elapsed() >= limit) => {
+                Ok(Progress::NotYet)
+                    if milestone
+                        .limit()
+                        .is_some_and(|limit| started.elapsed() >= limit) =>
+                {
                     return Ok(Receipt::default());
                 }
                 Ok(Progress::NotYet) => {}
@@ -166,7 +225,11 @@ impl Round<'_> {
 
 /// Tokens outlive the process, so their derivation must never change.
 fn token(seed: &str, uid: Option<&str>, predecessor: Option<&str>) -> String {
-    let text = format!("{seed}\n{}\n{}", uid.unwrap_or_default(), predecessor.unwrap_or_default());
+    let text = format!(
+        "{seed}\n{}\n{}",
+        uid.unwrap_or_default(),
+        predecessor.unwrap_or_default()
+    );
     format!("slackwater-{}", names::digest(text))
 }
 
@@ -176,7 +239,10 @@ mod tests {
 
     #[test]
     fn tokens_are_stable_and_fit_awss_limit() {
-        assert_eq!(token("nat vpc-1 us-east-1a", None, None), "slackwater-0wufkmqq44jm45jsa6bzlg1ba85u");
+        assert_eq!(
+            token("nat vpc-1 us-east-1a", None, None),
+            "slackwater-0wufkmqq44jm45jsa6bzlg1ba85u"
+        );
         assert_ne!(token("a", Some("b"), None), token("a", None, Some("b")));
     }
 }

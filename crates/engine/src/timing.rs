@@ -15,12 +15,21 @@ pub struct Timing {
 
 impl Timing {
     pub fn new(read_lag: Duration) -> Self {
-        Self { read_lag, poll: Duration::from_secs(2), epoch: Instant::now() }
+        Self {
+            read_lag,
+            poll: Duration::from_secs(2),
+            epoch: Instant::now(),
+        }
     }
 
     /// Everyone who sleeps to the same beat wakes together, and so can share one read.
     pub fn until_next_beat(&self, beat: Duration) -> Duration {
-        let into_beat = self.epoch.elapsed().as_nanos().checked_rem(beat.as_nanos()).unwrap_or_default();
+        let into_beat = self
+            .epoch
+            .elapsed()
+            .as_nanos()
+            .checked_rem(beat.as_nanos())
+            .unwrap_or_default();
         beat.saturating_sub(Duration::from_nanos_u128(into_beat))
     }
 }

@@ -13,4 +13,6 @@ mod plan;
 pub mod value;
 pub mod write;
 
-pub use plan::{Area, Change, Goal, Line, Notice, Operation, Plan, Problem, Step, Subject, fingerprint};
+pub use plan::{
+    Area, Change, Goal, Line, Notice, Operation, Plan, Problem, Step, Subject, fingerprint,
+};

@@ -62,7 +62,9 @@ pub fn cloud_key(cluster: &str) -> String {
 
 /// The clusters whose owner tag says `owned`.
 pub fn owners(tags: &Tags) -> impl Iterator<Item = &str> {
-    tags.iter().filter(|(_, value)| *value == OWNED).filter_map(|(key, _)| key.strip_prefix(OWNER_PREFIX))
+    tags.iter()
+        .filter(|(_, value)| *value == OWNED)
+        .filter_map(|(key, _)| key.strip_prefix(OWNER_PREFIX))
 }
 
 pub fn is_owned_by(tags: &Tags, cluster: &str) -> bool {
@@ -89,9 +91,17 @@ pub fn security_group(cluster: &str, role: &str) -> String {
 
 /// The name of an API load balancer whose spec gives none.
 pub fn load_balancer(namespace: &str, cluster: &str, classic: bool) -> String {
-    let base = if classic { cluster.to_owned() } else { format!("{namespace}-{cluster}") };
+    let base = if classic {
+        cluster.to_owned()
+    } else {
+        format!("{namespace}-{cluster}")
+    };
     let name = format!("{}-apiserver", base.replace('.', "-"));
-    if name.len() <= MAX_BALANCER_NAME { name } else { format!("{}-k8s", digest(&base)) }
+    if name.len() <= MAX_BALANCER_NAME {
+        name
+    } else {
+        format!("{}-k8s", digest(&base))
+    }
 }
 
 /// CAPA ends the name with five random characters. Deriving them makes a repeated create return the first group.
@@ -101,7 +111,10 @@ pub fn target_group(prefix: &str, seed: &str) -> String {
 
 /// 28 characters of `0-9a-z` that depend on `text` alone.
 pub fn digest(text: impl AsRef<[u8]>) -> String {
-    Blake2b::<U28>::digest(text).iter().filter_map(|byte| char::from_digit(u32::from(byte % 36), 36)).collect()
+    Blake2b::<U28>::digest(text)
+        .iter()
+        .filter_map(|byte| char::from_digit(u32::from(byte % 36), 36))
+        .collect()
 }
 
 #[cfg(test)]
@@ -110,10 +123,19 @@ mod tests {
 
     #[test]
     fn load_balancer_names_are_capas() {
-        assert_eq!(load_balancer("default", "a.b", false), "default-a-b-apiserver");
+        assert_eq!(
+            load_balancer("default", "a.b", false),
+            "default-a-b-apiserver"
+        );
         assert_eq!(load_balancer("default", "a.b", true), "a-b-apiserver");
-        assert_eq!(load_balancer("x", "production-eu-west-1-main", true), "3h9de5l9idnuxwlsqooe40npph6d-k8s");
-        assert_eq!(load_balancer("team-payments", "prod.eu-west-1", false), "rgpu9m2y0mf3ct8dgfviv06y6bvs-k8s");
+        assert_eq!(
+            load_balancer("x", "production-eu-west-1-main", true),
+            "3h9de5l9idnuxwlsqooe40npph6d-k8s"
+        );
+        assert_eq!(
+            load_balancer("team-payments", "prod.eu-west-1", false),
+            "rgpu9m2y0mf3ct8dgfviv06y6bvs-k8s"
+        );
     }
 
     #[test]

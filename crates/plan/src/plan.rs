@@ -175,7 +175,11 @@ pub struct Line {
 
 impl Line {
     pub(crate) fn new(change: Change, text: impl Into<String>) -> Self {
-        Self { change, text: text.into(), asked_by: Vec::new() }
+        Self {
+            change,
+            text: text.into(),
+            asked_by: Vec::new(),
+        }
     }
 
     pub(crate) fn add(text: impl Into<String>) -> Self {

@@ -9,7 +9,14 @@ use crate::{items, text};
 
 /// Each list of the inventory with the key of its IDs, and the fields that say what a resource is.
 const KINDS: [(&str, &str, &[&str]); 19] = [
-    ("Vpcs", "VpcId", &["CidrBlockAssociationSet.CidrBlock", "Ipv6CidrBlockAssociationSet.Ipv6CidrBlock"]),
+    (
+        "Vpcs",
+        "VpcId",
+        &[
+            "CidrBlockAssociationSet.CidrBlock",
+            "Ipv6CidrBlockAssociationSet.Ipv6CidrBlock",
+        ],
+    ),
     (
         "Subnets",
         "SubnetId",
@@ -24,26 +31,60 @@ const KINDS: [(&str, &str, &[&str]); 19] = [
             "PrivateDnsNameOptionsOnLaunch",
         ],
     ),
-    ("InternetGateways", "InternetGatewayId", &["Attachments.VpcId"]),
-    ("EgressOnlyInternetGateways", "EgressOnlyInternetGatewayId", &["Attachments.VpcId"]),
+    (
+        "InternetGateways",
+        "InternetGatewayId",
+        &["Attachments.VpcId"],
+    ),
+    (
+        "EgressOnlyInternetGateways",
+        "EgressOnlyInternetGatewayId",
+        &["Attachments.VpcId"],
+    ),
     ("CarrierGateways", "CarrierGatewayId", &["VpcId"]),
-    ("Addresses", "AllocationId", &["PublicIpv4Pool", "InstanceId"]),
+    (
+        "Addresses",
+        "AllocationId",
+        &["PublicIpv4Pool", "InstanceId"],
+    ),
     ("NatGateways", "NatGatewayId", &["SubnetId", "State"]),
-    ("RouteTables", "RouteTableId", &["Associations.SubnetId", "Routes"]),
+    (
+        "RouteTables",
+        "RouteTableId",
+        &["Associations.SubnetId", "Routes"],
+    ),
     ("SecurityGroups", "GroupId", &["VpcId", "Description"]),
-    ("VpcEndpoints", "VpcEndpointId", &["ServiceName", "RouteTableIds"]),
+    (
+        "VpcEndpoints",
+        "VpcEndpointId",
+        &["ServiceName", "RouteTableIds"],
+    ),
     ("Hosts", "HostId", &["AvailabilityZone"]),
     (
         "Instances",
         "InstanceId",
-        &["InstanceType", "ImageId", "KeyName", "SubnetId", "SecurityGroups.GroupId", "MetadataOptions"],
+        &[
+            "InstanceType",
+            "ImageId",
+            "KeyName",
+            "SubnetId",
+            "SecurityGroups.GroupId",
+            "MetadataOptions",
+        ],
     ),
     ("Volumes", "VolumeId", &["Size"]),
     ("NetworkInterfaces", "NetworkInterfaceId", &["SubnetId"]),
     (
         "LoadBalancers",
         "LoadBalancerArn",
-        &["Type", "Scheme", "IpAddressType", "AvailabilityZones.SubnetId", "SecurityGroups", "Attributes"],
+        &[
+            "Type",
+            "Scheme",
+            "IpAddressType",
+            "AvailabilityZones.SubnetId",
+            "SecurityGroups",
+            "Attributes",
+        ],
     ),
     (
         "TargetGroups",
@@ -62,7 +103,16 @@ const KINDS: [(&str, &str, &[&str]); 19] = [
             "Targets.Target.Id",
         ],
     ),
-    ("Listeners", "ListenerArn", &["LoadBalancerArn", "Port", "Protocol", "DefaultActions.TargetGroupArn"]),
+    (
+        "Listeners",
+        "ListenerArn",
+        &[
+            "LoadBalancerArn",
+            "Port",
+            "Protocol",
+            "DefaultActions.TargetGroupArn",
+        ],
+    ),
     (
         "ClassicLoadBalancers",
         "LoadBalancerName",
@@ -80,11 +130,16 @@ const KINDS: [(&str, &str, &[&str]); 19] = [
 ];
 
 fn tags(row: &Value) -> impl Iterator<Item = (&str, &str)> {
-    items(&row["Tags"]).iter().chain(items(&row["TagSet"])).map(|tag| (text(&tag["Key"]), text(&tag["Value"])))
+    items(&row["Tags"])
+        .iter()
+        .chain(items(&row["TagSet"]))
+        .map(|tag| (text(&tag["Key"]), text(&tag["Value"])))
 }
 
 pub fn tag<'a>(row: &'a Value, key: &str) -> Option<&'a str> {
-    tags(row).find(|(found, _)| *found == key).map(|(_, value)| value)
+    tags(row)
+        .find(|(found, _)| *found == key)
+        .map(|(_, value)| value)
 }
 
 /// A name for each ID, and for each value that AWS picks at random.
@@ -101,8 +156,16 @@ pub fn labels(inventory: &Value) -> BTreeMap<String, String> {
                 "TargetGroups" | "Listeners" => format!(":{}", row["Port"]),
                 _ => String::new(),
             };
-            let label = format!("{}({}{detail})", list, name.unwrap_or(text(&row["CidrBlock"])));
-            labels.extend(row["PublicIp"].as_str().map(|ip| (ip.to_owned(), "an address of ours".to_owned())));
+            let label = format!(
+                "{}({}{detail})",
+                list,
+                name.unwrap_or(text(&row["CidrBlock"]))
+            );
+            labels.extend(
+                row["PublicIp"]
+                    .as_str()
+                    .map(|ip| (ip.to_owned(), "an address of ours".to_owned())),
+            );
             labels.extend(
                 [&row["DNSName"], &row["TargetGroupName"]]
                     .into_iter()
@@ -118,7 +181,10 @@ pub fn labels(inventory: &Value) -> BTreeMap<String, String> {
 /// `value` on one line, with labels for IDs and with lists in order.
 pub fn phrase(value: &Value, labels: &BTreeMap<String, String>) -> String {
     match value {
-        Value::String(text) => labels.get(text.trim_end_matches("/32")).unwrap_or(text).clone(),
+        Value::String(text) => labels
+            .get(text.trim_end_matches("/32"))
+            .unwrap_or(text)
+            .clone(),
         Value::Array(items) => {
             let mut items: Vec<_> = items.iter().map(|item| phrase(item, labels)).collect();
             items.sort();
@@ -126,7 +192,9 @@ pub fn phrase(value: &Value, labels: &BTreeMap<String, String>) -> String {
         }
         Value::Object(fields) => {
             let said = fields.iter().filter(|(_, value)| !value.is_null());
-            said.map(|(key, value)| format!("{key}={}", phrase(value, labels))).collect::<Vec<_>>().join(" ")
+            said.map(|(key, value)| format!("{key}={}", phrase(value, labels)))
+                .collect::<Vec<_>>()
+                .join(" ")
         }
         other => other.to_string(),
     }
@@ -151,7 +219,9 @@ pub fn of(inventory: &Value) -> Vec<String> {
             for field in fields {
                 let mut found = Vec::new();
                 reach(row, &field.split('.').collect::<Vec<_>>(), &mut found);
-                found.into_iter().for_each(|value| say(format!("{field} {}", phrase(value, &labels))));
+                found
+                    .into_iter()
+                    .for_each(|value| say(format!("{field} {}", phrase(value, &labels))));
             }
             for (verb, permission) in [("from", "IpPermissions"), ("to", "IpPermissionsEgress")]
                 .into_iter()
@@ -175,16 +245,18 @@ pub fn of(inventory: &Value) -> Vec<String> {
                             text(&it["Description"])
                         )
                     };
-                    items(&permission[sources]).iter().for_each(|source| say(rule(source)));
+                    items(&permission[sources])
+                        .iter()
+                        .for_each(|source| say(rule(source)));
                 }
             }
         }
     }
-    facts.extend(
-        ["Secrets", "Parameters"]
+    facts.extend(["Secrets", "Parameters"].iter().flat_map(|list| {
+        items(&inventory[list])
             .iter()
-            .flat_map(|list| items(&inventory[list]).iter().map(move |_| format!("{list} has one"))),
-    );
+            .map(move |_| format!("{list} has one"))
+    }));
     facts.sort();
     facts
 }
@@ -194,12 +266,23 @@ pub fn surplus(these: &[String], those: &[String]) -> Vec<String> {
     let mut those = those.to_vec();
     these
         .iter()
-        .filter(|fact| those.iter().position(|other| other == *fact).map(|at| those.swap_remove(at)).is_none())
+        .filter(|fact| {
+            those
+                .iter()
+                .position(|other| other == *fact)
+                .map(|at| those.swap_remove(at))
+                .is_none()
+        })
         .cloned()
         .collect()
 }
 
 #[track_caller]
 pub fn assert_same(found: &[String], expected: &[String]) {
-    assert!(found == expected, "extra: {:#?}\nmissing: {:#?}", surplus(found, expected), surplus(expected, found));
+    assert!(
+        found == expected,
+        "extra: {:#?}\nmissing: {:#?}",
+        surplus(found, expected),
+        surplus(expected, found)
+    );
 }

@@ -9,8 +9,7 @@ use tempfile::TempDir;
 use crate::{Process, eventually, free_port, items, manifest, output, request, text, tool};
 
 /// The second is the name of the controller's service account, so that its RBAC applies.
-const USERS: &str =
-    "admin,admin,1,system:masters\ncontroller,system:serviceaccount:capa-system:capa-controller-manager,2\n";
+const USERS: &str = "admin,admin,1,system:masters\ncontroller,system:serviceaccount:capa-system:capa-controller-manager,2\n";
 
 pub struct Kubernetes {
     pub(crate) processes: Vec<Process>,
@@ -21,13 +20,21 @@ pub struct Kubernetes {
 }
 
 pub(crate) fn strings<const N: usize>(line: [&str; N]) -> Vec<String> {
-    line.iter().flat_map(|part| part.split(' ')).map(str::to_owned).collect()
+    line.iter()
+        .flat_map(|part| part.split(' '))
+        .map(str::to_owned)
+        .collect()
 }
 
 impl Kubernetes {
     pub fn start() -> Self {
-        let folder = tempfile::Builder::new().prefix("slackwater-").tempdir().unwrap();
-        let pair = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "localhost".to_owned()]).unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("slackwater-")
+            .tempdir()
+            .unwrap();
+        let pair =
+            rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "localhost".to_owned()])
+                .unwrap();
         let [etcd, peer, api, proxy] = [(); 4].map(|()| free_port());
         let mut this = Self {
             processes: Vec::new(),
@@ -35,14 +42,15 @@ impl Kubernetes {
             certificate: pair.cert.pem(),
             folder,
         };
-        for (name, content) in
-            [("tls.crt", pair.cert.pem()), ("tls.key", pair.signing_key.serialize_pem()), ("users", USERS.into())]
-        {
+        for (name, content) in [
+            ("tls.crt", pair.cert.pem()),
+            ("tls.key", pair.signing_key.serialize_pem()),
+            ("users", USERS.into()),
+        ] {
             std::fs::write(this.path(name), content).unwrap();
         }
         for user in ["admin", "controller"] {
-            let cluster =
-                json!({"server": format!("https://127.0.0.1:{api}"), "certificate-authority-data": this.bundle()});
+            let cluster = json!({"server": format!("https://127.0.0.1:{api}"), "certificate-authority-data": this.bundle()});
             let config = json!({
                 "apiVersion": "v1", "kind": "Config", "current-context": "it",
                 "clusters": [{"name": "it", "cluster": cluster}],
@@ -53,7 +61,10 @@ impl Kubernetes {
         }
 
         let here = this.folder.path().display().to_string();
-        let (etcd, peer) = (format!("http://127.0.0.1:{etcd}"), format!("http://127.0.0.1:{peer}"));
+        let (etcd, peer) = (
+            format!("http://127.0.0.1:{etcd}"),
+            format!("http://127.0.0.1:{peer}"),
+        );
         this.run("etcd", strings([
             &format!("--data-dir={here}/etcd --listen-client-urls={etcd} --advertise-client-urls={etcd}"),
             &format!("--listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer} --unsafe-no-fsync"),
@@ -65,15 +76,23 @@ impl Kubernetes {
             "--service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.96.0.0/24",
             "--endpoint-reconciler-type=none --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount",
         ]));
-        this.run("kubectl", strings([&format!("proxy --kubeconfig={here}/admin --port={proxy}")]));
+        this.run(
+            "kubectl",
+            strings([&format!("proxy --kubeconfig={here}/admin --port={proxy}")]),
+        );
         eventually("the API server is ready", || {
-            request("GET", &format!("{}/readyz", this.proxy), "", &Value::Null).filter(|it| it.0 == 200)
+            request("GET", &format!("{}/readyz", this.proxy), "", &Value::Null)
+                .filter(|it| it.0 == 200)
         });
         this
     }
 
     pub(crate) fn run(&mut self, name: &str, arguments: Vec<String>) {
-        self.processes.push(Process::tethered(&tool(name), &arguments, &self.path(&format!("{name}.log"))));
+        self.processes.push(Process::tethered(
+            &tool(name),
+            &arguments,
+            &self.path(&format!("{name}.log")),
+        ));
     }
 
     /// `admin` and `controller` are kubeconfigs.
@@ -102,9 +121,15 @@ impl Kubernetes {
 
     #[track_caller]
     pub fn apply(&self, namespace: &str, objects: &[Value]) {
-        let scope = if namespace.is_empty() { Vec::new() } else { vec!["-n", namespace] };
+        let scope = if namespace.is_empty() {
+            Vec::new()
+        } else {
+            vec!["-n", namespace]
+        };
         output(
-            self.command("kubectl").args(["apply", "--server-side", "--validate=false", "-f-"]).args(scope),
+            self.command("kubectl")
+                .args(["apply", "--server-side", "--validate=false", "-f-"])
+                .args(scope),
             &manifest(objects),
         );
     }
@@ -114,16 +139,31 @@ impl Kubernetes {
         let (namespace, rest) = path.split_once('/').unwrap();
         let root = match rest.split(['/', '?']).next().unwrap() {
             plural if plural.starts_with("aws") => "apis/infrastructure.cluster.x-k8s.io/v1beta2",
-            "clusters" | "machines" | "machinesets" | "machinedeployments" => "apis/cluster.x-k8s.io/v1beta2",
+            "clusters" | "machines" | "machinesets" | "machinedeployments" => {
+                "apis/cluster.x-k8s.io/v1beta2"
+            }
             "leases" => "apis/coordination.k8s.io/v1",
             "events" | "namespaces" | "nodes" | "secrets" => "api/v1",
             // The server's 404 would pass for an object that is gone.
             unknown => panic!("the API group of {unknown} is not known here"),
         };
-        let scope = if namespace == "-" { String::new() } else { format!("/namespaces/{namespace}") };
-        let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let (status, reply) =
-            request(method, &format!("{}/{root}{scope}/{rest}", self.proxy), content_type, body).unwrap();
+        let scope = if namespace == "-" {
+            String::new()
+        } else {
+            format!("/namespaces/{namespace}")
+        };
+        let content_type = if method == "PATCH" {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
+        let (status, reply) = request(
+            method,
+            &format!("{}/{root}{scope}/{rest}", self.proxy),
+            content_type,
+            body,
+        )
+        .unwrap();
         (status, serde_json::from_str(&reply).unwrap_or_default())
     }
 
@@ -142,7 +182,10 @@ impl Kubernetes {
 
     #[track_caller]
     pub fn create(&self, namespace: &str, object: &Value) -> Value {
-        let plural = text(&object["kind"]).to_lowercase().replace("identity", "identitie") + "s";
+        let plural = text(&object["kind"])
+            .to_lowercase()
+            .replace("identity", "identitie")
+            + "s";
         self.demand("POST", &format!("{namespace}/{plural}"), object)
     }
 
@@ -170,8 +213,14 @@ impl Kubernetes {
         impl Drop for LastSeen {
             fn drop(&mut self) {
                 if std::thread::panicking() {
-                    for object in self.0["items"].as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice) {
-                        eprintln!("last seen: {} {}", object["metadata"]["name"], object["status"]);
+                    for object in self.0["items"]
+                        .as_array()
+                        .map_or(std::slice::from_ref(&self.0), Vec::as_slice)
+                    {
+                        eprintln!(
+                            "last seen: {} {}",
+                            object["metadata"]["name"], object["status"]
+                        );
                     }
                 }
             }
@@ -185,12 +234,17 @@ impl Kubernetes {
 
     /// How many writes to our kinds the server has handled.
     pub fn write_count(&self) -> u64 {
-        let (_, metrics) = request("GET", &format!("{}/metrics", self.proxy), "", &Value::Null).unwrap();
+        let (_, metrics) =
+            request("GET", &format!("{}/metrics", self.proxy), "", &Value::Null).unwrap();
         let is_write = |line: &&str| {
             line.starts_with("apiserver_request_total{")
                 && line.contains("resource=\"aws")
                 && line.contains("verb=\"PATCH\"")
         };
-        metrics.lines().filter(is_write).map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+        metrics
+            .lines()
+            .filter(is_write)
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap())
+            .sum()
     }
 }

@@ -7,7 +7,10 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::kubernetes::strings;
-use crate::{Account, Kubernetes, Process, documents, eventually, free_port, output, release, request, text, tools};
+use crate::{
+    Account, Kubernetes, Process, documents, eventually, free_port, output, release, request, text,
+    tools,
+};
 
 pub enum Crds<'a> {
     /// With our webhooks, served by this binary.
@@ -37,18 +40,38 @@ fn read_all(folder: &Path) -> Vec<Value> {
 
 impl Management {
     fn with_provider(crds: Crds) -> Self {
-        let mut this = Self { kubernetes: Kubernetes::start() };
-        let is_access = |object: &Value| {
-            ["Namespace", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"].contains(&text(&object["kind"]))
+        let mut this = Self {
+            kubernetes: Kubernetes::start(),
         };
-        this.apply("", &release::components().into_iter().filter(is_access).collect::<Vec<_>>());
+        let is_access = |object: &Value| {
+            [
+                "Namespace",
+                "ClusterRole",
+                "ClusterRoleBinding",
+                "Role",
+                "RoleBinding",
+            ]
+            .contains(&text(&object["kind"]))
+        };
+        this.apply(
+            "",
+            &release::components()
+                .into_iter()
+                .filter(is_access)
+                .collect::<Vec<_>>(),
+        );
         match crds {
-            Crds::Others(folder) => this.install_crds(read_all(folder), "cluster.x-k8s.io/v1beta1", None),
+            Crds::Others(folder) => {
+                this.install_crds(read_all(folder), "cluster.x-k8s.io/v1beta1", None)
+            }
             Crds::Ours(binary) => {
                 this.install_crds(release::crds(binary), "cluster.x-k8s.io/v1beta1", None);
                 let (port, health) = (free_port(), free_port());
-                let flags =
-                    this.serving_flags(port, health, "--disable-controllers=unmanaged --webhook-host=127.0.0.1");
+                let flags = this.serving_flags(
+                    port,
+                    health,
+                    "--disable-controllers=unmanaged --webhook-host=127.0.0.1",
+                );
                 this.kubernetes.processes.push(Process::tethered(
                     binary,
                     &flags,
@@ -63,12 +86,17 @@ impl Management {
 
     /// With Cluster API's CRDs alone, served at `version` alone, for those who play its part themselves.
     pub fn without_managers(crds: Crds, version: &str) -> Self {
-        let (this, mut core) =
-            (Self::with_provider(crds), read_all(&tools().join("cluster-api/source/config/crd/bases")));
+        let (this, mut core) = (
+            Self::with_provider(crds),
+            read_all(&tools().join("cluster-api/source/config/crd/bases")),
+        );
         core.retain_mut(|crd| {
             let versions = crd["spec"]["versions"].as_array_mut().unwrap();
             versions.retain(|it| it["name"] == version);
-            versions.first_mut().map(|it| it["storage"] = true.into()).is_some()
+            versions
+                .first_mut()
+                .map(|it| it["storage"] = true.into())
+                .is_some()
         });
         this.install_crds(core, "cluster.x-k8s.io/v1beta2", None);
         this
@@ -76,17 +104,26 @@ impl Management {
 
     pub fn start(crds: Crds) -> Self {
         let mut this = Self::with_provider(crds);
-        this.add_manager("core", "", "--feature-gates=ClusterTopology=true --cluster-concurrency=20");
+        this.add_manager(
+            "core",
+            "",
+            "--feature-gates=ClusterTopology=true --cluster-concurrency=20",
+        );
         let collector = format!(
             "--kubeconfig={} --controllers=garbagecollector --leader-elect=false --secure-port=0",
             this.path("admin").display()
         );
-        this.kubernetes.run("kube-controller-manager", strings([&collector]));
+        this.kubernetes
+            .run("kube-controller-manager", strings([&collector]));
         this
     }
 
     pub fn with_kubeadm(mut self) -> Self {
-        self.add_manager("bootstrap", "bootstrap/kubeadm", "--feature-gates=KubeadmBootstrapFormatIgnition=true");
+        self.add_manager(
+            "bootstrap",
+            "bootstrap/kubeadm",
+            "--feature-gates=KubeadmBootstrapFormatIgnition=true",
+        );
         self.add_manager(
             "control-plane",
             "controlplane/kubeadm",
@@ -97,18 +134,36 @@ impl Management {
 
     fn serving_flags(&self, port: u16, health: u16, more: &str) -> Vec<String> {
         let (here, admin) = (self.folder().display(), self.path("admin"));
-        let serving = format!("--webhook-port={port} --webhook-cert-dir={here} --health-addr=127.0.0.1:{health}");
-        strings([&format!("--kubeconfig={} --diagnostics-address=0", admin.display()), &serving, more])
+        let serving = format!(
+            "--webhook-port={port} --webhook-cert-dir={here} --health-addr=127.0.0.1:{health}"
+        );
+        strings([
+            &format!("--kubeconfig={} --diagnostics-address=0", admin.display()),
+            &serving,
+            more,
+        ])
     }
 
     fn add_manager(&mut self, name: &str, package: &str, flags: &str) {
-        let (config, port, health) =
-            (tools().join("cluster-api/source").join(package).join("config"), free_port(), free_port());
+        let (config, port, health) = (
+            tools()
+                .join("cluster-api/source")
+                .join(package)
+                .join("config"),
+            free_port(),
+            free_port(),
+        );
         let mut crds = read_all(&config.join("crd/bases"));
         // As in a release. CAPA's ClusterClass refers to the older version.
-        crds.iter_mut().for_each(|crd| crd["metadata"]["labels"]["cluster.x-k8s.io/v1beta1"] = "v1beta1".into());
+        crds.iter_mut().for_each(|crd| {
+            crd["metadata"]["labels"]["cluster.x-k8s.io/v1beta1"] = "v1beta1".into()
+        });
         self.install_crds(crds, "cluster.x-k8s.io/v1beta2", Some(port));
-        let flags = self.serving_flags(port, health, &format!("{flags} --kube-api-qps=200 --kube-api-burst=400"));
+        let flags = self.serving_flags(
+            port,
+            health,
+            &format!("{flags} --kube-api-qps=200 --kube-api-burst=400"),
+        );
         self.kubernetes.run(name, flags);
         wait_for_health(health);
         self.install_webhooks(
@@ -127,39 +182,56 @@ impl Management {
             crd["metadata"]["labels"][contract] = "v1beta2".into();
             crd["metadata"]["labels"]["clusterctl.cluster.x-k8s.io"] = "".into();
             if let Some(port) = converter {
-                let webhook =
-                    json!({"conversionReviewVersions": ["v1"], "clientConfig": self.client_config(port, "/convert")});
+                let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": self.client_config(port, "/convert")});
                 crd["spec"]["conversion"] = json!({"strategy": "Webhook", "webhook": webhook});
             }
         }
         self.apply("", &crds);
-        output(self.command("kubectl").args(["wait", "--for=condition=Established", "crd", "--all"]), "");
+        output(
+            self.command("kubectl")
+                .args(["wait", "--for=condition=Established", "crd", "--all"]),
+            "",
+        );
     }
 
     fn install_webhooks(&self, mut configurations: Vec<Value>, name: &str, port: u16) {
         for configuration in &mut configurations {
             configuration["metadata"] = json!({"name": name});
             for webhook in configuration["webhooks"].as_array_mut().unwrap() {
-                webhook["clientConfig"] = self.client_config(port, text(&webhook["clientConfig"]["service"]["path"]));
+                webhook["clientConfig"] =
+                    self.client_config(port, text(&webhook["clientConfig"]["service"]["path"]));
             }
         }
         self.apply("", &configurations);
     }
 
     /// Starts a provider, ours or CAPA, as `user` and with the credentials of `account`.
-    pub fn provider(&self, binary: &Path, user: &str, account: &Account, flags: &[&str]) -> Process {
+    pub fn provider(
+        &self,
+        binary: &Path,
+        user: &str,
+        account: &Account,
+        flags: &[&str],
+    ) -> Process {
         let (health, mut command): (_, Command) = (free_port(), account.command(binary));
-        command.env("POD_NAMESPACE", "capa-system").arg(format!("--kubeconfig={}", self.path(user).display()));
+        command
+            .env("POD_NAMESPACE", "capa-system")
+            .arg(format!("--kubeconfig={}", self.path(user).display()));
         let defaults = [
             format!("--health-addr=127.0.0.1:{health}"),
             format!("--webhook-cert-dir={}", self.folder().display()),
             "--webhook-port=0".into(),
             "--diagnostics-address=0".into(),
         ];
-        let is_overridden =
-            |default: &&String| flags.iter().any(|flag| flag.split('=').next() == default.split('=').next());
+        let is_overridden = |default: &&String| {
+            flags
+                .iter()
+                .any(|flag| flag.split('=').next() == default.split('=').next())
+        };
         let process = Process::start(
-            command.args(defaults.iter().filter(|it| !is_overridden(it))).args(flags),
+            command
+                .args(defaults.iter().filter(|it| !is_overridden(it)))
+                .args(flags),
             &self.path(&format!("provider-{health}.log")),
         );
         wait_for_health(health);
@@ -169,6 +241,12 @@ impl Management {
 
 fn wait_for_health(port: u16) {
     eventually("a manager is ready", || {
-        request("GET", &format!("http://127.0.0.1:{port}/readyz"), "", &Value::Null).filter(|it| it.0 == 200)
+        request(
+            "GET",
+            &format!("http://127.0.0.1:{port}/readyz"),
+            "",
+            &Value::Null,
+        )
+        .filter(|it| it.0 == 200)
     });
 }

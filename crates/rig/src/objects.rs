@@ -37,7 +37,11 @@ pub fn small() -> Value {
 pub fn cluster(name: &str, spec: Value) -> [Value; 2] {
     [
         ours("AWSCluster", name, spec),
-        core("Cluster", name, json!({"infrastructureRef": {"apiGroup": GROUP, "kind": "AWSCluster", "name": name}})),
+        core(
+            "Cluster",
+            name,
+            json!({"infrastructureRef": {"apiGroup": GROUP, "kind": "AWSCluster", "name": name}}),
+        ),
     ]
 }
 
@@ -45,7 +49,11 @@ pub fn cluster(name: &str, spec: Value) -> [Value; 2] {
 pub fn machine(cluster: &str, name: &str, control_plane: bool, spec: Value) -> [Value; 2] {
     let reference = json!({"apiGroup": GROUP, "kind": "AWSMachine", "name": name});
     let machine = json!({"clusterName": cluster, "version": "v1.34.0", "bootstrap": {"dataSecretName": "bootstrap"}, "infrastructureRef": reference});
-    [ours("AWSMachine", name, spec), core("Machine", name, machine)].map(|mut object| {
+    [
+        ours("AWSMachine", name, spec),
+        core("Machine", name, machine),
+    ]
+    .map(|mut object| {
         object["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": cluster});
         if control_plane {
             object["metadata"]["labels"]["cluster.x-k8s.io/control-plane"] = "".into();
@@ -62,7 +70,10 @@ pub fn give_owner(owned: &mut Value, owner: &Value) {
 
 /// Null if there is none.
 pub fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
-    items(&object["status"]["conditions"]).iter().find(|condition| condition["type"] == name).unwrap_or(&Value::Null)
+    items(&object["status"]["conditions"])
+        .iter()
+        .find(|condition| condition["type"] == name)
+        .unwrap_or(&Value::Null)
 }
 
 pub fn is_ready(object: &Value) -> bool {

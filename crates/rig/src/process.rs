@@ -27,23 +27,42 @@ pub fn output(command: &mut Command, stdin: &str) -> String {
     let mut input = tempfile::NamedTempFile::new().unwrap();
     input.write_all(stdin.as_bytes()).unwrap();
     let output = command.stdin(input.reopen().unwrap()).output().unwrap();
-    assert!(output.status.success(), "{:?} failed: {}", command.get_program(), String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{:?} failed: {}",
+        command.get_program(),
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 impl Process {
     pub fn start(command: &mut Command, log: &Path) -> Self {
         let file = File::create(log).unwrap();
-        let child = command.stdin(Stdio::piped()).stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
-        Self { child, log: log.to_owned() }
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(file.try_clone().unwrap())
+            .stderr(file)
+            .spawn()
+            .unwrap();
+        Self {
+            child,
+            log: log.to_owned(),
+        }
     }
 
     /// Ends when its owner does, even if that is killed or keeps it in a static.
     pub fn tethered(program: &Path, arguments: &[String], log: &Path) -> Self {
         let mut shell = Command::new("sh");
-        shell.args(["-c", r#""$@" </dev/null & read -r _; kill -9 $!"#, "sh"]).arg(program).args(arguments);
+        shell
+            .args(["-c", r#""$@" </dev/null & read -r _; kill -9 $!"#, "sh"])
+            .arg(program)
+            .args(arguments);
         Self::start(
-            shell.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", log.parent().unwrap()),
+            shell
+                .env_clear()
+                .env("PATH", std::env::var_os("PATH").unwrap())
+                .env("HOME", log.parent().unwrap()),
             log,
         )
     }
@@ -57,7 +76,10 @@ impl Process {
     }
 
     pub fn signal(&self, name: &str) {
-        output(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.id())]), "");
+        output(
+            Command::new("sh").args(["-c", &format!("kill -{name} {}", self.id())]),
+            "",
+        );
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
@@ -74,7 +96,11 @@ impl Drop for Process {
         if std::thread::panicking() {
             let log = std::fs::read_to_string(&self.log).unwrap_or_default();
             let lines: Vec<_> = log.lines().collect();
-            eprintln!("--- {}\n{}", self.log.display(), lines[lines.len().saturating_sub(6)..].join("\n"));
+            eprintln!(
+                "--- {}\n{}",
+                self.log.display(),
+                lines[lines.len().saturating_sub(6)..].join("\n")
+            );
         }
         // A tether needs a moment to end what it holds.
         drop(self.child.stdin.take());

@@ -20,8 +20,12 @@ pub fn crds(binary: &Path) -> Vec<Value> {
 
 pub fn webhooks() -> Vec<Value> {
     let defaulted = ["awscluster", "awsclustertemplate", "awsmachine"];
-    let only_checked =
-        ["awsmachinetemplate", "awsclustercontrolleridentity", "awsclusterroleidentity", "awsclusterstaticidentity"];
+    let only_checked = [
+        "awsmachinetemplate",
+        "awsclustercontrolleridentity",
+        "awsclusterroleidentity",
+        "awsclusterstaticidentity",
+    ];
     let configuration = |kind: &str, verb: &str, kinds: &[&str]| {
         let webhook = |name: &&str| {
             let path = format!("/{verb}-infrastructure-cluster-x-k8s-io-v1beta2-{name}");
@@ -45,7 +49,11 @@ pub fn webhooks() -> Vec<Value> {
     };
     vec![
         configuration("Mutating", "mutate", &defaulted),
-        configuration("Validating", "validate", &[&defaulted[..], &only_checked].concat()),
+        configuration(
+            "Validating",
+            "validate",
+            &[&defaulted[..], &only_checked].concat(),
+        ),
     ]
 }
 
@@ -61,10 +69,16 @@ pub fn write_repository(base: &Path, binary: &Path, image: &str) -> std::path::P
         }
     }
     let series = json!({"major": env!("CARGO_PKG_VERSION_MAJOR").parse::<u32>().unwrap(), "minor": env!("CARGO_PKG_VERSION_MINOR").parse::<u32>().unwrap(), "contract": "v1beta1"});
-    let metadata =
-        json!({"apiVersion": "clusterctl.cluster.x-k8s.io/v1alpha3", "kind": "Metadata", "releaseSeries": [series]});
-    std::fs::write(folder.join("metadata.yaml"), serde_saphyr::to_string(&metadata).unwrap()).unwrap();
-    for template in std::fs::read_dir(repository().join("templates")).unwrap().map(Result::unwrap) {
+    let metadata = json!({"apiVersion": "clusterctl.cluster.x-k8s.io/v1alpha3", "kind": "Metadata", "releaseSeries": [series]});
+    std::fs::write(
+        folder.join("metadata.yaml"),
+        serde_saphyr::to_string(&metadata).unwrap(),
+    )
+    .unwrap();
+    for template in std::fs::read_dir(repository().join("templates"))
+        .unwrap()
+        .map(Result::unwrap)
+    {
         std::fs::copy(template.path(), folder.join(template.file_name())).unwrap();
     }
     let path = folder.join("infrastructure-components.yaml");

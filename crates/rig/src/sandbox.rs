@@ -32,9 +32,16 @@ impl Sandbox {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         let mut child = python.spawn().unwrap();
-        let url =
-            BufReader::new(child.stdout.take().unwrap()).lines().next().expect("the sandbox did not start").unwrap();
-        Self { url, accounts: AtomicU64::new(1), _child: child }
+        let url = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .expect("the sandbox did not start")
+            .unwrap();
+        Self {
+            url,
+            accounts: AtomicU64::new(1),
+            _child: child,
+        }
     }
 
     /// One for the whole process.
@@ -73,14 +80,20 @@ impl Account {
 
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).envs(self.variables());
+        command
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .envs(self.variables());
         command
     }
 
     pub fn control(&self, command: &str, body: Value) -> Value {
         let (status, reply) = request(
             "POST",
-            &format!("{}/_sandbox/{}/{}/{command}", self.url, self.id, self.region),
+            &format!(
+                "{}/_sandbox/{}/{}/{command}",
+                self.url, self.id, self.region
+            ),
             "application/json",
             &body,
         )
@@ -129,27 +142,36 @@ impl Account {
     /// Someone else's VPC with a public and a private subnet and a NAT gateway. Returns the `network` that borrows it.
     pub fn lend_vpc(&self) -> Value {
         let named = |kind: &str, name: &str| json!([{"ResourceType": kind, "Tags": [{"Key": "Name", "Value": name}]}]);
-        let vpc =
-            self.aws("ec2:CreateVpc", json!({"CidrBlock": "10.9.0.0/16", "TagSpecifications": named("vpc", "theirs")}))
-                ["Vpc"]["VpcId"]
-                .take();
+        let vpc = self.aws(
+            "ec2:CreateVpc",
+            json!({"CidrBlock": "10.9.0.0/16", "TagSpecifications": named("vpc", "theirs")}),
+        )["Vpc"]["VpcId"]
+            .take();
         let gateway = self.aws("ec2:CreateInternetGateway", json!({}))["InternetGateway"]["InternetGatewayId"].take();
-        self.aws("ec2:AttachInternetGateway", json!({"InternetGatewayId": gateway, "VpcId": vpc}));
+        self.aws(
+            "ec2:AttachInternetGateway",
+            json!({"InternetGatewayId": gateway, "VpcId": vpc}),
+        );
         let [public, private] = [("their-public", "10.9.0.0/24"), ("their-private", "10.9.1.0/24")].map(|(name, cidr)| {
             let subnet = json!({"VpcId": vpc, "CidrBlock": cidr, "AvailabilityZone": format!("{}a", self.region), "TagSpecifications": named("subnet", name)});
             self.aws("ec2:CreateSubnet", subnet)["Subnet"]["SubnetId"].take()
         });
         let address = self.aws("ec2:AllocateAddress", json!({}))["AllocationId"].take();
-        let nat =
-            json!({"SubnetId": public, "AllocationId": address, "TagSpecifications": named("natgateway", "their-nat")});
+        let nat = json!({"SubnetId": public, "AllocationId": address, "TagSpecifications": named("natgateway", "their-nat")});
         let nat = self.aws("ec2:CreateNatGateway", nat)["NatGateway"]["NatGatewayId"].take();
-        for (subnet, key, target) in [(&public, "GatewayId", gateway), (&private, "NatGatewayId", nat)] {
+        for (subnet, key, target) in [
+            (&public, "GatewayId", gateway),
+            (&private, "NatGatewayId", nat),
+        ] {
             let table = self.aws("ec2:CreateRouteTable", json!({"VpcId": vpc}))["RouteTable"]["RouteTableId"].take();
             self.aws(
                 "ec2:CreateRoute",
                 json!({"RouteTableId": table, "DestinationCidrBlock": "0.0.0.0/0", key: target}),
             );
-            self.aws("ec2:AssociateRouteTable", json!({"RouteTableId": table, "SubnetId": subnet}));
+            self.aws(
+                "ec2:AssociateRouteTable",
+                json!({"RouteTableId": table, "SubnetId": subnet}),
+            );
         }
         json!({"vpc": {"id": vpc}, "subnets": [{"id": public}, {"id": private}]})
     }

@@ -15,11 +15,21 @@ impl Trial<'_> {
     }
 
     async fn done(&self, write: Write) {
-        self.0.write(&write, None).await.unwrap_or_else(|error| panic!("{write:?}: {error}"));
+        self.0
+            .write(&write, None)
+            .await
+            .unwrap_or_else(|error| panic!("{write:?}: {error}"));
     }
 
     async fn refused(&self, write: Write, token: Option<&str>, class: Class) {
-        assert_eq!(self.0.write(&write, token).await.map_err(|error| error.class), Err(class), "{write:?}");
+        assert_eq!(
+            self.0
+                .write(&write, token)
+                .await
+                .map_err(|error| error.class),
+            Err(class),
+            "{write:?}"
+        );
     }
 
     async fn read(&self, query: Query) -> Inventory {
@@ -34,23 +44,47 @@ impl Trial<'_> {
 }
 
 fn handle<T>(kind: Kind, id: &Id<T>) -> Handle {
-    Handle { kind, id: id.raw.clone() }
+    Handle {
+        kind,
+        id: id.raw.clone(),
+    }
 }
 
 fn tags() -> Tags {
-    [(slackwater_plan::names::owner_key("contract"), "owned".into())].into()
+    [(
+        slackwater_plan::names::owner_key("contract"),
+        "owned".into(),
+    )]
+    .into()
 }
 
 /// The cloud must be an empty account in us-east-2.
 pub async fn check(cloud: &dyn Cloud) {
     let trial = Trial(cloud);
-    let create_vpc =
-        Write::CreateVpc { ipv4: RangeSource::Given { cidr: Cidr::DEFAULT_VPC, pool: None }, ipv6: None, tags: tags() };
-    let (vpc, twin): (Id<Vpc>, Id<Vpc>) = (trial.make(&create_vpc, None).await, trial.make(&create_vpc, None).await);
-    let owned = trial.read(Query::list(Kind::Vpc, [Key::Owner("contract".into())])).await;
-    assert_eq!(owned.vpcs.iter().count(), 2, "a repeated CreateVpc makes a second VPC");
+    let create_vpc = Write::CreateVpc {
+        ipv4: RangeSource::Given {
+            cidr: Cidr::DEFAULT_VPC,
+            pool: None,
+        },
+        ipv6: None,
+        tags: tags(),
+    };
+    let (vpc, twin): (Id<Vpc>, Id<Vpc>) = (
+        trial.make(&create_vpc, None).await,
+        trial.make(&create_vpc, None).await,
+    );
+    let owned = trial
+        .read(Query::list(Kind::Vpc, [Key::Owner("contract".into())]))
+        .await;
+    assert_eq!(
+        owned.vpcs.iter().count(),
+        2,
+        "a repeated CreateVpc makes a second VPC"
+    );
     trial.done(Write::Delete(handle(Kind::Vpc, &twin))).await;
-    trial.refused(Write::Delete(handle(Kind::Vpc, &twin)), None, Class::NotYet).await;
+    trial
+        .refused(Write::Delete(handle(Kind::Vpc, &twin)), None, Class::NotYet)
+        .await;
     assert_eq!(
         trial.read(Query::one(&handle(Kind::Vpc, &twin))).await,
         Inventory::default(),
@@ -58,15 +92,44 @@ pub async fn check(cloud: &dyn Cloud) {
     );
 
     let zone = "us-east-2a".to_owned();
-    let create_subnet =
-        Write::CreateSubnet { vpc: vpc.clone(), zone, cidr: "10.0.0.0/24".parse().ok(), ipv6: None, tags: tags() };
+    let create_subnet = Write::CreateSubnet {
+        vpc: vpc.clone(),
+        zone,
+        cidr: "10.0.0.0/24".parse().ok(),
+        ipv6: None,
+        tags: tags(),
+    };
     let subnet: Id<Subnet> = trial.make(&create_subnet, None).await;
     trial.refused(create_subnet, None, Class::Conflict).await;
-    trial.refused(Write::Delete(handle(Kind::Vpc, &vpc)), None, Class::Blocked).await;
-    let gateway =
-        trial.make(&Write::CreateGateway { kind: GatewayKind::Internet, vpc: None, tags: tags() }, None).await;
-    trial.done(Write::AttachGateway { gateway: gateway.clone(), vpc: vpc.clone() }).await;
-    trial.refused(Write::AttachGateway { gateway: gateway.clone(), vpc: vpc.clone() }, None, Class::Conflict).await;
+    trial
+        .refused(Write::Delete(handle(Kind::Vpc, &vpc)), None, Class::Blocked)
+        .await;
+    let gateway = trial
+        .make(
+            &Write::CreateGateway {
+                kind: GatewayKind::Internet,
+                vpc: None,
+                tags: tags(),
+            },
+            None,
+        )
+        .await;
+    trial
+        .done(Write::AttachGateway {
+            gateway: gateway.clone(),
+            vpc: vpc.clone(),
+        })
+        .await;
+    trial
+        .refused(
+            Write::AttachGateway {
+                gateway: gateway.clone(),
+                vpc: vpc.clone(),
+            },
+            None,
+            Class::Conflict,
+        )
+        .await;
 
     check_rules(&trial, &vpc).await;
     check_nat(&trial, &vpc, &subnet, &gateway).await;
@@ -74,46 +137,84 @@ pub async fn check(cloud: &dyn Cloud) {
 }
 
 async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
-    let create =
-        |name: &str| Write::CreateGroup { vpc: vpc.clone(), name: name.into(), description: "d".into(), tags: tags() };
-    let (group, other): (Id<SecurityGroup>, _) =
-        (trial.make(&create("one"), None).await, trial.make(&create("two"), None).await);
+    let create = |name: &str| Write::CreateGroup {
+        vpc: vpc.clone(),
+        name: name.into(),
+        description: "d".into(),
+        tags: tags(),
+    };
+    let (group, other): (Id<SecurityGroup>, _) = (
+        trial.make(&create("one"), None).await,
+        trial.make(&create("two"), None).await,
+    );
     trial.refused(create("one"), None, Class::Conflict).await;
-    let rule =
-        |protocol, source| (Rule { traffic: Traffic::new(protocol, -1, -1).unwrap(), source }, "text".to_owned());
+    let rule = |protocol, source| {
+        (
+            Rule {
+                traffic: Traffic::new(protocol, -1, -1).unwrap(),
+                source,
+            },
+            "text".to_owned(),
+        )
+    };
     let rules = vec![
         rule("50", Source::Group(other.clone())),
         rule("50", Source::Cidr(Cidr::ANY_V4)),
         rule("58", Source::Cidr(Cidr::ANY_V6)),
     ];
-    trial.done(Write::Grant { group: group.clone(), rules: rules.clone() }).await;
+    trial
+        .done(Write::Grant {
+            group: group.clone(),
+            rules: rules.clone(),
+        })
+        .await;
     let fresh = rule("4", Source::Cidr(Cidr::ANY_V4));
     trial
         .refused(
-            Write::Grant { group: group.clone(), rules: vec![fresh.clone(), rules[0].clone()] },
+            Write::Grant {
+                group: group.clone(),
+                rules: vec![fresh.clone(), rules[0].clone()],
+            },
             None,
             Class::Conflict,
         )
         .await;
     trial
         .refused(
-            Write::Revoke { group: group.clone(), rules: vec![rules[0].0.clone(), fresh.0] },
+            Write::Revoke {
+                group: group.clone(),
+                rules: vec![rules[0].0.clone(), fresh.0],
+            },
             None,
             Class::Conflict,
         )
         .await;
-    let read = trial.read(Query::one(&handle(Kind::SecurityGroup, &group))).await;
+    let read = trial
+        .read(Query::one(&handle(Kind::SecurityGroup, &group)))
+        .await;
     assert_eq!(
         read.groups.get(&group).unwrap().ingress,
         rules.into_iter().collect(),
         "rules read back as sent, and a refused batch changes none"
     );
-    trial.refused(Write::Delete(handle(Kind::SecurityGroup, &other)), None, Class::Blocked).await;
+    trial
+        .refused(
+            Write::Delete(handle(Kind::SecurityGroup, &other)),
+            None,
+            Class::Blocked,
+        )
+        .await;
 }
 
 async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gateway: &Id<Gateway>) {
-    let allocate = Write::AllocateAddress { pool: None, tags: tags() };
-    let (address, spare): (Id<Address>, _) = (trial.make(&allocate, None).await, trial.make(&allocate, None).await);
+    let allocate = Write::AllocateAddress {
+        pool: None,
+        tags: tags(),
+    };
+    let (address, spare): (Id<Address>, _) = (
+        trial.make(&allocate, None).await,
+        trial.make(&allocate, None).await,
+    );
     let new = NewNat {
         vpc: vpc.clone(),
         zone: String::new(),
@@ -124,12 +225,34 @@ async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gatewa
     };
     let create = Write::CreateNat(new.clone());
     let nat: Id<NatGateway> = trial.make(&create, Some("token")).await;
-    assert_eq!(nat, trial.make(&create, Some("token")).await, "a token makes one gateway");
-    trial.refused(Write::CreateNat(NewNat { address: spare, ..new }), Some("token"), Class::TokenMismatch).await;
-    trial.reach(Milestone::Ready(handle(Kind::NatGateway, &nat))).await;
+    assert_eq!(
+        nat,
+        trial.make(&create, Some("token")).await,
+        "a token makes one gateway"
+    );
+    trial
+        .refused(
+            Write::CreateNat(NewNat {
+                address: spare,
+                ..new
+            }),
+            Some("token"),
+            Class::TokenMismatch,
+        )
+        .await;
+    trial
+        .reach(Milestone::Ready(handle(Kind::NatGateway, &nat)))
+        .await;
 
     let table = trial
-        .make(&Write::CreateRouteTable { vpc: vpc.clone(), meant_for: subnet.clone(), tags: tags() }, Some("table"))
+        .make(
+            &Write::CreateRouteTable {
+                vpc: vpc.clone(),
+                meant_for: subnet.clone(),
+                tags: tags(),
+            },
+            Some("table"),
+        )
         .await;
     let route = |replace| Write::SetRoute {
         table: table.clone(),
@@ -140,18 +263,53 @@ async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gatewa
     trial.refused(route(true), None, Class::Conflict).await;
     trial.done(route(false)).await;
     trial.refused(route(false), None, Class::Conflict).await;
-    trial.done(Write::AssociateRouteTable { table: table.clone(), subnet: subnet.clone() }).await;
-    for held in [handle(Kind::Address, &address), handle(Kind::Subnet, subnet), handle(Kind::RouteTable, &table)] {
-        trial.refused(Write::Delete(held), None, Class::Blocked).await;
+    trial
+        .done(Write::AssociateRouteTable {
+            table: table.clone(),
+            subnet: subnet.clone(),
+        })
+        .await;
+    for held in [
+        handle(Kind::Address, &address),
+        handle(Kind::Subnet, subnet),
+        handle(Kind::RouteTable, &table),
+    ] {
+        trial
+            .refused(Write::Delete(held), None, Class::Blocked)
+            .await;
     }
-    trial.refused(Write::DetachGateway { gateway: gateway.clone(), vpc: vpc.clone() }, None, Class::Blocked).await;
+    trial
+        .refused(
+            Write::DetachGateway {
+                gateway: gateway.clone(),
+                vpc: vpc.clone(),
+            },
+            None,
+            Class::Blocked,
+        )
+        .await;
 
-    trial.done(Write::Delete(handle(Kind::NatGateway, &nat))).await;
-    trial.reach(Milestone::Gone(handle(Kind::NatGateway, &nat))).await;
-    assert!(trial.0.write(&create, Some("token")).await.unwrap().dead, "a token outlives its gateway");
-    let tables = trial.read(Query::one(&handle(Kind::RouteTable, &table))).await.route_tables;
-    assert!(tables.get(&table).unwrap().routes[&Cidr::ANY_V4].blackhole, "a route outlives its gateway");
-    trial.done(Write::Delete(handle(Kind::Address, &address))).await;
+    trial
+        .done(Write::Delete(handle(Kind::NatGateway, &nat)))
+        .await;
+    trial
+        .reach(Milestone::Gone(handle(Kind::NatGateway, &nat)))
+        .await;
+    assert!(
+        trial.0.write(&create, Some("token")).await.unwrap().dead,
+        "a token outlives its gateway"
+    );
+    let tables = trial
+        .read(Query::one(&handle(Kind::RouteTable, &table)))
+        .await
+        .route_tables;
+    assert!(
+        tables.get(&table).unwrap().routes[&Cidr::ANY_V4].blackhole,
+        "a route outlives its gateway"
+    );
+    trial
+        .done(Write::Delete(handle(Kind::Address, &address)))
+        .await;
 }
 
 async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) {
@@ -161,19 +319,31 @@ async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) 
         vpc: vpc.clone(),
         internal: false,
         dualstack: false,
-        placements: vec![Placement { subnet: subnet.clone(), address: None }],
+        placements: vec![Placement {
+            subnet: subnet.clone(),
+            address: None,
+        }],
         groups: Vec::new(),
         classic_ports: None,
         tags: tags(),
     });
     let balancer: Id<LoadBalancer> = trial.make(&create, None).await;
-    assert_eq!(balancer, trial.make(&create, None).await, "an identical create makes one load balancer");
+    assert_eq!(
+        balancer,
+        trial.make(&create, None).await,
+        "an identical create makes one load balancer"
+    );
     let check = |healthy| {
         HealthCheck::new(
             "HTTPS",
             "6443",
             Some("/readyz"),
-            CheckTiming { interval: 10, timeout: 10, healthy, unhealthy: 2 },
+            CheckTiming {
+                interval: 10,
+                timeout: 10,
+                healthy,
+                unhealthy: 2,
+            },
         )
     };
     let create = |healthy| {
@@ -189,14 +359,40 @@ async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) 
     let group: Id<TargetGroup> = trial.make(&create(2), None).await;
     assert_eq!(group, trial.make(&create(2), None).await);
     trial.refused(create(3), None, Class::Conflict).await;
-    let listen =
-        Write::CreateListener { balancer: balancer.clone(), port: 6443, target_group: group.clone(), tags: tags() };
-    assert_eq!(trial.make::<Listener>(&listen, None).await, trial.make(&listen, None).await);
+    let listen = Write::CreateListener {
+        balancer: balancer.clone(),
+        port: 6443,
+        target_group: group.clone(),
+        tags: tags(),
+    };
+    assert_eq!(
+        trial.make::<Listener>(&listen, None).await,
+        trial.make(&listen, None).await
+    );
 
-    let read = trial.read(Query::list(Kind::TargetGroup, [Key::Parent(vpc.raw.clone())])).await.target_groups;
+    let read = trial
+        .read(Query::list(
+            Kind::TargetGroup,
+            [Key::Parent(vpc.raw.clone())],
+        ))
+        .await
+        .target_groups;
     let read = read.get(&group).unwrap();
-    assert_eq!((&read.check, &read.tags, &read.balancers), (&check(2), &tags(), &[balancer.clone()].into()));
-    trial.refused(Write::Delete(handle(Kind::TargetGroup, &group)), None, Class::Blocked).await;
-    trial.done(Write::Delete(handle(Kind::LoadBalancer, &balancer))).await;
-    trial.done(Write::Delete(handle(Kind::TargetGroup, &group))).await;
+    assert_eq!(
+        (&read.check, &read.tags, &read.balancers),
+        (&check(2), &tags(), &[balancer.clone()].into())
+    );
+    trial
+        .refused(
+            Write::Delete(handle(Kind::TargetGroup, &group)),
+            None,
+            Class::Blocked,
+        )
+        .await;
+    trial
+        .done(Write::Delete(handle(Kind::LoadBalancer, &balancer)))
+        .await;
+    trial
+        .done(Write::Delete(handle(Kind::TargetGroup, &group)))
+        .await;
 }

@@ -10,19 +10,44 @@ pub type Facts = Vec<String>;
 pub fn assert_same(found: &Facts, expected: &Facts, what: &str) {
     let only = |these: &Facts, those: &Facts| {
         let count = |facts: &Facts, fact| facts.iter().filter(|other| *other == fact).count();
-        these.iter().filter(|fact| count(these, *fact) > count(those, *fact)).cloned().collect::<Vec<_>>()
+        these
+            .iter()
+            .filter(|fact| count(these, *fact) > count(those, *fact))
+            .cloned()
+            .collect::<Vec<_>>()
     };
-    assert!(found == expected, "{what}\nextra: {:#?}\nmissing: {:#?}", only(found, expected), only(expected, found));
+    assert!(
+        found == expected,
+        "{what}\nextra: {:#?}\nmissing: {:#?}",
+        only(found, expected),
+        only(expected, found)
+    );
 }
 
 fn label(world: &Inventory, id: &RawId) -> String {
-    let Some(resource) = world.find(id) else { return "something gone".into() };
+    let Some(resource) = world.find(id) else {
+        return "something gone".into();
+    };
     let place = |subnet| {
-        world.subnets.get(subnet).map(|it| format!("{} {:?}", it.zone, it.cidr.or(it.ipv6).map(|it| it.to_string())))
+        world.subnets.get(subnet).map(|it| {
+            format!(
+                "{} {:?}",
+                it.zone,
+                it.cidr.or(it.ipv6).map(|it| it.to_string())
+            )
+        })
     };
     let detail = match resource.kind() {
-        Kind::Subnet => world.subnets.iter().find(|it| it.id.raw == *id).and_then(|it| place(&it.id)),
-        Kind::NatGateway => world.nat_gateways.iter().find(|it| it.id.raw == *id).and_then(|it| place(&it.subnet)),
+        Kind::Subnet => world
+            .subnets
+            .iter()
+            .find(|it| it.id.raw == *id)
+            .and_then(|it| place(&it.id)),
+        Kind::NatGateway => world
+            .nat_gateways
+            .iter()
+            .find(|it| it.id.raw == *id)
+            .and_then(|it| place(&it.subnet)),
         Kind::Listener => world
             .listeners
             .iter()
@@ -30,7 +55,9 @@ fn label(world: &Inventory, id: &RawId) -> String {
             .map(|it| format!("{} of {}", it.port, label(world, &it.balancer.raw))),
         Kind::Target => Some(String::new()),
         // A machine's address is named after its instance.
-        Kind::Address => resource.name().map(|name| name.split("-i-").next().unwrap().to_owned()),
+        Kind::Address => resource
+            .name()
+            .map(|name| name.split("-i-").next().unwrap().to_owned()),
         _ => resource.name().map(str::to_owned),
     };
     format!("{} {}", resource.kind().noun(), detail.unwrap_or_default())
@@ -39,7 +66,9 @@ fn label(world: &Inventory, id: &RawId) -> String {
 /// A rule, with groups by name and the account's own addresses as one.
 pub(crate) fn access(world: &Inventory, group: &SecurityGroup, rule: &Rule) -> String {
     let source = match &rule.source {
-        Source::Cidr(cidr) if world.addresses.iter().any(|address| address.ip == *cidr) => "an address of ours".into(),
+        Source::Cidr(cidr) if world.addresses.iter().any(|address| address.ip == *cidr) => {
+            "an address of ours".into()
+        }
         Source::Cidr(cidr) => cidr.to_string(),
         Source::Group(id) => label(world, &id.raw),
         Source::PrefixList(id) => id.clone(),
@@ -49,40 +78,87 @@ pub(crate) fn access(world: &Inventory, group: &SecurityGroup, rule: &Rule) -> S
 
 pub fn facts(world: &Inventory) -> Facts {
     let mut world = world.clone();
-    world.nat_gateways.retain(|nat| !matches!(nat.phase, Phase::Failed | Phase::Deleted));
-    world.instances.retain(|instance| instance.state != InstanceState::Terminated);
+    world
+        .nat_gateways
+        .retain(|nat| !matches!(nat.phase, Phase::Failed | Phase::Deleted));
+    world
+        .instances
+        .retain(|instance| instance.state != InstanceState::Terminated);
     let (world, mut facts) = (&world, Facts::new());
     let name = |id: &RawId| label(world, id);
     let mut say = |id: &RawId, fact: String| facts.push(format!("{}: {fact}", name(id)));
     for resource in world.resources() {
         let id = resource.raw_id();
         say(id, format!("exists in {:?}", resource.parent().map(name)));
-        resource
-            .tags()
-            .iter()
-            .for_each(|(key, value)| say(id, format!("tag {key}={}", value.split("-i-").next().unwrap())));
-        world.attributes_of(id).into_iter().flatten().for_each(|(key, value)| say(id, format!("{key}={value}")));
+        resource.tags().iter().for_each(|(key, value)| {
+            say(
+                id,
+                format!("tag {key}={}", value.split("-i-").next().unwrap()),
+            )
+        });
+        world
+            .attributes_of(id)
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| say(id, format!("{key}={value}")));
     }
-    world.vpcs.iter().for_each(|it| say(&it.id.raw, format!("{} {:?} {:?}", it.cidr, it.secondary_cidrs, it.ipv6)));
-    world.subnets.iter().for_each(|it| say(&it.id.raw, format!("IPv6 {:?}", it.ipv6)));
-    world.addresses.iter().for_each(|it| say(&it.id.raw, format!("in use: {}", it.in_use)));
-    world.nat_gateways.iter().for_each(|it| say(&it.id.raw, format!("{:?}", it.phase)));
-    world.target_groups.iter().for_each(|it| say(&it.id.raw, format!("{} {} {}", it.port, it.ipv6, it.check)));
+    world.vpcs.iter().for_each(|it| {
+        say(
+            &it.id.raw,
+            format!("{} {:?} {:?}", it.cidr, it.secondary_cidrs, it.ipv6),
+        )
+    });
     world
-        .listeners
+        .subnets
         .iter()
-        .for_each(|it| say(&it.id.raw, format!("to {:?}", it.target_group.as_ref().map(|it| name(&it.raw)))));
+        .for_each(|it| say(&it.id.raw, format!("IPv6 {:?}", it.ipv6)));
     world
-        .targets
+        .addresses
         .iter()
-        .for_each(|it| say(&it.registry.id, format!("has {}, draining: {}", name(&it.instance.raw), it.draining)));
-    world.endpoints.iter().for_each(|it| say(&it.id.raw, format!("serves {}", it.route_tables.len())));
-    world.interfaces.iter().for_each(|it| it.groups.iter().for_each(|group| say(&it.id.raw, name(&group.raw))));
+        .for_each(|it| say(&it.id.raw, format!("in use: {}", it.in_use)));
+    world
+        .nat_gateways
+        .iter()
+        .for_each(|it| say(&it.id.raw, format!("{:?}", it.phase)));
+    world
+        .target_groups
+        .iter()
+        .for_each(|it| say(&it.id.raw, format!("{} {} {}", it.port, it.ipv6, it.check)));
+    world.listeners.iter().for_each(|it| {
+        say(
+            &it.id.raw,
+            format!("to {:?}", it.target_group.as_ref().map(|it| name(&it.raw))),
+        )
+    });
+    world.targets.iter().for_each(|it| {
+        say(
+            &it.registry.id,
+            format!("has {}, draining: {}", name(&it.instance.raw), it.draining),
+        )
+    });
+    world
+        .endpoints
+        .iter()
+        .for_each(|it| say(&it.id.raw, format!("serves {}", it.route_tables.len())));
+    world.interfaces.iter().for_each(|it| {
+        it.groups
+            .iter()
+            .for_each(|group| say(&it.id.raw, name(&group.raw)))
+    });
     for it in world.instances.iter() {
-        say(&it.id.raw, format!("{:?} {} {} {:?} in {}", it.state, it.instance_type, it.image, it.key_name, it.zone));
+        say(
+            &it.id.raw,
+            format!(
+                "{:?} {} {} {:?} in {}",
+                it.state, it.instance_type, it.image, it.key_name, it.zone
+            ),
+        );
     }
     for table in world.route_tables.iter() {
-        table.subnets.iter().for_each(|subnet| say(&table.id.raw, format!("serves {}", name(&subnet.raw))));
+        table
+            .subnets
+            .iter()
+            .for_each(|subnet| say(&table.id.raw, format!("serves {}", name(&subnet.raw))));
         for (destination, Route { target, blackhole }) in &table.routes {
             let target = match target {
                 RouteTarget::Gateway(_, id) => name(&id.raw),
@@ -91,21 +167,32 @@ pub fn facts(world: &Inventory) -> Facts {
             };
             say(
                 &table.id.raw,
-                format!("routes {destination} to {target}{}", if *blackhole { " (blackhole)" } else { "" }),
+                format!(
+                    "routes {destination} to {target}{}",
+                    if *blackhole { " (blackhole)" } else { "" }
+                ),
             );
         }
     }
     for group in world.groups.iter() {
-        group
-            .ingress
-            .iter()
-            .for_each(|(rule, text)| say(&group.id.raw, format!("{} {text:?}", access(world, group, rule))));
-        say(&group.id.raw, format!("{} egress rules", group.egress.len()));
+        group.ingress.iter().for_each(|(rule, text)| {
+            say(
+                &group.id.raw,
+                format!("{} {text:?}", access(world, group, rule)),
+            )
+        });
+        say(
+            &group.id.raw,
+            format!("{} egress rules", group.egress.len()),
+        );
     }
     for it in world.balancers.iter() {
         say(
             &it.id.raw,
-            format!("{:?} {} {} {:?} {:?}", it.phase, it.internal, it.dualstack, it.classic_ports, it.classic_check),
+            format!(
+                "{:?} {} {} {:?} {:?}",
+                it.phase, it.internal, it.dualstack, it.classic_ports, it.classic_check
+            ),
         );
         it.subnets
             .iter()
@@ -114,7 +201,11 @@ pub fn facts(world: &Inventory) -> Facts {
             .for_each(|id| say(&it.id.raw, format!("uses {}", name(id))));
     }
     facts.extend(
-        world.stored.iter().filter(|(_, is_there)| **is_there).map(|(id, _)| format!("bootstrap data at {id}")),
+        world
+            .stored
+            .iter()
+            .filter(|(_, is_there)| **is_there)
+            .map(|(id, _)| format!("bootstrap data at {id}")),
     );
     facts.sort();
     facts

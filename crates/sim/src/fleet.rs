@@ -25,8 +25,13 @@ pub async fn drift_check(clusters: u64) -> Cost {
         // The simulation copies its account for each write, so each cluster is built in a small one.
         let mut operator = Operator::new(&Account::new(seed), &format!("c{seed}"), specs::nlb());
         operator.timing.poll = Duration::from_secs(40);
-        (0..10)
-            .for_each(|n| operator.add_machine(&format!("c{seed}-{n}"), n < 3, json!({"instanceType": "m6i.large"})));
+        (0..10).for_each(|n| {
+            operator.add_machine(
+                &format!("c{seed}-{n}"),
+                n < 3,
+                json!({"instanceType": "m6i.large"}),
+            )
+        });
         operator.settle().await;
         operator.joined = true;
         operator.settle().await;
@@ -38,8 +43,14 @@ pub async fn drift_check(clusters: u64) -> Cost {
     let mut check = async || {
         sleep(READ_LAG).await;
         let (calls, started) = (account.calls(), Instant::now());
-        Priority::Routine.scope(join_all(operators.iter_mut().map(Operator::settle))).await;
-        Cost { calls: account.calls() - calls, writes: account.writes().len(), time: started.elapsed() }
+        Priority::Routine
+            .scope(join_all(operators.iter_mut().map(Operator::settle)))
+            .await;
+        Cost {
+            calls: account.calls() - calls,
+            writes: account.writes().len(),
+            time: started.elapsed(),
+        }
     };
     let mut costs = [check().await, check().await, check().await];
     costs.sort_by_key(|cost| cost.time);

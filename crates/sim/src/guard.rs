@@ -22,46 +22,75 @@ pub(crate) struct Guard {
 }
 
 pub(crate) fn all_access(world: &Inventory) -> BTreeSet<String> {
-    world.groups.iter().flat_map(|group| group.ingress.keys().map(move |rule| access(world, group, rule))).collect()
+    world
+        .groups
+        .iter()
+        .flat_map(|group| {
+            group
+                .ingress
+                .keys()
+                .map(move |rule| access(world, group, rule))
+        })
+        .collect()
 }
 
 impl Guard {
     pub fn check(&self, write: &Write, before: &Inventory, after: &Inventory) {
         self.check_foreign(write, before);
         if let Write::Launch(launch) = write {
-            let twins = after
-                .instances
-                .iter()
-                .filter(|it| !it.state.is_ending() && it.name() == launch.tags.get(names::NAME).map(String::as_str));
+            let twins = after.instances.iter().filter(|it| {
+                !it.state.is_ending()
+                    && it.name() == launch.tags.get(names::NAME).map(String::as_str)
+            });
             assert!(twins.count() <= 1, "{} has two instances", launch.identity);
         }
         if self.is_destroying {
             return;
         }
         if let Write::Delete(handle) = write {
-            let has_parts = before.resources().any(|it| it.kind() == Kind::Subnet && it.parent() == Some(&handle.id));
-            let is_lasting =
-                matches!(handle.kind, Kind::Subnet | Kind::LoadBalancer | Kind::ClassicBalancer) || has_parts;
-            assert!(!is_lasting, "{handle} was deleted, though the cluster lives");
+            let has_parts = before
+                .resources()
+                .any(|it| it.kind() == Kind::Subnet && it.parent() == Some(&handle.id));
+            let is_lasting = matches!(
+                handle.kind,
+                Kind::Subnet | Kind::LoadBalancer | Kind::ClassicBalancer
+            ) || has_parts;
+            assert!(
+                !is_lasting,
+                "{handle} was deleted, though the cluster lives"
+            );
         }
         self.check_access(write, before, after);
     }
 
     fn check_foreign(&self, write: &Write, before: &Inventory) {
-        let Some(target) = write.target().1.and_then(|id| before.find(id)) else { return };
+        let Some(target) = write.target().1.and_then(|id| before.find(id)) else {
+            return;
+        };
         let is_foreign = self.foreign.contains(target.raw_id());
         let is_theirs = |key: &String| key.contains(FOREIGN) || is_foreign && key == names::NAME;
         let is_harmless = match write {
-            Write::Tag { tags, .. } => {
-                !tags.iter().any(|(key, value)| is_theirs(key) || is_foreign && value == names::OWNED)
-            }
+            Write::Tag { tags, .. } => !tags
+                .iter()
+                .any(|(key, value)| is_theirs(key) || is_foreign && value == names::OWNED),
             Write::Untag { keys, .. } => !keys.iter().any(is_theirs),
             Write::Revoke { rules, .. } => {
-                !is_foreign && !rules.iter().any(|rule| matches!(rule.source, Source::PrefixList(_)))
+                !is_foreign
+                    && !rules
+                        .iter()
+                        .any(|rule| matches!(rule.source, Source::PrefixList(_)))
             }
-            Write::SetRoute { table, destination, .. } => {
-                let old = before.route_tables.get(table).unwrap().routes.get(destination);
-                !is_foreign && !old.is_some_and(|route| matches!(route.target, RouteTarget::Other(_)))
+            Write::SetRoute {
+                table, destination, ..
+            } => {
+                let old = before
+                    .route_tables
+                    .get(table)
+                    .unwrap()
+                    .routes
+                    .get(destination);
+                !is_foreign
+                    && !old.is_some_and(|route| matches!(route.target, RouteTarget::Other(_)))
             }
             _ => !is_foreign,
         };
@@ -78,23 +107,38 @@ impl Guard {
                     .flat_map(|it| it.routes.values())
                     .any(|it| it.target == RouteTarget::Nat(nat.id.clone()))
             };
-            before.nat_gateways.iter().any(|nat| nat.phase == Phase::Ready && nat.ip == Some(ip) && is_routed(nat))
+            before
+                .nat_gateways
+                .iter()
+                .any(|nat| nat.phase == Phase::Ready && nat.ip == Some(ip) && is_routed(nat))
         };
         match write {
             Write::Grant { group, rules } => {
-                for opened in rules.iter().map(|(rule, _)| access(after, after.groups.get(group).unwrap(), rule)) {
-                    assert!(allowed.contains(&opened), "{opened}, which the spec does not allow");
+                for opened in rules
+                    .iter()
+                    .map(|(rule, _)| access(after, after.groups.get(group).unwrap(), rule))
+                {
+                    assert!(
+                        allowed.contains(&opened),
+                        "{opened}, which the spec does not allow"
+                    );
                 }
             }
             Write::Revoke { group, rules } => {
                 for rule in rules {
                     let cut = access(before, before.groups.get(group).unwrap(), rule);
-                    let is_idle =
-                        cut.ends_with("of ours") && !matches!(rule.source, Source::Cidr(ip) if carries_traffic(ip));
-                    assert!(is_idle || !allowed.contains(&cut), "cut, though the spec allows it: {cut}");
+                    let is_idle = cut.ends_with("of ours")
+                        && !matches!(rule.source, Source::Cidr(ip) if carries_traffic(ip));
+                    assert!(
+                        is_idle || !allowed.contains(&cut),
+                        "cut, though the spec allows it: {cut}"
+                    );
                 }
             }
-            Write::SetRoute { target: RouteTarget::Nat(nat), .. } => {
+            Write::SetRoute {
+                target: RouteTarget::Nat(nat),
+                ..
+            } => {
                 assert!(
                     after.nat_gateways.get(nat).unwrap().phase != Phase::Pending,
                     "a route leads to {nat} before it is ready"

@@ -2,7 +2,12 @@
 //!
 //! [`Account`] is that AWS, [`Operator`] stands in for the controller, and [`scenario`] plays whole lifecycles in which
 //! everything follows from one seed. This is test code that never ships, so a broken promise is a panic.
-#![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+#![allow(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unwrap_used
+)]
 
 mod aws;
 pub mod contract;
@@ -22,7 +27,12 @@ pub use operator::Operator;
 
 /// Runs `work` on a clock that jumps ahead whenever everything waits.
 pub fn run<T>(work: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(work)
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap()
+        .block_on(work)
 }
 
 /// Makes every run tell what happens in it.
@@ -31,6 +41,10 @@ pub static TRACING: AtomicBool = AtomicBool::new(false);
 fn trace(text: impl FnOnce() -> String) {
     thread_local!(static START: tokio::time::Instant = tokio::time::Instant::now());
     if TRACING.load(Ordering::Relaxed) {
-        println!("{:>6}s {}", START.with(|start| start.elapsed().as_secs()), text());
+        println!(
+            "{:>6}s {}",
+            START.with(|start| start.elapsed().as_secs()),
+            text()
+        );
     }
 }

@@ -41,14 +41,30 @@ impl Meddling {
     /// Yields nothing if the cluster lacks what it takes.
     pub fn commit(self, account: &Account, rng: &mut Rng) -> Option<()> {
         fn ours<'a, T: Resource + Clone>(rng: &mut Rng, table: &'a Table<T>) -> Option<&'a T> {
-            rng.choice(table.iter().filter(|it| names::owners(it.tags()).next().is_some()).collect::<Vec<_>>())
+            rng.choice(
+                table
+                    .iter()
+                    .filter(|it| names::owners(it.tags()).next().is_some())
+                    .collect::<Vec<_>>(),
+            )
         }
         let world = account.truth();
-        let node_group = || world.groups.iter().find(|group| group.name.ends_with("-node"));
+        let node_group = || {
+            world
+                .groups
+                .iter()
+                .find(|group| group.name.ends_with("-node"))
+        };
         let grant = |source, text: &str| {
             Some(Write::Grant {
                 group: node_group()?.id.clone(),
-                rules: vec![(Rule { traffic: Traffic::tcp(23, 23), source }, text.into())],
+                rules: vec![(
+                    Rule {
+                        traffic: Traffic::tcp(23, 23),
+                        source,
+                    },
+                    text.into(),
+                )],
             })
         };
         let mut some_rule = || {
@@ -62,26 +78,35 @@ impl Meddling {
             )
         };
         let write = match self {
-            Self::RevokeRule => Write::Revoke { group: node_group()?.id.clone(), rules: vec![some_rule()?] },
-            Self::RedescribeRule => {
-                Write::Redescribe { group: node_group()?.id.clone(), rules: vec![(some_rule()?, "by hand".into())] }
-            }
+            Self::RevokeRule => Write::Revoke {
+                group: node_group()?.id.clone(),
+                rules: vec![some_rule()?],
+            },
+            Self::RedescribeRule => Write::Redescribe {
+                group: node_group()?.id.clone(),
+                rules: vec![(some_rule()?, "by hand".into())],
+            },
             Self::AddStrayRule => grant(Source::Cidr(Cidr::ANY_V4), "by hand")?,
             Self::AddPrefixListRule => grant(Source::PrefixList(format!("pl-{FOREIGN}")), FOREIGN)?,
             Self::DeleteNat => Write::Delete(ours(rng, &world.nat_gateways)?.handle()),
             Self::DeleteListener => Write::Delete(ours(rng, &world.listeners)?.handle()),
-            Self::RemoveTag => {
-                Write::Untag { on: ours(rng, &world.subnets)?.handle(), keys: [names::ROLE.to_owned()].into() }
-            }
-            Self::AddTag => {
-                Write::Tag { on: ours(rng, &world.groups)?.handle(), tags: [(FOREIGN.into(), "yes".into())].into() }
-            }
+            Self::RemoveTag => Write::Untag {
+                on: ours(rng, &world.subnets)?.handle(),
+                keys: [names::ROLE.to_owned()].into(),
+            },
+            Self::AddTag => Write::Tag {
+                on: ours(rng, &world.groups)?.handle(),
+                tags: [(FOREIGN.into(), "yes".into())].into(),
+            },
             Self::ChangeAttribute => Write::SetAttributes {
                 on: ours(rng, &world.vpcs)?.handle(),
                 attributes: [(attribute::DNS_HOSTNAMES.into(), "false".into())].into(),
             },
             Self::AddPeeringRoute => {
-                let table = ours(rng, &world.route_tables).filter(|table| !table.subnets.is_empty())?.id.clone();
+                let table = ours(rng, &world.route_tables)
+                    .filter(|table| !table.subnets.is_empty())?
+                    .id
+                    .clone();
                 Write::SetRoute {
                     table,
                     destination: "172.16.0.0/12".parse().ok()?,
@@ -91,8 +116,16 @@ impl Meddling {
             }
             Self::DeleteRoute => {
                 let table = ours(rng, &world.route_tables)?;
-                account
-                    .tamper(|world| drop(world.route_tables.get_mut(&table.id).unwrap().routes.remove(&Cidr::ANY_V4)));
+                account.tamper(|world| {
+                    drop(
+                        world
+                            .route_tables
+                            .get_mut(&table.id)
+                            .unwrap()
+                            .routes
+                            .remove(&Cidr::ANY_V4),
+                    )
+                });
                 return Some(());
             }
         };

@@ -28,17 +28,37 @@ pub fn lend_vpc(account: &Account) -> Value {
     fn make<T>(account: &Account, write: Write) -> Id<T> {
         Id::from_raw(account.meddle(&write).unwrap().id.unwrap())
     }
-    let tags = |name: &str| Tags::from([("Name".into(), format!("their {name}")), (FOREIGN.into(), "yes".into())]);
+    let tags = |name: &str| {
+        Tags::from([
+            ("Name".into(), format!("their {name}")),
+            (FOREIGN.into(), "yes".into()),
+        ])
+    };
     let vpc = make(
         account,
         Write::CreateVpc {
-            ipv4: RangeSource::Given { cidr: Cidr::DEFAULT_VPC, pool: None },
+            ipv4: RangeSource::Given {
+                cidr: Cidr::DEFAULT_VPC,
+                pool: None,
+            },
             ipv6: None,
             tags: tags("vpc"),
         },
     );
-    let gateway = make(account, Write::CreateGateway { kind: GatewayKind::Internet, vpc: None, tags: tags("gateway") });
-    account.meddle(&Write::AttachGateway { gateway: gateway.clone(), vpc: vpc.clone() }).unwrap();
+    let gateway = make(
+        account,
+        Write::CreateGateway {
+            kind: GatewayKind::Internet,
+            vpc: None,
+            tags: tags("gateway"),
+        },
+    );
+    account
+        .meddle(&Write::AttachGateway {
+            gateway: gateway.clone(),
+            vpc: vpc.clone(),
+        })
+        .unwrap();
     let zone = || "us-east-2a".to_owned();
     let subnet = |name, cidr: &str| {
         make(
@@ -52,22 +72,61 @@ pub fn lend_vpc(account: &Account) -> Value {
             },
         )
     };
-    let (public, private) = (subnet("public", "10.0.0.0/24"), subnet("private", "10.0.1.0/24"));
-    let address = make(account, Write::AllocateAddress { pool: None, tags: tags("address") });
-    let nat =
-        NewNat { vpc: vpc.clone(), zone: zone(), subnet: public.clone(), address, replaces: None, tags: tags("nat") };
+    let (public, private) = (
+        subnet("public", "10.0.0.0/24"),
+        subnet("private", "10.0.1.0/24"),
+    );
+    let address = make(
+        account,
+        Write::AllocateAddress {
+            pool: None,
+            tags: tags("address"),
+        },
+    );
+    let nat = NewNat {
+        vpc: vpc.clone(),
+        zone: zone(),
+        subnet: public.clone(),
+        address,
+        replaces: None,
+        tags: tags("nat"),
+    };
     let nat = make(account, Write::CreateNat(nat));
-    for (subnet, target) in
-        [(&public, RouteTarget::Gateway(GatewayKind::Internet, gateway)), (&private, RouteTarget::Nat(nat))]
-    {
-        let table =
-            make(account, Write::CreateRouteTable { vpc: vpc.clone(), meant_for: subnet.clone(), tags: tags("table") });
+    for (subnet, target) in [
+        (
+            &public,
+            RouteTarget::Gateway(GatewayKind::Internet, gateway),
+        ),
+        (&private, RouteTarget::Nat(nat)),
+    ] {
+        let table = make(
+            account,
+            Write::CreateRouteTable {
+                vpc: vpc.clone(),
+                meant_for: subnet.clone(),
+                tags: tags("table"),
+            },
+        );
         account
-            .meddle(&Write::SetRoute { table: table.clone(), destination: Cidr::ANY_V4, target, replace: false })
+            .meddle(&Write::SetRoute {
+                table: table.clone(),
+                destination: Cidr::ANY_V4,
+                target,
+                replace: false,
+            })
             .unwrap();
-        account.meddle(&Write::AssociateRouteTable { table, subnet: subnet.clone() }).unwrap();
+        account
+            .meddle(&Write::AssociateRouteTable {
+                table,
+                subnet: subnet.clone(),
+            })
+            .unwrap();
     }
-    let theirs = account.truth().resources().map(|resource| resource.raw_id().clone()).collect();
+    let theirs = account
+        .truth()
+        .resources()
+        .map(|resource| resource.raw_id().clone())
+        .collect();
     account.state().guard.foreign = theirs;
     json!({"vpc": {"id": vpc.to_string()}, "subnets": [{"id": public.to_string()}, {"id": private.to_string()}]})
 }
@@ -75,13 +134,22 @@ pub fn lend_vpc(account: &Account) -> Value {
 pub fn random_rules(rng: &mut Rng) -> Value {
     let rule = |rng: &mut Rng| {
         let (protocol, from, to) = rng
-            .choice([("tcp", 22, 22), ("tcp", 6443, 6443), ("udp", 53, 54), ("50", -1, -1), ("icmp", -1, -1)])
+            .choice([
+                ("tcp", 22, 22),
+                ("tcp", 6443, 6443),
+                ("udp", 53, 54),
+                ("50", -1, -1),
+                ("icmp", -1, -1),
+            ])
             .unwrap();
         let (field, value) = match rng.u8(..5) {
             0 => ("sourceSecurityGroupRoles", json!(["node", "controlplane"])),
             1 => ("natGatewaysIPsSource", json!(true)),
             2 => ("cidrBlocks", json!([])),
-            _ => ("cidrBlocks", json!([format!("192.0.{}.7/24", rng.u8(..3)), "198.51.100.0/24"])),
+            _ => (
+                "cidrBlocks",
+                json!([format!("192.0.{}.7/24", rng.u8(..3)), "198.51.100.0/24"]),
+            ),
         };
         // Two descriptions of one rule would both be right, which would make end states differ.
         let description = if from == 6443 {
@@ -103,26 +171,44 @@ pub fn random(rng: &mut Rng, borrowed: Option<Value>) -> Value {
         (Some(network), _) => set("network", network),
         (None, true) => set("network.subnets", subnets(rng.usize(1..3))),
         (None, false) => {
-            set("network.vpc.availabilityZoneUsageLimit", rng.choice([1, 1, 2, 3]).into());
+            set(
+                "network.vpc.availabilityZoneUsageLimit",
+                rng.choice([1, 1, 2, 3]).into(),
+            );
             let extras = [
                 ("network.vpc.ipv6", json!({})),
                 ("network.vpc.ipamPool", json!({"name": "four"})),
                 ("network.vpc.availabilityZoneSelection", json!("Random")),
-                ("network.vpc.emptyRoutesDefaultVPCSecurityGroup", json!(true)),
-                ("network.vpc.secondaryCidrBlocks", json!([{"ipv4CidrBlock": "100.64.0.0/16"}])),
+                (
+                    "network.vpc.emptyRoutesDefaultVPCSecurityGroup",
+                    json!(true),
+                ),
+                (
+                    "network.vpc.secondaryCidrBlocks",
+                    json!([{"ipv4CidrBlock": "100.64.0.0/16"}]),
+                ),
                 (
                     "network.vpc.elasticIpPool",
                     json!({"publicIpv4Pool": "ipv4pool-ec2-empty", "publicIpv4PoolFallbackOrder": "amazon-pool"}),
                 ),
             ];
-            extras.into_iter().filter(|_| rng.u8(..5) == 0).for_each(|(field, value)| set(field, value));
+            extras
+                .into_iter()
+                .filter(|_| rng.u8(..5) == 0)
+                .for_each(|(field, value)| set(field, value));
         }
     }
     match rng.u8(..4) {
-        0 => set("controlPlaneLoadBalancer.loadBalancerType", "classic".into()),
+        0 => set(
+            "controlPlaneLoadBalancer.loadBalancerType",
+            "classic".into(),
+        ),
         1 => {
             set("controlPlaneLoadBalancer.scheme", "internal".into());
-            set("secondaryControlPlaneLoadBalancer", json!({"name": "second", "loadBalancerType": "nlb"}));
+            set(
+                "secondaryControlPlaneLoadBalancer",
+                json!({"name": "second", "loadBalancerType": "nlb"}),
+            );
         }
         _ => {}
     }
@@ -134,12 +220,23 @@ pub fn random_edit(rng: &mut Rng, spec: &Value, records: bool) -> (&'static str,
     let is_nlb = json::text(spec, "controlPlaneLoadBalancer.loadBalancerType") == "nlb";
     let bucket = json!({"name": "bucket", "controlPlaneIAMInstanceProfile": "a", "nodesIAMInstanceProfiles": [rng.choice(["b", "c"])]});
     match rng.u8(..9) {
-        0 if records => ("additionalTags", json!({rng.choice(["team", "cost"]).unwrap(): rng.choice(["a", "b"])})),
-        1 => ("controlPlaneLoadBalancer.crossZoneLoadBalancing", rng.bool().into()),
-        2 => ("controlPlaneLoadBalancer.healthCheck", json!({"thresholdCount": rng.u8(2..5)})),
+        0 if records => (
+            "additionalTags",
+            json!({rng.choice(["team", "cost"]).unwrap(): rng.choice(["a", "b"])}),
+        ),
+        1 => (
+            "controlPlaneLoadBalancer.crossZoneLoadBalancing",
+            rng.bool().into(),
+        ),
+        2 => (
+            "controlPlaneLoadBalancer.healthCheck",
+            json!({"thresholdCount": rng.u8(2..5)}),
+        ),
         3 if is_nlb => (
             "controlPlaneLoadBalancer.additionalListeners",
-            (0..rng.u16(..3)).map(|n| json!({"port": 9345 + n})).collect(),
+            (0..rng.u16(..3))
+                .map(|n| json!({"port": 9345 + n}))
+                .collect(),
         ),
         4 => ("bastion.enabled", rng.bool().into()),
         5 => ("s3Bucket", bucket),
@@ -152,10 +249,16 @@ pub fn random_machine(rng: &mut Rng) -> Value {
     let mut spec = json!({"instanceType": "m6i.large"});
     let mut set = |field: &str, value| json::set(&mut spec, field, value);
     match rng.u8(..5) {
-        0 => set("cloudInit.secureSecretsBackend", json!("ssm-parameter-store")),
+        0 => set(
+            "cloudInit.secureSecretsBackend",
+            json!("ssm-parameter-store"),
+        ),
         1 => {
             set("publicIP", json!(true));
-            set("elasticIpPool", json!({"publicIpv4Pool": "ipv4pool-ec2-a", "publicIpv4PoolFallbackOrder": "none"}));
+            set(
+                "elasticIpPool",
+                json!({"publicIpv4Pool": "ipv4pool-ec2-a", "publicIpv4PoolFallbackOrder": "none"}),
+            );
         }
         2 => ["tenancy", "hostAffinity"]
             .into_iter()

@@ -16,12 +16,21 @@ const LAG: Duration = Duration::from_secs(300);
 
 /// Between them, these make every kind of resource.
 fn stories() -> [Story; 3] {
-    let plain =
-        Story { seed: 1, borrows: false, records: false, spec: specs::nlb(), edits: Vec::new(), machines: Vec::new() };
+    let plain = Story {
+        seed: 1,
+        borrows: false,
+        records: false,
+        spec: specs::nlb(),
+        edits: Vec::new(),
+        machines: Vec::new(),
+    };
     let rule = json!([{"description": "d", "protocol": "tcp", "fromPort": 6443, "toPort": 6443, "cidrBlocks": ["192.0.2.0/24"]}]);
     let restricted = vec![
         ("controlPlaneLoadBalancer.ingressRules", rule),
-        ("controlPlaneLoadBalancer.additionalListeners", json!([{"port": 9345}])),
+        (
+            "controlPlaneLoadBalancer.additionalListeners",
+            json!([{"port": 9345}]),
+        ),
     ];
     let mut rich = specs::nlb();
     rich["network"] = json!({"vpc": {"availabilityZoneUsageLimit": 1, "ipv6": {}}});
@@ -31,11 +40,28 @@ fn stories() -> [Story; 3] {
         json!({"instanceType": "m6i.large", "tenancy": "host", "hostAffinity": "host", "dynamicHostAllocation": {}}),
         json!({"instanceType": "m6i.large", "publicIP": true, "elasticIpPool": {"publicIpv4Pool": "ipv4pool-ec2-a", "publicIpv4PoolFallbackOrder": "none"}}),
     ];
-    let edits = vec![("bastion.enabled", json!(false)), ("additionalTags", json!({"team": "a"}))];
+    let edits = vec![
+        ("bastion.enabled", json!(false)),
+        ("additionalTags", json!({"team": "a"})),
+    ];
     [
-        Story { edits: restricted, ..plain.clone() },
-        Story { records: true, spec: rich, edits, machines, ..plain.clone() },
-        Story { borrows: true, records: true, spec: json!({"region": "us-east-2"}), ..plain },
+        Story {
+            edits: restricted,
+            ..plain.clone()
+        },
+        Story {
+            records: true,
+            spec: rich,
+            edits,
+            machines,
+            ..plain.clone()
+        },
+        Story {
+            borrows: true,
+            records: true,
+            spec: json!({"region": "us-east-2"}),
+            ..plain
+        },
     ]
 }
 
@@ -45,7 +71,11 @@ fn strike_each_write(strike: Strike) {
         let writes = run(story.play(&expected, &Habits::default(), false));
         assert!(writes > 20);
         for (number, lag) in (1..=writes).flat_map(|number| [(number, 0), (number, 40)]) {
-            let habits = Habits { strike: Some((number, strike)), lag: Duration::from_secs(lag), ..Habits::default() };
+            let habits = Habits {
+                strike: Some((number, strike)),
+                lag: Duration::from_secs(lag),
+                ..Habits::default()
+            };
             run(story.play(&expected, &habits, false));
         }
     }
@@ -64,17 +94,25 @@ fn a_lost_reply_to_any_write_leaks_nothing() {
 #[test]
 fn random_faults_edits_and_meddling() {
     let seeds = std::env::var("SLACKWATER_SEEDS").map_or(2000, |seeds| seeds.parse().unwrap());
-    assert!(play_seeds(0..seeds).expect("replay with `cargo xtask simulate --seeds 1 --first SEED`") > 0);
+    assert!(
+        play_seeds(0..seeds).expect("replay with `cargo xtask simulate --seeds 1 --first SEED`")
+            > 0
+    );
 }
 
 #[test]
 fn a_duplicate_vpc_that_is_too_new_to_be_found_is_not_taken_for_deleted() {
-    assert!([63133, 66461].into_iter().all(|seed| slackwater_sim::scenario::play_seed(seed) > 0));
+    assert!(
+        [63133, 66461]
+            .into_iter()
+            .all(|seed| slackwater_sim::scenario::play_seed(seed) > 0)
+    );
 }
 
 #[test]
 fn a_seed_replays_exactly() {
-    assert!((0..10).all(|seed| slackwater_sim::scenario::play_seed(seed) == slackwater_sim::scenario::play_seed(seed)));
+    assert!((0..10).all(|seed| slackwater_sim::scenario::play_seed(seed)
+        == slackwater_sim::scenario::play_seed(seed)));
 }
 
 #[test]
@@ -94,19 +132,38 @@ fn operator(habits: Habits) -> Operator {
 }
 
 fn count(operator: &Operator, action: &str) -> usize {
-    operator.account.writes().iter().filter(|write| write.action() == action).count()
+    operator
+        .account
+        .writes()
+        .iter()
+        .filter(|write| write.action() == action)
+        .count()
 }
 
 #[test]
 fn a_lost_reply_makes_no_duplicate_even_for_a_moment() {
     run(async {
-        let mut operator = operator(Habits { lag: Duration::from_secs(200), lost_replies: 0.5, ..Habits::default() });
+        let mut operator = operator(Habits {
+            lag: Duration::from_secs(200),
+            lost_replies: 0.5,
+            ..Habits::default()
+        });
         operator.settle().await;
-        let made = ["ec2:CreateVpc", "ec2:CreateInternetGateway", "ec2:AllocateAddress"]
-            .map(|action| count(&operator, action));
+        let made = [
+            "ec2:CreateVpc",
+            "ec2:CreateInternetGateway",
+            "ec2:AllocateAddress",
+        ]
+        .map(|action| count(&operator, action));
         assert_eq!(made, [1, 1, 3]);
         let world = operator.account.truth();
-        assert_eq!((world.nat_gateways.iter().count(), world.route_tables.iter().count()), (3, 7));
+        assert_eq!(
+            (
+                world.nat_gateways.iter().count(),
+                world.route_tables.iter().count()
+            ),
+            (3, 7)
+        );
     });
 }
 
@@ -132,29 +189,63 @@ fn a_duplicate_vpc_is_gone_before_anything_is_built_beside_it() {
 #[test]
 fn a_quota_is_named_at_once_and_stops_only_what_depends_on_it() {
     run(async {
-        let (mut operator, started) =
-            (operator(Habits { address_quota: Some(2), ..Habits::default() }), Instant::now());
-        let Some(End::Failed(failures)) = operator.reconcile().await else { panic!("it should fail") };
+        let (mut operator, started) = (
+            operator(Habits {
+                address_quota: Some(2),
+                ..Habits::default()
+            }),
+            Instant::now(),
+        );
+        let Some(End::Failed(failures)) = operator.reconcile().await else {
+            panic!("it should fail")
+        };
         assert!(
             matches!(&failures[..], [failure] if matches!(&failure.cause, Cause::Aws(error) if error.class == Class::Quota))
         );
         assert!(
-            failures[0].to_string().contains("Elastic IP c-eip-common (ec2:AllocateAddress): AddressLimitExceeded")
+            failures[0]
+                .to_string()
+                .contains("Elastic IP c-eip-common (ec2:AllocateAddress): AddressLimitExceeded")
         );
-        assert!(started.elapsed() < Duration::from_secs(200), "it waited for more than the load balancer");
+        assert!(
+            started.elapsed() < Duration::from_secs(200),
+            "it waited for more than the load balancer"
+        );
         let world = operator.account.truth();
-        assert_eq!((world.nat_gateways.iter().count(), world.listeners.iter().count()), (2, 1));
+        assert_eq!(
+            (
+                world.nat_gateways.iter().count(),
+                world.listeners.iter().count()
+            ),
+            (2, 1)
+        );
     });
 }
 
 #[test]
 fn a_failed_nat_gateway_is_replaced_under_the_same_address() {
     run(async {
-        let mut operator = operator(Habits { nat_failures: (1.0, 1), ..Habits::default() });
+        let mut operator = operator(Habits {
+            nat_failures: (1.0, 1),
+            ..Habits::default()
+        });
         operator.settle().await;
         let world = operator.account.truth();
-        assert_eq!(world.nat_gateways.iter().filter(|nat| nat.phase == Phase::Ready).count(), 3);
-        assert_eq!((count(&operator, "ec2:CreateNatGateway"), count(&operator, "ec2:AllocateAddress")), (4, 3));
+        assert_eq!(
+            world
+                .nat_gateways
+                .iter()
+                .filter(|nat| nat.phase == Phase::Ready)
+                .count(),
+            3
+        );
+        assert_eq!(
+            (
+                count(&operator, "ec2:CreateNatGateway"),
+                count(&operator, "ec2:AllocateAddress")
+            ),
+            (4, 3)
+        );
     });
 }
 
@@ -170,16 +261,24 @@ fn a_write_that_keeps_being_undone_rests_and_is_reported_with_both_values() {
             ends.push(operator.reconcile().await.unwrap());
         }
         assert_eq!(count(&operator, "ec2:ModifyVpcAttribute") - at_creation, 3);
-        let End::Failed(failures) = &ends[3] else { panic!("{ends:?}") };
+        let End::Failed(failures) = &ends[3] else {
+            panic!("{ends:?}")
+        };
         assert!(
-            failures[0].to_string().contains("flapping") && failures[0].to_string().contains("false → true"),
+            failures[0].to_string().contains("flapping")
+                && failures[0].to_string().contains("false → true"),
             "{}",
             failures[0]
         );
 
-        Meddling::RevokeRule.commit(&operator.account, &mut fastrand::Rng::with_seed(0)).unwrap();
+        Meddling::RevokeRule
+            .commit(&operator.account, &mut fastrand::Rng::with_seed(0))
+            .unwrap();
         operator.reconcile().await;
-        assert!(matches!(operator.account.writes().last(), Some(Write::Grant { .. })), "other writes go on");
+        assert!(
+            matches!(operator.account.writes().last(), Some(Write::Grant { .. })),
+            "other writes go on"
+        );
         sleep(Duration::from_secs(3600)).await;
         assert_eq!(operator.reconcile().await, Some(End::Settled));
     });
@@ -190,9 +289,18 @@ fn a_denied_optional_action_is_a_warning_and_is_not_asked_for_on_every_pass() {
     run(async {
         let mut operator = operator(Habits::default());
         operator.settle().await;
-        let denied = ["elasticloadbalancing:ModifyTargetGroup", "elasticloadbalancing:DescribeTargetGroupAttributes"];
-        operator.account.set_habits(Habits { denied: denied.into(), ..Habits::default() });
-        operator.edit("controlPlaneLoadBalancer.healthCheck", json!({"thresholdCount": 2}));
+        let denied = [
+            "elasticloadbalancing:ModifyTargetGroup",
+            "elasticloadbalancing:DescribeTargetGroupAttributes",
+        ];
+        operator.account.set_habits(Habits {
+            denied: denied.into(),
+            ..Habits::default()
+        });
+        operator.edit(
+            "controlPlaneLoadBalancer.healthCheck",
+            json!({"thresholdCount": 2}),
+        );
         let mut calls = Vec::new();
         for _ in 0..3 {
             let before = operator.account.calls();
@@ -205,12 +313,21 @@ fn a_denied_optional_action_is_a_warning_and_is_not_asked_for_on_every_pass() {
 
 #[test]
 fn a_vanished_load_balancer_or_vpc_is_reported_and_not_replaced() {
-    for (kind, words) in [(Kind::LoadBalancer, "another DNS name"), (Kind::Vpc, "does not exist in this account")] {
+    for (kind, words) in [
+        (Kind::LoadBalancer, "another DNS name"),
+        (Kind::Vpc, "does not exist in this account"),
+    ] {
         run(async {
             let mut operator = operator(Habits::default());
             operator.settle().await;
-            let id =
-                operator.account.truth().resources().find(|it| Resource::kind(*it) == kind).unwrap().raw_id().clone();
+            let id = operator
+                .account
+                .truth()
+                .resources()
+                .find(|it| Resource::kind(*it) == kind)
+                .unwrap()
+                .raw_id()
+                .clone();
             operator.account.tamper(|world| world.remove(&id));
             sleep(LAG).await;
             let writes = operator.account.writes().len();
@@ -230,7 +347,12 @@ fn a_fleet_shares_its_listings_and_writes_nothing() {
 }
 
 fn carriers_of(operator: &Operator, key: &str) -> usize {
-    operator.account.truth().resources().filter(|it| it.tags().contains_key(key)).count()
+    operator
+        .account
+        .truth()
+        .resources()
+        .filter(|it| it.tags().contains_key(key))
+        .count()
 }
 
 #[test]
@@ -241,7 +363,10 @@ fn a_tag_that_is_dropped_right_after_a_crash_leaves_the_machine() {
         operator.settle().await;
         operator.machines[0]["spec"]["additionalTags"] = json!({"team": "a"});
         let strike = Some((operator.account.writes().len() + 1, Strike::Crash));
-        operator.account.set_habits(Habits { strike, ..Habits::default() });
+        operator.account.set_habits(Habits {
+            strike,
+            ..Habits::default()
+        });
         assert_eq!(operator.reconcile().await, None);
         assert!(carriers_of(&operator, "team") > 0);
 
@@ -257,7 +382,10 @@ fn a_dropped_tag_is_not_forgotten_on_a_read_from_before_it_was_set() {
         let mut operator = operator(Habits::default());
         operator.add_machine("m", false, json!({"instanceType": "m6i.large"}));
         operator.settle().await;
-        operator.account.set_habits(Habits { lag: Duration::from_secs(240), ..Habits::default() });
+        operator.account.set_habits(Habits {
+            lag: Duration::from_secs(240),
+            ..Habits::default()
+        });
         operator.account.tamper(|_| {});
         for tags in [json!({"team": "a"}), json!({})] {
             operator.edit("additionalTags", tags);
@@ -276,16 +404,30 @@ fn tags_leave_a_borrowed_subnet_though_the_first_plan_had_none() {
     for seed in 0..40 {
         run(async {
             let mut operator = Operator::new(&Account::new(seed), "c", specs::nlb());
-            operator.edit("controlPlaneLoadBalancer.loadBalancerType", json!("classic"));
+            operator.edit(
+                "controlPlaneLoadBalancer.loadBalancerType",
+                json!("classic"),
+            );
             operator.edit("network", specs::lend_vpc(&operator.account));
             sleep(LAG).await;
-            operator.account.set_habits(Habits { lag: Duration::from_secs(280), erratic: true, ..Habits::default() });
+            operator.account.set_habits(Habits {
+                lag: Duration::from_secs(280),
+                erratic: true,
+                ..Habits::default()
+            });
             operator.account.tamper(|_| {});
             operator.settle().await;
             operator.restart();
             operator.edit("additionalTags", json!({"team": "a"}));
             operator.settle().await;
-            assert!(operator.account.truth().subnets.iter().all(|it| it.tags().contains_key("team")));
+            assert!(
+                operator
+                    .account
+                    .truth()
+                    .subnets
+                    .iter()
+                    .all(|it| it.tags().contains_key("team"))
+            );
             // As the controller does before it lets go of an object that is older than itself.
             sleep(LAG).await;
             operator.destroy().await;
@@ -297,7 +439,11 @@ fn tags_leave_a_borrowed_subnet_though_the_first_plan_had_none() {
 #[test]
 fn a_target_group_waits_for_a_subnet_to_pin_its_vpc() {
     let plan = run(async { operator(Habits::default()).plan().await });
-    let of_kind = |kind| plan.steps.iter().filter(move |step| step.subject.handle.kind == kind);
+    let of_kind = |kind| {
+        plan.steps
+            .iter()
+            .filter(move |step| step.subject.handle.kind == kind)
+    };
     let target_group = of_kind(Kind::TargetGroup).next().unwrap();
     assert!(of_kind(Kind::Subnet).any(|subnet| target_group.after.contains(&subnet.id)));
 }

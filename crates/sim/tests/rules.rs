@@ -10,13 +10,17 @@ use slackwater_sim::{Account, Operator, facts, run, specs};
 
 fn rule(port: u16, sources: Value) -> Value {
     let mut rule = json!({"description": "d", "protocol": "tcp", "fromPort": port, "toPort": port});
-    rule.as_object_mut().unwrap().extend(sources.as_object().unwrap().clone());
+    rule.as_object_mut()
+        .unwrap()
+        .extend(sources.as_object().unwrap().clone());
     rule
 }
 
 async fn settled(edits: Vec<(&str, Value)>) -> Operator {
     let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
-    edits.into_iter().for_each(|(field, value)| operator.edit(field, value));
+    edits
+        .into_iter()
+        .for_each(|(field, value)| operator.edit(field, value));
     operator.settle().await;
     operator
 }
@@ -37,9 +41,9 @@ fn the_rules_of_both_load_balancers_reach_the_group() {
         )
     });
     for port in [1, 2] {
-        assert!(
-            facts.iter().any(|fact| fact.contains(&format!("c-apiserver-lb lets in tcp {port} from 192.0.2.0/24")))
-        );
+        assert!(facts.iter().any(|fact| fact.contains(&format!(
+            "c-apiserver-lb lets in tcp {port} from 192.0.2.0/24"
+        ))));
     }
 }
 
@@ -47,7 +51,13 @@ fn the_rules_of_both_load_balancers_reach_the_group() {
 fn rules_with_several_sources_roles_or_no_ports_are_written_once() {
     run(async {
         let esp = json!({"description": "ESP", "protocol": "50", "fromPort": -1, "toPort": 65535, "sourceSecurityGroupRoles": ["node", "lb"]});
-        let rules = json!([rule(1, json!({"cidrBlocks": ["192.0.2.0/24", "198.51.100.0/24"]})), esp]);
+        let rules = json!([
+            rule(
+                1,
+                json!({"cidrBlocks": ["192.0.2.0/24", "198.51.100.0/24"]})
+            ),
+            esp
+        ]);
         let mut operator = settled(vec![("network.additionalNodeIngressRules", rules)]).await;
         let writes = operator.account.writes().len();
         operator.restart();
@@ -71,7 +81,10 @@ fn subnets_that_we_make_are_owned_and_an_old_shared_is_corrected() {
         };
         assert_eq!(values(&operator), ["owned"; 6]);
         operator.account.tamper(|world| {
-            world.subnets.update_where(|_| true, |it| drop(it.tags.insert(names::cloud_key("c"), "shared".into())))
+            world.subnets.update_where(
+                |_| true,
+                |it| drop(it.tags.insert(names::cloud_key("c"), "shared".into())),
+            )
         });
         operator.restart();
         operator.settle().await;
@@ -84,14 +97,20 @@ fn borrowed_subnets_are_shared_even_if_additional_tags_say_owned() {
     run(async {
         let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
         operator.edit("network", specs::lend_vpc(&operator.account));
-        operator.edit("additionalTags", json!({"kubernetes.io/cluster/c": "owned"}));
+        operator.edit(
+            "additionalTags",
+            json!({"kubernetes.io/cluster/c": "owned"}),
+        );
         tokio::time::sleep(std::time::Duration::from_secs(200)).await;
         operator.settle().await;
-        assert!(operator.account.truth().subnets.iter().all(|subnet| names::has(
-            &subnet.tags,
-            &names::cloud_key("c"),
-            "shared"
-        )));
+        assert!(
+            operator
+                .account
+                .truth()
+                .subnets
+                .iter()
+                .all(|subnet| names::has(&subnet.tags, &names::cloud_key("c"), "shared"))
+        );
     });
 }
 
@@ -104,9 +123,15 @@ fn a_changed_rule_is_granted_before_the_old_one_is_revoked() {
         )])
         .await;
         let before = operator.account.writes().len();
-        operator.edit("network.additionalNodeIngressRules", json!([rule(1, json!({"cidrBlocks": ["192.0.2.0/24"]}))]));
+        operator.edit(
+            "network.additionalNodeIngressRules",
+            json!([rule(1, json!({"cidrBlocks": ["192.0.2.0/24"]}))]),
+        );
         operator.settle().await;
-        assert!(matches!(operator.account.writes()[before..], [Write::Grant { .. }, Write::Revoke { .. }]));
+        assert!(matches!(
+            operator.account.writes()[before..],
+            [Write::Grant { .. }, Write::Revoke { .. }]
+        ));
     });
 }
 

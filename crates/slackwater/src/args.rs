@@ -11,7 +11,12 @@ use slackwater_controller::{AwsFlags, Flags};
 ///
 /// Credentials and endpoints come from the AWS SDK's standard chain. With flags but no command, it is the controller.
 #[derive(Parser)]
-#[command(name = "slackwater", version, args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(
+    name = "slackwater",
+    version,
+    args_conflicts_with_subcommands = true,
+    arg_required_else_help = true
+)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -69,7 +74,12 @@ pub struct Origin {
     #[arg(long, conflicts_with = "paths", value_name = "PATH")]
     pub kubeconfig: Option<PathBuf>,
     /// Where the Secrets of static identities are
-    #[arg(long, conflicts_with = "paths", default_value = "capa-system", value_name = "NAMESPACE")]
+    #[arg(
+        long,
+        conflicts_with = "paths",
+        default_value = "capa-system",
+        value_name = "NAMESPACE"
+    )]
     pub controller_namespace: String,
 }
 
@@ -81,7 +91,12 @@ pub struct Validate {
     #[arg(short, long, value_name = "FORMAT")]
     pub output: Option<Format>,
     /// CAPA's feature gates, such as TagUnmanagedNetworkResources=false
-    #[arg(long, default_value = "", hide_default_value = true, value_name = "GATES")]
+    #[arg(
+        long,
+        default_value = "",
+        hide_default_value = true,
+        value_name = "GATES"
+    )]
     pub feature_gates: Gates,
 }
 

@@ -21,11 +21,18 @@ fn main() -> ExitCode {
         Err(error) => {
             // clap would exit with 2, which here means that a plan has changes.
             let is_help = error.print().is_ok() && !error.use_stderr();
-            return if is_help { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+            return if is_help {
+                ExitCode::SUCCESS
+            } else {
+                ExitCode::FAILURE
+            };
         }
     };
     // The work is waiting for the network, and each further thread would keep a heap of its own.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build();
     let result = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         runtime.spawn(return_unused_memory());
         let result = runtime.block_on(commands::run(args));

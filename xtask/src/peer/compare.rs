@@ -15,20 +15,35 @@ use super::{Lane, Options, Side, Stage};
 const QUIET: Duration = Duration::from_secs(4);
 const RESTLESS: Duration = Duration::from_secs(40);
 const PATIENCE: Duration = Duration::from_secs(180);
-const TEMPLATES: [&str; 6] =
-    ["", "-ipv6", "-dualstack-ipv4-primary", "-dualstack-ipv6-primary", "-flatcar", "-simple-clusterclass"];
+const TEMPLATES: [&str; 6] = [
+    "",
+    "-ipv6",
+    "-dualstack-ipv4-primary",
+    "-dualstack-ipv6-primary",
+    "-flatcar",
+    "-simple-clusterclass",
+];
 
 pub fn run(options: Options) -> Result<()> {
-    let Some(stage) = Stage::set(options, "dev")? else { return Ok(()) };
+    let Some(stage) = Stage::set(options, "dev")? else {
+        return Ok(());
+    };
     let mut failed = Vec::new();
-    for (name, spec) in cases(&stage)?.into_iter().filter(|(name, _)| stage.wants(name)) {
+    for (name, spec) in cases(&stage)?
+        .into_iter()
+        .filter(|(name, _)| stage.wants(name))
+    {
         println!("== {name}");
         let faults = catch_unwind(AssertUnwindSafe(|| compare(&stage, &name, &spec)))
             .unwrap_or_else(|_| vec!["it did not finish".into()]);
         faults.iter().for_each(|fault| println!("FAULT: {fault}"));
         failed.extend((!faults.is_empty()).then_some(name));
     }
-    ensure!(failed.is_empty(), "take-over is not clean for: {}", failed.join(", "));
+    ensure!(
+        failed.is_empty(),
+        "take-over is not clean for: {}",
+        failed.join(", ")
+    );
     Ok(())
 }
 
@@ -38,12 +53,25 @@ fn cases(stage: &Stage) -> Result<Vec<(String, Value)>> {
             .into_iter()
             .find(|it| text(&it["kind"]).starts_with("AWSCluster"))
             .context("there is no AWSCluster")?;
-        anyhow::Ok(object.pointer("/spec/template/spec").unwrap_or(&object["spec"]).clone())
+        anyhow::Ok(
+            object
+                .pointer("/spec/template/spec")
+                .unwrap_or(&object["spec"])
+                .clone(),
+        )
     };
-    let mut cases = vec![("installer".to_owned(), spec_in(&stage.read("cases/installer.yaml")?)?)];
+    let mut cases = vec![(
+        "installer".to_owned(),
+        spec_in(&stage.read("cases/installer.yaml")?)?,
+    )];
     for flavour in TEMPLATES {
-        let template = stage.read(format!("capa-v2.11.1/templates/cluster-template{flavour}.yaml"))?;
-        let document = template.split("\n---").find(|it| it.contains("\nkind: AWSCluster")).unwrap_or_default();
+        let template = stage.read(format!(
+            "capa-v2.11.1/templates/cluster-template{flavour}.yaml"
+        ))?;
+        let document = template
+            .split("\n---")
+            .find(|it| it.contains("\nkind: AWSCluster"))
+            .unwrap_or_default();
         let mut spec = spec_in(
             &document
                 .replace("${AWS_SSH_KEY_NAME}", "key")
@@ -56,8 +84,16 @@ fn cases(stage: &Stage) -> Result<Vec<(String, Value)>> {
     let mut bastion = small();
     bastion["bastion"] = json!({"enabled": true});
     let classic = json!({"region": "us-east-2", "network": small()["network"]});
-    let own = [("borrowed", small()), ("classic", classic), ("bastion", bastion), ("handmade", small())];
-    Ok(cases.into_iter().chain(own.map(|(name, spec)| (name.to_owned(), spec))).collect())
+    let own = [
+        ("borrowed", small()),
+        ("classic", classic),
+        ("bastion", bastion),
+        ("handmade", small()),
+    ];
+    Ok(cases
+        .into_iter()
+        .chain(own.map(|(name, spec)| (name.to_owned(), spec)))
+        .collect())
 }
 
 /// What one side built.
@@ -69,8 +105,14 @@ struct Built<'a> {
 }
 
 fn build<'a>(stage: &'a Stage, name: &str, spec: &Value, side: Side) -> Built<'a> {
-    let (lane, mut spec) =
-        (stage.lane(&format!("{}{}", &slug(name), if side == Side::Ours { "a" } else { "b" })), spec.clone());
+    let (lane, mut spec) = (
+        stage.lane(&format!(
+            "{}{}",
+            &slug(name),
+            if side == Side::Ours { "a" } else { "b" }
+        )),
+        spec.clone(),
+    );
     if name == "borrowed" {
         spec["network"] = lane.account.lend_vpc();
     }
@@ -80,8 +122,12 @@ fn build<'a>(stage: &'a Stage, name: &str, spec: &Value, side: Side) -> Built<'a
     let (before, _manager) = (lane.account.facts(), lane.start(side, &[]));
     let mut objects = cluster("c", spec);
     // There are no webhooks here, so the defaults that both would store are filled in.
-    let defaulted =
-        output(lane.account.command(&stage.ours).args(["validate", "-o", "json", "-f", "-"]), &objects[0].to_string());
+    let defaulted = output(
+        lane.account
+            .command(&stage.ours)
+            .args(["validate", "-o", "json", "-f", "-"]),
+        &objects[0].to_string(),
+    );
     objects[0] = documents(&defaulted).remove(0)["items"][0].take();
     lane.create(objects);
     lane.wait_until_ready("awsclusters", PATIENCE);
@@ -103,24 +149,50 @@ fn build<'a>(stage: &'a Stage, name: &str, spec: &Value, side: Side) -> Built<'a
             );
         }
         std::thread::sleep(Duration::from_secs(1));
-        stage.kube.list(&lane.path("awsmachines")).iter().all(|it| it["status"]["ready"] == true).then_some(())
+        stage
+            .kube
+            .list(&lane.path("awsmachines"))
+            .iter()
+            .all(|it| it["status"]["ready"] == true)
+            .then_some(())
     });
     lane.calls_until_quiet(0, QUIET, RESTLESS);
 
-    let neutral =
-        |facts: Vec<String>| facts.into_iter().map(|fact| fact.replace(&lane.name, "<ns>")).collect::<Vec<_>>();
+    let neutral = |facts: Vec<String>| {
+        facts
+            .into_iter()
+            .map(|fact| fact.replace(&lane.name, "<ns>"))
+            .collect::<Vec<_>>()
+    };
     let (names, mut said) = (labels(&lane.account.inventory()), Vec::new());
-    for object in [stage.kube.list(&lane.path("awsclusters")), stage.kube.list(&lane.path("awsmachines"))].concat() {
+    for object in [
+        stage.kube.list(&lane.path("awsclusters")),
+        stage.kube.list(&lane.path("awsmachines")),
+    ]
+    .concat()
+    {
         ["spec", "status"].iter().for_each(|part| {
-            flatten(&object[part], format!("{} {part}", text(&object["metadata"]["name"])), &names, &mut said)
+            flatten(
+                &object[part],
+                format!("{} {part}", text(&object["metadata"]["name"])),
+                &names,
+                &mut said,
+            )
         });
     }
-    Built { facts: neutral(surplus(&lane.account.facts(), &before)), objects: neutral(said), before, lane }
+    Built {
+        facts: neutral(surplus(&lane.account.facts(), &before)),
+        objects: neutral(said),
+        before,
+        lane,
+    }
 }
 
 /// Short enough that no load balancer's name is hashed.
 fn slug(name: &str) -> String {
-    name.split('-').flat_map(|word| word.chars().take(2).chain(word.chars().last())).collect()
+    name.split('-')
+        .flat_map(|word| word.chars().take(2).chain(word.chars().last()))
+        .collect()
 }
 
 fn flatten(value: &Value, path: String, names: &BTreeMap<String, String>, said: &mut Vec<String>) {
@@ -128,14 +200,22 @@ fn flatten(value: &Value, path: String, names: &BTreeMap<String, String>, said: 
         Value::Object(fields) if fields.contains_key("lastTransitionTime") => {
             said.push(format!("{path} {}={}", value["type"], value["status"]))
         }
-        Value::Object(fields) => {
-            fields.iter().for_each(|(key, field)| flatten(field, format!("{path}.{key}"), names, said))
-        }
-        Value::Array(items) => items.iter().for_each(|item| flatten(item, format!("{path}[]"), names, said)),
-        // These are random, and no name stands for them.
-        _ if ["providerID", "secretPrefix", "address", "privateIp", "publicIp"]
+        Value::Object(fields) => fields
             .iter()
-            .any(|field| path.ends_with(field)) =>
+            .for_each(|(key, field)| flatten(field, format!("{path}.{key}"), names, said)),
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| flatten(item, format!("{path}[]"), names, said)),
+        // These are random, and no name stands for them.
+        _ if [
+            "providerID",
+            "secretPrefix",
+            "address",
+            "privateIp",
+            "publicIp",
+        ]
+        .iter()
+        .any(|field| path.ends_with(field)) =>
         {
             said.push(path)
         }
@@ -147,37 +227,54 @@ fn compare(stage: &Stage, name: &str, spec: &Value) -> Vec<String> {
     let [theirs, ours] = std::thread::scope(|scope| {
         [Side::Peer, Side::Ours]
             .map(|side| scope.spawn(move || build(stage, name, spec, side)))
-            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .map(|it| {
+                it.join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
     });
-    for (what, ours, theirs) in [("AWS", &ours.facts, &theirs.facts), ("objects", &ours.objects, &theirs.objects)] {
-        for (side, mut only) in [("we", surplus(ours, theirs)), ("the peer", surplus(theirs, ours))] {
+    for (what, ours, theirs) in [
+        ("AWS", &ours.facts, &theirs.facts),
+        ("objects", &ours.objects, &theirs.objects),
+    ] {
+        for (side, mut only) in [
+            ("we", surplus(ours, theirs)),
+            ("the peer", surplus(theirs, ours)),
+        ] {
             only.dedup();
-            only.iter().for_each(|fact| println!("{what}, only {side}: {fact}"));
+            only.iter()
+                .for_each(|fact| println!("{what}, only {side}: {fact}"));
         }
     }
     [we_take_over(name, &theirs), the_peer_takes_over(&ours)].concat()
 }
 
 fn writes(calls: &[Value]) -> Vec<String> {
-    calls.iter().filter(|call| call["write"] == true).map(|call| text(&call["action"]).to_owned()).collect()
+    calls
+        .iter()
+        .filter(|call| call["write"] == true)
+        .map(|call| text(&call["action"]).to_owned())
+        .collect()
 }
 
 fn we_take_over(name: &str, Built { lane, before, .. }: &Built) -> Vec<String> {
     if name == "handmade" {
         let inventory = lane.account.inventory();
         let ours = |list: &str| {
-            items(&inventory[list]).iter().filter(|it| !items(&it["Tags"]).is_empty()).cloned().collect::<Vec<_>>()
+            items(&inventory[list])
+                .iter()
+                .filter(|it| !items(&it["Tags"]).is_empty())
+                .cloned()
+                .collect::<Vec<_>>()
         };
         for table in ours("RouteTables") {
             lane.account.aws("ec2:CreateRoute", json!({"RouteTableId": table["RouteTableId"], "DestinationCidrBlock": "172.16.0.0/12", "VpcPeeringConnectionId": "pcx-1"}));
         }
-        let rule =
-            json!([{"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "PrefixListIds": [{"PrefixListId": "pl-1"}]}]);
+        let rule = json!([{"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "PrefixListIds": [{"PrefixListId": "pl-1"}]}]);
         ours("SecurityGroups").iter().for_each(|it| {
-            drop(
-                lane.account
-                    .aws("ec2:AuthorizeSecurityGroupIngress", json!({"GroupId": it["GroupId"], "IpPermissions": rule})),
-            )
+            drop(lane.account.aws(
+                "ec2:AuthorizeSecurityGroupIngress",
+                json!({"GroupId": it["GroupId"], "IpPermissions": rule}),
+            ))
         });
     }
     let from = lane.account.calls(0).len();
@@ -186,31 +283,49 @@ fn we_take_over(name: &str, Built { lane, before, .. }: &Built) -> Vec<String> {
         .iter()
         .map(|action| format!("taking over, we called {action}"))
         .collect();
-    for path in ["awsmachines/control", "awsmachines/worker", "awsclusters/c"].map(|it| lane.path(it)) {
+    for path in
+        ["awsmachines/control", "awsmachines/worker", "awsclusters/c"].map(|it| lane.path(it))
+    {
         lane.stage.kube.delete(&path);
     }
-    lane.stage.kube.until(&lane.path("awsclusters/c"), Value::is_null);
+    lane.stage
+        .kube
+        .until(&lane.path("awsclusters/c"), Value::is_null);
     let after = lane.account.facts();
     // What the peer wrote over on borrowed resources cannot be known, and so not restored.
-    let is_a_resource = |fact: &String| fact.ends_with(" exists") && !fact.starts_with("NatGateways");
+    let is_a_resource =
+        |fact: &String| fact.ends_with(" exists") && !fact.starts_with("NatGateways");
     faults.extend(
-        surplus(&after, before).into_iter().filter(is_a_resource).map(|fact| format!("left after deletion: {fact}")),
+        surplus(&after, before)
+            .into_iter()
+            .filter(is_a_resource)
+            .map(|fact| format!("left after deletion: {fact}")),
     );
     faults.extend(
-        surplus(before, &after).into_iter().filter(is_a_resource).map(|fact| format!("gone after deletion: {fact}")),
+        surplus(before, &after)
+            .into_iter()
+            .filter(is_a_resource)
+            .map(|fact| format!("gone after deletion: {fact}")),
     );
-    let nats =
-        |facts: &[String]| facts.iter().filter(|it| it.starts_with("NatGateways") && it.ends_with(" exists")).count();
-    faults.extend((nats(&after) != nats(before)).then(|| "the NAT gateways are not as they were".to_owned()));
+    let nats = |facts: &[String]| {
+        facts
+            .iter()
+            .filter(|it| it.starts_with("NatGateways") && it.ends_with(" exists"))
+            .count()
+    };
+    faults.extend(
+        (nats(&after) != nats(before)).then(|| "the NAT gateways are not as they were".to_owned()),
+    );
     faults
 }
 
 fn the_peer_takes_over(Built { lane, .. }: &Built) -> Vec<String> {
     let (from, manager) = (lane.account.calls(0).len(), lane.start(Side::Ours, &[]));
     let rule = json!([{"description": "edit", "protocol": "tcp", "fromPort": 1, "toPort": 2, "cidrBlocks": ["192.0.2.0/24", "198.51.100.0/24"]}]);
-    lane.stage
-        .kube
-        .patch(&lane.path("awsclusters/c"), json!({"spec": {"network": {"additionalNodeIngressRules": rule}}}));
+    lane.stage.kube.patch(
+        &lane.path("awsclusters/c"),
+        json!({"spec": {"network": {"additionalNodeIngressRules": rule}}}),
+    );
     lane.calls_until_quiet(from, QUIET, RESTLESS);
     drop(manager);
 
@@ -221,8 +336,12 @@ fn the_peer_takes_over(Built { lane, .. }: &Built) -> Vec<String> {
     writes.dedup();
     println!("taking over, the peer called: {}", writes.join(", "));
     let after = lane.account.facts();
-    surplus(&after, &before).iter().for_each(|fact| println!("taking over, the peer added: {fact}"));
-    surplus(&before, &after).iter().for_each(|fact| println!("taking over, the peer removed: {fact}"));
+    surplus(&after, &before)
+        .iter()
+        .for_each(|fact| println!("taking over, the peer added: {fact}"));
+    surplus(&before, &after)
+        .iter()
+        .for_each(|fact| println!("taking over, the peer removed: {fact}"));
     // CAPA calls CreateBucket on every pass, and tags a borrowed NAT gateway whoever built the cluster.
     let is_grave = |action: &&String| {
         ["Create", "Allocate", "Run", "Revoke", "Delete", "Terminate"]
@@ -230,5 +349,9 @@ fn the_peer_takes_over(Built { lane, .. }: &Built) -> Vec<String> {
             .any(|verb| action.contains(&format!(":{verb}")))
             && !["s3:CreateBucket", "ec2:CreateTags"].contains(&action.as_str())
     };
-    writes.iter().filter(is_grave).map(|action| format!("taking over, the peer called {action}")).collect()
+    writes
+        .iter()
+        .filter(is_grave)
+        .map(|action| format!("taking over, the peer called {action}"))
+        .collect()
 }

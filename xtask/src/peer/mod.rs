@@ -56,14 +56,28 @@ impl Stage {
     /// Builds, and starts this command again in a network that has only loopback. Only that second run gets a stage.
     fn set(options: Options, profile: &str) -> Result<Option<Self>> {
         if let Some(ours) = std::env::var_os(INSIDE) {
-            let kube = Management::without_managers(Crds::Others(&options.shared.join("capa-v2.11.1/crds")), "v1beta2");
-            let identity = objects::ours("AWSClusterControllerIdentity", "default", json!({"allowedNamespaces": {}}));
+            let kube = Management::without_managers(
+                Crds::Others(&options.shared.join("capa-v2.11.1/crds")),
+                "v1beta2",
+            );
+            let identity = objects::ours(
+                "AWSClusterControllerIdentity",
+                "default",
+                json!({"allowedNamespaces": {}}),
+            );
             kube.create("-", &identity);
-            return Ok(Some(Self { options, ours: ours.into(), kube, sandbox: Sandbox::start() }));
+            return Ok(Some(Self {
+                options,
+                ours: ours.into(),
+                kube,
+                sandbox: Sandbox::start(),
+            }));
         }
         crate::tools::install_all()?;
         let mut again = Command::new(std::env::current_exe()?);
-        again.args(std::env::args_os().skip(1)).env(INSIDE, binary(profile)?);
+        again
+            .args(std::env::args_os().skip(1))
+            .env(INSIDE, binary(profile)?);
         match isolated(&again) {
             Some(mut isolated) => shell::run(isolated.current_dir(std::env::current_dir()?))?,
             None if options.peer.is_none() => shell::run(&mut again)?,
@@ -78,8 +92,18 @@ impl Stage {
 
     fn lane(&self, name: &str) -> Lane<'_> {
         self.kube.create("-", &namespace(name));
-        self.kube.create(name, &secret("bootstrap", json!({"value": "#cloud-config", "format": "cloud-config"})));
-        Lane { stage: self, name: name.into(), account: self.sandbox.new_account("us-east-2") }
+        self.kube.create(
+            name,
+            &secret(
+                "bootstrap",
+                json!({"value": "#cloud-config", "format": "cloud-config"}),
+            ),
+        );
+        Lane {
+            stage: self,
+            name: name.into(),
+            account: self.sandbox.new_account("us-east-2"),
+        }
     }
 
     fn read(&self, path: impl AsRef<Path>) -> Result<String> {
@@ -93,11 +117,29 @@ impl Lane<'_> {
             format!("--namespace={}", self.name),
             "--feature-gates=EKS=false,MachinePool=false,BootstrapFormatIgnition=true".into(),
         ];
-        let peer = self.stage.options.peer.as_ref().filter(|_| side == Side::Peer);
-        all.push(if peer.is_some() { format!("--webhook-port={}", free_port()) } else { "--aws-read-lag=10s".into() });
+        let peer = self
+            .stage
+            .options
+            .peer
+            .as_ref()
+            .filter(|_| side == Side::Peer);
+        all.push(if peer.is_some() {
+            format!("--webhook-port={}", free_port())
+        } else {
+            "--aws-read-lag=10s".into()
+        });
         let ours_only = |flag: &&&str| peer.is_none() || !flag.starts_with("--aws-");
-        let all: Vec<_> = all.iter().map(String::as_str).chain(flags.iter().filter(ours_only).copied()).collect();
-        self.stage.kube.provider(peer.unwrap_or(&self.stage.ours), "admin", &self.account, &all)
+        let all: Vec<_> = all
+            .iter()
+            .map(String::as_str)
+            .chain(flags.iter().filter(ours_only).copied())
+            .collect();
+        self.stage.kube.provider(
+            peer.unwrap_or(&self.stage.ours),
+            "admin",
+            &self.account,
+            &all,
+        )
     }
 
     fn path(&self, rest: &str) -> String {
@@ -112,13 +154,24 @@ impl Lane<'_> {
 
     fn mark_provisioned(&self, cluster: &str) {
         let status = json!({"status": {"initialization": {"infrastructureProvisioned": true}}});
-        self.stage.kube.patch(&self.path(&format!("clusters/{cluster}/status")), status);
+        self.stage
+            .kube
+            .patch(&self.path(&format!("clusters/{cluster}/status")), status);
     }
 
     fn wait_until_ready(&self, plural: &str, patience: Duration) {
-        within(patience, &format!("the {plural} of {} are ready", self.name), || {
-            self.stage.kube.list(&self.path(plural)).iter().all(|it| it["status"]["ready"] == true).then_some(())
-        });
+        within(
+            patience,
+            &format!("the {plural} of {} are ready", self.name),
+            || {
+                self.stage
+                    .kube
+                    .list(&self.path(plural))
+                    .iter()
+                    .all(|it| it["status"]["ready"] == true)
+                    .then_some(())
+            },
+        );
     }
 
     /// Waits for calls after the first `from`, then until none has come for `quiet`, and returns them.
@@ -133,7 +186,11 @@ impl Lane<'_> {
             calls.extend(more);
             if started.elapsed() > longest {
                 assert!(!calls.is_empty(), "no call came in {}", self.name);
-                println!("the calls in {} had not stopped after {longest:?} and {} of them", self.name, calls.len());
+                println!(
+                    "the calls in {} had not stopped after {longest:?} and {} of them",
+                    self.name,
+                    calls.len()
+                );
                 break;
             }
             std::thread::sleep(Duration::from_millis(200));

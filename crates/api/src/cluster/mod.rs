@@ -46,12 +46,25 @@ struct Source<'a> {
 
 /// That of the Cluster that refers to it, else its label, else its own.
 pub fn name<'a>(object: &'a Value, owner: &'a Value) -> &'a str {
-    let named = [Some(json::name(owner)), json::owner(object, "Cluster"), json::label(object, keys::CLUSTER_NAME)];
-    named.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or(json::name(object))
+    let named = [
+        Some(json::name(owner)),
+        json::owner(object, "Cluster"),
+        json::label(object, keys::CLUSTER_NAME),
+    ];
+    named
+        .into_iter()
+        .flatten()
+        .find(|name| !name.is_empty())
+        .unwrap_or(json::name(object))
 }
 
 /// `owner` is its Cluster, or null. Yields nothing only if the spec does not fit the schema.
-pub fn read(object: &Value, owner: &Value, gates: &Gates, findings: &mut Findings) -> Option<Cluster> {
+pub fn read(
+    object: &Value,
+    owner: &Value,
+    gates: &Gates,
+    findings: &mut Findings,
+) -> Option<Cluster> {
     let cluster = read_at(object, "spec", owner, gates, findings);
     if !json::text(object, "spec.controlPlaneEndpoint.host").is_empty() {
         // CAPA stored such fields, and they are no reason to stop looking after a cluster in service.
@@ -69,12 +82,25 @@ pub(crate) fn read_at(
 ) -> Option<Cluster> {
     let path = Path::of(at);
     let spec: ClusterSpec = findings.take(&path, json::parse(json::get(object, at)))?;
-    let port = json::get(owner, "spec.clusterNetwork.apiServerPort").as_i64().filter(|port| *port != 0);
+    let port = json::get(owner, "spec.clusterNetwork.apiServerPort")
+        .as_i64()
+        .filter(|port| *port != 0);
     let api_port = port.map_or(Some(DEFAULT_API_PORT), |port| u16::try_from(port).ok());
-    findings.error_if(api_port.is_none(), &path, "the Cluster's clusterNetwork.apiServerPort is not a port");
+    findings.error_if(
+        api_port.is_none(),
+        &path,
+        "the Cluster's clusterNetwork.apiServerPort is not a port",
+    );
     let api_port = api_port.unwrap_or(DEFAULT_API_PORT);
     let status = json::parse(json::get(object, "status.networkStatus")).unwrap_or_default();
-    let source = Source { object, spec: &spec, path: path.clone(), name: name(object, owner), api_port, status };
+    let source = Source {
+        object,
+        spec: &spec,
+        path: path.clone(),
+        name: name(object, owner),
+        api_port,
+        status,
+    };
 
     // A ClusterClass patches the region in.
     check_region(&spec, &path, at == "spec", findings);
@@ -93,14 +119,25 @@ pub(crate) fn read_at(
         collect: garbage(object, gates, findings),
     };
     let configured = extras::is_bucket_configured(&source, &intent);
-    intent.bucket.iter_mut().for_each(|bucket| bucket.configured = configured);
-    Some(Cluster { spec, intent, api_port })
+    intent
+        .bucket
+        .iter_mut()
+        .for_each(|bucket| bucket.configured = configured);
+    Some(Cluster {
+        spec,
+        intent,
+        api_port,
+    })
 }
 
 impl Cluster {
     /// What no other cluster of its account and region may have too.
     pub fn claims(&self) -> Vec<String> {
-        let balancers = self.intent.balancers.iter().map(|balancer| format!("the load balancer {}", balancer.name));
+        let balancers = self
+            .intent
+            .balancers
+            .iter()
+            .map(|balancer| format!("the load balancer {}", balancer.name));
         self.claims_on_name().into_iter().chain(balancers).collect()
     }
 
@@ -109,14 +146,22 @@ impl Cluster {
         let (vpc, name) = (&self.spec.network.vpc, &self.intent.name);
         let is_owned = vpc.id.is_empty() || vpc.tags.contains_key(&names::owner_key(name));
         // No VPC tells whose an address is.
-        let everywhere = (is_owned || self.intent.network.address_pool.is_some()).then(|| format!("the name {name}"));
-        everywhere.into_iter().chain(text::given(&vpc.id).map(|id| format!("the name {name} in {id}"))).collect()
+        let everywhere = (is_owned || self.intent.network.address_pool.is_some())
+            .then(|| format!("the name {name}"));
+        everywhere
+            .into_iter()
+            .chain(text::given(&vpc.id).map(|id| format!("the name {name} in {id}")))
+            .collect()
     }
 }
 
 impl ClusterSpec {
     pub fn partition(&self) -> &str {
-        if self.partition.is_empty() { partition_of(&self.region) } else { &self.partition }
+        if self.partition.is_empty() {
+            partition_of(&self.region)
+        } else {
+            &self.partition
+        }
     }
 }
 
@@ -130,17 +175,27 @@ pub fn partition_of(region: &str) -> &'static str {
         ("us-isof-", "aws-iso-f"),
         ("eusc-", "aws-eusc"),
     ];
-    partitions.into_iter().find(|(start, _)| region.starts_with(start)).map_or("aws", |(_, partition)| partition)
+    partitions
+        .into_iter()
+        .find(|(start, _)| region.starts_with(start))
+        .map_or("aws", |(_, partition)| partition)
 }
 
 fn check_region(spec: &ClusterSpec, path: &Path, is_required: bool, findings: &mut Findings) {
     // It becomes part of a host name, and so decides where credentials are sent.
     let is_region = schema::matches(r"^[a-z]+(-[a-z]+)+-[0-9]+$", &spec.region);
     if !is_region && (is_required || !spec.region.is_empty()) {
-        findings.error(&path.at("region"), format!("{:?} is not a region such as eu-west-1", spec.region));
+        findings.error(
+            &path.at("region"),
+            format!("{:?} is not a region such as eu-west-1", spec.region),
+        );
     }
     let is_partition = schema::matches(r"^aws(-[a-z]+)*$", spec.partition());
-    findings.error_if(!is_partition, &path.at("partition"), "this is not a partition such as aws or aws-cn");
+    findings.error_if(
+        !is_partition,
+        &path.at("partition"),
+        "this is not a partition such as aws or aws-cn",
+    );
 }
 
 fn annotation_path(key: &str) -> Path {
@@ -149,20 +204,36 @@ fn annotation_path(key: &str) -> Path {
 
 fn tag_record(object: &Value, findings: &mut Findings) -> TagRecord {
     let stored = json::annotation(object, keys::APPLIED_TAGS).map(serde_json::from_str);
-    stored.and_then(|stored| findings.take(&annotation_path(keys::APPLIED_TAGS), stored)).unwrap_or_default()
+    stored
+        .and_then(|stored| findings.take(&annotation_path(keys::APPLIED_TAGS), stored))
+        .unwrap_or_default()
 }
 
 fn garbage(object: &Value, gates: &Gates, findings: &mut Findings) -> Vec<Resource> {
     let wanted = json::annotation(object, keys::COLLECT_GARBAGE).map_or(Some(true), text::boolean);
-    findings.error_if(wanted.is_none(), &annotation_path(keys::COLLECT_GARBAGE), "it must be true or false");
+    findings.error_if(
+        wanted.is_none(),
+        &annotation_path(keys::COLLECT_GARBAGE),
+        "it must be true or false",
+    );
     let tasks = json::annotation(object, keys::GARBAGE_TASKS).filter(|tasks| !tasks.is_empty());
     let kind = |task: &str| match task.trim() {
         "load-balancer" => Ok(Resource::LoadBalancer),
         "target-group" => Ok(Resource::TargetGroup),
         "security-group" => Ok(Resource::SecurityGroup),
-        other => Err(format!("{other:?} is not one of load-balancer, target-group, security-group")),
+        other => Err(format!(
+            "{other:?} is not one of load-balancer, target-group, security-group"
+        )),
     };
-    let tasks = tasks.unwrap_or("load-balancer,target-group,security-group").split(',');
-    let kinds = tasks.filter_map(|task| findings.take(&annotation_path(keys::GARBAGE_TASKS), kind(task))).collect();
-    if gates.collect_garbage && wanted == Some(true) { kinds } else { Vec::new() }
+    let tasks = tasks
+        .unwrap_or("load-balancer,target-group,security-group")
+        .split(',');
+    let kinds = tasks
+        .filter_map(|task| findings.take(&annotation_path(keys::GARBAGE_TASKS), kind(task)))
+        .collect();
+    if gates.collect_garbage && wanted == Some(true) {
+        kinds
+    } else {
+        Vec::new()
+    }
 }

@@ -22,24 +22,45 @@ pub struct BootstrapData {
     pub is_ignition: bool,
 }
 
-pub(super) fn read(source: &Source, intent: &mut MachineIntent, gates: &Gates, findings: &mut Findings) {
+pub(super) fn read(
+    source: &Source,
+    intent: &mut MachineIntent,
+    gates: &Gates,
+    findings: &mut Findings,
+) {
     let (spec, cloud_init) = (source.spec, &source.spec.cloud_init);
     check_cloud_init(source, findings);
-    let ignition = spec.ignition.as_ref().map(|it| ignition(it, &source.path.at("ignition"), gates, findings));
+    let ignition = spec
+        .ignition
+        .as_ref()
+        .map(|it| ignition(it, &source.path.at("ignition"), gates, findings));
     let store = match cloud_init.secure_secrets_backend.unwrap_or_default() {
         SecretBackend::SecretsManager => ChunkStore::SecretsManager,
         SecretBackend::ParameterStore => ChunkStore::ParameterStore,
     };
     let bucket = source.cluster.s3_bucket.as_ref();
-    let role = if intent.control_plane { names::role::CONTROL_PLANE_MACHINE } else { names::role::NODE };
-    let uses_bucket = spec.ignition.as_ref().is_none_or(|it| it.storage_type == IgnitionStorage::ObjectStore);
-    let object = bucket.filter(|_| uses_bucket).map(|bucket| format!("{}/{role}/{}", bucket.name, intent.name));
+    let role = if intent.control_plane {
+        names::role::CONTROL_PLANE_MACHINE
+    } else {
+        names::role::NODE
+    };
+    let uses_bucket = spec
+        .ignition
+        .as_ref()
+        .is_none_or(|it| it.storage_type == IgnitionStorage::ObjectStore);
+    let object = bucket
+        .filter(|_| uses_bucket)
+        .map(|bucket| format!("{}/{role}/{}", bucket.name, intent.name));
 
     let mut chunks = recorded_chunks(source.object);
     // CAPA keeps no record of the object, so on deletion there may be one that no annotation names.
     let mut has_object = json::annotation(source.object, keys::BOOTSTRAP_OBJECT).is_some()
         || json::is_deleting(source.object) && ignition.is_some();
-    if let Some(data) = source.around.data.filter(|_| intent.recorded.is_none() && !is_of_pool(source.object)) {
+    if let Some(data) = source
+        .around
+        .data
+        .filter(|_| intent.recorded.is_none() && !is_of_pool(source.object))
+    {
         let compress = spec.uncompressed_user_data == Some(false);
         let delivery = if data.is_ignition || ignition.is_some() {
             let lacks_bucket = uses_bucket && object.is_none();
@@ -49,45 +70,76 @@ pub(super) fn read(source: &Source, intent: &mut MachineIntent, gates: &Gates, f
                 "Ignition needs the cluster's s3Bucket, or storageType: UnencryptedUserData",
             );
             has_object = object.is_some();
-            let signed_for = bucket.and_then(|it| it.signed_for(&Path::default(), &mut Findings::default()));
-            let ignition = ignition
-                .unwrap_or_else(|| Ignition { version: IgnitionVersion::V2_3.as_str().into(), ..Ignition::default() });
-            object.clone().map_or(Delivery::Direct { compress: false }, |object| Delivery::Object {
-                object,
-                signed_for,
-                ignition,
-            })
+            let signed_for =
+                bucket.and_then(|it| it.signed_for(&Path::default(), &mut Findings::default()));
+            let ignition = ignition.unwrap_or_else(|| Ignition {
+                version: IgnitionVersion::V2_3.as_str().into(),
+                ..Ignition::default()
+            });
+            object
+                .clone()
+                .map_or(Delivery::Direct { compress: false }, |object| {
+                    Delivery::Object {
+                        object,
+                        signed_for,
+                        ignition,
+                    }
+                })
         } else if cloud_init.insecure_skip_secrets_manager {
             Delivery::Direct { compress }
         } else {
             // Derived, so that a crash cannot lose it and other data cannot end up under it.
             let identity = format!("{} {} ", intent.site.cluster, intent.machine);
-            let prefix = store.prefix(&names::digest([identity.as_bytes(), data.value.expose()].concat()));
+            let prefix = store.prefix(&names::digest(
+                [identity.as_bytes(), data.value.expose()].concat(),
+            ));
             chunks.insert(prefix.clone(), store.split(&data.value).len());
-            let service = if store == ChunkStore::SecretsManager { "secretsmanager" } else { "ssm" };
-            Delivery::Chunks { store, prefix, endpoint: (source.around.endpoint_of)(service), compress }
+            let service = if store == ChunkStore::SecretsManager {
+                "secretsmanager"
+            } else {
+                "ssm"
+            };
+            Delivery::Chunks {
+                store,
+                prefix,
+                endpoint: (source.around.endpoint_of)(service),
+                compress,
+            }
         };
-        intent.bootstrap = Some(Bootstrap { data: data.value.clone(), delivery });
+        intent.bootstrap = Some(Bootstrap {
+            data: data.value.clone(),
+            delivery,
+        });
     }
 
     for (prefix, count) in chunks {
         let store = ChunkStore::of(&prefix);
-        intent
-            .stored
-            .extend((0..count).map(|index| Stored { handle: store.chunk(&prefix, index), best_effort: false }));
+        intent.stored.extend((0..count).map(|index| Stored {
+            handle: store.chunk(&prefix, index),
+            best_effort: false,
+        }));
     }
-    intent.stored.extend(object.filter(|_| has_object).map(|object| Stored {
-        handle: Handle { kind: Resource::Object, id: object.as_str().into() },
-        best_effort: bucket.is_some_and(|bucket| bucket.best_effort_delete_objects),
-    }));
+    intent
+        .stored
+        .extend(object.filter(|_| has_object).map(|object| Stored {
+            handle: Handle {
+                kind: Resource::Object,
+                id: object.as_str().into(),
+            },
+            best_effort: bucket.is_some_and(|bucket| bucket.best_effort_delete_objects),
+        }));
 }
 
 /// Each prefix under which the object says that data may lie, with the number of chunks.
 pub(super) fn recorded_chunks(object: &Value) -> BTreeMap<String, usize> {
-    let earlier = json::annotation(object, keys::EARLIER_BOOTSTRAP).and_then(|text| serde_json::from_str(text).ok());
+    let earlier = json::annotation(object, keys::EARLIER_BOOTSTRAP)
+        .and_then(|text| serde_json::from_str(text).ok());
     let mut chunks: BTreeMap<String, usize> = earlier.unwrap_or_default();
     let count = json::parse(json::get(object, "spec.cloudInit.secretCount")).unwrap_or(0);
-    chunks.insert(json::text(object, "spec.cloudInit.secretPrefix").into(), count);
+    chunks.insert(
+        json::text(object, "spec.cloudInit.secretPrefix").into(),
+        count,
+    );
     chunks
         .into_iter()
         .filter(|(prefix, _)| is_our_prefix(prefix))
@@ -103,7 +155,11 @@ fn is_our_prefix(prefix: &str) -> bool {
 fn check_cloud_init(source: &Source, findings: &mut Findings) {
     let (spec, path) = (&source.spec.cloud_init, &source.path.at("cloudInit"));
     let has_prefix = !spec.secret_prefix.is_empty();
-    findings.error_if(has_prefix != (spec.secret_count != 0), path, "secretPrefix and secretCount go together");
+    findings.error_if(
+        has_prefix != (spec.secret_count != 0),
+        path,
+        "secretPrefix and secretCount go together",
+    );
     findings.error_if(
         has_prefix && !is_our_prefix(&spec.secret_prefix),
         &path.at("secretPrefix"),
@@ -123,7 +179,11 @@ fn check_cloud_init(source: &Source, findings: &mut Findings) {
 }
 
 fn ignition(spec: &IgnitionSpec, path: &Path, gates: &Gates, findings: &mut Findings) -> Ignition {
-    findings.error_if(!gates.ignition, path, "it needs the feature gate BootstrapFormatIgnition");
+    findings.error_if(
+        !gates.ignition,
+        path,
+        "it needs the feature gate BootstrapFormatIgnition",
+    );
     let version = spec.version.unwrap_or_default();
     let is_old = matches!(version, IgnitionVersion::V2_3 | IgnitionVersion::V3_0);
     findings.error_if(
@@ -134,7 +194,10 @@ fn ignition(spec: &IgnitionSpec, path: &Path, gates: &Gates, findings: &mut Find
     let proxy = spec.proxy.clone().unwrap_or_default();
     let authorities = spec.tls.clone().unwrap_or_default().certificate_authorities;
     // The messages leave the URLs out: they may hold passwords.
-    for (field, url) in [("proxy.httpProxy", &proxy.http_proxy), ("proxy.httpsProxy", &proxy.https_proxy)] {
+    for (field, url) in [
+        ("proxy.httpProxy", &proxy.http_proxy),
+        ("proxy.httpsProxy", &proxy.https_proxy),
+    ] {
         findings.error_if(
             !url.is_empty() && !schema::matches(r"^https?://\S+$", url),
             &path.at(field),
@@ -149,5 +212,11 @@ fn ignition(spec: &IgnitionSpec, path: &Path, gates: &Gates, findings: &mut Find
         );
     }
     let (http_proxy, https_proxy) = (given(&proxy.http_proxy), given(&proxy.https_proxy));
-    Ignition { version: version.as_str().into(), http_proxy, https_proxy, no_proxy: proxy.no_proxy, authorities }
+    Ignition {
+        version: version.as_str().into(),
+        http_proxy,
+        https_proxy,
+        no_proxy: proxy.no_proxy,
+        authorities,
+    }
 }

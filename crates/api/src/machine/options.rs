@@ -10,41 +10,88 @@ use crate::text::given;
 use crate::types::*;
 use crate::{Findings, Path};
 
-pub(super) fn read(source: &Source, instance_type: String, findings: &mut Findings) -> InstanceOptions {
+pub(super) fn read(
+    source: &Source,
+    instance_type: String,
+    findings: &mut Findings,
+) -> InstanceOptions {
     let (spec, path) = (source.spec, &source.path);
     findings.check_key_name(&path.at("sshKeyName"), spec.ssh_key_name.as_deref());
-    findings.error_if(spec.ami.eks_lookup_type.is_some(), &path.at("ami.eksLookupType"), "EKS is not supported");
-    let has_pool = spec.elastic_ip_pool.as_ref().is_some_and(|pool| !pool.public_ipv4_pool.is_empty());
-    findings.error_if(has_pool && spec.public_ip != Some(true), &path.at("elasticIpPool"), "it needs publicIP: true");
+    findings.error_if(
+        spec.ami.eks_lookup_type.is_some(),
+        &path.at("ami.eksLookupType"),
+        "EKS is not supported",
+    );
+    let has_pool = spec
+        .elastic_ip_pool
+        .as_ref()
+        .is_some_and(|pool| !pool.public_ipv4_pool.is_empty());
+    findings.error_if(
+        has_pool && spec.public_ip != Some(true),
+        &path.at("elasticIpPool"),
+        "it needs publicIP: true",
+    );
     check_placement(spec, path, findings);
 
     let default_key = (!source.is_externally_managed).then_some("default");
-    let key_name = spec.ssh_key_name.as_deref().or(source.cluster.ssh_key_name.as_deref()).or(default_key);
-    let volumes = path.at("nonRootVolumes").items(&spec.non_root_volumes).map(|(path, it)| {
-        findings.error_if(it.device_name.is_empty(), &path, "it needs a deviceName");
-        volume(it, &path, findings)
-    });
-    let sev_snp = |mode| if mode == ConfidentialCompute::SevSnp { "enabled" } else { "disabled" };
+    let key_name = spec
+        .ssh_key_name
+        .as_deref()
+        .or(source.cluster.ssh_key_name.as_deref())
+        .or(default_key);
+    let volumes = path
+        .at("nonRootVolumes")
+        .items(&spec.non_root_volumes)
+        .map(|(path, it)| {
+            findings.error_if(it.device_name.is_empty(), &path, "it needs a deviceName");
+            volume(it, &path, findings)
+        });
+    let sev_snp = |mode| {
+        if mode == ConfidentialCompute::SevSnp {
+            "enabled"
+        } else {
+            "disabled"
+        }
+    };
     InstanceOptions {
         instance_type,
         key_name: key_name.and_then(given),
         profile: given(&spec.iam_instance_profile),
         public_ip: spec.public_ip,
-        interfaces: spec.network_interfaces.iter().map(|id| Id::new(id)).collect(),
+        interfaces: spec
+            .network_interfaces
+            .iter()
+            .map(|id| Id::new(id))
+            .collect(),
         interface_type: spec.network_interface_type.map(|kind| kind.as_str().into()),
         volumes: volumes.collect(),
-        root_volume: spec.root_volume.as_ref().map(|it| volume(it, &path.at("rootVolume"), findings)),
+        root_volume: spec
+            .root_volume
+            .as_ref()
+            .map(|it| volume(it, &path.at("rootVolume"), findings)),
         attributes: attributes(spec),
-        hostname_type: spec.private_dns_name.as_ref().and_then(|it| it.hostname_type).map(|kind| kind.as_str().into()),
-        sev_snp: spec.cpu_options.confidential_compute.map(|mode| sev_snp(mode).into()),
-        nested_virtualization: spec.cpu_options.nested_virtualization.map(|switch| switch.as_str().into()),
+        hostname_type: spec
+            .private_dns_name
+            .as_ref()
+            .and_then(|it| it.hostname_type)
+            .map(|kind| kind.as_str().into()),
+        sev_snp: spec
+            .cpu_options
+            .confidential_compute
+            .map(|mode| sev_snp(mode).into()),
+        nested_virtualization: spec
+            .cpu_options
+            .nested_virtualization
+            .map(|switch| switch.as_str().into()),
         market: market(spec, path, findings),
         reservation: given(&spec.capacity_reservation_id),
         reservation_preference: reservation_preference(spec, path, findings),
         tenancy: spec.tenancy.map(|tenancy| tenancy.as_str().into()),
         affinity: (spec.tenancy == Some(Tenancy::Host)).then(|| spec.host_affinity.as_str().into()),
         placement_group: given(&spec.placement_group_name).filter(|_| spec.host_id.is_empty()),
-        partition: spec.placement_group_partition.filter(|_| spec.host_id.is_empty()),
+        partition: spec
+            .placement_group_partition
+            .filter(|_| spec.host_id.is_empty()),
     }
 }
 
@@ -56,8 +103,16 @@ fn volume(spec: &VolumeSpec, path: &Path, findings: &mut Findings) -> VolumeOpti
         "io1 and io2 volumes need iops",
     );
     if let Some(throughput) = spec.throughput {
-        findings.error_if(spec.r#type != "gp3", &path.at("throughput"), "only gp3 volumes have it");
-        findings.error_if(!(125..=2000).contains(&throughput), &path.at("throughput"), "AWS takes 125 to 2000");
+        findings.error_if(
+            spec.r#type != "gp3",
+            &path.at("throughput"),
+            "only gp3 volumes have it",
+        );
+        findings.error_if(
+            !(125..=2000).contains(&throughput),
+            &path.at("throughput"),
+            "AWS takes 125 to 2000",
+        );
     }
     let key = given(&spec.encryption_key);
     VolumeOptions {
@@ -76,53 +131,104 @@ fn attributes(spec: &MachineOptions) -> Attributes {
         [
             (HTTP_ENDPOINT, it.http_endpoint.as_str().to_owned()),
             (HTTP_IPV6, it.http_protocol_ipv6.as_str().to_owned()),
-            (HOP_LIMIT, it.http_put_response_hop_limit.unwrap_or(1).to_string()),
+            (
+                HOP_LIMIT,
+                it.http_put_response_hop_limit.unwrap_or(1).to_string(),
+            ),
             (HTTP_TOKENS, it.http_tokens.as_str().to_owned()),
             (METADATA_TAGS, it.instance_metadata_tags.as_str().to_owned()),
         ]
     });
-    let records = spec.private_dns_name.iter().flat_map(|it| [(A_RECORD, it.a_record), (AAAA_RECORD, it.aaaa_record)]);
+    let records = spec
+        .private_dns_name
+        .iter()
+        .flat_map(|it| [(A_RECORD, it.a_record), (AAAA_RECORD, it.aaaa_record)]);
     let records = records.filter_map(|(key, on)| Some((key, on?.to_string())));
-    metadata.chain(records).map(|(key, value)| (key.to_owned(), value)).collect()
+    metadata
+        .chain(records)
+        .map(|(key, value)| (key.to_owned(), value))
+        .collect()
 }
 
 fn market(spec: &MachineOptions, path: &Path, findings: &mut Findings) -> Market {
-    let (has_reservation, path) = (!spec.capacity_reservation_id.is_empty(), &path.at("marketType"));
+    let (has_reservation, path) = (
+        !spec.capacity_reservation_id.is_empty(),
+        &path.at("marketType"),
+    );
     let spot = spec.spot_market_options.as_ref();
-    match spec.market_type.or(spot.map(|_| MarketType::Spot)).unwrap_or_default() {
+    match spec
+        .market_type
+        .or(spot.map(|_| MarketType::Spot))
+        .unwrap_or_default()
+    {
         MarketType::Spot => {
-            let needs_reservation =
-                has_reservation || spec.capacity_reservation_preference == "CapacityReservationsOnly";
-            findings.error_if(needs_reservation, path, "a spot instance cannot use a capacity reservation");
-            Market::Spot { max_price: spot.and_then(|spot| given(&spot.max_price)) }
+            let needs_reservation = has_reservation
+                || spec.capacity_reservation_preference == "CapacityReservationsOnly";
+            findings.error_if(
+                needs_reservation,
+                path,
+                "a spot instance cannot use a capacity reservation",
+            );
+            Market::Spot {
+                max_price: spot.and_then(|spot| given(&spot.max_price)),
+            }
         }
         other => {
-            findings.error_if(spot.is_some(), path, "with spotMarketOptions it can only be Spot");
+            findings.error_if(
+                spot.is_some(),
+                path,
+                "with spotMarketOptions it can only be Spot",
+            );
             let is_block = other == MarketType::CapacityBlock;
-            findings.error_if(is_block && !has_reservation, path, "CapacityBlock needs capacityReservationId");
-            if is_block { Market::CapacityBlock } else { Market::OnDemand }
+            findings.error_if(
+                is_block && !has_reservation,
+                path,
+                "CapacityBlock needs capacityReservationId",
+            );
+            if is_block {
+                Market::CapacityBlock
+            } else {
+                Market::OnDemand
+            }
         }
     }
 }
 
-fn reservation_preference(spec: &MachineOptions, path: &Path, findings: &mut Findings) -> Option<String> {
+fn reservation_preference(
+    spec: &MachineOptions,
+    path: &Path,
+    findings: &mut Findings,
+) -> Option<String> {
     let path = &path.at("capacityReservationPreference");
     let preference = match spec.capacity_reservation_preference.as_str() {
         "" => return None,
         "Open" => Ok("open"),
         "None" => Ok("none"),
         "CapacityReservationsOnly" => Ok("capacity-reservations-only"),
-        other => Err(format!("{other:?} is not one of Open, None, CapacityReservationsOnly")),
+        other => Err(format!(
+            "{other:?} is not one of Open, None, CapacityReservationsOnly"
+        )),
     };
     let preference = findings.take(path, preference)?;
-    let is_at_odds = !spec.capacity_reservation_id.is_empty() && preference != "capacity-reservations-only";
-    findings.error_if(is_at_odds, path, "with capacityReservationId it can only be CapacityReservationsOnly");
+    let is_at_odds =
+        !spec.capacity_reservation_id.is_empty() && preference != "capacity-reservations-only";
+    findings.error_if(
+        is_at_odds,
+        path,
+        "with capacityReservationId it can only be CapacityReservationsOnly",
+    );
     Some(preference.into())
 }
 
 fn check_placement(spec: &MachineOptions, path: &Path, findings: &mut Findings) {
-    let (given_host, own_host) = (!spec.host_id.is_empty(), spec.dynamic_host_allocation.as_ref());
-    let (is_affine, own_path) = (spec.host_affinity == HostAffinity::Host, &path.at("dynamicHostAllocation"));
+    let (given_host, own_host) = (
+        !spec.host_id.is_empty(),
+        spec.dynamic_host_allocation.as_ref(),
+    );
+    let (is_affine, own_path) = (
+        spec.host_affinity == HostAffinity::Host,
+        &path.at("dynamicHostAllocation"),
+    );
     let needs_host = given_host || own_host.is_some() || is_affine;
     findings.error_if(
         needs_host && spec.tenancy != Some(Tenancy::Host),
@@ -141,6 +247,9 @@ fn check_placement(spec: &MachineOptions, path: &Path, findings: &mut Findings) 
         "it needs placementGroupName",
     );
     if has_group && given_host {
-        findings.warn(&path.at("placementGroupName"), "AWS puts no instance on a dedicated host in a placement group");
+        findings.warn(
+            &path.at("placementGroupName"),
+            "AWS puts no instance on a dedicated host in a placement group",
+        );
     }
 }

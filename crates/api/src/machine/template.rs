@@ -8,15 +8,24 @@ use crate::json;
 use crate::types::{ClusterSpec, MachineSpec};
 
 /// `version` is the Kubernetes version of whatever uses the template, if known.
-pub fn capacity_goal(template: &Value, aws_cluster: &Value, version: &str) -> serde_json::Result<Capacity> {
+pub fn capacity_goal(
+    template: &Value,
+    aws_cluster: &Value,
+    version: &str,
+) -> serde_json::Result<Capacity> {
     let spec: MachineSpec = json::parse(json::get(template, "spec.template.spec"))?;
     let cluster: ClusterSpec = json::parse(json::get(aws_cluster, "spec"))?;
-    Ok(Capacity { image: super::image(&spec.options, &cluster, version), instance_type: spec.instance_type })
+    Ok(Capacity {
+        image: super::image(&spec.options, &cluster, version),
+        instance_type: spec.instance_type,
+    })
 }
 
 /// Says whether AWS knows the instance type.
 pub fn write_capacity(template: &mut Value, goal: &Capacity, seen: &Inventory) -> bool {
-    let Some(kind) = goal.of_type(seen) else { return false };
+    let Some(kind) = goal.of_type(seen) else {
+        return false;
+    };
     let gpus = (kind.nvidia_gpus > 0).then(|| kind.nvidia_gpus.to_string());
     let mut status = json!({
         "capacity": {"cpu": kind.cpus.to_string(), "memory": format!("{}Mi", kind.memory_mib), "nvidia.com/gpu": gpus},
@@ -27,7 +36,11 @@ pub fn write_capacity(template: &mut Value, goal: &Capacity, seen: &Inventory) -
     });
     json::drop_nulls(&mut status);
     for field in ["capacity", "nodeInfo"] {
-        json::set(json::slot(template, "status"), field, json::get(&status, field).clone());
+        json::set(
+            json::slot(template, "status"),
+            field,
+            json::get(&status, field).clone(),
+        );
     }
     true
 }

@@ -91,13 +91,22 @@ api_types! {
 
 impl ControllerIdentitySpec {
     pub fn allows(&self, namespace: &str, labels: &BTreeMap<String, String>) -> bool {
-        let Some(AllowedNamespaces { list, selector }) = &self.allowed_namespaces else { return false };
+        let Some(AllowedNamespaces { list, selector }) = &self.allowed_namespaces else {
+            return false;
+        };
         let is_listed = list.iter().flatten().any(|name| name == namespace);
-        is_listed || if selector.is_empty() { list.is_none() } else { selector.matches(labels) }
+        is_listed
+            || if selector.is_empty() {
+                list.is_none()
+            } else {
+                selector.matches(labels)
+            }
     }
 
     pub fn needs_labels(&self) -> bool {
-        self.allowed_namespaces.as_ref().is_some_and(|allowed| !allowed.selector.is_empty())
+        self.allowed_namespaces
+            .as_ref()
+            .is_some_and(|allowed| !allowed.selector.is_empty())
     }
 }
 
@@ -107,8 +116,13 @@ impl Selector {
     }
 
     fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
-            && self.match_expressions.iter().all(|requirement| requirement.holds(labels) == Some(true))
+        self.match_labels
+            .iter()
+            .all(|(key, value)| labels.get(key) == Some(value))
+            && self
+                .match_expressions
+                .iter()
+                .all(|requirement| requirement.holds(labels) == Some(true))
     }
 }
 
@@ -142,14 +156,28 @@ mod tests {
             (json!({"list": []}), false),
             (json!({"list": ["a"]}), true),
             (json!({"list": ["b"]}), false),
-            (json!({"list": ["b"], "selector": {"matchLabels": {"team": "x"}}}), true),
+            (
+                json!({"list": ["b"], "selector": {"matchLabels": {"team": "x"}}}),
+                true,
+            ),
             (json!({"selector": {"matchLabels": {"team": "y"}}}), false),
-            (json!({"selector": {"matchExpressions": [{"key": "team", "operator": "NotIn", "values": ["y"]}]}}), true),
-            (json!({"selector": {"matchExpressions": [{"key": "team", "operator": "Like"}]}}), false),
+            (
+                json!({"selector": {"matchExpressions": [{"key": "team", "operator": "NotIn", "values": ["y"]}]}}),
+                true,
+            ),
+            (
+                json!({"selector": {"matchExpressions": [{"key": "team", "operator": "Like"}]}}),
+                false,
+            ),
         ];
         for (allowed, expected) in cases {
-            let spec: ControllerIdentitySpec = crate::json::parse(&json!({"allowedNamespaces": allowed})).unwrap();
-            assert_eq!(spec.allows("a", &[("team".into(), "x".into())].into()), expected, "{allowed}");
+            let spec: ControllerIdentitySpec =
+                crate::json::parse(&json!({"allowedNamespaces": allowed})).unwrap();
+            assert_eq!(
+                spec.allows("a", &[("team".into(), "x".into())].into()),
+                expected,
+                "{allowed}"
+            );
         }
     }
 }

@@ -22,71 +22,123 @@ pub(super) fn parsed<T: std::str::FromStr>(attributes: &Attributes, key: &str) -
 }
 
 impl Aws {
-    pub(super) async fn launch(&self, launch: &Launch, token: Option<String>) -> Result<Receipt, Error> {
+    pub(super) async fn launch(
+        &self,
+        launch: &Launch,
+        token: Option<String>,
+    ) -> Result<Receipt, Error> {
         let options = &launch.options;
         let user_data = match &launch.user_data {
             UserData::Bytes(bytes) => bytes.expose().to_vec(),
-            UserData::AroundSignedUrl { before, object, seconds, after } => {
-                [before.expose(), self.signed_url(object, *seconds).await?.as_bytes(), after.expose()].concat()
-            }
+            UserData::AroundSignedUrl {
+                before,
+                object,
+                seconds,
+                after,
+            } => [
+                before.expose(),
+                self.signed_url(object, *seconds).await?.as_bytes(),
+                after.expose(),
+            ]
+            .concat(),
         };
-        let root = options.root_volume.iter().map(|root| volume(root, &launch.root_device));
-        let volumes: Vec<_> = root.chain(options.volumes.iter().map(|it| volume(it, &it.device))).collect();
-        let made_interface = options.interfaces.is_empty().then_some(sdk::ResourceType::NetworkInterface);
-        let tagged = [sdk::ResourceType::Instance, sdk::ResourceType::Volume].into_iter().chain(made_interface);
-        let profile =
-            options.profile.as_ref().map(|name| sdk::IamInstanceProfileSpecification::builder().name(name).build());
-        let request = (self.ec2().run_instances().min_count(1).max_count(1).set_client_token(token))
-            .image_id(&launch.image)
-            .instance_type(options.instance_type.as_str().into())
-            .set_key_name(options.key_name.clone())
-            .set_iam_instance_profile(profile)
-            .set_user_data((!user_data.is_empty()).then(|| BASE64_STANDARD.encode(user_data)))
-            .set_network_interfaces(Some(interfaces(launch)))
-            .set_block_device_mappings((!volumes.is_empty()).then_some(volumes))
-            .set_tag_specifications(Some(tagged.map(|kind| on_creation(kind, &launch.tags)).collect()))
-            .set_metadata_options(metadata(&options.attributes))
-            .set_private_dns_name_options(dns(options))
-            .set_cpu_options(cpu(options))
-            .set_instance_market_options(market(&options.market))
-            .set_capacity_reservation_specification(reservation(options))
-            .set_placement(placement(launch));
+        let root = options
+            .root_volume
+            .iter()
+            .map(|root| volume(root, &launch.root_device));
+        let volumes: Vec<_> = root
+            .chain(options.volumes.iter().map(|it| volume(it, &it.device)))
+            .collect();
+        let made_interface = options
+            .interfaces
+            .is_empty()
+            .then_some(sdk::ResourceType::NetworkInterface);
+        let tagged = [sdk::ResourceType::Instance, sdk::ResourceType::Volume]
+            .into_iter()
+            .chain(made_interface);
+        let profile = options.profile.as_ref().map(|name| {
+            sdk::IamInstanceProfileSpecification::builder()
+                .name(name)
+                .build()
+        });
+        let request = (self
+            .ec2()
+            .run_instances()
+            .min_count(1)
+            .max_count(1)
+            .set_client_token(token))
+        .image_id(&launch.image)
+        .instance_type(options.instance_type.as_str().into())
+        .set_key_name(options.key_name.clone())
+        .set_iam_instance_profile(profile)
+        .set_user_data((!user_data.is_empty()).then(|| BASE64_STANDARD.encode(user_data)))
+        .set_network_interfaces(Some(interfaces(launch)))
+        .set_block_device_mappings((!volumes.is_empty()).then_some(volumes))
+        .set_tag_specifications(Some(
+            tagged.map(|kind| on_creation(kind, &launch.tags)).collect(),
+        ))
+        .set_metadata_options(metadata(&options.attributes))
+        .set_private_dns_name_options(dns(options))
+        .set_cpu_options(cpu(options))
+        .set_instance_market_options(market(&options.market))
+        .set_capacity_reservation_specification(reservation(options))
+        .set_placement(placement(launch));
         let reply = match send!(self, "ec2:RunInstances", request) {
             Err(error) if error.code == "IdempotentInstanceTerminated" => {
-                return Ok(Receipt { dead: true, ..Receipt::default() });
+                return Ok(Receipt {
+                    dead: true,
+                    ..Receipt::default()
+                });
             }
             reply => reply?,
         };
-        let instance = reply.instances.into_iter().flatten().find_map(compute::instance).ok_or_else(unnamed)?;
-        Ok(Receipt { id: Some(instance.id.raw), dead: instance.state.is_ending(), ..Receipt::default() })
+        let instance = reply
+            .instances
+            .into_iter()
+            .flatten()
+            .find_map(compute::instance)
+            .ok_or_else(unnamed)?;
+        Ok(Receipt {
+            id: Some(instance.id.raw),
+            dead: instance.state.is_ending(),
+            ..Receipt::default()
+        })
     }
 }
 
 fn interfaces(launch: &Launch) -> Vec<sdk::InstanceNetworkInterfaceSpecification> {
-    let (options, at) =
-        (&launch.options, |index| sdk::InstanceNetworkInterfaceSpecification::builder().device_index(index));
+    let (options, at) = (&launch.options, |index| {
+        sdk::InstanceNetworkInterfaceSpecification::builder().device_index(index)
+    });
     if !options.interfaces.is_empty() {
         return (0..)
             .zip(&options.interfaces)
             .map(|(index, id)| at(index).network_interface_id(id.to_string()).build())
             .collect();
     }
-    let made = (at(0).subnet_id(launch.subnet.to_string()).set_groups(strings(&launch.groups)))
-        .set_associate_public_ip_address(options.public_ip)
-        .set_interface_type(options.interface_type.clone())
-        .set_primary_ipv6(launch.primary_ipv6.then_some(true))
-        .set_ipv6_address_count(launch.primary_ipv6.then_some(1));
+    let made = (at(0)
+        .subnet_id(launch.subnet.to_string())
+        .set_groups(strings(&launch.groups)))
+    .set_associate_public_ip_address(options.public_ip)
+    .set_interface_type(options.interface_type.clone())
+    .set_primary_ipv6(launch.primary_ipv6.then_some(true))
+    .set_ipv6_address_count(launch.primary_ipv6.then_some(1));
     vec![made.build()]
 }
 
 fn volume(options: &VolumeOptions, device: &str) -> sdk::BlockDeviceMapping {
-    let ebs = (sdk::EbsBlockDevice::builder().delete_on_termination(true).volume_size(options.size))
-        .set_volume_type(word(options.kind.as_ref()))
-        .set_iops(options.iops)
-        .set_throughput(options.throughput)
-        .set_encrypted(options.encrypted)
-        .set_kms_key_id(options.key.clone());
-    sdk::BlockDeviceMapping::builder().device_name(device).ebs(ebs.build()).build()
+    let ebs = (sdk::EbsBlockDevice::builder()
+        .delete_on_termination(true)
+        .volume_size(options.size))
+    .set_volume_type(word(options.kind.as_ref()))
+    .set_iops(options.iops)
+    .set_throughput(options.throughput)
+    .set_encrypted(options.encrypted)
+    .set_kms_key_id(options.key.clone());
+    sdk::BlockDeviceMapping::builder()
+        .device_name(device)
+        .ebs(ebs.build())
+        .build()
 }
 
 /// A structure with nothing set is not sent.
@@ -128,16 +180,22 @@ fn market(market: &Market) -> Option<sdk::InstanceMarketOptionsRequest> {
             let spot = (sdk::SpotMarketOptions::builder().set_max_price(max_price.clone()))
                 .spot_instance_type(sdk::SpotInstanceType::OneTime)
                 .instance_interruption_behavior(sdk::InstanceInterruptionBehavior::Terminate);
-            Some(request.market_type(sdk::MarketType::Spot).spot_options(spot.build()).build())
+            Some(
+                request
+                    .market_type(sdk::MarketType::Spot)
+                    .spot_options(spot.build())
+                    .build(),
+            )
         }
     }
 }
 
 fn reservation(options: &InstanceOptions) -> Option<sdk::CapacityReservationSpecification> {
-    let target = options
-        .reservation
-        .as_ref()
-        .map(|id| sdk::CapacityReservationTarget::builder().capacity_reservation_id(id).build());
+    let target = options.reservation.as_ref().map(|id| {
+        sdk::CapacityReservationTarget::builder()
+            .capacity_reservation_id(id)
+            .build()
+    });
     let reservation = (sdk::CapacityReservationSpecification::builder())
         .set_capacity_reservation_target(target)
         .set_capacity_reservation_preference(word(options.reservation_preference.as_ref()));

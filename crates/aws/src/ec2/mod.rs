@@ -10,13 +10,23 @@ use aws_sdk_ec2::types::{ResourceType, Tag, TagSpecification};
 use slackwater_plan::value::Tags;
 
 fn tags_from(tags: Option<Vec<Tag>>) -> Tags {
-    tags.into_iter().flatten().filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default()))).collect()
+    tags.into_iter()
+        .flatten()
+        .filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default())))
+        .collect()
 }
 
 fn tags_to(tags: &Tags) -> Option<Vec<Tag>> {
-    Some(tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build()).collect())
+    Some(
+        tags.iter()
+            .map(|(key, value)| Tag::builder().key(key).value(value).build())
+            .collect(),
+    )
 }
 
 fn on_creation(kind: ResourceType, tags: &Tags) -> TagSpecification {
-    TagSpecification::builder().resource_type(kind).set_tags(tags_to(tags)).build()
+    TagSpecification::builder()
+        .resource_type(kind)
+        .set_tags(tags_to(tags))
+        .build()
 }

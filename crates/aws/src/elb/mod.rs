@@ -33,9 +33,15 @@ impl Aws {
         F: Future<Output = Result<Vec<(String, Tags)>, Error>>,
     {
         let mut wanted = all.answer(query);
-        let ids: Vec<_> = wanted.resources().map(|resource| resource.raw_id().to_string()).collect();
-        let replies =
-            futures::future::try_join_all(ids.chunks(TAGGED_PER_CALL).map(|ids| read_tags(ids.to_vec()))).await?;
+        let ids: Vec<_> = wanted
+            .resources()
+            .map(|resource| resource.raw_id().to_string())
+            .collect();
+        let replies = futures::future::try_join_all(
+            ids.chunks(TAGGED_PER_CALL)
+                .map(|ids| read_tags(ids.to_vec())),
+        )
+        .await?;
         let mut tags: BTreeMap<_, _> = replies.into_iter().flatten().collect();
         for id in ids {
             if let Some(slot) = wanted.tags_mut(&id.as_str().into()) {

@@ -43,8 +43,11 @@ struct Recollection {
 
 /// Returns when the object is gone or the controller stops.
 pub async fn look_after(context: &Context, key: &Key) {
-    let Watched::Ours(kind) = key.kind else { return };
-    let (mut recollection, mut retry, mut priority) = (None::<Recollection>, FIRST_RETRY, Priority::Urgent);
+    let Watched::Ours(kind) = key.kind else {
+        return;
+    };
+    let (mut recollection, mut retry, mut priority) =
+        (None::<Recollection>, FIRST_RETRY, Priority::Urgent);
     loop {
         let mut view = View::new(&context.store);
         let stored = view.own(key);
@@ -61,8 +64,15 @@ pub async fn look_after(context: &Context, key: &Key) {
         let recollection = recollection.get_or_insert_with(new);
 
         let filter = context.flags.watch_filter.as_str();
-        let next = if filter.is_empty() || json::label(&stored, keys::WATCH_FILTER) == Some(filter) {
-            let pass = Pass::new(context, key, Object::new(context, kind, stored), &mut view, recollection);
+        let next = if filter.is_empty() || json::label(&stored, keys::WATCH_FILTER) == Some(filter)
+        {
+            let pass = Pass::new(
+                context,
+                key,
+                Object::new(context, kind, stored),
+                &mut view,
+                recollection,
+            );
             let span = tracing::info_span!("reconcile", kind = kind.name(), object = %key);
             Box::pin(priority.scope(run(kind, pass)).instrument(span)).await
         } else {
@@ -75,13 +85,23 @@ pub async fn look_after(context: &Context, key: &Key) {
             Next::Never => (Duration::MAX, Priority::Urgent),
             // Our own writes hide what others do for a while, so look again once they no longer count.
             Next::Resync => (
-                recollection.memory.uncorrected_from().map_or(resync, |at| resync.min(at - Instant::now())),
+                recollection
+                    .memory
+                    .uncorrected_from()
+                    .map_or(resync, |at| resync.min(at - Instant::now())),
                 Priority::Routine,
             ),
-            Next::Retry => (retry.mul_f64(0.75 + fastrand::f64() / 2.0).min(resync), Priority::Urgent),
+            Next::Retry => (
+                retry.mul_f64(0.75 + fastrand::f64() / 2.0).min(resync),
+                Priority::Urgent,
+            ),
             Next::In(wait) => (wait, Priority::Urgent),
         };
-        retry = if matches!(next, Next::Retry) { LONGEST_RETRY.min(retry * 2) } else { FIRST_RETRY };
+        retry = if matches!(next, Next::Retry) {
+            LONGEST_RETRY.min(retry * 2)
+        } else {
+            FIRST_RETRY
+        };
         priority = tokio::select! {
             () = context.stop.cancelled() => return,
             () = view.outdated() => Priority::Urgent,
@@ -98,7 +118,10 @@ async fn run(kind: Kind, mut pass: Pass<'_>) -> Next {
     };
     result.unwrap_or_else(|error| {
         // Someone was quicker. The watch is about to bring their change.
-        if !error.downcast_ref().is_some_and(|error| has_status(error, 409) || has_status(error, 404)) {
+        if !error
+            .downcast_ref()
+            .is_some_and(|error| has_status(error, 409) || has_status(error, 404))
+        {
             tracing::warn!("{error:#}");
         }
         Next::Retry

@@ -11,8 +11,8 @@ use slackwater_api::conditions::{Conditions, Holdups, PAUSED, Verdict};
 use slackwater_api::json;
 use slackwater_aws::Session;
 use slackwater_engine::{Cause, End, Engine, Event, Failure, Observation, Outcome, Run};
-use slackwater_plan::write::Write;
-use slackwater_plan::{Area, Change, Goal, Notice, Operation, Plan};
+use slackwater_plan::model::Kind;
+use slackwater_plan::{Area, Change, Goal, Notice, Plan};
 
 use super::{Next, Recollection};
 use crate::context::Context;
@@ -57,9 +57,16 @@ impl<'a> Pass<'a> {
     }
 
     pub fn conditions(&mut self) -> Conditions<'_> {
-        let is_new = self.object.wanted.get("status").is_none_or(|status| status.get("ready").is_none());
+        let is_new = self
+            .object
+            .wanted
+            .get("status")
+            .is_none_or(|status| status.get("ready").is_none());
         self.now = progress::now();
-        let mut conditions = Conditions { object: &mut self.object.wanted, now: &self.now };
+        let mut conditions = Conditions {
+            object: &mut self.object.wanted,
+            now: &self.now,
+        };
         if is_new {
             conditions.set_ready(false);
         }
@@ -80,7 +87,14 @@ impl<'a> Pass<'a> {
     /// Sets the condition, and says whether the object is paused.
     pub async fn heed_pause(&mut self, cluster: &Value) -> Result<bool> {
         let is_paused = json::is_paused(&self.object.wanted, cluster);
-        self.conditions().set(PAUSED, if is_paused { Verdict::Is("Paused") } else { Verdict::Not("NotPaused") });
+        self.conditions().set(
+            PAUSED,
+            if is_paused {
+                Verdict::Is("Paused")
+            } else {
+                Verdict::Not("NotPaused")
+            },
+        );
         if is_paused {
             self.object.save_status().await?;
         }
@@ -100,7 +114,10 @@ impl<'a> Pass<'a> {
 
     /// Whether an input has changed or the controller is stopping.
     pub fn is_interrupted(&self) -> bool {
-        self.context.stop.is_cancelled() || tokio::task::unconstrained(self.view.outdated()).now_or_never().is_some()
+        self.context.stop.is_cancelled()
+            || tokio::task::unconstrained(self.view.outdated())
+                .now_or_never()
+                .is_some()
     }
 
     /// Once for each message.
@@ -112,13 +129,22 @@ impl<'a> Pass<'a> {
         }
         if told.insert(message.to_owned()) {
             tracing::warn!(reason, "{}", message.escape_debug());
-            self.context.events.publish(&self.regarding, true, reason, message);
+            self.context
+                .events
+                .publish(&self.regarding, true, reason, message);
         }
     }
 
     pub async fn sign_in(&mut self, aws_cluster: &Value) -> Result<Session, Refusal> {
-        let identity = self.context.identities.resolve(self.view, aws_cluster).await?;
-        let session = self.context.sessions.get(json::text(aws_cluster, "spec.region"), &identity);
+        let identity = self
+            .context
+            .identities
+            .resolve(self.view, aws_cluster)
+            .await?;
+        let session = self
+            .context
+            .sessions
+            .get(json::text(aws_cluster, "spec.region"), &identity);
         let session = self.object.shelved(Box::pin(session)).await;
         session.map_err(|error| Refusal::of_credentials(format!("cannot sign in to AWS: {error}")))
     }
@@ -129,7 +155,10 @@ impl<'a> Pass<'a> {
         session: &Session,
         goal: &dyn Goal,
     ) -> Option<Result<(Observation, Plan), Failure>> {
-        let engine = Engine { cloud: &session.cloud, memory: &self.recollection.memory };
+        let engine = Engine {
+            cloud: &session.cloud,
+            memory: &self.recollection.memory,
+        };
         let observing = async {
             tokio::select! {
                 observed = engine.observe(goal) => Some(observed),
@@ -146,17 +175,28 @@ impl<'a> Pass<'a> {
     }
 
     fn take_note_of(&mut self, plan: &Plan) {
-        self.context.metrics.set_pending(self.key, plan.writes().count());
+        self.context
+            .metrics
+            .set_pending(self.key, plan.writes().count());
         if plan.is_settled() {
             self.context.metrics.succeeded(self.key);
         }
-        for notice in plan.notices.iter().filter(|notice| matches!(notice, Notice::Warning(_))) {
+        for notice in plan
+            .notices
+            .iter()
+            .filter(|notice| matches!(notice, Notice::Warning(_)))
+        {
             self.warn("PlanWarning", notice.text());
         }
         if self.context.flags.observe_only {
-            let writes = plan.steps.iter().filter(|step| step.change() != Change::Wait);
+            let writes = plan
+                .steps
+                .iter()
+                .filter(|step| step.change() != Change::Wait);
             writes.for_each(|step| tracing::info!("pending: {}", step.title().escape_debug()));
-            plan.problem.iter().for_each(|problem| self.warn("Refused", &problem.message));
+            plan.problem
+                .iter()
+                .for_each(|problem| self.warn("Refused", &problem.message));
         }
     }
 
@@ -168,8 +208,11 @@ impl<'a> Pass<'a> {
         first: Observation,
         show: impl Fn(&mut Conditions, &Holdups),
     ) -> (Outcome, Holdups) {
-        let (context, regarding, is_machine) =
-            (self.context, &self.regarding, json::text(&self.object.wanted, "kind") == "AWSMachine");
+        let (context, regarding, is_machine) = (
+            self.context,
+            &self.regarding,
+            json::text(&self.object.wanted, "kind") == "AWSMachine",
+        );
         let (progress, stop) = (Mutex::new(Progress::default()), context.stop.child_token());
         let progress = || progress.lock().unwrap_or_else(PoisonError::into_inner);
         let failed = Mutex::new(Vec::new());
@@ -184,7 +227,10 @@ impl<'a> Pass<'a> {
                         &format!("Successful{}", events::deed(step)),
                         &step.title(),
                     );
-                    if is_machine && matches!(step.operation, Operation::Write(Write::Launch(_))) {
+                    if is_machine
+                        && step.change() == Change::Create
+                        && step.subject.handle.kind == Kind::Instance
+                    {
                         stop.cancel();
                     }
                 }
@@ -203,9 +249,15 @@ impl<'a> Pass<'a> {
             keeps_record: true,
             on_event: &on_event,
         };
-        let engine = Engine { cloud: &session.cloud, memory: &self.recollection.memory };
-        let (outdated, object, done) =
-            (self.view.outdated(), &mut self.object, tokio_util::sync::CancellationToken::new());
+        let engine = Engine {
+            cloud: &session.cloud,
+            memory: &self.recollection.memory,
+        };
+        let (outdated, object, done) = (
+            self.view.outdated(),
+            &mut self.object,
+            tokio_util::sync::CancellationToken::new(),
+        );
         let work = async {
             let mut converging = Box::pin(engine.converge(goal, Some(first), &run));
             let outcome = tokio::select! {
@@ -219,10 +271,20 @@ impl<'a> Pass<'a> {
             outcome
         };
         let report = async {
-            while done.run_until_cancelled(tokio::time::sleep(NEWS)).await.is_some() {
+            while done
+                .run_until_cancelled(tokio::time::sleep(NEWS))
+                .await
+                .is_some()
+            {
                 let holdups = progress().holdups();
                 if !holdups.is_empty() {
-                    show(&mut Conditions { object: &mut object.wanted, now: &progress::now() }, &holdups);
+                    show(
+                        &mut Conditions {
+                            object: &mut object.wanted,
+                            now: &progress::now(),
+                        },
+                        &holdups,
+                    );
                     // The next attempt, or the end of the run, makes up for it.
                     let _ = Box::pin(object.save_status()).await;
                 }
@@ -230,7 +292,14 @@ impl<'a> Pass<'a> {
         };
         let (outcome, ()) = tokio::join!(work, report);
 
-        progress().conclude(&outcome.end, if is_machine { Area::Instance } else { Area::Vpc });
+        progress().conclude(
+            &outcome.end,
+            if is_machine {
+                Area::Instance
+            } else {
+                Area::Vpc
+            },
+        );
         let holdups = progress().holdups();
         for (reason, message) in failed.into_inner().unwrap_or_else(PoisonError::into_inner) {
             self.warn(&reason, &message);
@@ -241,10 +310,18 @@ impl<'a> Pass<'a> {
 
     fn conclude(&mut self, outcome: &Outcome) {
         self.take_note_of(&outcome.plan);
-        let failures = if let End::Failed(failures) = &outcome.end { failures.as_slice() } else { &[] };
-        self.context
-            .metrics
-            .set_flapping(self.key, failures.iter().filter(|it| matches!(it.cause, Cause::Flapping { .. })).count());
+        let failures = if let End::Failed(failures) = &outcome.end {
+            failures.as_slice()
+        } else {
+            &[]
+        };
+        self.context.metrics.set_flapping(
+            self.key,
+            failures
+                .iter()
+                .filter(|it| matches!(it.cause, Cause::Flapping { .. }))
+                .count(),
+        );
         if let End::Refused(problem) = &outcome.end {
             self.warn("Refused", &problem.message);
         }

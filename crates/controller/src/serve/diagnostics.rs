@@ -30,10 +30,17 @@ async fn authorise(client: Client, headers: &HeaderMap) -> Result<(), StatusCode
     fn broken<E>(_: E) -> StatusCode {
         StatusCode::INTERNAL_SERVER_ERROR
     }
-    let token = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+    let token = headers
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
     let review: TokenReview =
-        serde_json::from_value(json!({"spec": {"token": token.ok_or(StatusCode::UNAUTHORIZED)?}})).map_err(broken)?;
-    let status = Api::all(client.clone()).create(&PostParams::default(), &review).await.map_err(broken)?.status;
+        serde_json::from_value(json!({"spec": {"token": token.ok_or(StatusCode::UNAUTHORIZED)?}}))
+            .map_err(broken)?;
+    let status = Api::all(client.clone())
+        .create(&PostParams::default(), &review)
+        .await
+        .map_err(broken)?
+        .status;
     let user = status
         .filter(|status| status.authenticated == Some(true))
         .and_then(|status| status.user)
@@ -41,7 +48,15 @@ async fn authorise(client: Client, headers: &HeaderMap) -> Result<(), StatusCode
 
     let wish = json!({"path": "/metrics", "verb": "get"});
     let spec = json!({"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra, "nonResourceAttributes": wish});
-    let review: SubjectAccessReview = serde_json::from_value(json!({"spec": spec})).map_err(broken)?;
-    let status = Api::all(client).create(&PostParams::default(), &review).await.map_err(broken)?.status;
-    status.filter(|status| status.allowed).map(drop).ok_or(StatusCode::FORBIDDEN)
+    let review: SubjectAccessReview =
+        serde_json::from_value(json!({"spec": spec})).map_err(broken)?;
+    let status = Api::all(client)
+        .create(&PostParams::default(), &review)
+        .await
+        .map_err(broken)?
+        .status;
+    status
+        .filter(|status| status.allowed)
+        .map(drop)
+        .ok_or(StatusCode::FORBIDDEN)
 }

@@ -23,23 +23,49 @@ pub async fn start(flags: &Flags, client: &kube::Client, metrics: &Arc<Metrics>)
             format!("{}:{}", flags.webhook_host, flags.webhook_port),
             Certificate::Files(flags.webhook_cert_dir.clone()),
         );
-        serve(&address, Some(certificate), flags, webhooks::router(flags.aws.feature_gates.clone())).await?;
+        serve(
+            &address,
+            Some(certificate),
+            flags,
+            webhooks::router(flags.aws.feature_gates.clone()),
+        )
+        .await?;
     }
-    let (certificate, judge) =
-        if flags.insecure_diagnostics { (None, None) } else { (Some(Certificate::SelfSigned), Some(client.clone())) };
-    serve(&flags.diagnostics_address, certificate, flags, diagnostics::router(metrics.clone(), judge)).await?;
-    let probes = Router::new().route("/healthz", get("ok")).route("/readyz", get("ok"));
+    let (certificate, judge) = if flags.insecure_diagnostics {
+        (None, None)
+    } else {
+        (Some(Certificate::SelfSigned), Some(client.clone()))
+    };
+    serve(
+        &flags.diagnostics_address,
+        certificate,
+        flags,
+        diagnostics::router(metrics.clone(), judge),
+    )
+    .await?;
+    let probes = Router::new()
+        .route("/healthz", get("ok"))
+        .route("/readyz", get("ok"));
     serve(&flags.health_addr, None, flags, probes).await
 }
 
-async fn serve(address: &str, certificate: Option<Certificate>, flags: &Flags, router: Router) -> Result<()> {
+async fn serve(
+    address: &str,
+    certificate: Option<Certificate>,
+    flags: &Flags,
+    router: Router,
+) -> Result<()> {
     let cannot = || format!("cannot listen on {address}");
-    let Some(addresses) = listen_addresses(address).with_context(cannot)? else { return Ok(()) };
-    let listener = TcpListener::bind(addresses.as_slice()).await.with_context(cannot)?;
+    let Some(addresses) = listen_addresses(address).with_context(cannot)? else {
+        return Ok(());
+    };
+    let listener = TcpListener::bind(addresses.as_slice())
+        .await
+        .with_context(cannot)?;
     match certificate {
-        Some(certificate) => {
-            tokio::spawn(axum::serve(TlsListener::start(listener, certificate, flags)?, router).into_future())
-        }
+        Some(certificate) => tokio::spawn(
+            axum::serve(TlsListener::start(listener, certificate, flags)?, router).into_future(),
+        ),
         None => tokio::spawn(axum::serve(listener, router).into_future()),
     };
     Ok(())

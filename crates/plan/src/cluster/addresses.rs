@@ -16,12 +16,19 @@ pub(super) fn obtain(
     role: &str,
     reserved: &[Id<Address>],
 ) -> Id<Address> {
-    let fits = |address: &&Address| names::has(&address.tags, names::ROLE, role) && !reserved.contains(&address.id);
+    let fits = |address: &&Address| {
+        names::has(&address.tags, names::ROLE, role) && !reserved.contains(&address.id)
+    };
     if let Some(address) = free(&draft.world, intent).find(fits) {
         return address.id.clone();
     }
     let after = draft.gate_of(&layout.vpc);
-    allocate(draft, intent.network.address_pool.as_ref(), tags(intent, role), after)
+    allocate(
+        draft,
+        intent.network.address_pool.as_ref(),
+        tags(intent, role),
+        after,
+    )
 }
 
 /// A pool that may fall back is tried like an optional permission: once it is refused, the next plan goes without.
@@ -32,9 +39,20 @@ pub(crate) fn allocate(
     after: Option<StepId>,
 ) -> Id<Address> {
     let permission = |pool: &str| format!("an address from pool {pool}");
-    let pool = pool.filter(|pool| !(pool.fall_back && draft.snapshot.denied.contains(&permission(&pool.id))));
-    let step = draft.write(Write::AllocateAddress { pool: pool.map(|pool| pool.id.clone()), tags }, after);
-    draft.amend(step, |step| step.optional = pool.filter(|pool| pool.fall_back).map(|pool| permission(&pool.id)));
+    let pool = pool
+        .filter(|pool| !(pool.fall_back && draft.snapshot.denied.contains(&permission(&pool.id))));
+    let step = draft.write(
+        Write::AllocateAddress {
+            pool: pool.map(|pool| pool.id.clone()),
+            tags,
+        },
+        after,
+    );
+    draft.amend(step, |step| {
+        step.optional = pool
+            .filter(|pool| pool.fall_back)
+            .map(|pool| permission(&pool.id))
+    });
     step.id()
 }
 
@@ -47,12 +65,23 @@ pub(super) fn release_surplus(draft: &mut Draft, intent: &ClusterIntent, layout:
             || intent.network.address_pool.is_some() && our_role(address) == Some(role::API_ADDRESS)
     };
     // A released address goes to a stranger, so no rule may still let it in.
-    let after = [Area::NatGateways, Area::SecurityGroups].map(|area| draft.steps_in(area)).concat();
-    let surplus: Vec<_> = free(&draft.world, intent).filter(could_be_ours).cloned().collect();
+    let after = [Area::NatGateways, Area::SecurityGroups]
+        .map(|area| draft.steps_in(area))
+        .concat();
+    let surplus: Vec<_> = free(&draft.world, intent)
+        .filter(could_be_ours)
+        .cloned()
+        .collect();
     for address in &surplus {
         draft.delete(address, after.clone());
     }
-    let kept: Vec<_> = draft.world.addresses.iter().filter(|address| intent.owns(*address)).cloned().collect();
+    let kept: Vec<_> = draft
+        .world
+        .addresses
+        .iter()
+        .filter(|address| intent.owns(*address))
+        .cloned()
+        .collect();
     for address in kept.iter().filter(could_be_ours) {
         if let Some(role) = our_role(address) {
             intent.retag(draft, address, &tags(intent, role));
@@ -64,15 +93,26 @@ fn free<'a>(world: &'a Inventory, intent: &'a ClusterIntent) -> impl Iterator<It
     // A pending gateway or load balancer does not show on its address yet.
     let claimed = |address: &Address| {
         let holds = |nat: &NatGateway| nat.phase.is_live() || nat.phase == Phase::Deleting;
-        world.nat_gateways.iter().any(|nat| holds(nat) && nat.address.as_ref() == Some(&address.id))
-            || world.balancers.iter().any(|balancer| balancer.addresses.values().any(|id| *id == address.id))
+        world
+            .nat_gateways
+            .iter()
+            .any(|nat| holds(nat) && nat.address.as_ref() == Some(&address.id))
+            || world
+                .balancers
+                .iter()
+                .any(|balancer| balancer.addresses.values().any(|id| *id == address.id))
     };
-    world.addresses.iter().filter(move |it| intent.owns(*it) && our_role(it).is_some() && !it.in_use && !claimed(it))
+    world
+        .addresses
+        .iter()
+        .filter(move |it| intent.owns(*it) && our_role(it).is_some() && !it.in_use && !claimed(it))
 }
 
 /// Machines have addresses too, and look after their own.
 fn our_role(address: &Address) -> Option<&'static str> {
-    [role::COMMON, role::API_ADDRESS].into_iter().find(|role| names::has(&address.tags, names::ROLE, role))
+    [role::COMMON, role::API_ADDRESS]
+        .into_iter()
+        .find(|role| names::has(&address.tags, names::ROLE, role))
 }
 
 fn tags(intent: &ClusterIntent, role: &str) -> Tags {

@@ -15,15 +15,35 @@ use crate::write::Write;
 
 /// The bucket that the spec names, and the one that the object records.
 fn names(intent: &ClusterIntent) -> BTreeSet<&str> {
-    let recorded = intent.tag_record.bucket.iter().map(|record| record.name.as_str());
-    intent.bucket.iter().map(|bucket| bucket.name.as_str()).chain(recorded).collect()
+    let recorded = intent
+        .tag_record
+        .bucket
+        .iter()
+        .map(|record| record.name.as_str());
+    intent
+        .bucket
+        .iter()
+        .map(|bucket| bucket.name.as_str())
+        .chain(recorded)
+        .collect()
 }
 
 pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
-    let mut queries: Vec<_> =
-        names(intent).into_iter().map(|name| Query::list(Kind::Bucket, [Key::Id(name.into())])).collect();
-    queries.extend(intent.bucket.as_ref().map(|_| Query::list(Kind::Account, [Key::All])));
-    queries.extend(seen.buckets.iter().map(|bucket| Query::Attributes(bucket.handle())));
+    let mut queries: Vec<_> = names(intent)
+        .into_iter()
+        .map(|name| Query::list(Kind::Bucket, [Key::Id(name.into())]))
+        .collect();
+    queries.extend(
+        intent
+            .bucket
+            .as_ref()
+            .map(|_| Query::list(Kind::Account, [Key::All])),
+    );
+    queries.extend(
+        seen.buckets
+            .iter()
+            .map(|bucket| Query::Attributes(bucket.handle())),
+    );
     queries
 }
 
@@ -33,15 +53,32 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     }
     remove(draft, intent, intent.bucket.as_ref());
     let Some(wanted) = &intent.bucket else { return };
-    let on = Handle { kind: Kind::Bucket, id: wanted.name.as_str().into() };
-    let created =
-        draft.world.find(&on.id).is_none().then(|| draft.write(Write::CreateBucket(Id::new(&wanted.name)), []));
-    created.into_iter().for_each(|step| draft.gate(on.id.clone(), step));
+    let on = Handle {
+        kind: Kind::Bucket,
+        id: wanted.name.as_str().into(),
+    };
+    let created = draft
+        .world
+        .find(&on.id)
+        .is_none()
+        .then(|| draft.write(Write::CreateBucket(Id::new(&wanted.name)), []));
+    created
+        .into_iter()
+        .for_each(|step| draft.gate(on.id.clone(), step));
     if !is_ours(draft, intent, &on) {
-        return draft.keep(format!("bucket {}, which is borrowed, with its own policy", wanted.name));
+        return draft.keep(format!(
+            "bucket {}, which is borrowed, with its own policy",
+            wanted.name
+        ));
     }
 
-    let Some(account) = draft.world.accounts.iter().next().map(|account| account.id.to_string()) else {
+    let Some(account) = draft
+        .world
+        .accounts
+        .iter()
+        .next()
+        .map(|account| account.id.to_string())
+    else {
         return draft.plan_again();
     };
     let current = draft.world.attributes_of(&on.id).cloned();
@@ -63,13 +100,21 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     tags.extend(intent.bucket_tags());
     // The tags go first: a bucket with a policy and no tags is someone else's.
     let mut last = None;
-    for (key, value) in
-        [(TAGS, json!(tags).to_string()), (POLICY, canonical_policy(&policy(wanted, &account)).to_string())]
-    {
+    for (key, value) in [
+        (TAGS, json!(tags).to_string()),
+        (
+            POLICY,
+            canonical_policy(&policy(wanted, &account)).to_string(),
+        ),
+    ] {
         if current.get(key) != Some(&value) {
-            last = Some(
-                draft.write(Write::SetAttributes { on: on.clone(), attributes: [(key.into(), value)].into() }, last),
-            );
+            last = Some(draft.write(
+                Write::SetAttributes {
+                    on: on.clone(),
+                    attributes: [(key.into(), value)].into(),
+                },
+                last,
+            ));
         }
     }
 }
@@ -77,7 +122,9 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
 /// Deletes the cluster's buckets other than `wanted`.
 pub(super) fn remove(draft: &mut Draft, intent: &ClusterIntent, wanted: Option<&BucketIntent>) {
     draft.area = Area::Bucket;
-    let unwanted = names(intent).into_iter().filter(|name| wanted.is_none_or(|wanted| wanted.name != *name));
+    let unwanted = names(intent)
+        .into_iter()
+        .filter(|name| wanted.is_none_or(|wanted| wanted.name != *name));
     for bucket in unwanted.filter_map(|name| draft.snapshot.inventory.buckets.get(&Id::new(name))) {
         match (is_ours(draft, intent, &bucket.handle()), bucket.empty) {
             (true, true) => drop(draft.delete(bucket, [])),
@@ -89,15 +136,21 @@ pub(super) fn remove(draft: &mut Draft, intent: &ClusterIntent, wanted: Option<&
 
 /// A bucket is born without tags, so a bare one counts as ours. So does one whose tags we may not read, as in CAPA.
 fn is_ours(draft: &Draft, intent: &ClusterIntent, bucket: &Handle) -> bool {
-    draft.world.attributes_of(&bucket.id).is_none_or(|attributes| {
-        let tags = tags_in(attributes);
-        names::is_owned_by(&tags, &intent.name)
-            || tags.is_empty() && attributes.get(POLICY).is_none_or(String::is_empty)
-    })
+    draft
+        .world
+        .attributes_of(&bucket.id)
+        .is_none_or(|attributes| {
+            let tags = tags_in(attributes);
+            names::is_owned_by(&tags, &intent.name)
+                || tags.is_empty() && attributes.get(POLICY).is_none_or(String::is_empty)
+        })
 }
 
 fn tags_in(attributes: &Attributes) -> Tags {
-    attributes.get(TAGS).and_then(|tags| serde_json::from_str(tags).ok()).unwrap_or_default()
+    attributes
+        .get(TAGS)
+        .and_then(|tags| serde_json::from_str(tags).ok())
+        .unwrap_or_default()
 }
 
 impl ClusterIntent {
@@ -113,12 +166,16 @@ impl ClusterIntent {
 
     /// Changes whenever the bucket's policy or tags should.
     pub fn bucket_settings(&self) -> Option<String> {
-        Some(names::digest(json!([policy(self.bucket.as_ref()?, ""), self.bucket_tags()]).to_string()))
+        Some(names::digest(
+            json!([policy(self.bucket.as_ref()?, ""), self.bucket_tags()]).to_string(),
+        ))
     }
 }
 
 fn policy(bucket: &BucketIntent, account: &str) -> Value {
-    let BucketIntent { name, partition, .. } = bucket;
+    let BucketIntent {
+        name, partition, ..
+    } = bucket;
     let objects = |path: &str| format!("arn:{partition}:s3:::{name}/{path}");
     let only_tls = json!({
         "Effect": "Deny",
@@ -131,24 +188,38 @@ fn policy(bucket: &BucketIntent, account: &str) -> Value {
         let principal = json!({"AWS": format!("arn:{partition}:iam::{account}:role/{role}")});
         json!({"Effect": "Allow", "Principal": principal, "Action": "s3:GetObject", "Resource": objects(&format!("{folder}/*"))})
     };
-    let statements: Vec<_> = [only_tls].into_iter().chain(bucket.readers.iter().map(allow)).collect();
+    let statements: Vec<_> = [only_tls]
+        .into_iter()
+        .chain(bucket.readers.iter().map(allow))
+        .collect();
     json!({"Version": "2012-10-17", "Statement": statements})
 }
 
 fn endpoint(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     draft.area = Area::Endpoints;
-    let is_for_s3 = |endpoint: &&Endpoint| endpoint.service.ends_with(".s3") && endpoint.phase.is_live();
-    let existing =
-        draft.snapshot.inventory.endpoints.under(&layout.vpc).filter(is_for_s3).min_by_key(|it| !intent.owns(*it));
+    let is_for_s3 =
+        |endpoint: &&Endpoint| endpoint.service.ends_with(".s3") && endpoint.phase.is_live();
+    let existing = draft
+        .snapshot
+        .inventory
+        .endpoints
+        .under(&layout.vpc)
+        .filter(is_for_s3)
+        .min_by_key(|it| !intent.owns(*it));
     let Some(bucket) = &intent.bucket else {
         if let Some(unwanted) = existing.filter(|it| intent.owns(*it)) {
             draft.delete(unwanted, []);
         }
         return;
     };
-    let tables = layout.subnets.iter().filter_map(|subnet| draft.world.route_table_of(&subnet.id));
-    let tables: BTreeSet<_> =
-        tables.filter(|table| intent.owns_within_vpc(*table)).map(|table| table.id.clone()).collect();
+    let tables = layout
+        .subnets
+        .iter()
+        .filter_map(|subnet| draft.world.route_table_of(&subnet.id));
+    let tables: BTreeSet<_> = tables
+        .filter(|table| intent.owns_within_vpc(*table))
+        .map(|table| table.id.clone())
+        .collect();
     let tags = intent.nameless_tags(role::COMMON);
     let id = match existing {
         Some(other) if !intent.owns_within_vpc(other) => return draft.keep(draft.mention(other)),
@@ -158,12 +229,27 @@ fn endpoint(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
         }
         None => {
             let service = format!("com.amazonaws.{}.s3", bucket.region);
-            draft.create(Write::CreateEndpoint { vpc: layout.vpc.clone(), service, tags }, [])
+            draft.create(
+                Write::CreateEndpoint {
+                    vpc: layout.vpc.clone(),
+                    service,
+                    tags,
+                },
+                [],
+            )
         }
     };
-    let missing = tables.into_iter().filter(|table| existing.is_none_or(|it| !it.route_tables.contains(table)));
+    let missing = tables
+        .into_iter()
+        .filter(|table| existing.is_none_or(|it| !it.route_tables.contains(table)));
     let tables: Vec<_> = missing.collect();
     if !tables.is_empty() {
-        draft.write(Write::RouteToEndpoint { endpoint: id, tables }, []);
+        draft.write(
+            Write::RouteToEndpoint {
+                endpoint: id,
+                tables,
+            },
+            [],
+        );
     }
 }

@@ -9,11 +9,24 @@ use crate::value::{Id, Tags};
 use crate::write::Write;
 
 pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layout) {
-    let has_wavelength = layout.subnets.iter().any(|subnet| subnet.public && subnet.zone_kind == ZoneKind::Wavelength);
+    let has_wavelength = layout
+        .subnets
+        .iter()
+        .any(|subnet| subnet.public && subnet.zone_kind == ZoneKind::Wavelength);
     let gateways = [
         (GatewayKind::Internet, Area::InternetGateway, "igw", true),
-        (GatewayKind::EgressOnly, Area::EgressOnlyGateway, "eigw", layout.ipv6.is_some()),
-        (GatewayKind::Carrier, Area::CarrierGateway, "igw", has_wavelength),
+        (
+            GatewayKind::EgressOnly,
+            Area::EgressOnlyGateway,
+            "eigw",
+            layout.ipv6.is_some(),
+        ),
+        (
+            GatewayKind::Carrier,
+            Area::CarrierGateway,
+            "igw",
+            has_wavelength,
+        ),
     ];
     for (kind, area, suffix, _) in gateways.into_iter().filter(|(.., wanted)| *wanted) {
         draft.area = area;
@@ -23,11 +36,24 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layou
     }
 }
 
-fn ensure(draft: &mut Draft, intent: &ClusterIntent, vpc: &Id<Vpc>, kind: GatewayKind, tags: &Tags) -> Id<Gateway> {
+fn ensure(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    vpc: &Id<Vpc>,
+    kind: GatewayKind,
+    tags: &Tags,
+) -> Id<Gateway> {
     let seen = &draft.snapshot.inventory;
     // Left by a crash between creating and attaching.
-    let mut loose = seen.gateways.iter().filter(|it| it.kind == kind && it.vpc.is_none() && intent.owns(*it));
-    let existing = seen.gateways.under(vpc).find(|it| it.kind == kind).or_else(|| loose.next());
+    let mut loose = seen
+        .gateways
+        .iter()
+        .filter(|it| it.kind == kind && it.vpc.is_none() && intent.owns(*it));
+    let existing = seen
+        .gateways
+        .under(vpc)
+        .find(|it| it.kind == kind)
+        .or_else(|| loose.next());
     let gateway = match existing {
         Some(gateway) => {
             if intent.owns_within_vpc(gateway) {
@@ -37,11 +63,24 @@ fn ensure(draft: &mut Draft, intent: &ClusterIntent, vpc: &Id<Vpc>, kind: Gatewa
         }
         None => {
             let born_in = (kind != GatewayKind::Internet).then(|| vpc.clone());
-            draft.create(Write::CreateGateway { kind, vpc: born_in, tags: tags.clone() }, draft.gate_of(vpc))
+            draft.create(
+                Write::CreateGateway {
+                    kind,
+                    vpc: born_in,
+                    tags: tags.clone(),
+                },
+                draft.gate_of(vpc),
+            )
         }
     };
     if kind == GatewayKind::Internet && existing.is_none_or(|gateway| gateway.vpc.is_none()) {
-        let attached = draft.write(Write::AttachGateway { gateway: gateway.clone(), vpc: vpc.clone() }, []);
+        let attached = draft.write(
+            Write::AttachGateway {
+                gateway: gateway.clone(),
+                vpc: vpc.clone(),
+            },
+            [],
+        );
         draft.gate(gateway.raw.clone(), attached);
     }
     for surplus in loose {

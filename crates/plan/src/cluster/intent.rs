@@ -46,8 +46,15 @@ pub struct NetworkIntent {
 
 #[derive(Clone, Debug, Hash)]
 pub enum RangeIntent {
-    Given { cidr: Cidr, pool: Option<String> },
-    Ipam { id: Option<String>, name: Option<String>, length: u8 },
+    Given {
+        cidr: Cidr,
+        pool: Option<String>,
+    },
+    Ipam {
+        id: Option<String>,
+        name: Option<String>,
+        length: u8,
+    },
     Amazon,
 }
 
@@ -166,7 +173,10 @@ impl ClusterIntent {
     pub(crate) fn tags_for(&self, name: &str, role: &str) -> Tags {
         let mut tags = Tags::from([(names::NAME.into(), name.into())]);
         tags.extend(self.tags.clone());
-        tags.extend([(names::owner_key(&self.name), names::OWNED.into()), (names::ROLE.into(), role.into())]);
+        tags.extend([
+            (names::owner_key(&self.name), names::OWNED.into()),
+            (names::ROLE.into(), role.into()),
+        ]);
         tags
     }
 
@@ -184,7 +194,8 @@ impl ClusterIntent {
     /// In a VPC that the cluster owns, a resource that lost its owner tag is still known by its role.
     pub(crate) fn owns_within_vpc(&self, resource: &dyn Resource) -> bool {
         let tags = resource.tags();
-        self.owns(resource) || tags.contains_key(names::ROLE) && names::owners(tags).next().is_none()
+        self.owns(resource)
+            || tags.contains_key(names::ROLE) && names::owners(tags).next().is_none()
     }
 
     pub(crate) fn retag(&self, draft: &mut Draft, resource: &dyn Resource, tags: &Tags) {
@@ -195,10 +206,20 @@ impl ClusterIntent {
     pub fn tags_claimed(&self, plan: &Plan) -> TagRecord {
         let mut record = self.tags_set();
         record.extend(&self.tag_record);
-        for step in plan.steps.iter().filter(|step| step.optional.as_deref() == Some(subnets::TAG_BORROWED)) {
+        for step in plan
+            .steps
+            .iter()
+            .filter(|step| step.optional.as_deref() == Some(subnets::TAG_BORROWED))
+        {
             if let Operation::Write(Write::Tag { on, tags }) = &step.operation {
-                let keys = tags.keys().filter(|key| **key != names::cloud_key(&self.name));
-                record.borrowed.entry(on.id.to_string()).or_default().extend(keys.cloned());
+                let keys = tags
+                    .keys()
+                    .filter(|key| **key != names::cloud_key(&self.name));
+                record
+                    .borrowed
+                    .entry(on.id.to_string())
+                    .or_default()
+                    .extend(keys.cloned());
             }
         }
         record.borrowed.retain(|_, keys| !keys.is_empty());
@@ -208,19 +229,47 @@ impl ClusterIntent {
     /// What the object records after a pass that settled. A dropped tag is forgotten only once no read can miss it.
     pub fn tags_settled(&self, past_lag: bool) -> TagRecord {
         let set = self.tags_set();
-        if past_lag { set } else { TagRecord { bucket: set.bucket, ..self.tag_record.clone() } }
+        if past_lag {
+            set
+        } else {
+            TagRecord {
+                bucket: set.bucket,
+                ..self.tag_record.clone()
+            }
+        }
     }
 
     /// What the object records once AWS matches it.
     pub fn tags_set(&self) -> TagRecord {
-        let keys = |tags: &Tags| tags.keys().filter(|key| *key != names::NAME).cloned().collect();
-        let subnets = self.network.subnets.iter().map(|subnet| (subnet.key.clone(), keys(&subnet.tags)));
+        let keys = |tags: &Tags| {
+            tags.keys()
+                .filter(|key| *key != names::NAME)
+                .cloned()
+                .collect()
+        };
+        let subnets = self
+            .network
+            .subnets
+            .iter()
+            .map(|subnet| (subnet.key.clone(), keys(&subnet.tags)));
         let borrowed = self.tag_record.borrowed.clone();
         let bucket = self.bucket.as_ref().zip(self.bucket_settings());
-        let bucket = bucket.map(|(bucket, settings)| BucketRecord { name: bucket.name.clone(), settings });
-        let mut record = TagRecord { common: keys(&self.tags), subnets: subnets.collect(), borrowed, bucket };
-        let is_still_set = |key: &String| self.tags.contains_key(key) || !self.tag_record.common.contains(key);
-        record.borrowed.values_mut().for_each(|keys| keys.retain(is_still_set));
+        let bucket = bucket.map(|(bucket, settings)| BucketRecord {
+            name: bucket.name.clone(),
+            settings,
+        });
+        let mut record = TagRecord {
+            common: keys(&self.tags),
+            subnets: subnets.collect(),
+            borrowed,
+            bucket,
+        };
+        let is_still_set =
+            |key: &String| self.tags.contains_key(key) || !self.tag_record.common.contains(key);
+        record
+            .borrowed
+            .values_mut()
+            .for_each(|keys| keys.retain(is_still_set));
         record.borrowed.retain(|_, keys| !keys.is_empty());
         record.subnets.retain(|_, keys| !keys.is_empty());
         record

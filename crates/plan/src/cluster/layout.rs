@@ -49,11 +49,25 @@ impl PlacedSubnet {
 impl Layout {
     pub(super) fn new(vpc: Id<Vpc>, ownership: Ownership, ipv4: Cidr, ipv6: Option<Cidr>) -> Self {
         let (subnets, gateways, nats, nat_addresses, groups, balancers) = Default::default();
-        Self { vpc, ownership, ipv4, ipv6, subnets, gateways, nats, nat_addresses, groups, balancers, bastion: None }
+        Self {
+            vpc,
+            ownership,
+            ipv4,
+            ipv6,
+            subnets,
+            gateways,
+            nats,
+            nat_addresses,
+            groups,
+            balancers,
+            bastion: None,
+        }
     }
 
     pub fn regular_subnets(&self, public: bool) -> impl Iterator<Item = &PlacedSubnet> {
-        self.subnets.iter().filter(move |subnet| subnet.is_regular() && subnet.public == public)
+        self.subnets
+            .iter()
+            .filter(move |subnet| subnet.is_regular() && subnet.public == public)
     }
 
     pub(super) fn internet_gateway(&self) -> Option<&Id<Gateway>> {

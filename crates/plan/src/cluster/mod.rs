@@ -63,7 +63,9 @@ impl ClusterIntent {
 
     /// Yields no layout while it is open which VPC is the cluster's.
     pub(crate) fn draft(&self, draft: &mut Draft) -> Result<Option<Layout>, Problem> {
-        let Some(mut layout) = vpc::plan(draft, self)? else { return Ok(None) };
+        let Some(mut layout) = vpc::plan(draft, self)? else {
+            return Ok(None);
+        };
         subnets::plan(draft, self, &mut layout)?;
         if layout.ownership == Ownership::Owned {
             gateways::plan(draft, self, &mut layout);

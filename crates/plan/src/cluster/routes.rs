@@ -10,30 +10,66 @@ use crate::value::{Cidr, Id, Ownership, StepId};
 use crate::write::Write;
 use crate::{Area, Problem};
 
-pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) -> Result<(), Problem> {
+pub(super) fn plan(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    layout: &Layout,
+) -> Result<(), Problem> {
     draft.area = Area::RouteTables;
     let seen = &draft.snapshot.inventory;
-    let is_spare = |table: &&RouteTable| !table.main && table.subnets.is_empty() && intent.owns(*table);
+    let is_spare =
+        |table: &&RouteTable| !table.main && table.subnets.is_empty() && intent.owns(*table);
     let mut planned = BTreeSet::new();
-    for subnet in layout.subnets.iter().filter(|subnet| subnet.ownership == Ownership::Owned) {
-        let name = format!("{}-rt-{}-{}", intent.name, role::of_subnet(subnet.public), subnet.zone);
+    for subnet in layout
+        .subnets
+        .iter()
+        .filter(|subnet| subnet.ownership == Ownership::Owned)
+    {
+        let name = format!(
+            "{}-rt-{}-{}",
+            intent.name,
+            role::of_subnet(subnet.public),
+            subnet.zone
+        );
         let tags = intent.cloud_tags_for(&name, role::COMMON);
         let current = seen.route_table_of(&subnet.id);
-        if let Some(table) = current.filter(|table| !intent.owns_within_vpc(*table) || planned.contains(&table.id)) {
-            draft.keep(format!("{}, which someone chose for subnet {}", draft.mention(table), subnet.key));
+        if let Some(table) =
+            current.filter(|table| !intent.owns_within_vpc(*table) || planned.contains(&table.id))
+        {
+            draft.keep(format!(
+                "{}, which someone chose for subnet {}",
+                draft.mention(table),
+                subnet.key
+            ));
             continue;
         }
         // A table that seems spare may serve a sibling already, if the read lags.
-        let has_sibling =
-            layout.subnets.iter().filter(|it| it.public == subnet.public && it.zone == subnet.zone).count() > 1;
-        let meant_for_it = |table: &&RouteTable| !has_sibling && names::has(&table.tags, names::NAME, &name);
-        let table = match current.or_else(|| seen.route_tables.under(&layout.vpc).filter(is_spare).find(meant_for_it)) {
+        let has_sibling = layout
+            .subnets
+            .iter()
+            .filter(|it| it.public == subnet.public && it.zone == subnet.zone)
+            .count()
+            > 1;
+        let meant_for_it =
+            |table: &&RouteTable| !has_sibling && names::has(&table.tags, names::NAME, &name);
+        let table = match current.or_else(|| {
+            seen.route_tables
+                .under(&layout.vpc)
+                .filter(is_spare)
+                .find(meant_for_it)
+        }) {
             Some(table) => {
                 intent.retag(draft, table, &tags);
                 table.id.clone()
             }
-            None => draft
-                .create(Write::CreateRouteTable { vpc: layout.vpc.clone(), meant_for: subnet.id.clone(), tags }, []),
+            None => draft.create(
+                Write::CreateRouteTable {
+                    vpc: layout.vpc.clone(),
+                    meant_for: subnet.id.clone(),
+                    tags,
+                },
+                [],
+            ),
         };
         let mut routed = Vec::new();
         for (destination, target) in wanted_routes(draft, layout, subnet, &table)? {
@@ -42,12 +78,23 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) -
         if current.is_none() {
             // A subnet in use leaves the main table only once the new one can carry its traffic.
             let after = routed.into_iter().filter(|_| subnet.id.known().is_some());
-            draft.write(Write::AssociateRouteTable { table: table.clone(), subnet: subnet.id.clone() }, after);
+            draft.write(
+                Write::AssociateRouteTable {
+                    table: table.clone(),
+                    subnet: subnet.id.clone(),
+                },
+                after,
+            );
         }
         planned.insert(table);
     }
     let after = draft.steps_in(Area::RouteTables);
-    for table in seen.route_tables.under(&layout.vpc).filter(is_spare).filter(|table| !planned.contains(&table.id)) {
+    for table in seen
+        .route_tables
+        .under(&layout.vpc)
+        .filter(is_spare)
+        .filter(|table| !planned.contains(&table.id))
+    {
         draft.delete(table, after.clone());
     }
     Ok(())
@@ -59,13 +106,27 @@ fn wanted_routes(
     subnet: &PlacedSubnet,
     table: &Id<RouteTable>,
 ) -> Result<Vec<(Cidr, RouteTarget)>, Problem> {
-    let gateway = |kind| layout.gateways.get(&kind).map(|id| RouteTarget::Gateway(kind, id.clone()));
+    let gateway = |kind| {
+        layout
+            .gateways
+            .get(&kind)
+            .map(|id| RouteTarget::Gateway(kind, id.clone()))
+    };
     let (ipv4, ipv6) = match (subnet.public, subnet.zone_kind) {
         (true, ZoneKind::Wavelength) => (gateway(GatewayKind::Carrier), None),
-        (true, _) => (gateway(GatewayKind::Internet), gateway(GatewayKind::Internet)),
-        (false, ZoneKind::Availability) => (nat(layout.nats.get(&subnet.zone)), gateway(GatewayKind::EgressOnly)),
+        (true, _) => (
+            gateway(GatewayKind::Internet),
+            gateway(GatewayKind::Internet),
+        ),
+        (false, ZoneKind::Availability) => (
+            nat(layout.nats.get(&subnet.zone)),
+            gateway(GatewayKind::EgressOnly),
+        ),
         (false, _) => {
-            let of_parent = subnet.parent_zone.as_ref().and_then(|parent| layout.nats.get(parent));
+            let of_parent = subnet
+                .parent_zone
+                .as_ref()
+                .and_then(|parent| layout.nats.get(parent));
             (nat(of_parent.or(layout.nats.values().next())), None)
         }
     };
@@ -73,17 +134,29 @@ fn wanted_routes(
         Some(_) => Some(Cidr::ANY_V4),
         None => (!subnet.public).then_some(Cidr::NAT64),
     };
-    let existing = draft.world.route_tables.get(table).map(|table| table.routes.clone()).unwrap_or_default();
-    if ipv4.is_none() && destination.is_some_and(|destination| !existing.contains_key(&destination)) {
+    let existing = draft
+        .world
+        .route_tables
+        .get(table)
+        .map(|table| table.routes.clone())
+        .unwrap_or_default();
+    if ipv4.is_none() && destination.is_some_and(|destination| !existing.contains_key(&destination))
+    {
         return Err(draft.problem(format!(
             "private subnet {} has no NAT gateway to route to: add a public IPv4 subnet in {}",
             subnet.key,
             subnet.parent_zone.as_ref().unwrap_or(&subnet.zone)
         )));
     }
-    let wanted: Vec<_> =
-        destination.zip(ipv4).into_iter().chain(subnet.ipv6.and(ipv6).map(|it| (Cidr::ANY_V6, it))).collect();
-    for other in existing.keys().filter(|other| wanted.iter().all(|(destination, _)| destination != *other)) {
+    let wanted: Vec<_> = destination
+        .zip(ipv4)
+        .into_iter()
+        .chain(subnet.ipv6.and(ipv6).map(|it| (Cidr::ANY_V6, it)))
+        .collect();
+    for other in existing
+        .keys()
+        .filter(|other| wanted.iter().all(|(destination, _)| destination != *other))
+    {
         draft.keep(format!("the route to {other} for subnet {}", subnet.key));
     }
     Ok(wanted)
@@ -113,13 +186,29 @@ fn ensure_route(
             .map(|nat| nat.id.to_string()),
         RouteTarget::Gateway(..) => None,
     });
-    let (replace, blackhole) = (current.is_some(), current.is_some_and(|route| route.blackhole));
+    let (replace, blackhole) = (
+        current.is_some(),
+        current.is_some_and(|route| route.blackhole),
+    );
     let Some(moved_to) = moved_to else {
-        return Some(draft.write(Write::SetRoute { table: table.clone(), destination, target, replace }, []));
+        return Some(draft.write(
+            Write::SetRoute {
+                table: table.clone(),
+                destination,
+                target,
+                replace,
+            },
+            [],
+        ));
     };
-    let route = format!("the route to {destination} through {moved_to} in {}", draft.mention(found));
+    let route = format!(
+        "the route to {destination} through {moved_to} in {}",
+        draft.mention(found)
+    );
     if blackhole {
-        draft.warn(format!("{route} leads nowhere: delete it to get the cluster's own back"));
+        draft.warn(format!(
+            "{route} leads nowhere: delete it to get the cluster's own back"
+        ));
     } else {
         draft.keep(route);
     }

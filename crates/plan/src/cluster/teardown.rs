@@ -62,21 +62,34 @@ impl Teardown {
         }
 
         // A cluster in a borrowed VPC makes no gateways, so any with its tag are a namesake's.
-        let makes_gateways = recorded.and_then(|id| seen.vpcs.get(id)).is_none_or(|vpc| intent.owns(vpc));
+        let makes_gateways = recorded
+            .and_then(|id| seen.vpcs.get(id))
+            .is_none_or(|vpc| intent.owns(vpc));
         draft.area = Area::NatGateways;
         // A gateway that outlives the cluster keeps its address.
         let holders = |address: &Address| {
-            draft.world.nat_gateways.iter().any(|nat| nat.phase.is_live() && nat.address.as_ref() == Some(&address.id))
+            draft
+                .world
+                .nat_gateways
+                .iter()
+                .any(|nat| nat.phase.is_live() && nat.address.as_ref() == Some(&address.id))
         };
-        let addresses: Vec<_> = seen.addresses.iter().filter(|it| intent.owns(*it) && !holders(it)).collect();
-        for address in
-            addresses.into_iter().filter(|it| makes_gateways || !names::has(&it.tags, names::ROLE, role::COMMON))
+        let addresses: Vec<_> = seen
+            .addresses
+            .iter()
+            .filter(|it| intent.owns(*it) && !holders(it))
+            .collect();
+        for address in addresses
+            .into_iter()
+            .filter(|it| makes_gateways || !names::has(&it.tags, names::ROLE, role::COMMON))
         {
             delete(draft, address, &released);
         }
         draft.area = Area::InternetGateway;
-        for loose in
-            seen.gateways.iter().filter(|gateway| makes_gateways && gateway.vpc.is_none() && intent.owns(*gateway))
+        for loose in seen
+            .gateways
+            .iter()
+            .filter(|gateway| makes_gateways && gateway.vpc.is_none() && intent.owns(*gateway))
         {
             delete(draft, loose, &[]);
         }
@@ -86,24 +99,45 @@ impl Teardown {
 
     fn instances(&self, draft: &mut Draft, vpc: &Vpc) -> Result<Vec<StepId>, Problem> {
         draft.area = Area::Instance;
-        let ours = draft.snapshot.inventory.instances.under(&vpc.id).filter(|it| self.cluster.owns(*it));
+        let ours = draft
+            .snapshot
+            .inventory
+            .instances
+            .under(&vpc.id)
+            .filter(|it| self.cluster.owns(*it));
         let is_expected = |instance: &Instance| match &self.machines {
             Machines::Terminate => true,
             Machines::Await(instances) => instances.contains(&instance.id),
         };
-        let is_machine = |it: &&Instance| !it.state.is_ending() && !names::has(&it.tags, names::ROLE, role::BASTION);
-        let others: Vec<_> =
-            ours.clone().filter(is_machine).filter(|it| !is_expected(it)).map(|it| draft.mention(it)).collect();
+        let is_machine = |it: &&Instance| {
+            !it.state.is_ending() && !names::has(&it.tags, names::ROLE, role::BASTION)
+        };
+        let others: Vec<_> = ours
+            .clone()
+            .filter(is_machine)
+            .filter(|it| !is_expected(it))
+            .map(|it| draft.mention(it))
+            .collect();
         if !others.is_empty() {
-            return Err(draft.problem(format!("the cluster still has machines: {}", others.join(", "))));
+            return Err(draft.problem(format!(
+                "the cluster still has machines: {}",
+                others.join(", ")
+            )));
         }
         let terminate = |instance: &Instance| {
-            let is_left_to_others = matches!(self.machines, Machines::Await(_)) && is_machine(&instance);
-            let asked = (!instance.state.is_ending() && !is_left_to_others).then(|| draft.delete(instance, []));
-            draft.world.apply(&Write::Delete(instance.handle()), &Receipt::default());
+            let is_left_to_others =
+                matches!(self.machines, Machines::Await(_)) && is_machine(&instance);
+            let asked = (!instance.state.is_ending() && !is_left_to_others)
+                .then(|| draft.delete(instance, []));
+            draft
+                .world
+                .apply(&Write::Delete(instance.handle()), &Receipt::default());
             draft.wait(Milestone::Gone(instance.handle()), asked)
         };
-        Ok(ours.filter(|instance| instance.state != InstanceState::Terminated).map(terminate).collect())
+        Ok(ours
+            .filter(|instance| instance.state != InstanceState::Terminated)
+            .map(terminate)
+            .collect())
     }
 
     /// Made by the in-cluster cloud provider, and to go with the cluster.
@@ -112,15 +146,24 @@ impl Teardown {
         let is_collected = match resource.kind() {
             Kind::ClassicBalancer => true,
             Kind::SecurityGroup => {
-                intent.collect.contains(&Kind::SecurityGroup) && !tags.contains_key(names::EKS_CLUSTER)
+                intent.collect.contains(&Kind::SecurityGroup)
+                    && !tags.contains_key(names::EKS_CLUSTER)
             }
             kind => intent.collect.contains(&kind) && tags.contains_key(names::SERVICE),
         };
-        let is_borrowed =
-            intent.groups.iter().filter_map(|group| group.borrowed.as_ref()).any(|id| id.raw == *resource.raw_id())
-                || resource.kind() == Kind::ClassicBalancer
-                    && intent.balancers.iter().any(|it| resource.name() == Some(&it.name));
-        is_collected && !is_borrowed && names::has(tags, &names::cloud_key(&intent.name), names::OWNED)
+        let is_borrowed = intent
+            .groups
+            .iter()
+            .filter_map(|group| group.borrowed.as_ref())
+            .any(|id| id.raw == *resource.raw_id())
+            || resource.kind() == Kind::ClassicBalancer
+                && intent
+                    .balancers
+                    .iter()
+                    .any(|it| resource.name() == Some(&it.name));
+        is_collected
+            && !is_borrowed
+            && names::has(tags, &names::cloud_key(&intent.name), names::OWNED)
     }
 
     fn is_doomed(&self, resource: &dyn Resource) -> bool {
@@ -130,9 +173,18 @@ impl Teardown {
     fn balancers(&self, draft: &mut Draft, vpc: &Vpc) -> Vec<StepId> {
         draft.area = Area::LoadBalancers;
         let seen = &draft.snapshot.inventory;
-        let doomed = seen.balancers.under(&vpc.id).filter(|it| self.is_doomed(*it));
-        let deleted: Vec<_> = doomed.map(|balancer| delete(draft, balancer, &[])).collect();
-        for group in seen.target_groups.under(&vpc.id).filter(|it| self.is_doomed(*it)) {
+        let doomed = seen
+            .balancers
+            .under(&vpc.id)
+            .filter(|it| self.is_doomed(*it));
+        let deleted: Vec<_> = doomed
+            .map(|balancer| delete(draft, balancer, &[]))
+            .collect();
+        for group in seen
+            .target_groups
+            .under(&vpc.id)
+            .filter(|it| self.is_doomed(*it))
+        {
             delete(draft, group, &deleted);
         }
         deleted
@@ -145,16 +197,35 @@ impl Teardown {
                 .tags
                 .get(names::ROLE)
                 .is_some_and(|role| group.name == names::security_group(&self.cluster.name, role));
-            !group.is_default() && (self.is_doomed(*group) || is_named_as_ours && self.cluster.owns_within_vpc(*group))
+            !group.is_default()
+                && (self.is_doomed(*group)
+                    || is_named_as_ours && self.cluster.owns_within_vpc(*group))
         };
-        let doomed: Vec<_> = draft.snapshot.inventory.groups.under(&vpc.id).filter(is_doomed).collect();
+        let doomed: Vec<_> = draft
+            .snapshot
+            .inventory
+            .groups
+            .under(&vpc.id)
+            .filter(is_doomed)
+            .collect();
         let mut after = users.to_vec();
         // Groups that name each other can only go once those rules have.
         for group in &doomed {
             let names_another = |rule: &&Rule| matches!(&rule.source, Source::Group(source) if *source != group.id && doomed.iter().any(|it| it.id == *source));
-            let rules: Vec<_> = group.ingress.keys().filter(names_another).cloned().collect();
+            let rules: Vec<_> = group
+                .ingress
+                .keys()
+                .filter(names_another)
+                .cloned()
+                .collect();
             if !rules.is_empty() {
-                after.push(draft.write(Write::Revoke { group: group.id.clone(), rules }, users.to_vec()));
+                after.push(draft.write(
+                    Write::Revoke {
+                        group: group.id.clone(),
+                        rules,
+                    },
+                    users.to_vec(),
+                ));
             }
         }
         for group in doomed {
@@ -167,20 +238,30 @@ impl Teardown {
         let (intent, seen) = (&self.cluster, &draft.snapshot.inventory);
         let mut users = users.to_vec();
         draft.area = Area::NatGateways;
-        for nat in seen.nat_gateways.under(&vpc.id).filter(|nat| intent.owns_within_vpc(*nat)) {
+        for nat in seen
+            .nat_gateways
+            .under(&vpc.id)
+            .filter(|nat| intent.owns_within_vpc(*nat))
+        {
             if nat.phase.is_live() || nat.phase == Phase::Deleting {
                 let asked = nat.phase.is_live().then(|| draft.delete(nat, []));
                 users.push(nat::wait_until_gone(draft, nat, asked));
             }
         }
         draft.area = Area::Endpoints;
-        for endpoint in
-            seen.endpoints.under(&vpc.id).filter(|it| intent.owns_within_vpc(*it) && it.phase != Phase::Deleted)
+        for endpoint in seen
+            .endpoints
+            .under(&vpc.id)
+            .filter(|it| intent.owns_within_vpc(*it) && it.phase != Phase::Deleted)
         {
             let asked = endpoint.phase.is_live().then(|| draft.delete(endpoint, []));
             draft.wait(Milestone::Gone(endpoint.handle()), asked);
         }
-        for gateway in seen.gateways.under(&vpc.id).filter(|gateway| intent.owns_within_vpc(*gateway)) {
+        for gateway in seen
+            .gateways
+            .under(&vpc.id)
+            .filter(|gateway| intent.owns_within_vpc(*gateway))
+        {
             draft.area = match gateway.kind {
                 GatewayKind::Internet => Area::InternetGateway,
                 GatewayKind::EgressOnly => Area::EgressOnlyGateway,
@@ -194,14 +275,27 @@ impl Teardown {
             delete(draft, gateway, &after);
         }
         draft.area = Area::Subnets;
-        for subnet in seen.subnets.under(&vpc.id).filter(|subnet| intent.owns_within_vpc(*subnet)) {
+        for subnet in seen
+            .subnets
+            .under(&vpc.id)
+            .filter(|subnet| intent.owns_within_vpc(*subnet))
+        {
             let deleted = delete(draft, subnet, &users);
             draft.gate(subnet.id.raw.clone(), deleted);
         }
         draft.area = Area::RouteTables;
-        for table in seen.route_tables.under(&vpc.id).filter(|table| !table.main && intent.owns_within_vpc(*table)) {
+        for table in seen
+            .route_tables
+            .under(&vpc.id)
+            .filter(|table| !table.main && intent.owns_within_vpc(*table))
+        {
             let mut after = draft.steps_in(Area::Endpoints);
-            after.extend(table.subnets.iter().filter_map(|subnet| draft.gate_of(subnet)));
+            after.extend(
+                table
+                    .subnets
+                    .iter()
+                    .filter_map(|subnet| draft.gate_of(subnet)),
+            );
             delete(draft, table, &after);
         }
         draft.area = Area::Vpc;
@@ -214,14 +308,39 @@ impl Teardown {
     fn untag_borrowed(&self, draft: &mut Draft, vpc: &Vpc) {
         draft.area = Area::Subnets;
         let (intent, seen) = (&self.cluster, &draft.snapshot.inventory);
-        let naming = [names::cloud_key(&intent.name), names::owner_key(&intent.name)];
-        let subnets = seen.subnets.under(&vpc.id).map(|subnet| subnet as &dyn Resource);
-        let nats = seen.nat_gateways.under(&vpc.id).filter(|nat| nat.phase.is_live()).map(|nat| nat as &dyn Resource);
-        for resource in subnets.chain(nats).filter(|_| intent.network.tag_borrowed_subnets) {
+        let naming = [
+            names::cloud_key(&intent.name),
+            names::owner_key(&intent.name),
+        ];
+        let subnets = seen
+            .subnets
+            .under(&vpc.id)
+            .map(|subnet| subnet as &dyn Resource);
+        let nats = seen
+            .nat_gateways
+            .under(&vpc.id)
+            .filter(|nat| nat.phase.is_live())
+            .map(|nat| nat as &dyn Resource);
+        for resource in subnets
+            .chain(nats)
+            .filter(|_| intent.network.tag_borrowed_subnets)
+        {
             let mut keys = subnets::solely_added(intent, resource);
-            keys.extend(naming.iter().filter(|key| resource.tags().contains_key(*key)).cloned());
+            keys.extend(
+                naming
+                    .iter()
+                    .filter(|key| resource.tags().contains_key(*key))
+                    .cloned(),
+            );
             if !keys.is_empty() {
-                draft.write_if(subnets::UNTAG_BORROWED.into(), Write::Untag { on: resource.handle(), keys }, []);
+                draft.write_if(
+                    subnets::UNTAG_BORROWED.into(),
+                    Write::Untag {
+                        on: resource.handle(),
+                        keys,
+                    },
+                    [],
+                );
             }
         }
     }
@@ -236,7 +355,13 @@ fn delete(draft: &mut Draft, resource: &dyn Resource, after: &[StepId]) -> StepI
 
 fn detach(draft: &mut Draft, gateway: &Gateway, vpc: &Id<Vpc>, after: &[StepId]) -> StepId {
     let blockers = blockers::of(draft, &gateway.handle());
-    let step = draft.write(Write::DetachGateway { gateway: gateway.id.clone(), vpc: vpc.clone() }, after.to_vec());
+    let step = draft.write(
+        Write::DetachGateway {
+            gateway: gateway.id.clone(),
+            vpc: vpc.clone(),
+        },
+        after.to_vec(),
+    );
     draft.amend(step, |step| step.blockers = blockers);
     step
 }

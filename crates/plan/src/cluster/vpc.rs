@@ -23,29 +23,67 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent) -> Result<Option<L
         Some(borrowed) => borrowed.id.clone(),
         None => create(draft, intent)?,
     };
-    let vpc = draft.world.vpcs.get(&id).cloned().ok_or_else(|| draft.problem(format!("VPC {id} cannot be read")))?;
-    let ownership = if intent.owns(&vpc) { Ownership::Owned } else { Ownership::Borrowed };
+    let vpc = draft
+        .world
+        .vpcs
+        .get(&id)
+        .cloned()
+        .ok_or_else(|| draft.problem(format!("VPC {id} cannot be read")))?;
+    let ownership = if intent.owns(&vpc) {
+        Ownership::Owned
+    } else {
+        Ownership::Borrowed
+    };
 
     if ownership == Ownership::Owned {
         if id.known().is_none() || draft.snapshot.unseen.contains(&id.raw) {
-            draft.wait(Milestone::SoleVpc { vpc: id.clone(), cluster: intent.name.clone() }, []);
+            draft.wait(
+                Milestone::SoleVpc {
+                    vpc: id.clone(),
+                    cluster: intent.name.clone(),
+                },
+                [],
+            );
         }
         intent.retag(draft, &vpc, &tags(intent));
         let on = || "true".to_owned();
-        draft.ensure_attributes(&vpc.handle(), &[(attribute::DNS_SUPPORT, on()), (attribute::DNS_HOSTNAMES, on())]);
+        draft.ensure_attributes(
+            &vpc.handle(),
+            &[
+                (attribute::DNS_SUPPORT, on()),
+                (attribute::DNS_HOSTNAMES, on()),
+            ],
+        );
     }
-    let ipv6 = intent.network.ipv6.as_ref().map(|wanted| ipv6_block(draft, wanted, &vpc)).transpose()?;
+    let ipv6 = intent
+        .network
+        .ipv6
+        .as_ref()
+        .map(|wanted| ipv6_block(draft, wanted, &vpc))
+        .transpose()?;
     add_secondary_ranges(draft, intent, &vpc);
     Ok(Some(Layout::new(id, ownership, vpc.cidr, ipv6)))
 }
 
-fn choose<'a>(draft: &Draft<'a>, intent: &ClusterIntent, owned: &[&'a Vpc]) -> Result<Option<&'a Vpc>, Problem> {
+fn choose<'a>(
+    draft: &Draft<'a>,
+    intent: &ClusterIntent,
+    owned: &[&'a Vpc],
+) -> Result<Option<&'a Vpc>, Problem> {
     let seen = &draft.snapshot.inventory;
     if let Some(id) = &intent.network.vpc {
-        let vanished = || draft.doubt(format!("VPC {id} does not exist in this account and region"));
+        let vanished = || {
+            draft.doubt(format!(
+                "VPC {id} does not exist in this account and region"
+            ))
+        };
         return seen.vpcs.get(id).map(Some).ok_or_else(vanished);
     }
-    let used: Vec<_> = owned.iter().copied().filter(|vpc| !is_empty(seen, &vpc.id)).collect();
+    let used: Vec<_> = owned
+        .iter()
+        .copied()
+        .filter(|vpc| !is_empty(seen, &vpc.id))
+        .collect();
     if let [first, second, ..] = used.as_slice() {
         return Err(draft.problem(format!(
             "VPCs {} and {} both carry the owner tag of {} and both are in use: set network.vpc.id to the right one",
@@ -65,7 +103,10 @@ fn remove_duplicates(draft: &mut Draft, chosen: &Vpc, owned: &[&Vpc]) -> bool {
             draft.plan_again();
             found = true;
         } else {
-            draft.warn(format!("{} carries this cluster's owner tag too, and is in use", draft.mention(*other)));
+            draft.warn(format!(
+                "{} carries this cluster's owner tag too, and is in use",
+                draft.mention(*other)
+            ));
         }
     }
     found
@@ -92,32 +133,75 @@ fn check_range(draft: &Draft, intent: &ClusterIntent, vpc: &Vpc) -> Result<(), P
 
 fn create(draft: &mut Draft, intent: &ClusterIntent) -> Result<Id<Vpc>, Problem> {
     let name = names::vpc(&intent.name);
-    if let Some(namesake) = draft.world.vpcs.iter().find(|vpc| vpc.name() == Some(&name)) {
+    if let Some(namesake) = draft
+        .world
+        .vpcs
+        .iter()
+        .find(|vpc| vpc.name() == Some(&name))
+    {
         return Err(draft.problem(format!(
             "{} exists without this cluster's owner tag: set network.vpc.id to borrow it, or rename one of the two",
             draft.mention(namesake)
         )));
     }
-    let default = RangeIntent::Given { cidr: Cidr::DEFAULT_VPC, pool: None };
+    let default = RangeIntent::Given {
+        cidr: Cidr::DEFAULT_VPC,
+        pool: None,
+    };
     let ipv4 = source(draft, intent.network.ipv4.as_ref().unwrap_or(&default))?;
-    let ipv6 = intent.network.ipv6.as_ref().map(|range| source(draft, range)).transpose()?;
-    Ok(draft.create(Write::CreateVpc { ipv4, ipv6, tags: tags(intent) }, []))
+    let ipv6 = intent
+        .network
+        .ipv6
+        .as_ref()
+        .map(|range| source(draft, range))
+        .transpose()?;
+    Ok(draft.create(
+        Write::CreateVpc {
+            ipv4,
+            ipv6,
+            tags: tags(intent),
+        },
+        [],
+    ))
 }
 
 fn source(draft: &Draft, range: &RangeIntent) -> Result<RangeSource, Problem> {
     let (id, name, length) = match range {
-        RangeIntent::Given { cidr, pool } => return Ok(RangeSource::Given { cidr: *cidr, pool: pool.clone() }),
+        RangeIntent::Given { cidr, pool } => {
+            return Ok(RangeSource::Given {
+                cidr: *cidr,
+                pool: pool.clone(),
+            });
+        }
         RangeIntent::Amazon => return Ok(RangeSource::Amazon),
         RangeIntent::Ipam { id, name, length } => (id.as_deref(), name.as_deref(), *length),
     };
     let fits = |pool: &&IpamPool| {
-        id.is_none_or(|id| pool.id.known() == Some(id)) && name.is_none_or(|name| pool.name() == Some(name))
+        id.is_none_or(|id| pool.id.known() == Some(id))
+            && name.is_none_or(|name| pool.name() == Some(name))
     };
-    match draft.world.ipam_pools.iter().filter(fits).collect::<Vec<_>>().as_slice() {
-        [pool] => Ok(RangeSource::Ipam { pool: pool.id.to_string(), length }),
+    match draft
+        .world
+        .ipam_pools
+        .iter()
+        .filter(fits)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
+        [pool] => Ok(RangeSource::Ipam {
+            pool: pool.id.to_string(),
+            length,
+        }),
         pools => {
-            let wanted = [id, name].into_iter().flatten().collect::<Vec<_>>().join(" named ");
-            Err(draft.problem(format!("{} IPAM pools match {wanted}; exactly one must", pools.len())))
+            let wanted = [id, name]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(" named ");
+            Err(draft.problem(format!(
+                "{} IPAM pools match {wanted}; exactly one must",
+                pools.len()
+            )))
         }
     }
 }
@@ -151,10 +235,23 @@ fn ipv6_block(draft: &mut Draft, wanted: &RangeIntent, vpc: &Vpc) -> Result<Cidr
 fn add_secondary_ranges(draft: &mut Draft, intent: &ClusterIntent, vpc: &Vpc) {
     draft.area = Area::SecondaryCidrs;
     let wanted = &intent.network.secondary_cidrs;
-    for cidr in wanted.iter().filter(|cidr| **cidr != vpc.cidr && !vpc.secondary_cidrs.contains(cidr)) {
-        draft.write(Write::AddIpv4Range { vpc: vpc.id.clone(), cidr: *cidr }, []);
+    for cidr in wanted
+        .iter()
+        .filter(|cidr| **cidr != vpc.cidr && !vpc.secondary_cidrs.contains(cidr))
+    {
+        draft.write(
+            Write::AddIpv4Range {
+                vpc: vpc.id.clone(),
+                cidr: *cidr,
+            },
+            [],
+        );
     }
-    for other in vpc.secondary_cidrs.iter().filter(|cidr| intent.owns(vpc) && !wanted.contains(cidr)) {
+    for other in vpc
+        .secondary_cidrs
+        .iter()
+        .filter(|cidr| intent.owns(vpc) && !wanted.contains(cidr))
+    {
         draft.keep(format!("range {other} of {}", draft.mention(vpc)));
     }
 }

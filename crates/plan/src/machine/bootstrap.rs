@@ -74,12 +74,19 @@ impl ChunkStore {
 
     /// The store that a prefix was made for.
     pub fn of(prefix: &str) -> Self {
-        if prefix.starts_with('/') { Self::ParameterStore } else { Self::SecretsManager }
+        if prefix.starts_with('/') {
+            Self::ParameterStore
+        } else {
+            Self::SecretsManager
+        }
     }
 
     pub fn chunk(self, prefix: &str, index: usize) -> Handle {
         let (kind, separator) = self.kind_and_separator();
-        Handle { kind, id: format!("{prefix}{separator}{index}").as_str().into() }
+        Handle {
+            kind,
+            id: format!("{prefix}{separator}{index}").as_str().into(),
+        }
     }
 
     fn kind_and_separator(self) -> (Kind, char) {
@@ -94,29 +101,61 @@ impl ChunkStore {
         match self {
             Self::SecretsManager => packed.chunks(7000).map(Confidential::new).collect(),
             // 4000 characters each.
-            Self::ParameterStore => {
-                packed.chunks(3000).map(|it| Confidential::new(BASE64_STANDARD.encode(it).into_bytes())).collect()
-            }
+            Self::ParameterStore => packed
+                .chunks(3000)
+                .map(|it| Confidential::new(BASE64_STANDARD.encode(it).into_bytes()))
+                .collect(),
         }
     }
 }
 
 impl Bootstrap {
     /// Returns the user data, and the steps that must precede the launch.
-    pub(super) fn store(&self, draft: &mut Draft, intent: &MachineIntent) -> Result<(UserData, Vec<StepId>), Problem> {
+    pub(super) fn store(
+        &self,
+        draft: &mut Draft,
+        intent: &MachineIntent,
+    ) -> Result<(UserData, Vec<StepId>), Problem> {
         let bytes = |data: &[u8], compress| {
-            UserData::Bytes(if compress { Confidential::new(gzip(data)) } else { Confidential::new(data) })
+            UserData::Bytes(if compress {
+                Confidential::new(gzip(data))
+            } else {
+                Confidential::new(data)
+            })
         };
         let (user_data, pieces) = match &self.delivery {
             Delivery::Direct { compress } => (bytes(self.data.expose(), *compress), Vec::new()),
-            Delivery::Chunks { store, prefix, endpoint, compress } => {
+            Delivery::Chunks {
+                store,
+                prefix,
+                endpoint,
+                compress,
+            } => {
                 let chunks = store.split(&self.data).into_iter().enumerate();
-                let pieces: Vec<_> = chunks.map(|(index, data)| (store.chunk(prefix, index), data)).collect();
-                let script = fetch_script(*store, prefix, pieces.len(), &intent.site.region, endpoint.as_deref());
+                let pieces: Vec<_> = chunks
+                    .map(|(index, data)| (store.chunk(prefix, index), data))
+                    .collect();
+                let script = fetch_script(
+                    *store,
+                    prefix,
+                    pieces.len(),
+                    &intent.site.region,
+                    endpoint.as_deref(),
+                );
                 (bytes(multipart(&script).as_bytes(), *compress), pieces)
             }
-            Delivery::Object { object, signed_for, ignition } => {
-                let piece = (Handle { kind: Kind::Object, id: object.as_str().into() }, self.data.clone());
+            Delivery::Object {
+                object,
+                signed_for,
+                ignition,
+            } => {
+                let piece = (
+                    Handle {
+                        kind: Kind::Object,
+                        id: object.as_str().into(),
+                    },
+                    self.data.clone(),
+                );
                 (ignition.pointing_to(object, *signed_for), vec![piece])
             }
         };
@@ -124,19 +163,38 @@ impl Bootstrap {
             && data.expose().len() > MOST_USER_DATA
         {
             let size = data.expose().len();
-            return Err(draft
-                .problem(format!("the user data has {size} bytes, and EC2 takes {MOST_USER_DATA}: store it outside")));
+            return Err(draft.problem(format!(
+                "the user data has {size} bytes, and EC2 takes {MOST_USER_DATA}: store it outside"
+            )));
         }
         let mut tags = intent.instance_tags();
         tags.remove(names::MACHINE);
-        let unwritten = pieces.into_iter().filter(|(at, _)| draft.snapshot.inventory.stored.get(&at.id) != Some(&true));
-        let writes: Vec<_> = unwritten.map(|(at, data)| Write::Store { at, data, tags: tags.clone() }).collect();
-        Ok((user_data, writes.into_iter().map(|write| draft.write(write, [])).collect()))
+        let unwritten = pieces
+            .into_iter()
+            .filter(|(at, _)| draft.snapshot.inventory.stored.get(&at.id) != Some(&true));
+        let writes: Vec<_> = unwritten
+            .map(|(at, data)| Write::Store {
+                at,
+                data,
+                tags: tags.clone(),
+            })
+            .collect();
+        Ok((
+            user_data,
+            writes
+                .into_iter()
+                .map(|write| draft.write(write, []))
+                .collect(),
+        ))
     }
 }
 
 pub(super) fn discard(draft: &mut Draft, stored: &[Stored]) {
-    for Stored { handle, best_effort } in stored {
+    for Stored {
+        handle,
+        best_effort,
+    } in stored
+    {
         match (draft.world.stored.get(&handle.id), best_effort) {
             (Some(false), _) => {}
             (_, true) => drop(draft.write_if_allowed(Write::Delete(handle.clone()), [])),
@@ -147,8 +205,16 @@ pub(super) fn discard(draft: &mut Draft, stored: &[Stored]) {
 
 impl Ignition {
     fn pointing_to(&self, object: &str, signed_for: Option<u64>) -> UserData {
-        let source = if signed_for.is_some() { URL_MARK.into() } else { format!("s3://{object}") };
-        let verb = if self.version.starts_with('2') { "append" } else { "merge" };
+        let source = if signed_for.is_some() {
+            URL_MARK.into()
+        } else {
+            format!("s3://{object}")
+        };
+        let verb = if self.version.starts_with('2') {
+            "append"
+        } else {
+            "merge"
+        };
         let mut ignition = serde_json::Map::new();
         ignition.insert("version".into(), format!("{}.0", self.version).into());
         ignition.insert("config".into(), json!({verb: [{"source": source}]}));
@@ -157,30 +223,60 @@ impl Ignition {
             ("httpsProxy", json!(self.https_proxy)),
             ("noProxy", json!(self.no_proxy)),
         ];
-        let proxy: Value = proxy.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([])).collect();
+        let proxy: Value = proxy
+            .into_iter()
+            .filter(|(_, value)| !value.is_null() && *value != json!([]))
+            .collect();
         ignition.extend((proxy != json!({})).then(|| ("proxy".into(), proxy)));
-        let authorities: Vec<_> = self.authorities.iter().map(|source| json!({"source": source})).collect();
-        ignition.extend(
-            (!authorities.is_empty())
-                .then(|| ("security".into(), json!({"tls": {"certificateAuthorities": authorities}}))),
-        );
+        let authorities: Vec<_> = self
+            .authorities
+            .iter()
+            .map(|source| json!({"source": source}))
+            .collect();
+        ignition.extend((!authorities.is_empty()).then(|| {
+            (
+                "security".into(),
+                json!({"tls": {"certificateAuthorities": authorities}}),
+            )
+        }));
 
         let config = json!({"ignition": ignition}).to_string();
         let piece = |text: &str| Confidential::new(text.as_bytes());
         // `config` sorts first among the keys, so the first mark is ours whatever the user's text holds.
         match signed_for.zip(config.split_once(URL_MARK)) {
-            Some((seconds, (before, after))) => {
-                UserData::AroundSignedUrl { before: piece(before), object: object.into(), seconds, after: piece(after) }
-            }
+            Some((seconds, (before, after))) => UserData::AroundSignedUrl {
+                before: piece(before),
+                object: object.into(),
+                seconds,
+                after: piece(after),
+            },
             None => UserData::Bytes(piece(&config)),
         }
     }
 }
 
-fn fetch_script(store: ChunkStore, prefix: &str, count: usize, region: &str, endpoint: Option<&str>) -> String {
-    let service = if store == ChunkStore::SecretsManager { "secretsmanager" } else { "ssm" };
+fn fetch_script(
+    store: ChunkStore,
+    prefix: &str,
+    count: usize,
+    region: &str,
+    endpoint: Option<&str>,
+) -> String {
+    let service = if store == ChunkStore::SecretsManager {
+        "secretsmanager"
+    } else {
+        "ssm"
+    };
     let stem = format!("{prefix}{}", store.kind_and_separator().1);
-    let arguments = [service, &stem, &count.to_string(), region, endpoint.unwrap_or_default()].map(quote).join(" ");
+    let arguments = [
+        service,
+        &stem,
+        &count.to_string(),
+        region,
+        endpoint.unwrap_or_default(),
+    ]
+    .map(quote)
+    .join(" ");
     FETCH_SCRIPT.replace("main \"$@\"", &format!("main {arguments}"))
 }
 
@@ -192,14 +288,20 @@ fn quote(text: &str) -> String {
 fn multipart(script: &str) -> String {
     let boundary = names::digest(script);
     let part = |kind: &str, body: &str| format!("--{boundary}\nContent-Type: {kind}\n\n{body}\n");
-    let parts = part("text/cloud-boothook", script) + &part("text/x-include-url", "file:///etc/secret-userdata.txt");
-    format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n\n{parts}--{boundary}--\n")
+    let parts = part("text/cloud-boothook", script)
+        + &part("text/x-include-url", "file:///etc/secret-userdata.txt");
+    format!(
+        "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n\n{parts}--{boundary}--\n"
+    )
 }
 
 fn gzip(data: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
     // Writing to memory cannot fail.
-    encoder.write_all(data).and_then(|()| encoder.finish()).unwrap_or_default()
+    encoder
+        .write_all(data)
+        .and_then(|()| encoder.finish())
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -208,19 +310,37 @@ mod tests {
 
     #[test]
     fn a_recorded_prefix_stays_text_in_the_script() {
-        let script = fetch_script(ChunkStore::SecretsManager, "a'; reboot; '", 2, "eu-west-1", None);
-        assert!(script.ends_with("main 'secretsmanager' 'a'\\''; reboot; '\\''-' '2' 'eu-west-1' ''\n"), "{script}");
+        let script = fetch_script(
+            ChunkStore::SecretsManager,
+            "a'; reboot; '",
+            2,
+            "eu-west-1",
+            None,
+        );
+        assert!(
+            script.ends_with("main 'secretsmanager' 'a'\\''; reboot; '\\''-' '2' 'eu-west-1' ''\n"),
+            "{script}"
+        );
     }
 
     #[test]
     fn ignition_2_appends_and_3_merges() {
         let config = |version: &str, no_proxy: Vec<String>| {
-            let ignition = Ignition { version: version.into(), no_proxy, ..Ignition::default() };
-            let UserData::Bytes(bytes) = ignition.pointing_to("b/node/m", None) else { panic!("it is signed") };
+            let ignition = Ignition {
+                version: version.into(),
+                no_proxy,
+                ..Ignition::default()
+            };
+            let UserData::Bytes(bytes) = ignition.pointing_to("b/node/m", None) else {
+                panic!("it is signed")
+            };
             serde_json::from_slice::<Value>(bytes.expose()).unwrap()["ignition"].clone()
         };
         let source = json!([{"source": "s3://b/node/m"}]);
-        assert_eq!(config("2.3", vec![]), json!({"version": "2.3.0", "config": {"append": source}}));
+        assert_eq!(
+            config("2.3", vec![]),
+            json!({"version": "2.3.0", "config": {"append": source}})
+        );
         assert_eq!(
             config("3.2", vec![".local".into()]),
             json!({"version": "3.2.0", "config": {"merge": source}, "proxy": {"noProxy": [".local"]}})

@@ -14,7 +14,10 @@ pub struct Capacity {
 
 impl Goal for Capacity {
     fn reads(&self, _: &Inventory) -> Vec<Query> {
-        let of_type = Query::list(Kind::InstanceType, [Key::Id(self.instance_type.as_str().into())]);
+        let of_type = Query::list(
+            Kind::InstanceType,
+            [Key::Id(self.instance_type.as_str().into())],
+        );
         [vec![of_type], self.image.reads(&self.instance_type)].concat()
     }
 
@@ -37,6 +40,9 @@ impl Capacity {
     }
 
     pub fn architecture<'a>(&self, seen: &'a Inventory) -> &'a str {
-        self.of_image(seen).map_or_else(|| image::architecture(&self.instance_type, seen), |image| &image.architecture)
+        self.of_image(seen).map_or_else(
+            || image::architecture(&self.instance_type, seen),
+            |image| &image.architecture,
+        )
     }
 }

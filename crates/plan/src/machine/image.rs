@@ -24,40 +24,72 @@ impl ImageChoice {
             Self::Id(id) => vec![Query::list(Kind::Image, [Key::Id(id.raw.clone())])],
             Self::Newest { .. } => {
                 let of_type = Query::list(Kind::InstanceType, [Key::Id(instance_type.into())]);
-                [of_type].into_iter().chain(self.search().map(Query::Search)).collect()
+                [of_type]
+                    .into_iter()
+                    .chain(self.search().map(Query::Search))
+                    .collect()
             }
             Self::Unknown(_) => Vec::new(),
         }
     }
 
-    pub(crate) fn pick<'a>(&self, instance_type: &str, seen: &'a Inventory) -> Result<&'a Image, String> {
+    pub(crate) fn pick<'a>(
+        &self,
+        instance_type: &str,
+        seen: &'a Inventory,
+    ) -> Result<&'a Image, String> {
         match self {
-            Self::Id(id) => seen.images.get(id).ok_or_else(|| format!("image {id} does not exist in this region")),
+            Self::Id(id) => seen
+                .images
+                .get(id)
+                .ok_or_else(|| format!("image {id} does not exist in this region")),
             Self::Newest { owner, pattern, .. } => {
                 let architecture = architecture(instance_type, seen);
                 let search = self.search();
-                let found = search.iter().flat_map(|search| seen.found(search, &seen.images));
-                let newest =
-                    found.filter(|image| image.architecture == architecture).max_by_key(|image| &image.created);
-                newest.ok_or_else(|| format!("account {owner} has no {architecture} image that matches {pattern}"))
+                let found = search
+                    .iter()
+                    .flat_map(|search| seen.found(search, &seen.images));
+                let newest = found
+                    .filter(|image| image.architecture == architecture)
+                    .max_by_key(|image| &image.created);
+                newest.ok_or_else(|| {
+                    format!("account {owner} has no {architecture} image that matches {pattern}")
+                })
             }
             Self::Unknown(reason) => Err(reason.clone()),
         }
     }
 
     fn search(&self) -> Option<Search> {
-        let Self::Newest { owner, field, pattern } = self else { return None };
-        let filters =
-            [("owner-id", owner.as_str()), (field, pattern), ("state", "available"), ("virtualization-type", "hvm")];
+        let Self::Newest {
+            owner,
+            field,
+            pattern,
+        } = self
+        else {
+            return None;
+        };
+        let filters = [
+            ("owner-id", owner.as_str()),
+            (field, pattern),
+            ("state", "available"),
+            ("virtualization-type", "hvm"),
+        ];
         Some(Search {
             kind: Kind::Image,
-            filters: filters.map(|(name, value)| (name.into(), vec![value.into()])).into(),
+            filters: filters
+                .map(|(name, value)| (name.into(), vec![value.into()]))
+                .into(),
         })
     }
 }
 
 pub(super) fn architecture<'a>(instance_type: &str, seen: &'a Inventory) -> &'a str {
-    let supported = seen.instance_types.get(&Id::new(instance_type)).into_iter().flat_map(|it| &it.architectures);
+    let supported = seen
+        .instance_types
+        .get(&Id::new(instance_type))
+        .into_iter()
+        .flat_map(|it| &it.architectures);
     supported
         .map(String::as_str)
         .find(|name| [DEFAULT_ARCHITECTURE, "arm64"].contains(name))

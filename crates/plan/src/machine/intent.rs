@@ -104,7 +104,11 @@ impl MachineIntent {
 
     pub(super) fn instance_tags(&self) -> Tags {
         let cluster = &self.site.cluster;
-        let role = if self.control_plane { names::role::CONTROL_PLANE_MACHINE } else { names::role::NODE };
+        let role = if self.control_plane {
+            names::role::CONTROL_PLANE_MACHINE
+        } else {
+            names::role::NODE
+        };
         let mut tags = self.tags.clone();
         tags.extend([
             (names::NAME.into(), self.instance_name()),
@@ -117,13 +121,20 @@ impl MachineIntent {
     }
 
     /// The groups beyond the cluster's, and the searches that found none.
-    pub fn resolve_extra_groups(&self, seen: &Inventory, vpc: &Id<Vpc>) -> (BTreeSet<Id<SecurityGroup>>, Vec<&Search>) {
+    pub fn resolve_extra_groups(
+        &self,
+        seen: &Inventory,
+        vpc: &Id<Vpc>,
+    ) -> (BTreeSet<Id<SecurityGroup>>, Vec<&Search>) {
         let (mut groups, mut fruitless) = (BTreeSet::new(), Vec::new());
         for choice in &self.extra_groups {
             match choice {
                 Choice::Id(id) => groups.extend([id.clone()]),
                 Choice::Search(search) => {
-                    let mut found = seen.found(search, &seen.groups).filter(|group| group.vpc == *vpc).peekable();
+                    let mut found = seen
+                        .found(search, &seen.groups)
+                        .filter(|group| group.vpc == *vpc)
+                        .peekable();
                     fruitless.extend(found.peek().is_none().then_some(search));
                     groups.extend(found.map(|group| group.id.clone()));
                 }

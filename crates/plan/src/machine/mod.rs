@@ -64,36 +64,69 @@ impl MachineIntent {
         };
         let mut queries = vec![Query::list(Kind::Instance, [key])];
         if self.address_pool.is_some() {
-            queries.push(Query::list(Kind::Address, [Key::Owner(self.site.cluster.clone())]));
+            queries.push(Query::list(
+                Kind::Address,
+                [Key::Owner(self.site.cluster.clone())],
+            ));
         }
         let named = self.site.named_balancers.iter();
         queries.extend(named.map(|(kind, name)| Query::list(*kind, [Key::Name(name.clone())])));
         if self.balancers(seen).any(|it| it.kind == Kind::LoadBalancer) {
-            let vpcs = self.site.vpc.iter().chain(seen.balancers.iter().map(|it| &it.vpc));
-            queries.push(Query::list(Kind::TargetGroup, vpcs.map(|vpc| Key::Parent(vpc.raw.clone()))));
+            let vpcs = self
+                .site
+                .vpc
+                .iter()
+                .chain(seen.balancers.iter().map(|it| &it.vpc));
+            queries.push(Query::list(
+                Kind::TargetGroup,
+                vpcs.map(|vpc| Key::Parent(vpc.raw.clone())),
+            ));
         }
-        queries.extend(self.registries(seen).map(|registry| Query::list(Kind::Target, [Key::Parent(registry.id)])));
+        queries.extend(
+            self.registries(seen)
+                .map(|registry| Query::list(Kind::Target, [Key::Parent(registry.id)])),
+        );
         queries
     }
 
     fn balancers<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = Handle> {
-        let is_named = |it: &&LoadBalancer| self.site.named_balancers.contains(&(it.kind.into(), it.name.clone()));
-        self.site.balancers.iter().cloned().chain(seen.balancers.iter().filter(is_named).map(Resource::handle))
+        let is_named = |it: &&LoadBalancer| {
+            self.site
+                .named_balancers
+                .contains(&(it.kind.into(), it.name.clone()))
+        };
+        self.site
+            .balancers
+            .iter()
+            .cloned()
+            .chain(seen.balancers.iter().filter(is_named).map(Resource::handle))
     }
 
     /// What a control-plane machine registers with: classic load balancers, and the target groups of the others.
     fn registries<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = Handle> {
-        let is_ours = |balancer: &Id<LoadBalancer>| self.balancers(seen).any(|ours| ours.id == balancer.raw);
-        let groups = seen.target_groups.iter().filter(move |group| group.balancers.iter().any(is_ours));
-        self.balancers(seen).filter(|it| it.kind == Kind::ClassicBalancer).chain(groups.map(Resource::handle))
+        let is_ours =
+            |balancer: &Id<LoadBalancer>| self.balancers(seen).any(|ours| ours.id == balancer.raw);
+        let groups = seen
+            .target_groups
+            .iter()
+            .filter(move |group| group.balancers.iter().any(is_ours));
+        self.balancers(seen)
+            .filter(|it| it.kind == Kind::ClassicBalancer)
+            .chain(groups.map(Resource::handle))
     }
 
     /// The recorded instance in any state, or else those that carry this machine's tags and are not ending.
     fn candidates<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = &'a Instance> {
-        seen.instances.iter().filter(|instance| match &self.recorded {
-            Some(id) => instance.id == *id,
-            None => !instance.state.is_ending() && self.is_tagged_as_ours(*instance) && self.is_in_site(instance),
-        })
+        seen.instances
+            .iter()
+            .filter(|instance| match &self.recorded {
+                Some(id) => instance.id == *id,
+                None => {
+                    !instance.state.is_ending()
+                        && self.is_tagged_as_ours(*instance)
+                        && self.is_in_site(instance)
+                }
+            })
     }
 
     fn is_in_site(&self, instance: &Instance) -> bool {
@@ -111,15 +144,21 @@ impl MachineIntent {
     fn draft(&self, draft: &mut Draft) -> Result<(), Problem> {
         draft.area = Area::Instance;
         let seen = &draft.snapshot.inventory;
-        let instance = match (self.candidates(seen).collect::<Vec<_>>().as_slice(), &self.recorded) {
+        let instance = match (
+            self.candidates(seen).collect::<Vec<_>>().as_slice(),
+            &self.recorded,
+        ) {
             ([instance], _) => *instance,
             ([first, second, ..], _) => {
                 let (first, second) = (&first.id, &second.id);
-                return Err(draft
-                    .problem(format!("instances {first} and {second} both carry this machine's tags: terminate one")));
+                return Err(draft.problem(format!(
+                    "instances {first} and {second} both carry this machine's tags: terminate one"
+                )));
             }
             ([], Some(id)) => {
-                return Err(draft.doubt(format!("instance {id} is gone, and a machine is never launched twice")));
+                return Err(draft.doubt(format!(
+                    "instance {id} is gone, and a machine is never launched twice"
+                )));
             }
             ([], None) => return launch::plan(draft, self),
         };

@@ -36,7 +36,11 @@ impl fmt::Display for BalancerKind {
 }
 
 pub fn scheme_name(internal: bool) -> &'static str {
-    if internal { "internal" } else { "internet-facing" }
+    if internal {
+        "internal"
+    } else {
+        "internet-facing"
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,9 +85,18 @@ impl HealthCheck {
     /// Only HTTP and HTTPS checks have a path, and theirs defaults to `/`.
     pub fn new(protocol: &str, port: &str, path: Option<&str>, timing: CheckTiming) -> Self {
         let protocol = protocol.to_ascii_uppercase();
-        let path = protocol.starts_with("HTTP").then(|| path.unwrap_or("/").to_owned());
-        let port = port.parse::<u16>().map_or_else(|_| port.to_owned(), |number| number.to_string());
-        Self { protocol, port, path, timing }
+        let path = protocol
+            .starts_with("HTTP")
+            .then(|| path.unwrap_or("/").to_owned());
+        let port = port
+            .parse::<u16>()
+            .map_or_else(|_| port.to_owned(), |number| number.to_string());
+        Self {
+            protocol,
+            port,
+            path,
+            timing,
+        }
     }
 
     pub fn protocol(&self) -> &str {
@@ -101,14 +114,28 @@ impl HealthCheck {
 
     /// Protocol, port and path in the form that a classic load balancer takes.
     pub fn target(&self) -> String {
-        format!("{}:{}{}", self.protocol, self.port, self.path().unwrap_or_default())
+        format!(
+            "{}:{}{}",
+            self.protocol,
+            self.port,
+            self.path().unwrap_or_default()
+        )
     }
 }
 
 impl fmt::Display for HealthCheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let CheckTiming { interval, timeout, healthy, unhealthy } = self.timing;
-        write!(f, "{} every {interval}s, timeout {timeout}s, up after {healthy}, down after {unhealthy}", self.target())
+        let CheckTiming {
+            interval,
+            timeout,
+            healthy,
+            unhealthy,
+        } = self.timing;
+        write!(
+            f,
+            "{} every {interval}s, timeout {timeout}s, up after {healthy}, down after {unhealthy}",
+            self.target()
+        )
     }
 }
 

@@ -18,7 +18,10 @@ pub trait Resource {
     fn name(&self) -> Option<&str>;
 
     fn handle(&self) -> Handle {
-        Handle { kind: self.kind(), id: self.raw_id().clone() }
+        Handle {
+            kind: self.kind(),
+            id: self.raw_id().clone(),
+        }
     }
 }
 
@@ -47,7 +50,8 @@ impl<T: Resource + Clone> Table<T> {
 
     pub fn under<P>(&self, parent: &Id<P>) -> impl Iterator<Item = &T> + Clone + use<'_, T, P> {
         let parent = parent.raw.clone();
-        self.iter().filter(move |resource| resource.parent() == Some(&parent))
+        self.iter()
+            .filter(move |resource| resource.parent() == Some(&parent))
     }
 
     /// Adds `resource` unless its ID is there already, and says whether it did.
@@ -60,7 +64,11 @@ impl<T: Resource + Clone> Table<T> {
     }
 
     pub fn update_where(&mut self, applies: impl Fn(&T) -> bool, update: impl Fn(&mut T)) {
-        self.0.values_mut().filter(|resource| applies(resource)).map(Arc::make_mut).for_each(update);
+        self.0
+            .values_mut()
+            .filter(|resource| applies(resource))
+            .map(Arc::make_mut)
+            .for_each(update);
     }
 
     pub fn retain(&mut self, keep: impl Fn(&T) -> bool) {
@@ -70,7 +78,12 @@ impl<T: Resource + Clone> Table<T> {
 
 impl<T: Resource + Clone> FromIterator<T> for Table<T> {
     fn from_iter<I: IntoIterator<Item = T>>(resources: I) -> Self {
-        Self(resources.into_iter().map(|resource| (resource.raw_id().clone(), Arc::new(resource))).collect())
+        Self(
+            resources
+                .into_iter()
+                .map(|resource| (resource.raw_id().clone(), Arc::new(resource)))
+                .collect(),
+        )
     }
 }
 
@@ -175,7 +188,11 @@ inventory! {
 
 impl From<BalancerKind> for Kind {
     fn from(kind: BalancerKind) -> Self {
-        if kind == BalancerKind::Classic { Self::ClassicBalancer } else { Self::LoadBalancer }
+        if kind == BalancerKind::Classic {
+            Self::ClassicBalancer
+        } else {
+            Self::LoadBalancer
+        }
     }
 }
 
@@ -187,24 +204,44 @@ impl Inventory {
             // Only AWS can evaluate these filters.
             Query::Search(search) => {
                 let mut answer = self.answer(&Query::list(search.kind, [Key::All]));
-                answer.searches.insert(search.clone(), answer.resources().map(|it| it.raw_id().clone()).collect());
+                answer.searches.insert(
+                    search.clone(),
+                    answer.resources().map(|it| it.raw_id().clone()).collect(),
+                );
                 answer
             }
             Query::Attributes(handle) => {
-                let found = self.attributes.get(&handle.id).map(|found| (handle.id.clone(), found.clone()));
-                Self { attributes: found.into_iter().collect(), ..Self::default() }
+                let found = self
+                    .attributes
+                    .get(&handle.id)
+                    .map(|found| (handle.id.clone(), found.clone()));
+                Self {
+                    attributes: found.into_iter().collect(),
+                    ..Self::default()
+                }
             }
         }
     }
 
     /// The rows of `table` that `search` found.
-    pub fn found<'a, T>(&'a self, search: &Search, table: &'a Table<T>) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        self.searches.get(search).into_iter().flatten().filter_map(|id| table.0.get(id)).map(Arc::as_ref)
+    pub fn found<'a, T>(
+        &'a self,
+        search: &Search,
+        table: &'a Table<T>,
+    ) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        self.searches
+            .get(search)
+            .into_iter()
+            .flatten()
+            .filter_map(|id| table.0.get(id))
+            .map(Arc::as_ref)
     }
 
     /// The table that a subnet is explicitly associated with.
     pub fn route_table_of(&self, subnet: &Id<Subnet>) -> Option<&RouteTable> {
-        self.route_tables.iter().find(|table| table.subnets.contains(subnet))
+        self.route_tables
+            .iter()
+            .find(|table| table.subnets.contains(subnet))
     }
 
     pub fn attributes_of(&self, id: &RawId) -> Option<&Attributes> {

@@ -163,7 +163,10 @@ pub struct RouteTable {
 impl RouteTable {
     pub fn reaches_internet(&self) -> bool {
         let is_public = |route: &Route| {
-            matches!(route.target, RouteTarget::Gateway(GatewayKind::Internet | GatewayKind::Carrier, _))
+            matches!(
+                route.target,
+                RouteTarget::Gateway(GatewayKind::Internet | GatewayKind::Carrier, _)
+            )
         };
         self.routes.values().any(is_public)
     }

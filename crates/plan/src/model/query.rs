@@ -48,8 +48,11 @@ pub struct Search {
 
 impl fmt::Display for Search {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let filters: Vec<_> =
-            self.filters.iter().map(|(name, values)| format!("{name}={}", values.join(","))).collect();
+        let filters: Vec<_> = self
+            .filters
+            .iter()
+            .map(|(name, values)| format!("{name}={}", values.join(",")))
+            .collect();
         f.write_str(&filters.join(" "))
     }
 }
@@ -65,7 +68,9 @@ impl Query {
 
     pub fn kind(&self) -> Kind {
         match self {
-            Self::List(kind, _) | Self::Search(Search { kind, .. }) | Self::Attributes(Handle { kind, .. }) => *kind,
+            Self::List(kind, _)
+            | Self::Search(Search { kind, .. })
+            | Self::Attributes(Handle { kind, .. }) => *kind,
         }
     }
 
@@ -73,11 +78,16 @@ impl Query {
     pub fn action(&self) -> &'static str {
         match self {
             Self::List(kind, _) | Self::Search(Search { kind, .. }) => kind.list_action(),
-            Self::Attributes(Handle { kind: Kind::Vpc, .. }) => "ec2:DescribeVpcAttribute",
-            Self::Attributes(Handle { kind: Kind::TargetGroup, .. }) => {
-                "elasticloadbalancing:DescribeTargetGroupAttributes"
-            }
-            Self::Attributes(Handle { kind: Kind::Bucket, .. }) => "s3:GetBucketPolicy",
+            Self::Attributes(Handle {
+                kind: Kind::Vpc, ..
+            }) => "ec2:DescribeVpcAttribute",
+            Self::Attributes(Handle {
+                kind: Kind::TargetGroup,
+                ..
+            }) => "elasticloadbalancing:DescribeTargetGroupAttributes",
+            Self::Attributes(Handle {
+                kind: Kind::Bucket, ..
+            }) => "s3:GetBucketPolicy",
             Self::Attributes(_) => "elasticloadbalancing:DescribeLoadBalancerAttributes",
         }
     }
@@ -86,8 +96,10 @@ impl Query {
     pub fn is_optional(&self) -> bool {
         matches!(
             self,
-            Self::Attributes(Handle { kind: Kind::TargetGroup | Kind::Bucket, .. })
-                | Self::List(Kind::InstanceType | Kind::DhcpOptions, _)
+            Self::Attributes(Handle {
+                kind: Kind::TargetGroup | Kind::Bucket,
+                ..
+            }) | Self::List(Kind::InstanceType | Kind::DhcpOptions, _)
         )
     }
 }

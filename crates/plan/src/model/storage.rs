@@ -56,7 +56,9 @@ pub fn canonical_policy(policy: &Value) -> Value {
     match policy {
         Value::Object(fields) => {
             let meaningful = fields.iter().filter(|(key, _)| *key != "Sid");
-            meaningful.map(|(key, value)| (key.clone(), canonical_policy(value))).collect()
+            meaningful
+                .map(|(key, value)| (key.clone(), canonical_policy(value)))
+                .collect()
         }
         Value::Array(items) => {
             let mut items: Vec<_> = items.iter().map(canonical_policy).collect();
@@ -78,8 +80,7 @@ mod tests {
     #[test]
     fn a_policy_equals_what_s3_makes_of_it() {
         let sent = json!({"Statement": [{"Action": ["s3:*"], "Principal": {"AWS": ["b", "a"]}, "Bool": false}]});
-        let read =
-            json!({"Statement": [{"Sid": "", "Action": "s3:*", "Principal": {"AWS": ["a", "b"]}, "Bool": "false"}]});
+        let read = json!({"Statement": [{"Sid": "", "Action": "s3:*", "Principal": {"AWS": ["a", "b"]}, "Bool": "false"}]});
         assert_eq!(canonical_policy(&sent), canonical_policy(&read));
     }
 

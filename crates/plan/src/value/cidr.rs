@@ -28,15 +28,24 @@ impl Cidr {
     pub const NAT64: Self = Self::v6(Ipv6Addr::new(0x64, 0xff9b, 0, 0, 0, 0, 0, 0), 96);
 
     const fn v4(address: Ipv4Addr, length: u8) -> Self {
-        Self { block: None, net: IpNet::V4(Ipv4Net::new_assert(address, length)) }
+        Self {
+            block: None,
+            net: IpNet::V4(Ipv4Net::new_assert(address, length)),
+        }
     }
 
     const fn v6(address: Ipv6Addr, length: u8) -> Self {
-        Self { block: None, net: IpNet::V6(Ipv6Net::new_assert(address, length)) }
+        Self {
+            block: None,
+            net: IpNet::V6(Ipv6Net::new_assert(address, length)),
+        }
     }
 
     pub fn host(address: IpAddr) -> Self {
-        Self { block: None, net: address.into() }
+        Self {
+            block: None,
+            net: address.into(),
+        }
     }
 
     /// The whole block of `length` bits that `step` will obtain.
@@ -46,7 +55,10 @@ impl Cidr {
         } else {
             Self::v4(Ipv4Addr::UNSPECIFIED, length.min(32))
         };
-        Self { block: Some(step), ..origin }
+        Self {
+            block: Some(step),
+            ..origin
+        }
     }
 
     pub fn pending_on(&self) -> Option<StepId> {
@@ -93,8 +105,11 @@ impl Cidr {
     /// The `index`th range of `length` bits inside this one.
     pub fn part(&self, length: u8, index: usize) -> Option<Self> {
         let host_bits = self.net.max_prefix_len().checked_sub(length)?;
-        let offset = u128::try_from(index).ok()?.checked_mul(1u128.checked_shl(host_bits.into())?)?;
-        self.at(self.first().checked_add(offset)?, length).filter(|part| self.contains(part))
+        let offset = u128::try_from(index)
+            .ok()?
+            .checked_mul(1u128.checked_shl(host_bits.into())?)?;
+        self.at(self.first().checked_add(offset)?, length)
+            .filter(|part| self.contains(part))
     }
 
     /// The first `count` parts after halving this range as often as it takes to have that many.
@@ -117,7 +132,10 @@ impl Cidr {
         } else {
             IpAddr::V4(Ipv4Addr::from_bits(first.try_into().ok()?))
         };
-        Some(Self { block: self.block, net: IpNet::new(address, length).ok()? })
+        Some(Self {
+            block: self.block,
+            net: IpNet::new(address, length).ok()?,
+        })
     }
 }
 
@@ -126,7 +144,10 @@ impl FromStr for Cidr {
 
     fn from_str(text: &str) -> Result<Self, CidrError> {
         let net: IpNet = text.parse().map_err(|_| CidrError(text.to_owned()))?;
-        Ok(Self { block: None, net: net.trunc() })
+        Ok(Self {
+            block: None,
+            net: net.trunc(),
+        })
     }
 }
 
@@ -155,14 +176,20 @@ mod tests {
 
     #[test]
     fn splitting_rounds_up_to_a_power_of_two() {
-        assert_eq!(cidr("10.0.0.0/18").split(3).unwrap(), ["10.0.0.0/20", "10.0.16.0/20", "10.0.32.0/20"].map(cidr));
+        assert_eq!(
+            cidr("10.0.0.0/18").split(3).unwrap(),
+            ["10.0.0.0/20", "10.0.16.0/20", "10.0.32.0/20"].map(cidr)
+        );
         assert_eq!(cidr("10.0.0.0/17").split(1).unwrap(), [cidr("10.0.0.0/17")]);
         assert_eq!(cidr("10.0.0.0/31").split(4), None);
     }
 
     #[test]
     fn a_part_never_leaves_its_range() {
-        assert_eq!(cidr("2600:1f00:0:100::/56").part(64, 255), Some(cidr("2600:1f00:0:1ff::/64")));
+        assert_eq!(
+            cidr("2600:1f00:0:100::/56").part(64, 255),
+            Some(cidr("2600:1f00:0:1ff::/64"))
+        );
         assert_eq!(cidr("2600:1f00:0:100::/56").part(64, 256), None);
         assert_eq!(cidr("255.255.255.0/24").part(25, 2), None);
     }
@@ -170,7 +197,10 @@ mod tests {
     #[test]
     fn a_pending_part_lands_in_the_assigned_block() {
         let third = Cidr::assigned_by(StepId(0), true, 56).part(64, 3).unwrap();
-        assert_eq!(third.within(cidr("2600:1f00:0:100::/56")), Some(cidr("2600:1f00:0:103::/64")));
+        assert_eq!(
+            third.within(cidr("2600:1f00:0:100::/56")),
+            Some(cidr("2600:1f00:0:103::/64"))
+        );
         assert_eq!(third.within(cidr("10.0.0.0/16")), None);
     }
 }

@@ -65,7 +65,10 @@ impl<T> Id<T> {
     }
 
     pub fn from_raw(raw: RawId) -> Self {
-        Self { raw, of: PhantomData }
+        Self {
+            raw,
+            of: PhantomData,
+        }
     }
 
     pub fn known(&self) -> Option<&str> {

@@ -21,17 +21,27 @@ pub struct Traffic {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TrafficError {
-    #[error("{0:?} is not a protocol: use tcp, udp, icmp, icmpv6, a number up to 255, or -1 for all")]
+    #[error(
+        "{0:?} is not a protocol: use tcp, udp, icmp, icmpv6, a number up to 255, or -1 for all"
+    )]
     Protocol(String),
     #[error("ports {0} to {1} are not a range within 0 to 65535")]
     Ports(i64, i64),
-    #[error("ICMP type {0} with code {1} is not valid: each is -1 to 255, and type -1 needs code -1")]
+    #[error(
+        "ICMP type {0} with code {1} is not valid: each is -1 to 255, and type -1 needs code -1"
+    )]
     Icmp(i64, i64),
 }
 
 impl Traffic {
-    pub const ALL: Self = Self { protocol: None, ports: None };
-    pub const IP_IN_IP: Self = Self { protocol: Some(4), ports: None };
+    pub const ALL: Self = Self {
+        protocol: None,
+        ports: None,
+    };
+    pub const IP_IN_IP: Self = Self {
+        protocol: Some(4),
+        ports: None,
+    };
 
     /// Takes a protocol by name or number. An absent port is -1.
     pub fn new(protocol: &str, from: i64, to: i64) -> Result<Self, TrafficError> {
@@ -41,13 +51,19 @@ impl Traffic {
             "tcp" => TCP,
             "udp" => UDP,
             "icmpv6" => ICMPV6,
-            number => number.parse().map_err(|_| TrafficError::Protocol(protocol.to_owned()))?,
+            number => number
+                .parse()
+                .map_err(|_| TrafficError::Protocol(protocol.to_owned()))?,
         };
         let ports = i32::try_from(from).ok().zip(i32::try_from(to).ok());
         let ports = match number {
             TCP | UDP => {
                 let is_range = |&(from, to): &(i32, i32)| 0 <= from && from <= to && to <= 65535;
-                Some(ports.filter(is_range).ok_or(TrafficError::Ports(from, to))?)
+                Some(
+                    ports
+                        .filter(is_range)
+                        .ok_or(TrafficError::Ports(from, to))?,
+                )
             }
             ICMP | ICMPV6 => {
                 let is_valid = |ports: &(i32, i32)| matches!(ports, (-1, -1) | (0..=255, -1..=255));
@@ -55,11 +71,17 @@ impl Traffic {
             }
             _ => None,
         };
-        Ok(Self { protocol: Some(number), ports })
+        Ok(Self {
+            protocol: Some(number),
+            ports,
+        })
     }
 
     pub fn tcp(from: u16, to: u16) -> Self {
-        Self { protocol: Some(TCP), ports: Some((from.min(to).into(), from.max(to).into())) }
+        Self {
+            protocol: Some(TCP),
+            ports: Some((from.min(to).into(), from.max(to).into())),
+        }
     }
 
     /// The protocol as both EC2 and the AWSCluster API spell it.
@@ -80,13 +102,19 @@ impl Traffic {
 
 impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = if self.protocol == Some(ICMPV6) { "icmpv6".into() } else { self.protocol() };
+        let name = if self.protocol == Some(ICMPV6) {
+            "icmpv6".into()
+        } else {
+            self.protocol()
+        };
         match (self.protocol, self.ports) {
             (None, _) => f.write_str("all traffic"),
             (_, None) => write!(f, "protocol {name}"),
             (_, Some((-1, _))) => f.write_str(&name),
             (Some(ICMP | ICMPV6), Some((kind, -1))) => write!(f, "{name} type {kind}"),
-            (Some(ICMP | ICMPV6), Some((kind, code))) => write!(f, "{name} type {kind} code {code}"),
+            (Some(ICMP | ICMPV6), Some((kind, code))) => {
+                write!(f, "{name} type {kind} code {code}")
+            }
             (_, Some((from, to))) if from == to => write!(f, "{name} {from}"),
             (_, Some((from, to))) => write!(f, "{name} {from}-{to}"),
         }
@@ -121,20 +149,35 @@ mod tests {
             (("-1", 0, 65535), ("-1", -1, -1)),
         ];
         for (left, right) in same {
-            assert_eq!(Traffic::new(left.0, left.1, left.2).unwrap(), Traffic::new(right.0, right.1, right.2).unwrap());
+            assert_eq!(
+                Traffic::new(left.0, left.1, left.2).unwrap(),
+                Traffic::new(right.0, right.1, right.2).unwrap()
+            );
         }
     }
 
     #[test]
     fn icmp_type_zero_is_not_every_type() {
-        assert_ne!(Traffic::new("icmp", 0, 0).unwrap(), Traffic::new("icmp", -1, -1).unwrap());
+        assert_ne!(
+            Traffic::new("icmp", 0, 0).unwrap(),
+            Traffic::new("icmp", -1, -1).unwrap()
+        );
     }
 
     #[test]
     fn what_aws_refuses_is_refused() {
-        assert_eq!(Traffic::new("tcp", 90, 80), Err(TrafficError::Ports(90, 80)));
-        assert_eq!(Traffic::new("udp", 0, 1 << 40), Err(TrafficError::Ports(0, 1 << 40)));
+        assert_eq!(
+            Traffic::new("tcp", 90, 80),
+            Err(TrafficError::Ports(90, 80))
+        );
+        assert_eq!(
+            Traffic::new("udp", 0, 1 << 40),
+            Err(TrafficError::Ports(0, 1 << 40))
+        );
         assert_eq!(Traffic::new("icmp", -1, 3), Err(TrafficError::Icmp(-1, 3)));
-        assert_eq!(Traffic::new("esp", 0, 0), Err(TrafficError::Protocol("esp".into())));
+        assert_eq!(
+            Traffic::new("esp", 0, 0),
+            Err(TrafficError::Protocol("esp".into()))
+        );
     }
 }

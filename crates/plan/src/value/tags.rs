@@ -45,9 +45,14 @@ impl TagRecord {
     pub fn extend(&mut self, other: &Self) {
         self.common.extend(other.common.iter().cloned());
         self.bucket.clone_from(&other.bucket);
-        for (ours, theirs) in [(&mut self.subnets, &other.subnets), (&mut self.borrowed, &other.borrowed)] {
+        for (ours, theirs) in [
+            (&mut self.subnets, &other.subnets),
+            (&mut self.borrowed, &other.borrowed),
+        ] {
             for (subnet, keys) in theirs {
-                ours.entry(subnet.clone()).or_default().extend(keys.iter().cloned());
+                ours.entry(subnet.clone())
+                    .or_default()
+                    .extend(keys.iter().cloned());
             }
         }
     }

@@ -11,11 +11,17 @@ impl Write {
             Self::Untag { on, .. } if on.kind.service() == Service::Ec2 => "ec2:DeleteTags",
             Self::Untag { .. } => "elasticloadbalancing:RemoveTags",
             Self::SetAttributes { on, attributes } => match on.kind {
-                Kind::Instance if attributes.keys().any(|key| instance_attribute::is_of_dns(key)) => {
+                Kind::Instance
+                    if attributes
+                        .keys()
+                        .any(|key| instance_attribute::is_of_dns(key)) =>
+                {
                     "ec2:ModifyPrivateDnsNameOptions"
                 }
                 Kind::Instance => "ec2:ModifyInstanceMetadataOptions",
-                Kind::Bucket if attributes.contains_key(bucket_attribute::TAGS) => "s3:PutBucketTagging",
+                Kind::Bucket if attributes.contains_key(bucket_attribute::TAGS) => {
+                    "s3:PutBucketTagging"
+                }
                 Kind::Bucket => "s3:PutBucketPolicy",
                 Kind::Vpc => "ec2:ModifyVpcAttribute",
                 Kind::Subnet => "ec2:ModifySubnetAttribute",
@@ -26,9 +32,18 @@ impl Write {
             Self::CreateVpc { .. } => "ec2:CreateVpc",
             Self::AddIpv4Range { .. } => "ec2:AssociateVpcCidrBlock",
             Self::CreateSubnet { .. } => "ec2:CreateSubnet",
-            Self::CreateGateway { kind: GatewayKind::Internet, .. } => "ec2:CreateInternetGateway",
-            Self::CreateGateway { kind: GatewayKind::EgressOnly, .. } => "ec2:CreateEgressOnlyInternetGateway",
-            Self::CreateGateway { kind: GatewayKind::Carrier, .. } => "ec2:CreateCarrierGateway",
+            Self::CreateGateway {
+                kind: GatewayKind::Internet,
+                ..
+            } => "ec2:CreateInternetGateway",
+            Self::CreateGateway {
+                kind: GatewayKind::EgressOnly,
+                ..
+            } => "ec2:CreateEgressOnlyInternetGateway",
+            Self::CreateGateway {
+                kind: GatewayKind::Carrier,
+                ..
+            } => "ec2:CreateCarrierGateway",
             Self::AttachGateway { .. } => "ec2:AttachInternetGateway",
             Self::DetachGateway { .. } => "ec2:DetachInternetGateway",
             Self::AllocateAddress { .. } => "ec2:AllocateAddress",

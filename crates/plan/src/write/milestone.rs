@@ -36,15 +36,24 @@ pub enum Progress {
 impl Milestone {
     pub fn handle(&self) -> Handle {
         match self {
-            Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => Handle { kind: Kind::Vpc, id: vpc.raw.clone() },
-            Self::Ready(handle) | Self::Gone(handle) | Self::Drained { registry: handle, .. } => handle.clone(),
+            Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => Handle {
+                kind: Kind::Vpc,
+                id: vpc.raw.clone(),
+            },
+            Self::Ready(handle)
+            | Self::Gone(handle)
+            | Self::Drained {
+                registry: handle, ..
+            } => handle.clone(),
         }
     }
 
     pub fn query(&self) -> Query {
         match self {
             Self::SoleVpc { cluster, .. } => Query::list(Kind::Vpc, [Key::Owner(cluster.clone())]),
-            Self::Drained { registry, .. } => Query::list(Kind::Target, [Key::Parent(registry.id.clone())]),
+            Self::Drained { registry, .. } => {
+                Query::list(Kind::Target, [Key::Parent(registry.id.clone())])
+            }
             _ => Query::one(&self.handle()),
         }
     }
@@ -65,20 +74,31 @@ impl Milestone {
                 None => Progress::NotYet,
             },
             Self::Ipv6Assigned(vpc) => {
-                let range = seen.vpcs.get(vpc).and_then(|vpc| vpc.ipv6.iter().find_map(|block| block.cidr));
+                let range = seen
+                    .vpcs
+                    .get(vpc)
+                    .and_then(|vpc| vpc.ipv6.iter().find_map(|block| block.cidr));
                 range.map_or(Progress::NotYet, |range| {
-                    Progress::Reached(Receipt { range: Some(range), ..Receipt::default() })
+                    Progress::Reached(Receipt {
+                        range: Some(range),
+                        ..Receipt::default()
+                    })
                 })
             }
             Self::Ready(handle) => match phase(seen, handle) {
                 Some((Phase::Ready, _)) => reached,
                 None | Some((Phase::Pending, _)) => Progress::NotYet,
-                Some((Phase::Failed, reason)) => {
-                    Progress::Missed(format!("it failed: {}", reason.unwrap_or("AWS gives no reason")))
+                Some((Phase::Failed, reason)) => Progress::Missed(format!(
+                    "it failed: {}",
+                    reason.unwrap_or("AWS gives no reason")
+                )),
+                Some((Phase::Deleting | Phase::Deleted, _)) => {
+                    Progress::Missed("it was deleted".into())
                 }
-                Some((Phase::Deleting | Phase::Deleted, _)) => Progress::Missed("it was deleted".into()),
             },
-            Self::Drained { instance, .. } if seen.targets.iter().any(|it| it.instance == *instance) => {
+            Self::Drained { instance, .. }
+                if seen.targets.iter().any(|it| it.instance == *instance) =>
+            {
                 Progress::NotYet
             }
             Self::Drained { .. } => reached,
@@ -93,15 +113,30 @@ impl Milestone {
 fn phase<'a>(seen: &'a Inventory, handle: &Handle) -> Option<(Phase, Option<&'a str>)> {
     let id = handle.id.clone();
     match handle.kind {
-        Kind::NatGateway => seen.nat_gateways.get(&Id::from_raw(id)).map(|nat| (nat.phase, nat.failure.as_deref())),
-        Kind::LoadBalancer => seen.balancers.get(&Id::from_raw(id)).map(|lb| (lb.phase, lb.failure.as_deref())),
-        Kind::Endpoint => seen.endpoints.get(&Id::from_raw(id)).map(|endpoint| (endpoint.phase, None)),
-        Kind::Instance => seen.instances.get(&Id::from_raw(id)).map(|instance| match instance.state {
-            InstanceState::Pending => (Phase::Pending, None),
-            InstanceState::Running | InstanceState::Stopping | InstanceState::Stopped => (Phase::Ready, None),
-            InstanceState::ShuttingDown => (Phase::Deleting, None),
-            InstanceState::Terminated => (Phase::Deleted, None),
-        }),
+        Kind::NatGateway => seen
+            .nat_gateways
+            .get(&Id::from_raw(id))
+            .map(|nat| (nat.phase, nat.failure.as_deref())),
+        Kind::LoadBalancer => seen
+            .balancers
+            .get(&Id::from_raw(id))
+            .map(|lb| (lb.phase, lb.failure.as_deref())),
+        Kind::Endpoint => seen
+            .endpoints
+            .get(&Id::from_raw(id))
+            .map(|endpoint| (endpoint.phase, None)),
+        Kind::Instance => {
+            seen.instances
+                .get(&Id::from_raw(id))
+                .map(|instance| match instance.state {
+                    InstanceState::Pending => (Phase::Pending, None),
+                    InstanceState::Running | InstanceState::Stopping | InstanceState::Stopped => {
+                        (Phase::Ready, None)
+                    }
+                    InstanceState::ShuttingDown => (Phase::Deleting, None),
+                    InstanceState::Terminated => (Phase::Deleted, None),
+                })
+        }
         _ => seen.find(&id).map(|_| (Phase::Ready, None)),
     }
 }

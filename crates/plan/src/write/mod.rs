@@ -272,7 +272,10 @@ pub struct Receipt {
 
 impl Receipt {
     pub fn of(id: &str) -> Self {
-        Self { id: Some(id.into()), ..Self::default() }
+        Self {
+            id: Some(id.into()),
+            ..Self::default()
+        }
     }
 }
 
@@ -282,7 +285,10 @@ pub enum Repeat {
     /// AWS refuses or ignores the repeat.
     Harmless,
     /// A client token, to be derived from `seed` and the resource that this one replaces.
-    Token { seed: String, replaces: Option<String> },
+    Token {
+        seed: String,
+        replaces: Option<String>,
+    },
     /// Nothing: look before trying again.
     Duplicates,
 }
@@ -290,17 +296,30 @@ pub enum Repeat {
 impl Write {
     /// The seeds end up in users' accounts as tokens, so their text must never change.
     pub fn repeat(&self) -> Repeat {
-        let token = |seed| Repeat::Token { seed, replaces: None };
+        let token = |seed| Repeat::Token {
+            seed,
+            replaces: None,
+        };
         match self {
-            Self::CreateVpc { .. } | Self::AllocateAddress { .. } | Self::CreateGateway { vpc: None, .. } => {
-                Repeat::Duplicates
-            }
-            Self::CreateGateway { kind: GatewayKind::Carrier, vpc: Some(vpc), .. } => token(format!("carrier {vpc}")),
+            Self::CreateVpc { .. }
+            | Self::AllocateAddress { .. }
+            | Self::CreateGateway { vpc: None, .. } => Repeat::Duplicates,
+            Self::CreateGateway {
+                kind: GatewayKind::Carrier,
+                vpc: Some(vpc),
+                ..
+            } => token(format!("carrier {vpc}")),
             Self::CreateGateway { vpc: Some(vpc), .. } => token(format!("egress-only {vpc}")),
             Self::CreateRouteTable { meant_for, .. } => token(format!("route-table {meant_for}")),
-            Self::CreateNat(NewNat { vpc, zone, replaces, .. }) => {
-                Repeat::Token { seed: format!("nat {vpc} {zone}"), replaces: replaces.as_ref().map(Id::to_string) }
-            }
+            Self::CreateNat(NewNat {
+                vpc,
+                zone,
+                replaces,
+                ..
+            }) => Repeat::Token {
+                seed: format!("nat {vpc} {zone}"),
+                replaces: replaces.as_ref().map(Id::to_string),
+            },
             Self::Launch(launch) => token(format!("instance {} {}", launch.vpc, launch.identity)),
             Self::AllocateHost { identity, .. } => token(format!("host {identity}")),
             Self::CreateEndpoint { vpc, service, .. } => token(format!("endpoint {vpc} {service}")),
@@ -359,7 +378,9 @@ impl Write {
             Self::SetBalancerSubnets { balancer, .. } => (Kind::LoadBalancer, Some(&balancer.raw)),
             Self::JoinSubnets { balancer, .. }
             | Self::LeaveSubnets { balancer, .. }
-            | Self::AddClassicListener { balancer, .. } => (Kind::ClassicBalancer, Some(&balancer.raw)),
+            | Self::AddClassicListener { balancer, .. } => {
+                (Kind::ClassicBalancer, Some(&balancer.raw))
+            }
             Self::CreateTargetGroup(_) => (Kind::TargetGroup, None),
             Self::CreateListener { .. } => (Kind::Listener, None),
             Self::RedirectListener { listener, .. } => (Kind::Listener, Some(&listener.raw)),

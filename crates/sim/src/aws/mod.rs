@@ -50,7 +50,10 @@ pub struct Account {
 
 impl Account {
     pub fn new(seed: u64) -> Arc<Self> {
-        Arc::new(Self { state: Mutex::new(State::new(seed)), crashed: Notify::new() })
+        Arc::new(Self {
+            state: Mutex::new(State::new(seed)),
+            crashed: Notify::new(),
+        })
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
@@ -117,6 +120,10 @@ impl Cloud for Account {
             std::future::pending::<()>().await;
         }
         self.travel().await;
-        if strike.is_some() { Err(Error::new(Class::Uncertain, "the connection was reset")) } else { result }
+        if strike.is_some() {
+            Err(Error::new(Class::Uncertain, "the connection was reset"))
+        } else {
+            result
+        }
     }
 }

@@ -38,13 +38,33 @@ impl State {
     pub(super) fn new(seed: u64) -> Self {
         let (now, truth) = (Instant::now(), given());
         let (habits, guard, writes, calls, born, agenda, tokens) = Default::default();
-        let (rng, history) = (fastrand::Rng::with_seed(seed), [(now, truth.clone())].into());
-        Self { truth, habits, rng, guard, writes, calls, now, history, born, agenda, tokens, lag_seed: seed }
+        let (rng, history) = (
+            fastrand::Rng::with_seed(seed),
+            [(now, truth.clone())].into(),
+        );
+        Self {
+            truth,
+            habits,
+            rng,
+            guard,
+            writes,
+            calls,
+            now,
+            history,
+            born,
+            agenda,
+            tokens,
+            lag_seed: seed,
+        }
     }
 
     /// Makes the changes that were due by now.
     pub(super) fn catch_up(&mut self) {
-        while let Some(due) = self.agenda.first_entry().filter(|next| next.key().0 <= Instant::now()) {
+        while let Some(due) = self
+            .agenda
+            .first_entry()
+            .filter(|next| next.key().0 <= Instant::now())
+        {
             self.now = due.key().0;
             due.remove()(self);
             self.record();
@@ -52,9 +72,14 @@ impl State {
         self.now = Instant::now();
     }
 
-    pub(super) fn later(&mut self, seconds: std::ops::Range<u64>, change: impl FnOnce(&mut Self) + Send + 'static) {
+    pub(super) fn later(
+        &mut self,
+        seconds: std::ops::Range<u64>,
+        change: impl FnOnce(&mut Self) + Send + 'static,
+    ) {
         let due = self.now + Duration::from_secs(self.rng.u64(seconds));
-        self.agenda.insert((due, self.rng.u64(..)), Box::new(change));
+        self.agenda
+            .insert((due, self.rng.u64(..)), Box::new(change));
     }
 
     pub(super) fn record(&mut self) {
@@ -63,7 +88,11 @@ impl State {
         } else {
             self.history.clear();
         }
-        while self.history.get(1).is_some_and(|(at, _)| *at + HISTORY < self.now) {
+        while self
+            .history
+            .get(1)
+            .is_some_and(|(at, _)| *at + HISTORY < self.now)
+        {
             self.history.pop_front();
         }
     }
@@ -77,9 +106,15 @@ impl State {
         if self.habits.denied.contains(action) {
             Err(Error::aws("UnauthorizedOperation", action))
         } else if self.chance(self.habits.throttling) {
-            Err(Error::aws("RequestLimitExceeded", "Request limit exceeded."))
+            Err(Error::aws(
+                "RequestLimitExceeded",
+                "Request limit exceeded.",
+            ))
         } else if self.chance(self.habits.server_errors) {
-            Err(Error::aws("InternalError", "An internal error has occurred."))
+            Err(Error::aws(
+                "InternalError",
+                "An internal error has occurred.",
+            ))
         } else {
             Ok(())
         }
@@ -87,40 +122,81 @@ impl State {
 
     fn lag(&mut self, kind: Kind) -> Duration {
         let steady = (fingerprint(&(self.lag_seed, kind)) % 1000) as f64 / 1000.0;
-        self.habits.lag.mul_f64(if self.habits.erratic { self.rng.f64() } else { steady })
+        self.habits.lag.mul_f64(if self.habits.erratic {
+            self.rng.f64()
+        } else {
+            steady
+        })
     }
 
     pub(super) fn read(&mut self, query: &Query) -> Inventory {
         let lag = self.lag(query.kind());
-        let newer = self.history.partition_point(|(at, _)| *at + lag <= self.now);
-        let then = self.history.get(newer.saturating_sub(1)).map_or(&self.truth, |(_, inventory)| inventory);
+        let newer = self
+            .history
+            .partition_point(|(at, _)| *at + lag <= self.now);
+        let then = self
+            .history
+            .get(newer.saturating_sub(1))
+            .map_or(&self.truth, |(_, inventory)| inventory);
         let mut answer = then.answer(query);
         if let Query::Search(search) = query {
             let has = |it: &dyn Resource, (name, values): &(String, Vec<String>)| {
-                name.strip_prefix("tag:")
-                    .is_none_or(|key| it.tags().get(key).is_some_and(|value| values.contains(value)))
+                name.strip_prefix("tag:").is_none_or(|key| {
+                    it.tags()
+                        .get(key)
+                        .is_some_and(|value| values.contains(value))
+                })
             };
-            let misses = answer.resources().filter(|it| !search.filters.iter().all(|filter| has(*it, filter)));
-            misses.map(|it| it.raw_id().clone()).collect::<Vec<_>>().iter().for_each(|id| answer.remove(id));
+            let misses = answer
+                .resources()
+                .filter(|it| !search.filters.iter().all(|filter| has(*it, filter)));
+            misses
+                .map(|it| it.raw_id().clone())
+                .collect::<Vec<_>>()
+                .iter()
+                .for_each(|id| answer.remove(id));
         }
         answer
     }
 
-    pub(super) fn write(&mut self, write: &Write, token: Option<&str>) -> (Result<Receipt, Error>, Option<Strike>) {
-        if let Err(error) = self.admit(write.action()).and_then(|()| self.stumble_over_new_resources(write)) {
+    pub(super) fn write(
+        &mut self,
+        write: &Write,
+        token: Option<&str>,
+    ) -> (Result<Receipt, Error>, Option<Strike>) {
+        if let Err(error) = self
+            .admit(write.action())
+            .and_then(|()| self.stumble_over_new_resources(write))
+        {
             return (Err(error), None);
         }
         let before = self.truth.clone();
         let result = self.carry_out(write, token);
-        crate::trace(|| format!("{} {:?} → {:?}", write.action(), referenced(write), result.as_ref().map(|it| &it.id)));
+        crate::trace(|| {
+            format!(
+                "{} {:?} → {:?}",
+                write.action(),
+                referenced(write),
+                result.as_ref().map(|it| &it.id)
+            )
+        });
         if result.is_err() {
             return (result, None);
         }
         self.guard.check(write, &before, &self.truth);
         self.writes.push(write.clone());
-        let planned = self.habits.strike.filter(|(number, _)| *number == self.writes.len()).map(|(_, strike)| strike);
+        let planned = self
+            .habits
+            .strike
+            .filter(|(number, _)| *number == self.writes.len())
+            .map(|(_, strike)| strike);
         let crash = self.chance(self.habits.crashes).then_some(Strike::Crash);
-        (result, planned.or(crash).or(self.chance(self.habits.lost_replies).then_some(Strike::LostReply)))
+        (
+            result,
+            planned.or(crash).or(self
+                .chance(self.habits.lost_replies)
+                .then_some(Strike::LostReply)),
+        )
     }
 
     /// Writes, too, may not know of what was just made.
@@ -154,7 +230,10 @@ fn given() -> Inventory {
         available: true,
     };
     let regular = ["a", "b", "c", "d", "e"].map(|name| zone(name, ZoneKind::Availability));
-    let edge = [zone("-lcl-1a", ZoneKind::Local), zone("-wl1-wlz-1", ZoneKind::Wavelength)];
+    let edge = [
+        zone("-lcl-1a", ZoneKind::Local),
+        zone("-wl1-wlz-1", ZoneKind::Wavelength),
+    ];
     let image = |id| Image {
         id: Id::new(id),
         tags: Tags::new(),
@@ -164,14 +243,22 @@ fn given() -> Inventory {
         root_device: "/dev/sda1".into(),
         root_size: Some(8),
     };
-    let pool = |id, name: &str| IpamPool { id: Id::new(id), tags: [("Name".into(), name.into())].into() };
+    let pool = |id, name: &str| IpamPool {
+        id: Id::new(id),
+        tags: [("Name".into(), name.into())].into(),
+    };
     Inventory {
         zones: regular.into_iter().chain(edge).collect(),
         images: [image("ami-1"), image("ami-2")].into_iter().collect(),
-        ipam_pools: [pool("ipam-pool-4", "four"), pool("ipam-pool-6", "six")].into_iter().collect(),
-        accounts: [slackwater_plan::model::Account { id: Id::new("123456789012"), tags: Tags::new() }]
+        ipam_pools: [pool("ipam-pool-4", "four"), pool("ipam-pool-6", "six")]
             .into_iter()
             .collect(),
+        accounts: [slackwater_plan::model::Account {
+            id: Id::new("123456789012"),
+            tags: Tags::new(),
+        }]
+        .into_iter()
+        .collect(),
         ..Inventory::default()
     }
 }

@@ -13,7 +13,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).collect();
-    match (words.first(), &words.iter().map(|word| word.parse().ok()).collect::<Vec<_>>()[..]) {
+    match (
+        words.first(),
+        &words
+            .iter()
+            .map(|word| word.parse().ok())
+            .collect::<Vec<_>>()[..],
+    ) {
         (_, &[Some(first), Some(count)]) => play(first, count),
         (Some(word), &[None, Some(clusters)]) if word == "fleet" => measure(clusters),
         _ => {
@@ -24,22 +30,39 @@ fn main() -> ExitCode {
 }
 
 fn measure(clusters: u64) -> ExitCode {
-    let Cost { calls, writes, time } = slackwater_sim::run(fleet::drift_check(clusters));
+    let Cost {
+        calls,
+        writes,
+        time,
+    } = slackwater_sim::run(fleet::drift_check(clusters));
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("an unknown amount").trim();
-    println!("{clusters} clusters: {time:.2?}, {calls} queries, {writes} writes, {peak} of memory at most");
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .unwrap_or("an unknown amount")
+        .trim();
+    println!(
+        "{clusters} clusters: {time:.2?}, {calls} queries, {writes} writes, {peak} of memory at most"
+    );
     ExitCode::SUCCESS
 }
 
 fn play(first: u64, count: u64) -> ExitCode {
     if count == 1 {
         slackwater_sim::TRACING.store(true, std::sync::atomic::Ordering::Relaxed);
-        println!("{:?}\n{:?}", Story::random(first), scenario::random_habits(first));
+        println!(
+            "{:?}\n{:?}",
+            Story::random(first),
+            scenario::random_habits(first)
+        );
     }
     let started = Instant::now();
     match scenario::play_seeds(first..first.saturating_add(count)) {
         Ok(writes) => {
-            println!("{count} seeds passed, with {writes} writes, in {:.0} s", started.elapsed().as_secs_f64())
+            println!(
+                "{count} seeds passed, with {writes} writes, in {:.0} s",
+                started.elapsed().as_secs_f64()
+            )
         }
         Err(seeds) => {
             println!("failed seeds: {seeds:?}");

@@ -12,45 +12,90 @@ use crate::{base, resync, settled};
 fn reversible_edits() -> Vec<(String, Value, &'static str)> {
     const GRANT: &str = "AuthorizeSecurityGroupIngress";
     const SWAP: &str = "AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress";
-    let rules =
-        json!([{"description": "d", "protocol": "tcp", "fromPort": 1, "toPort": 2, "cidrBlocks": ["192.0.2.0/24"]}]);
+    let rules = json!([{"description": "d", "protocol": "tcp", "fromPort": 1, "toPort": 2, "cidrBlocks": ["192.0.2.0/24"]}]);
     let mut edits: Vec<_> = [
-        ("additionalTags", json!({"team": "a"}), "AddTags×6 CreateTags×18"),
-        ("network.additionalControlPlaneIngressRules", rules.clone(), GRANT),
+        (
+            "additionalTags",
+            json!({"team": "a"}),
+            "AddTags×6 CreateTags×18",
+        ),
+        (
+            "network.additionalControlPlaneIngressRules",
+            rules.clone(),
+            GRANT,
+        ),
         ("network.additionalNodeIngressRules", rules.clone(), GRANT),
-        ("network.nodePortIngressRuleCidrBlocks", json!(["10.0.0.0/8"]), SWAP),
+        (
+            "network.nodePortIngressRuleCidrBlocks",
+            json!(["10.0.0.0/8"]),
+            SWAP,
+        ),
         ("network.cni", json!({}), "RevokeSecurityGroupIngress×2"),
-        ("bastion", json!({"enabled": true}), "AuthorizeSecurityGroupIngress×3 CreateSecurityGroup RunInstances"),
+        (
+            "bastion",
+            json!({"enabled": true}),
+            "AuthorizeSecurityGroupIngress×3 CreateSecurityGroup RunInstances",
+        ),
         (
             "s3Bucket",
             json!({"name": "bucket", "presignedURLDuration": "1h"}),
             "CreateBucket CreateVpcEndpoint ModifyVpcEndpoint PutBucketPolicy PutBucketTagging",
         ),
-        ("controlPlaneLoadBalancer.subnets", json!(["public-a"]), "SetSubnets"),
-        ("secondaryControlPlaneLoadBalancer.subnets", json!(["private-b"]), "SetSubnets"),
+        (
+            "controlPlaneLoadBalancer.subnets",
+            json!(["public-a"]),
+            "SetSubnets",
+        ),
+        (
+            "secondaryControlPlaneLoadBalancer.subnets",
+            json!(["private-b"]),
+            "SetSubnets",
+        ),
         (
             "controlPlaneLoadBalancer.preserveClientIP",
             json!(true),
             "AuthorizeSecurityGroupIngress ModifyTargetGroupAttributes RevokeSecurityGroupIngress",
         ),
-        ("secondaryControlPlaneLoadBalancer.preserveClientIP", json!(true), "ModifyTargetGroupAttributes"),
+        (
+            "secondaryControlPlaneLoadBalancer.preserveClientIP",
+            json!(true),
+            "ModifyTargetGroupAttributes",
+        ),
     ]
     .map(|(field, value, writes)| (field.to_owned(), value, writes))
     .into();
-    for balancer in ["controlPlaneLoadBalancer", "secondaryControlPlaneLoadBalancer"] {
+    for balancer in [
+        "controlPlaneLoadBalancer",
+        "secondaryControlPlaneLoadBalancer",
+    ] {
         let of_balancer = [
-            ("crossZoneLoadBalancing", json!(true), "ModifyLoadBalancerAttributes"),
+            (
+                "crossZoneLoadBalancing",
+                json!(true),
+                "ModifyLoadBalancerAttributes",
+            ),
             ("healthCheckProtocol", json!("HTTPS"), "ModifyTargetGroup"),
-            ("healthCheck", json!({"intervalSeconds": 30}), "ModifyTargetGroup"),
+            (
+                "healthCheck",
+                json!({"intervalSeconds": 30}),
+                "ModifyTargetGroup",
+            ),
             ("ingressRules", rules.clone(), SWAP),
-            ("additionalSecurityGroups", json!(["<default group>"]), "SetSecurityGroups"),
+            (
+                "additionalSecurityGroups",
+                json!(["<default group>"]),
+                "SetSecurityGroups",
+            ),
             (
                 "additionalListeners",
                 json!([{"port": 9345}]),
                 "AuthorizeSecurityGroupIngress CreateListener CreateTargetGroup ModifyTargetGroupAttributes",
             ),
         ];
-        edits.extend(of_balancer.map(|(field, value, writes)| (format!("{balancer}.{field}"), value, writes)));
+        edits.extend(
+            of_balancer
+                .map(|(field, value, writes)| (format!("{balancer}.{field}"), value, writes)),
+        );
     }
     edits
 }
@@ -58,13 +103,21 @@ fn reversible_edits() -> Vec<(String, Value, &'static str)> {
 /// The same, for edits that stay: no edit deletes a subnet, and nothing says who added a range or removed a rule.
 fn lasting_edits() -> Vec<(&'static str, Value, &'static str)> {
     vec![
-        ("network.vpc.secondaryCidrBlocks", json!([{"ipv4CidrBlock": "100.64.0.0/16"}]), "AssociateVpcCidrBlock"),
+        (
+            "network.vpc.secondaryCidrBlocks",
+            json!([{"ipv4CidrBlock": "100.64.0.0/16"}]),
+            "AssociateVpcCidrBlock",
+        ),
         (
             "network.vpc.emptyRoutesDefaultVPCSecurityGroup",
             json!(true),
             "RevokeSecurityGroupEgress RevokeSecurityGroupIngress",
         ),
-        ("network.vpc.privateDnsHostnameTypeOnLaunch", json!("resource-name"), "ModifySubnetAttribute×4"),
+        (
+            "network.vpc.privateDnsHostnameTypeOnLaunch",
+            json!("resource-name"),
+            "ModifySubnetAttribute×4",
+        ),
         (
             "network.subnets",
             specs::subnets(3),
@@ -76,12 +129,36 @@ fn lasting_edits() -> Vec<(&'static str, Value, &'static str)> {
 /// Fields that count only when something is made: a value, and a fact that it leads to.
 fn choices_at_creation() -> Vec<(&'static str, Value, &'static str)> {
     vec![
-        ("network.vpc.cidrBlock", json!("10.7.0.0/16"), "10.7.64.0/18"),
-        ("network.vpc.ipamPool", json!({"name": "four", "netmaskLength": 20}), "10.128.4.0/22"),
-        ("network.vpc.ipv6", json!({}), "routes ::/0 to egress-only gateway"),
-        ("network.vpc.tags", json!({"only": "vpc"}), "VPC c-vpc: tag only=vpc"),
-        ("network.vpc.availabilityZoneUsageLimit", json!(4), "subnet us-east-2d"),
-        ("network.vpc.availabilityZoneSelection", json!("Random"), "subnet us-east-2e"),
+        (
+            "network.vpc.cidrBlock",
+            json!("10.7.0.0/16"),
+            "10.7.64.0/18",
+        ),
+        (
+            "network.vpc.ipamPool",
+            json!({"name": "four", "netmaskLength": 20}),
+            "10.128.4.0/22",
+        ),
+        (
+            "network.vpc.ipv6",
+            json!({}),
+            "routes ::/0 to egress-only gateway",
+        ),
+        (
+            "network.vpc.tags",
+            json!({"only": "vpc"}),
+            "VPC c-vpc: tag only=vpc",
+        ),
+        (
+            "network.vpc.availabilityZoneUsageLimit",
+            json!(4),
+            "subnet us-east-2d",
+        ),
+        (
+            "network.vpc.availabilityZoneSelection",
+            json!("Random"),
+            "subnet us-east-2e",
+        ),
         (
             "network.vpc.subnetSchema",
             json!("PreferPublic"),
@@ -97,9 +174,15 @@ fn fixed_fields() -> Vec<(String, Value)> {
         ("network.vpc.id", json!("vpc-2")),
         ("controlPlaneEndpoint", json!({"host": "h", "port": 1})),
     ];
-    let of_balancer =
-        [("name", json!("other")), ("loadBalancerType", json!("classic")), ("targetGroupIPType", json!("ipv4"))];
-    let schemes = [("controlPlaneLoadBalancer", "internal"), ("secondaryControlPlaneLoadBalancer", "internet-facing")];
+    let of_balancer = [
+        ("name", json!("other")),
+        ("loadBalancerType", json!("classic")),
+        ("targetGroupIPType", json!("ipv4")),
+    ];
+    let schemes = [
+        ("controlPlaneLoadBalancer", "internal"),
+        ("secondaryControlPlaneLoadBalancer", "internet-facing"),
+    ];
     let nested = schemes.into_iter().flat_map(|(balancer, scheme)| {
         of_balancer
             .clone()
@@ -107,39 +190,70 @@ fn fixed_fields() -> Vec<(String, Value)> {
             .chain([("scheme", json!(scheme))])
             .map(move |(field, value)| (format!("{balancer}.{field}"), value))
     });
-    own.into_iter().map(|(field, value)| (field.to_owned(), value)).chain(nested).collect()
+    own.into_iter()
+        .map(|(field, value)| (field.to_owned(), value))
+        .chain(nested)
+        .collect()
 }
 
 const WITHOUT_A_CASE: [(&str, &str); 13] = [
-    ("identityRef", "chooses credentials; see the controller's tests"),
-    ("partition", "goes into ARNs only; see the test of the bucket's policy"),
+    (
+        "identityRef",
+        "chooses credentials; see the controller's tests",
+    ),
+    (
+        "partition",
+        "goes into ARNs only; see the test of the bucket's policy",
+    ),
     ("sshKeyName", "for new instances only"),
     ("imageLookupFormat", "for new machines only"),
     ("imageLookupOrg", "for new machines only"),
     ("imageLookupBaseOS", "for new machines only"),
-    ("network.securityGroupOverrides", "needs a borrowed VPC; see the test of overrides"),
-    ("network.vpc.elasticIpPool", "for new addresses only; see the sandbox's tests"),
+    (
+        "network.securityGroupOverrides",
+        "needs a borrowed VPC; see the test of overrides",
+    ),
+    (
+        "network.vpc.elasticIpPool",
+        "for new addresses only; see the sandbox's tests",
+    ),
     ("network.vpc.internetGatewayId", "written back, never read"),
     ("network.vpc.carrierGatewayId", "written back, never read"),
     ("network.vpc.tags", "mirrors AWS once the VPC exists"),
-    ("controlPlaneLoadBalancer.disableHostsRewrite", "no hosts file is ever rewritten"),
-    ("secondaryControlPlaneLoadBalancer.disableHostsRewrite", "no hosts file is ever rewritten"),
+    (
+        "controlPlaneLoadBalancer.disableHostsRewrite",
+        "no hosts file is ever rewritten",
+    ),
+    (
+        "secondaryControlPlaneLoadBalancer.disableHostsRewrite",
+        "no hosts file is ever rewritten",
+    ),
 ];
 
 #[test]
 fn every_field_has_a_case_or_a_reason() {
     fn uncovered(schema: &Value, path: &str, covered: &[String]) -> Vec<String> {
         let inner = |(name, field): (&String, &Value)| {
-            uncovered(field, format!("{path}.{name}").trim_start_matches('.'), covered)
+            uncovered(
+                field,
+                format!("{path}.{name}").trim_start_matches('.'),
+                covered,
+            )
         };
-        match (covered.iter().any(|field| field == path), schema.get("properties")) {
+        match (
+            covered.iter().any(|field| field == path),
+            schema.get("properties"),
+        ) {
             (true, _) => Vec::new(),
             (false, Some(_)) => schema::fields(schema).flat_map(inner).collect(),
             (false, None) => vec![path.to_owned()],
         }
     }
-    let mut covered: Vec<_> =
-        reversible_edits().into_iter().map(|it| it.0).chain(fixed_fields().into_iter().map(|it| it.0)).collect();
+    let mut covered: Vec<_> = reversible_edits()
+        .into_iter()
+        .map(|it| it.0)
+        .chain(fixed_fields().into_iter().map(|it| it.0))
+        .collect();
     covered.extend(
         lasting_edits()
             .iter()
@@ -148,7 +262,14 @@ fn every_field_has_a_case_or_a_reason() {
             .chain(WITHOUT_A_CASE.map(|it| it.0))
             .map(str::to_owned),
     );
-    assert_eq!(uncovered(json::get(schema::of(Kind::Cluster), "properties.spec"), "", &covered), [""; 0]);
+    assert_eq!(
+        uncovered(
+            json::get(schema::of(Kind::Cluster), "properties.spec"),
+            "",
+            &covered
+        ),
+        [""; 0]
+    );
 }
 
 #[test]
@@ -156,9 +277,18 @@ fn an_edit_takes_the_fewest_writes_and_changing_it_back_restores_the_start() {
     for (field, mut value, writes) in reversible_edits() {
         run(async {
             let mut operator = settled(base()).await;
-            let (world, old) = (operator.account.truth(), json::get(&operator.object["spec"], &field).clone());
+            let (world, old) = (
+                operator.account.truth(),
+                json::get(&operator.object["spec"], &field).clone(),
+            );
             if value == json!(["<default group>"]) {
-                value = json!([world.groups.iter().find(|group| group.is_default()).unwrap().id.to_string()]);
+                value = json!([world
+                    .groups
+                    .iter()
+                    .find(|group| group.is_default())
+                    .unwrap()
+                    .id
+                    .to_string()]);
             }
             operator.edit(&field, value);
             assert_eq!(resync(&mut operator).await, writes, "{field}");
@@ -183,7 +313,11 @@ fn a_lasting_edit_takes_the_fewest_writes() {
 #[test]
 fn a_choice_at_creation_shows_in_aws() {
     let has = |spec, fact| {
-        run(async { facts(&settled(spec).await.account.truth()).iter().any(|it: &String| it.contains(fact)) })
+        run(async {
+            facts(&settled(spec).await.account.truth())
+                .iter()
+                .any(|it: &String| it.contains(fact))
+        })
     };
     for (field, value, fact) in choices_at_creation() {
         let mut spec = specs::nlb();
@@ -198,9 +332,13 @@ fn a_change_to_a_fixed_field_is_refused_by_name() {
     for (field, value) in fixed_fields() {
         let mut new = old.clone();
         json::set(&mut new["spec"], &field, value);
-        let refusal = admission::review(Kind::Cluster, &new, Some(&old), &Gates::default()).summary();
+        let refusal =
+            admission::review(Kind::Cluster, &new, Some(&old), &Gates::default()).summary();
         assert!(
-            refusal.split("; ").any(|it| it.starts_with(&format!("spec.{field}")) && it.ends_with("it cannot change")),
+            refusal
+                .split("; ")
+                .any(|it| it.starts_with(&format!("spec.{field}"))
+                    && it.ends_with("it cannot change")),
             "{field}: {refusal}"
         );
     }
@@ -210,9 +348,27 @@ fn a_change_to_a_fixed_field_is_refused_by_name() {
 fn without_a_webhook_a_changed_type_is_refused_by_the_plan() {
     run(async {
         let mut operator = settled(specs::nlb()).await;
-        operator.edit("controlPlaneLoadBalancer.loadBalancerType", "classic".into());
-        assert!(operator.plan().await.problem.unwrap().message.contains("type cannot change"));
-        assert!(operator.account.truth().balancers.iter().all(|it| it.kind == BalancerKind::Network));
+        operator.edit(
+            "controlPlaneLoadBalancer.loadBalancerType",
+            "classic".into(),
+        );
+        assert!(
+            operator
+                .plan()
+                .await
+                .problem
+                .unwrap()
+                .message
+                .contains("type cannot change")
+        );
+        assert!(
+            operator
+                .account
+                .truth()
+                .balancers
+                .iter()
+                .all(|it| it.kind == BalancerKind::Network)
+        );
     });
 }
 
@@ -223,7 +379,16 @@ fn a_dropped_subnet_or_load_balancer_stays_until_destroy() {
         operator.edit("network.subnets", specs::subnets(1));
         operator.edit("secondaryControlPlaneLoadBalancer", Value::Null);
         assert!(!resync(&mut operator).await.contains("Delete"));
-        assert_eq!(operator.plan().await.notices.iter().filter(|it| it.text().ends_with("until destroy")).count(), 3);
+        assert_eq!(
+            operator
+                .plan()
+                .await
+                .notices
+                .iter()
+                .filter(|it| it.text().ends_with("until destroy"))
+                .count(),
+            3
+        );
         operator.destroy().await;
         assert_eq!(operator.account.truth().vpcs.iter().count(), 0);
     });
@@ -244,9 +409,19 @@ fn a_tag_that_is_dropped_from_a_subnet_leaves_it() {
         let mut spec = base();
         spec["network"]["subnets"][0]["tags"] = json!({"tier": "edge"});
         let mut operator = settled(spec).await;
-        json::remove(&mut operator.object["spec"]["network"]["subnets"][0], "tags.tier");
+        json::remove(
+            &mut operator.object["spec"]["network"]["subnets"][0],
+            "tags.tier",
+        );
         assert_eq!(resync(&mut operator).await, "DeleteTags");
-        assert!(operator.account.truth().subnets.iter().all(|it| !it.tags().contains_key("tier")));
+        assert!(
+            operator
+                .account
+                .truth()
+                .subnets
+                .iter()
+                .all(|it| !it.tags().contains_key("tier"))
+        );
     });
 }
 
@@ -256,9 +431,16 @@ fn a_secondary_load_balancer_can_be_added_later() {
         let mut spec = base();
         json::remove(&mut spec, "secondaryControlPlaneLoadBalancer");
         let mut operator = settled(spec).await;
-        operator.edit("secondaryControlPlaneLoadBalancer", base()["secondaryControlPlaneLoadBalancer"].take());
+        operator.edit(
+            "secondaryControlPlaneLoadBalancer",
+            base()["secondaryControlPlaneLoadBalancer"].take(),
+        );
         resync(&mut operator).await;
-        assert_same(&facts(&operator.account.truth()), &facts(&settled(base()).await.account.truth()), "added later");
+        assert_same(
+            &facts(&operator.account.truth()),
+            &facts(&settled(base()).await.account.truth()),
+            "added later",
+        );
     });
 }
 
@@ -267,11 +449,24 @@ fn a_mistyped_group_id_is_reported_in_time_and_holds_up_no_other_rule() {
     run(async {
         let mut operator = settled(base()).await;
         let rule = |field: &str, source| json!({"description": "d", "protocol": "tcp", "fromPort": 1, "toPort": 1, field: [source]});
-        let rules = json!([rule("sourceSecurityGroupIds", "sg-0123456789abcdef0"), rule("cidrBlocks", "192.0.2.0/24")]);
+        let rules = json!([
+            rule("sourceSecurityGroupIds", "sg-0123456789abcdef0"),
+            rule("cidrBlocks", "192.0.2.0/24")
+        ]);
         operator.edit("network.additionalNodeIngressRules", rules);
-        let Some(End::Failed(failures)) = operator.reconcile().await else { panic!("it should fail") };
-        assert!(failures[0].to_string().contains("check the IDs"), "{}", failures[0]);
-        assert!(facts(&operator.account.truth()).iter().any(|fact| fact.contains("192.0.2.0/24")));
+        let Some(End::Failed(failures)) = operator.reconcile().await else {
+            panic!("it should fail")
+        };
+        assert!(
+            failures[0].to_string().contains("check the IDs"),
+            "{}",
+            failures[0]
+        );
+        assert!(
+            facts(&operator.account.truth())
+                .iter()
+                .any(|fact| fact.contains("192.0.2.0/24"))
+        );
     });
 }
 
@@ -280,7 +475,12 @@ fn a_field_that_the_type_ignores_is_refused_but_stops_no_cluster_in_service() {
     run(async {
         let mut operator = settled(json!({"region": "us-east-2"})).await;
         operator.edit("controlPlaneLoadBalancer.preserveClientIP", true.into());
-        assert!(operator.findings().summary().contains("preserveClientIP: it has no effect"));
+        assert!(
+            operator
+                .findings()
+                .summary()
+                .contains("preserveClientIP: it has no effect")
+        );
         assert_eq!(resync(&mut operator).await, "");
     });
 }

@@ -27,10 +27,20 @@ fn an_instance_that_has_gone_is_never_launched_again() {
         operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
         operator.settle().await;
         assert_eq!(resync(&mut operator).await, "", "a machine is tagged once");
-        let instance = operator.account.truth().instances.iter().next().unwrap().handle();
+        let instance = operator
+            .account
+            .truth()
+            .instances
+            .iter()
+            .next()
+            .unwrap()
+            .handle();
         operator.account.meddle(&Write::Delete(instance)).unwrap();
         assert_eq!(resync(&mut operator).await, "DeleteSecret");
-        assert_eq!(operator.machines[0]["status"]["failureReason"], "UpdateError");
+        assert_eq!(
+            operator.machines[0]["status"]["failureReason"],
+            "UpdateError"
+        );
         sleep(Duration::from_secs(4000)).await;
         assert!(
             matches!(operator.reconcile().await, Some(End::Refused(problem)) if problem.message.contains("never launched twice"))
@@ -46,7 +56,13 @@ fn a_control_plane_machine_drains_for_a_bounded_time_before_it_terminates() {
         operator.settle().await;
         assert_eq!(operator.account.truth().targets.iter().count(), 2);
         let account = operator.account.clone();
-        let is_ending = || account.truth().instances.iter().all(|it| it.state.is_ending());
+        let is_ending = || {
+            account
+                .truth()
+                .instances
+                .iter()
+                .all(|it| it.state.is_ending())
+        };
         let watch = async {
             sleep(Duration::from_secs(30)).await;
             assert!(account.truth().targets.iter().all(|target| target.draining) && !is_ending());
@@ -60,7 +76,11 @@ fn a_control_plane_machine_drains_for_a_bounded_time_before_it_terminates() {
 #[test]
 fn connections_to_a_deregistered_machine_are_cut() {
     let facts = run(async { facts(&settled(specs::nlb()).await.account.truth()) });
-    assert!(facts.iter().any(|fact| fact.ends_with("deregistration_delay.connection_termination.enabled=true")));
+    assert!(
+        facts
+            .iter()
+            .any(|fact| fact.ends_with("deregistration_delay.connection_termination.enabled=true"))
+    );
 }
 
 #[test]
@@ -71,8 +91,11 @@ fn an_interface_that_a_cni_attached_is_left_alone() {
             world.instances.update_where(
                 |_| true,
                 |it| {
-                    let theirs =
-                        AttachedInterface { id: Id::new("eni-cni"), groups: [].into(), ..it.interfaces[0].clone() };
+                    let theirs = AttachedInterface {
+                        id: Id::new("eni-cni"),
+                        groups: [].into(),
+                        ..it.interfaces[0].clone()
+                    };
                     it.interfaces.push(theirs);
                 },
             );
@@ -85,10 +108,26 @@ fn an_interface_that_a_cni_attached_is_left_alone() {
 fn a_pools_machine_is_neither_launched_nor_renamed() {
     run(async {
         let mut operator = with_machine(json!({"instanceType": "m6i.large"})).await;
-        let on = operator.account.truth().instances.iter().next().unwrap().handle();
-        operator.account.meddle(&Write::Tag { on, tags: [("Name".into(), "pool".into())].into() }).unwrap();
+        let on = operator
+            .account
+            .truth()
+            .instances
+            .iter()
+            .next()
+            .unwrap()
+            .handle();
+        operator
+            .account
+            .meddle(&Write::Tag {
+                on,
+                tags: [("Name".into(), "pool".into())].into(),
+            })
+            .unwrap();
         operator.add_machine("unborn", false, json!({"instanceType": "m6i.large"}));
-        operator.machines.iter_mut().for_each(|it| it["metadata"]["labels"][keys::POOL_NAME] = "pool".into());
+        operator
+            .machines
+            .iter_mut()
+            .for_each(|it| it["metadata"]["labels"][keys::POOL_NAME] = "pool".into());
         assert_eq!(resync(&mut operator).await, "");
     });
 }
@@ -107,7 +146,9 @@ fn a_fault_that_counted_only_at_launch_does_not_stop_a_running_machine() {
 fn a_group_filter_that_matches_nothing_stops_nothing_else() {
     run(async {
         let groups = json!([{"filters": [{"name": "tag:Name", "values": ["nothing"]}]}]);
-        let operator = with_machine(json!({"instanceType": "m6i.large", "additionalSecurityGroups": groups})).await;
+        let operator =
+            with_machine(json!({"instanceType": "m6i.large", "additionalSecurityGroups": groups}))
+                .await;
         assert_eq!(operator.account.truth().targets.iter().count(), 1);
     });
 }
@@ -130,10 +171,20 @@ fn an_externally_managed_clusters_load_balancer_is_found_by_its_name() {
 fn bootstrap_data_that_changes_before_the_launch_is_stored_anew_and_both_are_removed() {
     run(async {
         let mut operator = settled(specs::nlb()).await;
-        let stored =
-            |operator: &Operator| operator.account.truth().stored.values().filter(|is_there| **is_there).count();
+        let stored = |operator: &Operator| {
+            operator
+                .account
+                .truth()
+                .stored
+                .values()
+                .filter(|is_there| **is_there)
+                .count()
+        };
         operator.add_machine("m", false, json!({"instanceType": "m6i.large"}));
-        operator.account.set_habits(Habits { denied: ["ec2:RunInstances"].into(), ..Habits::default() });
+        operator.account.set_habits(Habits {
+            denied: ["ec2:RunInstances"].into(),
+            ..Habits::default()
+        });
         assert!(matches!(operator.reconcile().await, Some(End::Failed(_))));
         operator.account.set_habits(Habits::default());
         operator.bootstrap_data = "#cloud-config\ncorrected: true";

@@ -36,11 +36,17 @@ async fn resync(operator: &mut Operator) -> String {
         sleep(LAG).await;
         operator.settle().await;
     }
-    let mut actions: Vec<_> =
-        operator.account.writes()[before..].iter().map(|write| write.action().split(':').nth(1).unwrap()).collect();
+    let mut actions: Vec<_> = operator.account.writes()[before..]
+        .iter()
+        .map(|write| write.action().split(':').nth(1).unwrap())
+        .collect();
     actions.sort_unstable();
-    let runs = actions
-        .chunk_by(|one, other| one == other)
-        .map(|run| if run.len() == 1 { run[0].into() } else { format!("{}×{}", run[0], run.len()) });
+    let runs = actions.chunk_by(|one, other| one == other).map(|run| {
+        if run.len() == 1 {
+            run[0].into()
+        } else {
+            format!("{}×{}", run[0], run.len())
+        }
+    });
     runs.collect::<Vec<_>>().join(" ")
 }

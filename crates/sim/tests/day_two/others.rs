@@ -18,9 +18,15 @@ fn what_we_manage_is_restored() {
         run(async {
             let mut operator = settled(base()).await;
             let before = facts(&operator.account.truth());
-            meddling.commit(&operator.account, &mut fastrand::Rng::with_seed(0)).unwrap();
+            meddling
+                .commit(&operator.account, &mut fastrand::Rng::with_seed(0))
+                .unwrap();
             assert_ne!(resync(&mut operator).await, "");
-            assert_same(&facts(&operator.account.truth()), &before, &format!("{meddling:?}"));
+            assert_same(
+                &facts(&operator.account.truth()),
+                &before,
+                &format!("{meddling:?}"),
+            );
         });
     }
 }
@@ -28,13 +34,25 @@ fn what_we_manage_is_restored() {
 #[test]
 fn a_deleted_subnet_is_restored() {
     run(async {
-        let mut operator = settled(json!({"region": "us-east-2", "network": {"subnets": specs::subnets(1)}})).await;
+        let mut operator =
+            settled(json!({"region": "us-east-2", "network": {"subnets": specs::subnets(1)}}))
+                .await;
         let world = operator.account.truth();
         operator
             .account
-            .meddle(&Write::Delete(world.subnets.iter().find(|it| it.name() == Some("private-a")).unwrap().handle()))
+            .meddle(&Write::Delete(
+                world
+                    .subnets
+                    .iter()
+                    .find(|it| it.name() == Some("private-a"))
+                    .unwrap()
+                    .handle(),
+            ))
             .unwrap();
-        assert_eq!(resync(&mut operator).await, "AssociateRouteTable CreateSubnet");
+        assert_eq!(
+            resync(&mut operator).await,
+            "AssociateRouteTable CreateSubnet"
+        );
         assert_same(&facts(&operator.account.truth()), &facts(&world), "subnet");
     });
 }
@@ -43,15 +61,33 @@ fn a_deleted_subnet_is_restored() {
 fn what_others_added_stays() {
     run(async {
         let mut operator = settled(base()).await;
-        Meddling::KEPT.iter().for_each(|it| it.commit(&operator.account, &mut fastrand::Rng::with_seed(0)).unwrap());
+        Meddling::KEPT.iter().for_each(|it| {
+            it.commit(&operator.account, &mut fastrand::Rng::with_seed(0))
+                .unwrap()
+        });
         let (world, target) = (operator.account.truth(), RouteTarget::Other("tgw-1".into()));
-        let table =
-            world.route_tables.iter().find(|table| table.name() == Some("c-rt-private-us-east-2a")).unwrap().id.clone();
-        operator.account.meddle(&Write::SetRoute { table, destination: Cidr::ANY_V4, target, replace: true }).unwrap();
-        // IPv6 that the spec does not ask for.
+        let table = world
+            .route_tables
+            .iter()
+            .find(|table| table.name() == Some("c-rt-private-us-east-2a"))
+            .unwrap()
+            .id
+            .clone();
         operator
             .account
-            .tamper(|world| world.subnets.update_where(|_| true, |it| it.ipv6 = "2001:db8::/64".parse().ok()));
+            .meddle(&Write::SetRoute {
+                table,
+                destination: Cidr::ANY_V4,
+                target,
+                replace: true,
+            })
+            .unwrap();
+        // IPv6 that the spec does not ask for.
+        operator.account.tamper(|world| {
+            world
+                .subnets
+                .update_where(|_| true, |it| it.ipv6 = "2001:db8::/64".parse().ok())
+        });
         assert_eq!(resync(&mut operator).await, "");
         assert_eq!(operator.plan().await.notices.len(), 3);
     });
@@ -64,13 +100,17 @@ fn clusters_in_one_borrowed_vpc_disturb_nobody_and_leave_no_trace() {
         let network = specs::lend_vpc(&account);
         sleep(LAG).await;
         let before = facts(&account.truth());
-        let [mut one, mut other] = ["one", "other"].map(|name| Operator::new(&account, name, specs::nlb()));
+        let [mut one, mut other] =
+            ["one", "other"].map(|name| Operator::new(&account, name, specs::nlb()));
         for (operator, team) in [(&mut one, "a"), (&mut other, "b")] {
             operator.edit("network", network.clone());
             operator.edit("additionalTags", json!({"team": team}));
             operator.settle().await;
         }
-        assert_eq!((resync(&mut one).await, resync(&mut other).await), (String::new(), String::new()));
+        assert_eq!(
+            (resync(&mut one).await, resync(&mut other).await),
+            (String::new(), String::new())
+        );
         other.destroy().await;
         assert_eq!(resync(&mut one).await, "");
         one.destroy().await;
@@ -85,12 +125,30 @@ fn an_overridden_group_gets_no_tags_or_rules_and_the_gate_stops_all_tagging() {
         let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
         operator.edit("network", specs::lend_vpc(&operator.account));
         sleep(LAG).await;
-        let theirs = operator.account.truth().groups.iter().next().unwrap().id.to_string();
+        let theirs = operator
+            .account
+            .truth()
+            .groups
+            .iter()
+            .next()
+            .unwrap()
+            .id
+            .to_string();
         operator.edit("network.securityGroupOverrides", json!({"node": theirs}));
         operator.gates.tag_borrowed_subnets = false;
         assert!(!resync(&mut operator).await.contains("CreateTags"));
-        assert_eq!(operator.object["status"]["networkStatus"]["securityGroups"]["node"]["id"], theirs);
-        assert!(operator.account.truth().groups.iter().all(|group| group.name != "c-node"));
+        assert_eq!(
+            operator.object["status"]["networkStatus"]["securityGroups"]["node"]["id"],
+            theirs
+        );
+        assert!(
+            operator
+                .account
+                .truth()
+                .groups
+                .iter()
+                .all(|group| group.name != "c-node")
+        );
     });
 }
 
@@ -101,25 +159,49 @@ fn a_preset_endpoint_is_respected_and_ids_stay_as_they_were_written() {
     let object = run(async { settled(spec).await.object });
     let subnet = &object["spec"]["network"]["subnets"][0];
     assert_eq!(
-        (&object["spec"]["controlPlaneEndpoint"]["host"], &subnet["id"]),
+        (
+            &object["spec"]["controlPlaneEndpoint"]["host"],
+            &subnet["id"]
+        ),
         (&json!("api.example.com"), &json!("public-a"))
     );
     assert!(json::text(subnet, "resourceID").starts_with("subnet-"));
-    assert!(admission::review(Kind::Cluster, &object, None, &Gates::default()).errors.is_empty(), "it can be moved");
+    assert!(
+        admission::review(Kind::Cluster, &object, None, &Gates::default())
+            .errors
+            .is_empty(),
+        "it can be moved"
+    );
 }
 
 #[test]
 fn rules_stay_in_a_group_that_someone_handed_to_the_cloud_provider() {
     run(async {
         let mut operator = settled(base()).await;
-        let on = operator.account.truth().groups.iter().find(|group| group.name == "c-node").unwrap().handle();
+        let on = operator
+            .account
+            .truth()
+            .groups
+            .iter()
+            .find(|group| group.name == "c-node")
+            .unwrap()
+            .handle();
         operator
             .account
-            .meddle(&Write::Tag { on, tags: [(names::cloud_key("c"), names::OWNED.into())].into() })
+            .meddle(&Write::Tag {
+                on,
+                tags: [(names::cloud_key("c"), names::OWNED.into())].into(),
+            })
             .unwrap();
-        Meddling::AddStrayRule.commit(&operator.account, &mut fastrand::Rng::with_seed(0)).unwrap();
+        Meddling::AddStrayRule
+            .commit(&operator.account, &mut fastrand::Rng::with_seed(0))
+            .unwrap();
         assert_eq!(resync(&mut operator).await, "");
-        assert!(operator.plan().await.notices[0].text().ends_with("are not revoked"));
+        assert!(
+            operator.plan().await.notices[0]
+                .text()
+                .ends_with("are not revoked")
+        );
     });
 }
 
@@ -128,8 +210,14 @@ fn a_cluster_in_a_borrowed_vpc_leaves_a_namesakes_addresses_alone() {
     run(async {
         let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
         operator.edit("network", specs::lend_vpc(&operator.account));
-        let tags = Tags::from([(names::owner_key("c"), names::OWNED.into()), (names::ROLE.into(), "common".into())]);
-        operator.account.meddle(&Write::AllocateAddress { pool: None, tags }).unwrap();
+        let tags = Tags::from([
+            (names::owner_key("c"), names::OWNED.into()),
+            (names::ROLE.into(), "common".into()),
+        ]);
+        operator
+            .account
+            .meddle(&Write::AllocateAddress { pool: None, tags })
+            .unwrap();
         sleep(LAG).await;
         let before = facts(&operator.account.truth());
         resync(&mut operator).await;
@@ -144,10 +232,24 @@ fn the_spec_and_not_a_borrowed_vpc_decides_the_ip_family() {
     run(async {
         let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
         operator.edit("network", specs::lend_vpc(&operator.account));
-        let block = slackwater_plan::model::Ipv6Block { cidr: "2001:db8::/56".parse().ok(), pool: None };
-        operator.account.tamper(|world| world.vpcs.update_where(|_| true, |it| it.ipv6 = vec![block.clone()]));
+        let block = slackwater_plan::model::Ipv6Block {
+            cidr: "2001:db8::/56".parse().ok(),
+            pool: None,
+        };
+        operator.account.tamper(|world| {
+            world
+                .vpcs
+                .update_where(|_| true, |it| it.ipv6 = vec![block.clone()])
+        });
         resync(&mut operator).await;
         assert!(json::get(&operator.object, "spec.network.vpc.ipv6").is_null());
-        assert!(operator.account.truth().balancers.iter().all(|it| !it.dualstack));
+        assert!(
+            operator
+                .account
+                .truth()
+                .balancers
+                .iter()
+                .all(|it| !it.dualstack)
+        );
     });
 }

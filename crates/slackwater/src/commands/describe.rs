@@ -17,7 +17,14 @@ struct Survey(ClusterIntent);
 
 impl Goal for Survey {
     fn reads(&self, seen: &Inventory) -> Vec<Query> {
-        [self.0.reads(seen), vec![Query::list(Kind::Instance, [Key::Owner(self.0.name.clone())])]].concat()
+        [
+            self.0.reads(seen),
+            vec![Query::list(
+                Kind::Instance,
+                [Key::Owner(self.0.name.clone())],
+            )],
+        ]
+        .concat()
     }
 
     fn plan(&self, snapshot: &Snapshot) -> Plan {
@@ -30,16 +37,24 @@ impl Goal for Survey {
 }
 
 pub async fn run(args: Describe) -> Result<String> {
-    let (subjects, _) = super::gather(&args.origin, Purpose::Building, &args.aws.feature_gates).await?;
+    let (subjects, _) =
+        super::gather(&args.origin, Purpose::Building, &args.aws.feature_gates).await?;
     let Jobs(jobs) = Jobs::open(subjects, Aim::Build, &args.aws).await?;
-    let surveys = try_join_all(jobs.iter().map(|job| job.prepare(None, Survey(job.cluster.intent.clone())))).await?;
+    let surveys = try_join_all(
+        jobs.iter()
+            .map(|job| job.prepare(None, Survey(job.cluster.intent.clone()))),
+    )
+    .await?;
     let mut parts = Vec::new();
     for (job, survey) in jobs.iter().zip(surveys) {
         let (intent, snapshot) = (&job.cluster.intent, &survey.observation.snapshot);
         if let Some(problem) = &survey.plan.problem {
             bail!("{}: {problem}", job.title());
         }
-        let Some(layout) = intent.layout(snapshot).filter(|layout| layout.vpc.known().is_some()) else {
+        let Some(layout) = intent
+            .layout(snapshot)
+            .filter(|layout| layout.vpc.known().is_some())
+        else {
             bail!(
                 "{} does not exist in account {}, region {}",
                 job.title(),
@@ -47,7 +62,11 @@ pub async fn run(args: Describe) -> Result<String> {
                 job.cluster.spec.region
             );
         };
-        let standing = Standing { intent, layout: &layout, world: &snapshot.inventory };
+        let standing = Standing {
+            intent,
+            layout: &layout,
+            world: &snapshot.inventory,
+        };
         let heading = safe(&format!(
             "Cluster {} in account {}, region {}",
             job.title(),
@@ -58,7 +77,10 @@ pub async fn run(args: Describe) -> Result<String> {
         let drift = if pending == 0 {
             String::new()
         } else {
-            format!("It is {} away from its spec.\n", show::count(pending, "write"))
+            format!(
+                "It is {} away from its spec.\n",
+                show::count(pending, "write")
+            )
         };
         parts.push(if args.output.is_some() {
             mermaid::render(&standing)
@@ -66,5 +88,9 @@ pub async fn run(args: Describe) -> Result<String> {
             format!("{heading}\n{drift}{}", standing.render())
         });
     }
-    Ok(if args.output.is_some() { mermaid::HEADER.to_owned() + &parts.concat() } else { parts.join("\n") })
+    Ok(if args.output.is_some() {
+        mermaid::HEADER.to_owned() + &parts.concat()
+    } else {
+        parts.join("\n")
+    })
 }

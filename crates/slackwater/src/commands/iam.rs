@@ -26,8 +26,7 @@ const REQUIRED: &str = "
     elasticloadbalancing DescribeLoadBalancerAttributes DescribeLoadBalancers DescribeTags DescribeTargetGroups
     elasticloadbalancing DescribeTargetHealth ModifyLoadBalancerAttributes ModifyTargetGroupAttributes
     elasticloadbalancing RegisterInstancesWithLoadBalancer RegisterTargets RemoveTags SetSecurityGroups SetSubnets";
-const BUCKET: &str =
-    "s3 CreateBucket DeleteBucket DeleteObject GetObject ListBucket PutBucketPolicy PutBucketTagging PutObject";
+const BUCKET: &str = "s3 CreateBucket DeleteBucket DeleteObject GetObject ListBucket PutBucketPolicy PutBucketTagging PutObject";
 
 /// Beyond CAPA's policy. The first line serves fields that CAPA's policy does not cover either.
 const OPTIONAL: &str = "
@@ -50,27 +49,37 @@ const NODE: &str = "
 
 fn actions(table: &str) -> Vec<String> {
     let lines = table.lines().filter_map(|line| line.trim().split_once(' '));
-    lines.flat_map(|(service, names)| names.split(' ').map(move |name| format!("{service}:{name}"))).collect()
+    lines
+        .flat_map(|(service, names)| {
+            names
+                .split(' ')
+                .map(move |name| format!("{service}:{name}"))
+        })
+        .collect()
 }
 
 fn allow(table: &str, resource: &str) -> Value {
-    let resource =
-        if resource == "*" { json!("*") } else { json!({"Fn::Sub": format!("arn:${{AWS::Partition}}:{resource}")}) };
+    let resource = if resource == "*" {
+        json!("*")
+    } else {
+        json!({"Fn::Sub": format!("arn:${{AWS::Partition}}:{resource}")})
+    };
     json!({"Effect": "Allow", "Action": actions(table), "Resource": resource})
 }
 
 fn policy(name: &str, roles: &[&str], statements: Vec<Value>) -> Value {
     let roles: Vec<_> = roles.iter().map(|role| json!({"Ref": role})).collect();
     let document = json!({"Version": "2012-10-17", "Statement": statements});
-    let properties =
-        json!({"ManagedPolicyName": format!("{name}.{SUFFIX}"), "Roles": roles, "PolicyDocument": document});
+    let properties = json!({"ManagedPolicyName": format!("{name}.{SUFFIX}"), "Roles": roles, "PolicyDocument": document});
     json!({"Type": "AWS::IAM::ManagedPolicy", "Properties": properties})
 }
 
 fn service_linked_roles() -> Value {
-    let mut statement = allow("iam CreateServiceLinkedRole", "iam::*:role/aws-service-role/*");
-    let services =
-        json!({"StringEquals": {"iam:AWSServiceName": ["elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"]}});
+    let mut statement = allow(
+        "iam CreateServiceLinkedRole",
+        "iam::*:role/aws-service-role/*",
+    );
+    let services = json!({"StringEquals": {"iam:AWSServiceName": ["elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"]}});
     slackwater_api::json::set(&mut statement, "Condition", services);
     statement
 }
@@ -80,8 +89,14 @@ pub fn template() -> Value {
     let required = vec![
         allow(REQUIRED, "*"),
         allow(BUCKET, buckets),
-        allow("secretsmanager CreateSecret DeleteSecret TagResource", SECRETS),
-        allow("ssm AddTagsToResource DeleteParameter PutParameter", PARAMETERS),
+        allow(
+            "secretsmanager CreateSecret DeleteSecret TagResource",
+            SECRETS,
+        ),
+        allow(
+            "ssm AddTagsToResource DeleteParameter PutParameter",
+            PARAMETERS,
+        ),
         allow("iam PassRole", &format!("iam::*:role/*.{SUFFIX}")),
         allow("sts AssumeRole", &format!("iam::*:role/*.{SUFFIX}")),
         service_linked_roles(),
@@ -97,13 +112,19 @@ pub fn template() -> Value {
         "ControlPlanePolicy": policy("control-plane", &["ControlPlaneRole"], vec![allow(CLOUD_PROVIDER, "*"), service_linked_roles()]),
         "NodePolicy": policy("nodes", &["ControlPlaneRole", "NodeRole"], node),
     });
-    for (id, name) in [("Controller", "controllers"), ("ControlPlane", "control-plane"), ("Node", "nodes")] {
-        let trust =
-            json!({"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"});
+    for (id, name) in [
+        ("Controller", "controllers"),
+        ("ControlPlane", "control-plane"),
+        ("Node", "nodes"),
+    ] {
+        let trust = json!({"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"});
         let (name, role) = (format!("{name}.{SUFFIX}"), format!("{id}Role"));
-        let properties =
-            json!({"RoleName": name, "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [trust]}});
-        slackwater_api::json::set(&mut resources, &role, json!({"Type": "AWS::IAM::Role", "Properties": properties}));
+        let properties = json!({"RoleName": name, "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [trust]}});
+        slackwater_api::json::set(
+            &mut resources,
+            &role,
+            json!({"Type": "AWS::IAM::Role", "Properties": properties}),
+        );
         let profile = json!({"Type": "AWS::IAM::InstanceProfile", "Properties": {"InstanceProfileName": name, "Roles": [{"Ref": role}]}});
         slackwater_api::json::set(&mut resources, &format!("{id}Profile"), profile);
     }

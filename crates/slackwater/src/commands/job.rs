@@ -58,17 +58,25 @@ pub struct Planned {
 
 impl Planned {
     pub fn plans(&self) -> impl Iterator<Item = &Plan> {
-        [&self.cluster].into_iter().chain(self.machines.iter().map(|(_, plan)| plan))
+        [&self.cluster]
+            .into_iter()
+            .chain(self.machines.iter().map(|(_, plan)| plan))
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.deferred.is_empty() || self.plans().any(|plan| !plan.steps.is_empty() || plan.incomplete)
+        !self.deferred.is_empty()
+            || self
+                .plans()
+                .any(|plan| !plan.steps.is_empty() || plan.incomplete)
     }
 
     pub fn problems(&self) -> Vec<String> {
-        let named =
-            [(&self.title, &self.cluster)].into_iter().chain(self.machines.iter().map(|(name, plan)| (name, plan)));
-        named.filter_map(|(name, plan)| Some(format!("{name}: {}", plan.problem.as_ref()?))).collect()
+        let named = [(&self.title, &self.cluster)]
+            .into_iter()
+            .chain(self.machines.iter().map(|(name, plan)| (name, plan)));
+        named
+            .filter_map(|(name, plan)| Some(format!("{name}: {}", plan.problem.as_ref()?)))
+            .collect()
     }
 }
 
@@ -76,11 +84,14 @@ impl Jobs {
     /// Leaves out the clusters and machines that are not ours to touch.
     pub async fn open(mut subjects: Vec<Subject>, aim: Aim, flags: &AwsFlags) -> Result<Self> {
         let is_free = |object: &Value, cluster: &Value| {
-            let is_managed =
-                json::annotation(object, keys::MANAGED_BY).is_some() && json::text(object, "kind") == "AWSCluster";
-            let reason = [(json::is_paused(object, cluster), "paused"), (is_managed, "externally managed")]
-                .into_iter()
-                .find(|it| it.0);
+            let is_managed = json::annotation(object, keys::MANAGED_BY).is_some()
+                && json::text(object, "kind") == "AWSCluster";
+            let reason = [
+                (json::is_paused(object, cluster), "paused"),
+                (is_managed, "externally managed"),
+            ]
+            .into_iter()
+            .find(|it| it.0);
             reason
                 .inspect(|(_, why)| {
                     show::note(&format!(
@@ -92,12 +103,20 @@ impl Jobs {
                 .is_none()
         };
         subjects.retain(|subject| is_free(&subject.aws_cluster, &subject.cluster));
-        for Subject { machines, cluster, .. } in &mut subjects {
+        for Subject {
+            machines, cluster, ..
+        } in &mut subjects
+        {
             machines.retain(|it| is_free(&it.aws_machine, cluster));
         }
         let (sessions, timing) = (flags.sessions(None), flags.timing());
         Ok(Self(
-            try_join_all(subjects.into_iter().map(|subject| Job::open(subject, aim, &sessions, flags, timing))).await?,
+            try_join_all(
+                subjects
+                    .into_iter()
+                    .map(|subject| Job::open(subject, aim, &sessions, flags, timing)),
+            )
+            .await?,
         ))
     }
 
@@ -108,10 +127,27 @@ impl Jobs {
 }
 
 impl Job {
-    async fn open(subject: Subject, aim: Aim, sessions: &Sessions, flags: &AwsFlags, timing: Timing) -> Result<Self> {
+    async fn open(
+        subject: Subject,
+        aim: Aim,
+        sessions: &Sessions,
+        flags: &AwsFlags,
+        timing: Timing,
+    ) -> Result<Self> {
         let mut findings = Findings::default();
-        let cluster = cluster::read(&subject.aws_cluster, &subject.cluster, &flags.feature_gates, &mut findings);
-        let cluster = cluster.ok_or_else(|| anyhow!("{}: {}", json::name(&subject.aws_cluster), findings.summary()))?;
+        let cluster = cluster::read(
+            &subject.aws_cluster,
+            &subject.cluster,
+            &flags.feature_gates,
+            &mut findings,
+        );
+        let cluster = cluster.ok_or_else(|| {
+            anyhow!(
+                "{}: {}",
+                json::name(&subject.aws_cluster),
+                findings.summary()
+            )
+        })?;
         let session = sessions.get(&cluster.spec.region, &subject.identity).await.map_err(|error| {
             anyhow!(
                 "cannot sign in to AWS in {} (sts:GetCallerIdentity): {}. Check the credentials and the endpoint.",
@@ -119,26 +155,59 @@ impl Job {
                 error.to_string().trim_end_matches('.')
             )
         })?;
-        Ok(Self { subject, cluster, aim, session, flags: flags.clone(), timing, prepared: Vec::new() })
+        Ok(Self {
+            subject,
+            cluster,
+            aim,
+            session,
+            flags: flags.clone(),
+            timing,
+            prepared: Vec::new(),
+        })
     }
 
     pub fn title(&self) -> String {
-        format!("{}/{}", json::namespace(&self.subject.aws_cluster), self.cluster.intent.name)
+        format!(
+            "{}/{}",
+            json::namespace(&self.subject.aws_cluster),
+            self.cluster.intent.name
+        )
     }
 
-    pub async fn prepare(&self, machine: Option<usize>, goal: impl Goal + 'static) -> Result<Prepared> {
+    pub async fn prepare(
+        &self,
+        machine: Option<usize>,
+        goal: impl Goal + 'static,
+    ) -> Result<Prepared> {
         let memory = Memory::new(self.timing, fastrand::u64(..));
-        let observation = Engine { cloud: &self.session.cloud, memory: &memory }
-            .observe(&goal)
-            .await
-            .with_context(|| self.title())?;
-        Ok(Prepared { machine, plan: goal.plan(&observation.snapshot), goal: Box::new(goal), memory, observation })
+        let observation = Engine {
+            cloud: &self.session.cloud,
+            memory: &memory,
+        }
+        .observe(&goal)
+        .await
+        .with_context(|| self.title())?;
+        Ok(Prepared {
+            machine,
+            plan: goal.plan(&observation.snapshot),
+            goal: Box::new(goal),
+            memory,
+            observation,
+        })
     }
 
     /// `aws_cluster` says where the machine goes, so it must have been written back.
-    pub fn machine_intent(&self, of: &SubjectMachine, aws_cluster: &Value) -> Result<MachineIntent> {
-        let endpoint_of =
-            |service: &str| self.flags.service_endpoints.url(&self.cluster.spec.region, service).map(str::to_owned);
+    pub fn machine_intent(
+        &self,
+        of: &SubjectMachine,
+        aws_cluster: &Value,
+    ) -> Result<MachineIntent> {
+        let endpoint_of = |service: &str| {
+            self.flags
+                .service_endpoints
+                .url(&self.cluster.spec.region, service)
+                .map(str::to_owned)
+        };
         let around = Surroundings {
             machine: &of.machine,
             cluster: &self.subject.cluster,
@@ -147,13 +216,29 @@ impl Job {
             endpoint_of: &endpoint_of,
         };
         let mut findings = Findings::default();
-        let intent = machine::read(&of.aws_machine, around, &self.flags.feature_gates, &mut findings);
-        let intent = intent.filter(|_| findings.errors.is_empty() || matches!(self.aim, Aim::Remove { .. }));
-        intent.ok_or_else(|| anyhow!("AWSMachine {}: {}", json::name(&of.aws_machine), findings.summary()))
+        let intent = machine::read(
+            &of.aws_machine,
+            around,
+            &self.flags.feature_gates,
+            &mut findings,
+        );
+        let intent =
+            intent.filter(|_| findings.errors.is_empty() || matches!(self.aim, Aim::Remove { .. }));
+        intent.ok_or_else(|| {
+            anyhow!(
+                "AWSMachine {}: {}",
+                json::name(&of.aws_machine),
+                findings.summary()
+            )
+        })
     }
 
     fn machine_intents(&self, aws_cluster: &Value) -> Result<Vec<MachineIntent>> {
-        self.subject.machines.iter().map(|machine| self.machine_intent(machine, aws_cluster)).collect()
+        self.subject
+            .machines
+            .iter()
+            .map(|machine| self.machine_intent(machine, aws_cluster))
+            .collect()
     }
 
     async fn plan(&mut self) -> Result<Planned> {
@@ -161,17 +246,34 @@ impl Job {
             Aim::Build => self.prepare_building().await?,
             Aim::Remove { terminate_others } => self.prepare_removal(terminate_others).await?,
         };
-        let names: Vec<_> = self.subject.machines.iter().map(|it| json::name(&it.aws_machine).to_owned()).collect();
-        let machines: Vec<_> =
-            self.prepared.iter().filter_map(|it| Some((names.get(it.machine?)?.clone(), it.plan.clone()))).collect();
+        let names: Vec<_> = self
+            .subject
+            .machines
+            .iter()
+            .map(|it| json::name(&it.aws_machine).to_owned())
+            .collect();
+        let machines: Vec<_> = self
+            .prepared
+            .iter()
+            .filter_map(|it| Some((names.get(it.machine?)?.clone(), it.plan.clone())))
+            .collect();
         Ok(Planned {
             title: self.title(),
             name: self.cluster.intent.name.clone(),
             namespace: json::namespace(&self.subject.aws_cluster).to_owned(),
             account: self.session.account.clone(),
             region: self.cluster.spec.region.clone(),
-            cluster: self.prepared.iter().find(|it| it.machine.is_none()).map(|it| it.plan.clone()).unwrap_or_default(),
-            deferred: if machines.is_empty() && matches!(self.aim, Aim::Build) { names } else { Vec::new() },
+            cluster: self
+                .prepared
+                .iter()
+                .find(|it| it.machine.is_none())
+                .map(|it| it.plan.clone())
+                .unwrap_or_default(),
+            deferred: if machines.is_empty() && matches!(self.aim, Aim::Build) {
+                names
+            } else {
+                Vec::new()
+            },
             machines,
         })
     }
@@ -179,35 +281,64 @@ impl Job {
     async fn prepare_building(&self) -> Result<Vec<Prepared>> {
         let cluster = self.prepare(None, self.cluster.intent.clone()).await?;
         let mut aws_cluster = self.subject.aws_cluster.clone();
-        cluster::write_back(&mut aws_cluster, &self.cluster, &cluster.observation.snapshot);
+        cluster::write_back(
+            &mut aws_cluster,
+            &self.cluster,
+            &cluster.observation.snapshot,
+        );
         let intents = self.machine_intents(&aws_cluster)?;
-        let stands =
-            cluster.plan.problem.is_none() && cluster.plan.steps.iter().all(|step| step.change() != Change::Create);
+        let stands = cluster.plan.problem.is_none()
+            && cluster
+                .plan
+                .steps
+                .iter()
+                .all(|step| step.change() != Change::Create);
         let machines = intents
             .into_iter()
             .enumerate()
             .filter(|_| stands)
             .map(|(position, intent)| self.prepare(Some(position), intent));
-        Ok([cluster].into_iter().chain(try_join_all(machines).await?).collect())
+        Ok([cluster]
+            .into_iter()
+            .chain(try_join_all(machines).await?)
+            .collect())
     }
 
     async fn prepare_removal(&self, terminate_others: bool) -> Result<Vec<Prepared>> {
         let removals: Vec<_> = self
             .machine_intents(&self.subject.aws_cluster)?
             .into_iter()
-            .map(|machine| Removal { machine, keep_instance: false })
+            .map(|machine| Removal {
+                machine,
+                keep_instance: false,
+            })
             .collect();
-        let mut machines =
-            try_join_all(removals.iter().enumerate().map(|(position, it)| self.prepare(Some(position), it.clone())))
-                .await?;
+        let mut machines = try_join_all(
+            removals
+                .iter()
+                .enumerate()
+                .map(|(position, it)| self.prepare(Some(position), it.clone())),
+        )
+        .await?;
         let named = removals
             .iter()
             .zip(&machines)
             .flat_map(|(removal, it)| removal.instances(&it.observation.snapshot.inventory));
         let named = named.map(|instance| instance.id.clone()).collect();
-        let others = if terminate_others { Machines::Terminate } else { Machines::Await(named) };
-        let mut cluster =
-            self.prepare(None, Teardown { cluster: self.cluster.intent.clone(), machines: others }).await?;
+        let others = if terminate_others {
+            Machines::Terminate
+        } else {
+            Machines::Await(named)
+        };
+        let mut cluster = self
+            .prepare(
+                None,
+                Teardown {
+                    cluster: self.cluster.intent.clone(),
+                    machines: others,
+                },
+            )
+            .await?;
         if let Some(problem) = &mut cluster.plan.problem {
             problem.message += ". Name them in the files, or pass --terminate-instances";
         }

@@ -22,16 +22,23 @@ use crate::show;
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let text = match args.command {
-        None => return slackwater_controller::run(args.controller).await.map(|()| ExitCode::SUCCESS),
+        None => {
+            return slackwater_controller::run(args.controller)
+                .await
+                .map(|()| ExitCode::SUCCESS);
+        }
         Some(Command::Controller(flags)) => {
-            return slackwater_controller::run(*flags).await.map(|()| ExitCode::SUCCESS);
+            return slackwater_controller::run(*flags)
+                .await
+                .map(|()| ExitCode::SUCCESS);
         }
         Some(Command::Plan(args)) => return plan(args).await,
         Some(Command::Apply(args)) => return change::apply(args).await,
         Some(Command::Destroy(args)) => return change::destroy(args).await,
         Some(Command::Describe(args)) => describe::run(args).await?,
         Some(Command::Validate(args)) => {
-            let (subjects, checked) = load(&args.files.paths, Purpose::Validation, &args.feature_gates)?;
+            let (subjects, checked) =
+                load(&args.files.paths, Purpose::Validation, &args.feature_gates)?;
             match args.output {
                 Some(format) => show::data::subjects(subjects, format)?,
                 None => format!("No faults in {}.\n", show::count(checked, "object")),
@@ -51,32 +58,54 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Also returns how many objects were checked.
-fn load(paths: &[std::path::PathBuf], purpose: Purpose, gates: &Gates) -> Result<(Vec<Subject>, usize)> {
+fn load(
+    paths: &[std::path::PathBuf],
+    purpose: Purpose,
+    gates: &Gates,
+) -> Result<(Vec<Subject>, usize)> {
     let (subjects, report) = input::load(paths, purpose, gates);
     report.print();
     if report.errors() > 0 {
-        bail!("{} in the input; nothing was written", show::count(report.errors(), "fault"));
+        bail!(
+            "{} in the input; nothing was written",
+            show::count(report.errors(), "fault")
+        );
     }
     Ok((subjects, report.checked))
 }
 
 /// Also returns each object of the management cluster that we would leave unreconciled.
-async fn gather(origin: &Origin, purpose: Purpose, gates: &Gates) -> Result<(Vec<Subject>, Vec<String>)> {
+async fn gather(
+    origin: &Origin,
+    purpose: Purpose,
+    gates: &Gates,
+) -> Result<(Vec<Subject>, Vec<String>)> {
     if !origin.paths.is_empty() {
         return Ok((load(&origin.paths, purpose, gates)?.0, Vec::new()));
     }
     let selection = Selection {
         kubeconfig: origin.kubeconfig.as_deref(),
-        namespace: if origin.all_namespaces { Some("") } else { origin.namespace.as_deref() },
+        namespace: if origin.all_namespaces {
+            Some("")
+        } else {
+            origin.namespace.as_deref()
+        },
         names: &origin.names,
         controller_namespace: &origin.controller_namespace,
     };
-    live::read(selection, gates).await.context("without -f, clusters come from a management cluster")
+    live::read(selection, gates)
+        .await
+        .context("without -f, clusters come from a management cluster")
 }
 
 async fn plan(args: args::Plan) -> Result<ExitCode> {
     let (aim, purpose) = match args.destroy {
-        true => (Aim::Remove { terminate_others: args.terminate_instances }, Purpose::Removal),
+        true => (
+            Aim::Remove {
+                terminate_others: args.terminate_instances,
+            },
+            Purpose::Removal,
+        ),
         false => (Aim::Build, Purpose::Building),
     };
     let (subjects, mut problems) = gather(&args.origin, purpose, &args.aws.feature_gates).await?;

@@ -33,9 +33,21 @@ pub fn load(paths: &[PathBuf], purpose: Purpose, gates: &Gates) -> (Vec<Subject>
     let mut manifests = Vec::new();
     for file in files::read(paths, &mut report) {
         for document in documents::split(&file) {
-            manifests.extend(manifest::read(document, purpose, &|name| std::env::var(name).ok(), &mut report));
+            manifests.extend(manifest::read(
+                document,
+                purpose,
+                &|name| std::env::var(name).ok(),
+                &mut report,
+            ));
         }
     }
     let targets = targets::assemble(manifests, purpose, gates, &mut report);
-    (if report.errors() == 0 { targets } else { Vec::new() }, report)
+    (
+        if report.errors() == 0 {
+            targets
+        } else {
+            Vec::new()
+        },
+        report,
+    )
 }

@@ -51,37 +51,69 @@ impl Report {
         if self.messages.len() >= MOST_SHOWN {
             return;
         }
-        let title =
-            if severity == Severity::Error { Level::ERROR } else { Level::WARNING }.primary_title(safe(message));
-        let origin =
-            source.filled.origins.get(place.line).or(source.filled.origins.last()).copied().unwrap_or_default();
-        let (file, number) = (safe(&source.document.file), source.document.first_line + origin);
+        let title = if severity == Severity::Error {
+            Level::ERROR
+        } else {
+            Level::WARNING
+        }
+        .primary_title(safe(message));
+        let origin = source
+            .filled
+            .origins
+            .get(place.line)
+            .or(source.filled.origins.last())
+            .copied()
+            .unwrap_or_default();
+        let (file, number) = (
+            safe(&source.document.file),
+            source.document.first_line + origin,
+        );
         let line = source.document.text.lines().nth(origin).unwrap_or_default();
         if source.is_secret || line.len() > WIDEST_SNIPPET {
             return self.add(title.element(Origin::path(file).line(number)));
         }
         // The line is shown as it was written. Where variables changed it, columns no longer apply.
-        let offset = |column| line.char_indices().nth(column).map_or(line.len(), |(offset, _)| offset);
+        let offset = |column| {
+            line.char_indices()
+                .nth(column)
+                .map_or(line.len(), |(offset, _)| offset)
+        };
         let span = match source.filled.text.lines().nth(place.line) == Some(line) {
             true => offset(place.column)..offset(place.column + place.width.max(1)),
             false => line.len() - line.trim_start().len()..line.len(),
         };
-        self.add(title.element(
-            Snippet::source(line).line_start(number).path(file).annotation(AnnotationKind::Primary.span(span)),
-        ));
+        self.add(
+            title.element(
+                Snippet::source(line)
+                    .line_start(number)
+                    .path(file)
+                    .annotation(AnnotationKind::Primary.span(span)),
+            ),
+        );
     }
 
     fn add(&mut self, group: Group) {
-        let renderer = if console::colors_enabled_stderr() { Renderer::styled() } else { Renderer::plain() };
+        let renderer = if console::colors_enabled_stderr() {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
         self.messages.push(renderer.render(&[group]));
     }
 
     pub fn print(&self) {
-        self.messages.iter().for_each(|message| show::raw_note(&format!("{message}\n")));
+        self.messages
+            .iter()
+            .for_each(|message| show::raw_note(&format!("{message}\n")));
         if let Some((shown, others)) =
-            Some(self.skipped.split_at(self.skipped.len().min(MOST_SHOWN))).filter(|it| !it.0.is_empty())
+            Some(self.skipped.split_at(self.skipped.len().min(MOST_SHOWN)))
+                .filter(|it| !it.0.is_empty())
         {
-            let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            let more = if others.is_empty() {
+                String::new()
+            } else {
+                format!(" and {} more", others.len())
+            };
             show::note(&format!("Skipped: {}{more}.", shown.join(", ")));
         }
     }

@@ -21,14 +21,39 @@ fn key(object: &Value, name: &str) -> (String, String) {
     (json::namespace(object).to_owned(), name.to_owned())
 }
 
-pub fn assemble(manifests: Vec<Manifest>, purpose: Purpose, gates: &Gates, report: &mut Report) -> Vec<Subject> {
-    let of = |role| manifests.iter().filter(move |manifest| manifest.role == role);
-    let referring_to = |role, kind: Kind| -> Index {
-        let referrers = of(role).filter(|it| json::text(&it.object, "spec.infrastructureRef.kind") == kind.name());
-        referrers.map(|it| (key(&it.object, json::text(&it.object, "spec.infrastructureRef.name")), it)).collect()
+pub fn assemble(
+    manifests: Vec<Manifest>,
+    purpose: Purpose,
+    gates: &Gates,
+    report: &mut Report,
+) -> Vec<Subject> {
+    let of = |role| {
+        manifests
+            .iter()
+            .filter(move |manifest| manifest.role == role)
     };
-    let (owners, machines) = (referring_to(Role::Cluster, Kind::Cluster), referring_to(Role::Machine, Kind::Machine));
-    let secrets: Index = of(Role::Secret).map(|it| (key(&it.object, json::name(&it.object)), it)).collect();
+    let referring_to = |role, kind: Kind| -> Index {
+        let referrers = of(role)
+            .filter(|it| json::text(&it.object, "spec.infrastructureRef.kind") == kind.name());
+        referrers
+            .map(|it| {
+                (
+                    key(
+                        &it.object,
+                        json::text(&it.object, "spec.infrastructureRef.name"),
+                    ),
+                    it,
+                )
+            })
+            .collect()
+    };
+    let (owners, machines) = (
+        referring_to(Role::Cluster, Kind::Cluster),
+        referring_to(Role::Machine, Kind::Machine),
+    );
+    let secrets: Index = of(Role::Secret)
+        .map(|it| (key(&it.object, json::name(&it.object)), it))
+        .collect();
     let mut assembly = Assembly {
         purpose,
         gates,
@@ -42,27 +67,42 @@ pub fn assemble(manifests: Vec<Manifest>, purpose: Purpose, gates: &Gates, repor
     let mut names = BTreeSet::new();
     let mut ours: Vec<_> = manifests
         .iter()
-        .filter_map(|it| if let Role::Ours(kind) = it.role { Some((kind, it)) } else { None })
+        .filter_map(|it| {
+            if let Role::Ours(kind) = it.role {
+                Some((kind, it))
+            } else {
+                None
+            }
+        })
         .collect();
     ours.sort_by_key(|(kind, _)| *kind != Kind::Cluster);
     for (kind, manifest) in ours {
         let own_key = key(&manifest.object, json::name(&manifest.object));
         if !names.insert((kind, own_key.clone())) {
-            manifest.complain(&Path::of("metadata.name"), "this object is given twice", assembly.report);
+            manifest.complain(
+                &Path::of("metadata.name"),
+                "this object is given twice",
+                assembly.report,
+            );
             continue;
         }
         match kind {
             Kind::Cluster => assembly.add_cluster(manifest, owners.get(&own_key).copied()),
-            Kind::Machine => assembly.add_machine(manifest, machines.get(&own_key).copied(), &secrets),
+            Kind::Machine => {
+                assembly.add_machine(manifest, machines.get(&own_key).copied(), &secrets)
+            }
             _ => drop(assembly.check(kind, manifest, &Value::Null)),
         }
     }
     let Assembly { subjects, used, .. } = assembly;
     let unused = manifests.iter().filter(|it| {
-        !matches!(it.role, Role::Ours(_)) && !used.contains(&(it.role, key(&it.object, json::name(&it.object))))
+        !matches!(it.role, Role::Ours(_))
+            && !used.contains(&(it.role, key(&it.object, json::name(&it.object))))
     });
     unused.for_each(|manifest| report.skip(manifest.label()));
-    if report.errors() == 0 && (report.checked == 0 || subjects.is_empty() && purpose != Purpose::Validation) {
+    if report.errors() == 0
+        && (report.checked == 0 || subjects.is_empty() && purpose != Purpose::Validation)
+    {
         report.error("the files hold no AWSCluster");
     }
     subjects
@@ -86,7 +126,10 @@ impl Assembly<'_> {
         let mut findings = admission::check(kind, &mut object, owner, self.gates);
         admission::check_name(&object, &mut findings);
         if self.purpose == Purpose::Removal {
-            (findings.errors, findings.warnings) = findings.errors.into_iter().partition(admission::hinders_removal);
+            (findings.errors, findings.warnings) = findings
+                .errors
+                .into_iter()
+                .partition(admission::hinders_removal);
         }
         manifest.report(&findings, self.report);
         self.report.checked += 1;
@@ -94,13 +137,29 @@ impl Assembly<'_> {
     }
 
     fn take(&mut self, manifest: Option<&Manifest>, fields: &[&str]) -> Value {
-        let Some(manifest) = manifest else { return Value::Null };
-        self.used.insert((manifest.role, key(&manifest.object, json::name(&manifest.object))));
-        if manifest.is_filled(fields, self.report) { manifest.object.clone() } else { Value::Null }
+        let Some(manifest) = manifest else {
+            return Value::Null;
+        };
+        self.used.insert((
+            manifest.role,
+            key(&manifest.object, json::name(&manifest.object)),
+        ));
+        if manifest.is_filled(fields, self.report) {
+            manifest.object.clone()
+        } else {
+            Value::Null
+        }
     }
 
     fn add_cluster(&mut self, manifest: &Manifest, owner: Option<&Manifest>) {
-        let cluster = self.take(owner, &["metadata.name", "spec.paused", "spec.clusterNetwork.apiServerPort"]);
+        let cluster = self.take(
+            owner,
+            &[
+                "metadata.name",
+                "spec.paused",
+                "spec.clusterNetwork.apiServerPort",
+            ],
+        );
         let port = json::get(&cluster, "spec.clusterNetwork.apiServerPort");
         if let Some(owner) = owner {
             let mut findings = Findings::default();
@@ -113,8 +172,16 @@ impl Assembly<'_> {
             owner.report(&findings, self.report);
         }
         let aws_cluster = self.check(Kind::Cluster, manifest, &cluster);
-        let Some(read) = cluster::read(&aws_cluster, &cluster, self.gates, &mut Findings::default()) else { return };
-        for claim in read.claims().into_iter().filter(|_| json::annotation(&aws_cluster, keys::MANAGED_BY).is_none()) {
+        let Some(read) =
+            cluster::read(&aws_cluster, &cluster, self.gates, &mut Findings::default())
+        else {
+            return;
+        };
+        for claim in read
+            .claims()
+            .into_iter()
+            .filter(|_| json::annotation(&aws_cluster, keys::MANAGED_BY).is_none())
+        {
             if !self.homes.insert((read.spec.region.clone(), claim.clone())) {
                 manifest.complain(
                     &Path::of("metadata.name"),
@@ -126,12 +193,22 @@ impl Assembly<'_> {
         if self.purpose != Purpose::Validation
             && json::text(&aws_cluster, "spec.identityRef.kind") != Kind::ControllerIdentity.name()
         {
-            let message =
-                "with -f, credentials come from your environment and not from this identity: check the account below";
-            manifest.note(Severity::Warning, &Path::of("spec.identityRef"), message, self.report);
+            let message = "with -f, credentials come from your environment and not from this identity: check the account below";
+            manifest.note(
+                Severity::Warning,
+                &Path::of("spec.identityRef"),
+                message,
+                self.report,
+            );
         }
-        self.by_name.insert(key(&aws_cluster, &read.intent.name), self.subjects.len());
-        self.subjects.push(Subject { aws_cluster, cluster, identity: Default::default(), machines: Vec::new() });
+        self.by_name
+            .insert(key(&aws_cluster, &read.intent.name), self.subjects.len());
+        self.subjects.push(Subject {
+            aws_cluster,
+            cluster,
+            identity: Default::default(),
+            machines: Vec::new(),
+        });
     }
 
     fn add_machine(&mut self, manifest: &Manifest, owner: Option<&Manifest>, secrets: &Index) {
@@ -140,20 +217,34 @@ impl Assembly<'_> {
         if self.purpose == Purpose::Validation {
             return;
         }
-        let named = [Some(json::text(&machine, "spec.clusterName")), json::label(&aws_machine, keys::CLUSTER_NAME)];
-        let position = named.into_iter().flatten().find_map(|name| self.by_name.get(&key(&aws_machine, name))).copied();
+        let named = [
+            Some(json::text(&machine, "spec.clusterName")),
+            json::label(&aws_machine, keys::CLUSTER_NAME),
+        ];
+        let position = named
+            .into_iter()
+            .flatten()
+            .find_map(|name| self.by_name.get(&key(&aws_machine, name)))
+            .copied();
         let secret_name = json::text(&machine, "spec.bootstrap.dataSecretName");
         let secret = secrets.get(&key(&aws_machine, secret_name)).copied();
         let data = secret.and_then(|secret| self.bootstrap_data(secret));
-        let is_to_launch = self.purpose == Purpose::Building && json::text(&aws_machine, "spec.providerID").is_empty();
+        let is_to_launch = self.purpose == Purpose::Building
+            && json::text(&aws_machine, "spec.providerID").is_empty();
         let lack = match (owner, position) {
             (None, _) => "no Machine in these files refers to it".into(),
             (_, None) => "its Machine's clusterName is that of no AWSCluster in these files".into(),
             _ if is_to_launch && secret.is_none() => {
-                format!("its Machine's bootstrap.dataSecretName, {secret_name:?}, names no Secret in these files")
+                format!(
+                    "its Machine's bootstrap.dataSecretName, {secret_name:?}, names no Secret in these files"
+                )
             }
             (_, Some(position)) => {
-                let machine = SubjectMachine { aws_machine, machine, data };
+                let machine = SubjectMachine {
+                    aws_machine,
+                    machine,
+                    data,
+                };
                 return self
                     .subjects
                     .get_mut(position)
@@ -166,10 +257,18 @@ impl Assembly<'_> {
 
     fn bootstrap_data(&mut self, manifest: &Manifest) -> Option<BootstrapData> {
         let secret = self.take(Some(manifest), &["data", "stringData"]);
-        let field = |key: &str| match json::get(&secret, "stringData").get(key).and_then(Value::as_str) {
+        let field = |key: &str| match json::get(&secret, "stringData")
+            .get(key)
+            .and_then(Value::as_str)
+        {
             Some(text) => Some(text.as_bytes().to_vec()),
             None => BASE64_STANDARD
-                .decode(json::get(&secret, "data").get(key)?.as_str()?.replace(char::is_whitespace, ""))
+                .decode(
+                    json::get(&secret, "data")
+                        .get(key)?
+                        .as_str()?
+                        .replace(char::is_whitespace, ""),
+                )
                 .ok(),
         };
         let data = field("value").map(|value| BootstrapData {

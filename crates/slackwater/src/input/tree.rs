@@ -47,14 +47,27 @@ fn no_break_space(text: &str) -> Option<Fault> {
     text.lines().enumerate().find_map(|(line, content)| {
         let before = content.split_once('\u{a0}')?.0;
         let is_syntax = before.trim_start_matches([' ', '-']).is_empty() || before.ends_with(':');
-        let place = Place { line, column: before.chars().count(), width: 1 };
-        is_syntax.then(|| (place, "this is a no-break space (U+00A0), and YAML needs a plain one".into()))
+        let place = Place {
+            line,
+            column: before.chars().count(),
+            width: 1,
+        };
+        is_syntax.then(|| {
+            (
+                place,
+                "this is a no-break space (U+00A0), and YAML needs a plain one".into(),
+            )
+        })
     })
 }
 
 fn build(text: &str) -> Result<Option<Rc<Node>>, Fault> {
     let most_size = (64 << 10) + text.len() * MOST_GROWTH;
-    let mut builder = Builder { parser: Parser::new_from_str(text), anchors: BTreeMap::new(), most_size };
+    let mut builder = Builder {
+        parser: Parser::new_from_str(text),
+        anchors: BTreeMap::new(),
+        most_size,
+    };
     let root = builder.node(0)?;
     // The parser reports what trails the document only when it is asked for more.
     while builder.next()?.is_some() {}
@@ -70,7 +83,11 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<Option<(Event<'a>, Span)>, Fault> {
         self.parser.next_event().transpose().map_err(|error| {
-            let place = Place { line: error.marker().line().saturating_sub(1), column: error.marker().col(), width: 1 };
+            let place = Place {
+                line: error.marker().line().saturating_sub(1),
+                column: error.marker().col(),
+                width: 1,
+            };
             (place, format!("this is not valid YAML: {}", error.info()))
         })
     }
@@ -78,17 +95,35 @@ impl<'a> Builder<'a> {
     /// Yields nothing at the end of a list, a map or the text.
     fn node(&mut self, depth: usize) -> Result<Option<Rc<Node>>, Fault> {
         while let Some((event, span)) = self.next()? {
-            let width = if span.start.line() == span.end.line() { span.len() } else { 1 };
-            let place = Place { line: span.start.line().saturating_sub(1), column: span.start.col(), width };
+            let width = if span.start.line() == span.end.line() {
+                span.len()
+            } else {
+                1
+            };
+            let place = Place {
+                line: span.start.line().saturating_sub(1),
+                column: span.start.col(),
+                width,
+            };
             let (content, anchor) = match event {
                 _ if depth > MOST_DEPTH => return Err(too_deep(place)),
                 Event::Scalar(text, style, anchor, tag) => {
-                    let plain =
-                        style == ScalarStyle::Plain && !tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
-                    (Content::Scalar { text: text.into_owned(), plain }, anchor)
+                    let plain = style == ScalarStyle::Plain
+                        && !tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                    (
+                        Content::Scalar {
+                            text: text.into_owned(),
+                            plain,
+                        },
+                        anchor,
+                    )
                 }
-                Event::SequenceStart(_, anchor, _) => (Content::List(self.children(depth)?), anchor),
-                Event::MappingStart(_, anchor, _) => (Content::Map(entries(self.children(depth)?)?), anchor),
+                Event::SequenceStart(_, anchor, _) => {
+                    (Content::List(self.children(depth)?), anchor)
+                }
+                Event::MappingStart(_, anchor, _) => {
+                    (Content::Map(entries(self.children(depth)?)?), anchor)
+                }
                 Event::Alias(anchor) => {
                     return self
                         .anchors
@@ -102,12 +137,16 @@ impl<'a> Builder<'a> {
             };
             let node = Rc::new(Node::new(place, content));
             if node.size > self.most_size {
-                return Err((place, format!("aliases make this document more than {MOST_GROWTH} times its size")));
+                return Err((
+                    place,
+                    format!("aliases make this document more than {MOST_GROWTH} times its size"),
+                ));
             }
             if node.height > MOST_DEPTH {
                 return Err(too_deep(place));
             }
-            self.anchors.extend((anchor != 0).then(|| (anchor, node.clone())));
+            self.anchors
+                .extend((anchor != 0).then(|| (anchor, node.clone())));
             return Ok(Some(node));
         }
         Ok(None)
@@ -119,7 +158,10 @@ impl<'a> Builder<'a> {
 }
 
 fn too_deep(place: Place) -> Fault {
-    (place, format!("this is nested more than {MOST_DEPTH} levels deep"))
+    (
+        place,
+        format!("this is nested more than {MOST_DEPTH} levels deep"),
+    )
 }
 
 /// Pairs keys with values, and resolves `<<`.
@@ -128,29 +170,53 @@ fn entries(nodes: Vec<Rc<Node>>) -> Result<Vec<Entry>, Fault> {
     for [key, value] in nodes.as_chunks().0 {
         match (key.text(), &value.content) {
             (None, _) => {
-                return Err((key.place, "a key must be text; is this a template that was not rendered?".into()));
+                return Err((
+                    key.place,
+                    "a key must be text; is this a template that was not rendered?".into(),
+                ));
             }
-            (Some("<<"), Content::List(maps)) => merged.extend(maps.iter().flat_map(|map| map.entries())),
+            (Some("<<"), Content::List(maps)) => {
+                merged.extend(maps.iter().flat_map(|map| map.entries()))
+            }
             (Some("<<"), _) => merged.extend(value.entries()),
-            (Some(text), _) if !keys.insert(text) => return Err((key.place, format!("the key {text} is given twice"))),
+            (Some(text), _) if !keys.insert(text) => {
+                return Err((key.place, format!("the key {text} is given twice")));
+            }
             _ => own.push((key.clone(), value.clone())),
         }
     }
-    own.extend(merged.into_iter().filter(|(key, _)| key.text().is_some_and(|text| keys.insert(text))).cloned());
+    own.extend(
+        merged
+            .into_iter()
+            .filter(|(key, _)| key.text().is_some_and(|text| keys.insert(text)))
+            .cloned(),
+    );
     Ok(own)
 }
 
 impl Node {
     fn new(place: Place, content: Content) -> Self {
-        let mut node = Self { place, content, size: 0, height: 0 };
+        let mut node = Self {
+            place,
+            content,
+            size: 0,
+            height: 0,
+        };
         let own = 1 + node.text().map_or(0, str::len);
-        node.size = node.children().map(|child| child.size).fold(own, usize::saturating_add);
+        node.size = node
+            .children()
+            .map(|child| child.size)
+            .fold(own, usize::saturating_add);
         node.height = 1 + node.children().map(|child| child.height).max().unwrap_or(0);
         node
     }
 
     fn text(&self) -> Option<&str> {
-        if let Content::Scalar { text, .. } = &self.content { Some(text) } else { None }
+        if let Content::Scalar { text, .. } = &self.content {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     fn is_null(&self) -> bool {
@@ -158,15 +224,25 @@ impl Node {
     }
 
     pub fn items(&self) -> &[Rc<Self>] {
-        if let Content::List(items) = &self.content { items } else { &[] }
+        if let Content::List(items) = &self.content {
+            items
+        } else {
+            &[]
+        }
     }
 
     fn entries(&self) -> &[Entry] {
-        if let Content::Map(entries) = &self.content { entries } else { &[] }
+        if let Content::Map(entries) = &self.content {
+            entries
+        } else {
+            &[]
+        }
     }
 
     fn children(&self) -> impl Iterator<Item = &Rc<Self>> {
-        self.items().iter().chain(self.entries().iter().flat_map(|(key, value)| [key, value]))
+        self.items()
+            .iter()
+            .chain(self.entries().iter().flat_map(|(key, value)| [key, value]))
     }
 
     /// Each scalar at or below this node, keys included.
@@ -179,7 +255,9 @@ impl Node {
     }
 
     pub fn get(&self, path: &str) -> Option<&Self> {
-        path.split('.').try_fold(self, |node, field| node.entry(field).map(|(_, value)| value.as_ref()))
+        path.split('.').try_fold(self, |node, field| {
+            node.entry(field).map(|(_, value)| value.as_ref())
+        })
     }
 
     pub fn text_at(&self, path: &str) -> &str {
@@ -187,7 +265,9 @@ impl Node {
     }
 
     fn entry(&self, wanted: &str) -> Option<&Entry> {
-        self.entries().iter().find(|(key, _)| key.text() == Some(wanted))
+        self.entries()
+            .iter()
+            .find(|(key, _)| key.text() == Some(wanted))
     }
 
     /// The place of `path`, or of as much of it as is there.
@@ -199,11 +279,17 @@ impl Node {
                 Segment::Index(index) => node.items().get(*index).map(|item| (item.place, item)),
             };
             let Some((found, inner)) = next else { break };
-            let same_line_value =
-                inner.text().filter(|_| inner.place.line == found.line).map(|_| inner.place.column + inner.place.width);
+            let same_line_value = inner
+                .text()
+                .filter(|_| inner.place.line == found.line)
+                .map(|_| inner.place.column + inner.place.width);
             (node, place) = (
                 inner,
-                Place { width: same_line_value.map_or(found.width, |end| end.saturating_sub(found.column)), ..found },
+                Place {
+                    width: same_line_value
+                        .map_or(found.width, |end| end.saturating_sub(found.column)),
+                    ..found
+                },
             );
         }
         place
@@ -212,26 +298,37 @@ impl Node {
     /// `port: "443"` and `protocol: 50` can each mean only one thing, so they are read as their schema wants them.
     pub fn to_json(&self, schema: &Value) -> Value {
         let (text, plain) = match &self.content {
-            Content::List(items) => return items.iter().map(|item| item.to_json(json::get(schema, "items"))).collect(),
+            Content::List(items) => {
+                return items
+                    .iter()
+                    .map(|item| item.to_json(json::get(schema, "items")))
+                    .collect();
+            }
             Content::Map(entries) => {
                 let entry = |(key, value): &Entry| {
                     let key = key.text().unwrap_or_default();
-                    (key.to_owned(), value.to_json(schema::field(schema, key).unwrap_or(&Value::Null)))
+                    (
+                        key.to_owned(),
+                        value.to_json(schema::field(schema, key).unwrap_or(&Value::Null)),
+                    )
                 };
                 return entries.iter().map(entry).collect();
             }
             Content::Scalar { .. } if self.is_null() => return Value::Null,
             Content::Scalar { text, plain } => (text.as_str(), *plain),
         };
-        let typed = match (json::text(schema, "type"), text.to_ascii_lowercase().as_str()) {
+        let typed = match (
+            json::text(schema, "type"),
+            text.to_ascii_lowercase().as_str(),
+        ) {
             ("boolean", "true" | "yes" | "on") => Some(true.into()),
             ("boolean", "false" | "no" | "off") => Some(false.into()),
-            ("integer", _) => {
-                serde_json::from_str(text.strip_suffix(".0").unwrap_or(text)).ok().filter(Value::is_number)
-            }
-            ("", _) if plain => {
-                serde_json::from_str(text).ok().filter(|value: &Value| value.is_number() || value.is_boolean())
-            }
+            ("integer", _) => serde_json::from_str(text.strip_suffix(".0").unwrap_or(text))
+                .ok()
+                .filter(Value::is_number),
+            ("", _) if plain => serde_json::from_str(text)
+                .ok()
+                .filter(|value: &Value| value.is_number() || value.is_boolean()),
             _ => None,
         };
         typed.unwrap_or_else(|| text.into())
@@ -250,25 +347,33 @@ mod tests {
 
     #[test]
     fn own_keys_win_over_merged_ones() {
-        let root = parse("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}").unwrap().unwrap();
+        let root = parse("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}")
+            .unwrap()
+            .unwrap();
         assert_eq!(root.to_json(&Value::Null)["b"], json!({"x": 1, "y": 3}));
     }
 
     #[test]
     fn the_schema_decides_what_a_scalar_is() {
-        let schema =
-            json!({"properties": {"s": {"type": "string"}, "n": {"type": "integer"}, "b": {"type": "boolean"}}});
+        let schema = json!({"properties": {"s": {"type": "string"}, "n": {"type": "integer"}, "b": {"type": "boolean"}}});
         let root = parse("{s: 1.10, n: '443', b: Yes}").unwrap().unwrap();
-        assert_eq!(root.to_json(&schema), json!({"s": "1.10", "n": 443, "b": true}));
+        assert_eq!(
+            root.to_json(&schema),
+            json!({"s": "1.10", "n": 443, "b": true})
+        );
     }
 
     #[test]
     fn bombs_and_abysses_are_refused() {
         let levels = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
-        assert!(fault(&format!("a0: &a0 x\n{}", levels.collect::<String>())).contains("times its size"));
+        assert!(
+            fault(&format!("a0: &a0 x\n{}", levels.collect::<String>())).contains("times its size")
+        );
         assert!(fault(&("[".repeat(200) + &"]".repeat(200))).contains("levels deep"));
         let chain = (1..200).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1));
-        assert!(fault(&format!("a0: &a0 x\n{}", chain.collect::<String>())).contains("levels deep"));
+        assert!(
+            fault(&format!("a0: &a0 x\n{}", chain.collect::<String>())).contains("levels deep")
+        );
         assert_eq!(fault("a: 1\na: 2"), "the key a is given twice");
     }
 }

@@ -31,7 +31,12 @@ impl Filled {
     /// What is wrong with each variable that was meant to go into `value`.
     pub fn gaps_in<'a>(&'a self, value: &'a str) -> impl Iterator<Item = &'a str> {
         let number = |after_mark: &str| after_mark.split('_').next()?.parse::<usize>().ok();
-        value.split(MARK).skip(1).filter_map(number).filter_map(|index| self.gaps.get(index)).map(String::as_str)
+        value
+            .split(MARK)
+            .skip(1)
+            .filter_map(number)
+            .filter_map(|index| self.gaps.get(index))
+            .map(String::as_str)
     }
 
     fn expand(&mut self, text: &str, environment: Environment, depth: usize) -> String {
@@ -44,7 +49,9 @@ impl Filled {
                     after
                 }
                 Some(None) => {
-                    return result + &self.gap("a ${ is never closed; write $$ for a plain dollar".into()) + after;
+                    return result
+                        + &self.gap("a ${ is never closed; write $$ for a plain dollar".into())
+                        + after;
                 }
                 None => {
                     result.push('$');
@@ -57,11 +64,16 @@ impl Filled {
 
     fn value(&mut self, inner: &str, environment: Environment, depth: usize) -> String {
         let inner = inner.trim_start();
-        let name_length = inner.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(inner.len());
+        let name_length = inner
+            .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .unwrap_or(inner.len());
         let (name, rest) = inner.split_at(name_length);
-        let default = [":=", ":-", "="].iter().find_map(|operator| rest.strip_prefix(operator));
+        let default = [":=", ":-", "="]
+            .iter()
+            .find_map(|operator| rest.strip_prefix(operator));
         if name.is_empty() || depth > MOST_DEPTH || default.is_none() && !rest.trim().is_empty() {
-            return self.gap("only ${NAME}, ${NAME:=default} and ${NAME:-default} are understood".into());
+            return self
+                .gap("only ${NAME}, ${NAME:=default} and ${NAME:-default} are understood".into());
         }
         match (environment(name), default) {
             (Some(value), None) => value,
@@ -102,14 +114,21 @@ mod tests {
     }
 
     fn filled(text: &str) -> String {
-        fill(text, &environment).text.strip_suffix('\n').unwrap_or_default().to_owned()
+        fill(text, &environment)
+            .text
+            .strip_suffix('\n')
+            .unwrap_or_default()
+            .to_owned()
     }
 
     #[test]
     fn the_forms_of_clusterctl() {
         let cases = [
             ("${A}-${ A }", "a-a"),
-            ("${B:=x} ${B:-y} ${A:=z} ${EMPTY:=e} [${EMPTY}]", "x y a e []"),
+            (
+                "${B:=x} ${B:-y} ${A:=z} ${EMPTY:=e} [${EMPTY}]",
+                "x y a e []",
+            ),
             ("${B:=${C:-${A}}}!", "a!"),
             ("$${A} $$ $A $", "${A} $ $A $"),
             ("${B:=[1, 2]}", "[1, 2]"),
@@ -122,7 +141,11 @@ mod tests {
     #[test]
     fn a_gap_is_found_again_in_the_value_that_holds_it() {
         let result = fill("x: ${B}\ny: ${A/a/b}", &environment);
-        let gaps: Vec<Vec<_>> = result.text.lines().map(|line| result.gaps_in(line).collect()).collect();
+        let gaps: Vec<Vec<_>> = result
+            .text
+            .lines()
+            .map(|line| result.gaps_in(line).collect())
+            .collect();
         assert_eq!(gaps[0], ["the variable B is not set"]);
         assert!(gaps[1][0].starts_with("only ${NAME}"));
     }

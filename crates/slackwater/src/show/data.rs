@@ -10,8 +10,11 @@ use crate::commands::Planned;
 
 pub fn plans(all: &[Planned], format: Format) -> Result<String> {
     let cluster = |planned: &Planned| {
-        let machines: Vec<_> =
-            planned.machines.iter().map(|(name, it)| json!({"name": name, "plan": plan(it)})).collect();
+        let machines: Vec<_> = planned
+            .machines
+            .iter()
+            .map(|(name, it)| json!({"name": name, "plan": plan(it)}))
+            .collect();
         json!({
             "name": planned.name,
             "namespace": planned.namespace,
@@ -23,7 +26,10 @@ pub fn plans(all: &[Planned], format: Format) -> Result<String> {
         })
     };
     let clusters: Vec<_> = all.iter().map(cluster).collect();
-    document(&json!({"changes": all.iter().any(Planned::has_changes), "clusters": clusters}), format)
+    document(
+        &json!({"changes": all.iter().any(Planned::has_changes), "clusters": clusters}),
+        format,
+    )
 }
 
 fn plan(plan: &Plan) -> Value {
@@ -61,18 +67,28 @@ fn change(change: Change) -> &'static str {
 /// Bootstrap Secrets are left out.
 pub fn subjects(subjects: impl IntoIterator<Item = Subject>, format: Format) -> Result<String> {
     let all = subjects.into_iter().flat_map(|subject| {
-        let machines = subject.machines.into_iter().flat_map(|it| [it.machine, it.aws_machine]);
-        [subject.cluster, subject.aws_cluster].into_iter().chain(machines)
+        let machines = subject
+            .machines
+            .into_iter()
+            .flat_map(|it| [it.machine, it.aws_machine]);
+        [subject.cluster, subject.aws_cluster]
+            .into_iter()
+            .chain(machines)
     });
     objects(all.filter(|object| !object.is_null()).collect(), format)
 }
 
 pub fn objects(objects: Vec<Value>, format: Format) -> Result<String> {
     match format {
-        Format::Json => document(&json!({"apiVersion": "v1", "kind": "List", "items": objects}), format),
-        Format::Yaml => {
-            Ok(objects.iter().map(|object| document(object, format)).collect::<Result<Vec<_>>>()?.join("---\n"))
-        }
+        Format::Json => document(
+            &json!({"apiVersion": "v1", "kind": "List", "items": objects}),
+            format,
+        ),
+        Format::Yaml => Ok(objects
+            .iter()
+            .map(|object| document(object, format))
+            .collect::<Result<Vec<_>>>()?
+            .join("---\n")),
     }
 }
 

@@ -17,34 +17,55 @@ pub struct Standing<'a> {
 
 impl Standing<'_> {
     pub fn name_of(&self, id: &RawId) -> String {
-        self.world.find(id).and_then(Resource::name).map_or_else(|| id.to_string(), str::to_owned)
+        self.world
+            .find(id)
+            .and_then(Resource::name)
+            .map_or_else(|| id.to_string(), str::to_owned)
     }
 
     /// Each of the cluster's subnets that exists, and whether it is public.
     pub fn subnets(&self) -> Vec<(&Subnet, bool)> {
-        let existing = self.layout.subnets.iter().filter_map(|it| Some((self.world.subnets.get(&it.id)?, it.public)));
+        let existing = self
+            .layout
+            .subnets
+            .iter()
+            .filter_map(|it| Some((self.world.subnets.get(&it.id)?, it.public)));
         let mut subnets: Vec<_> = existing.collect();
         subnets.sort_by_key(|(subnet, public)| (&subnet.zone, !public));
         subnets
     }
 
     pub fn routes(&self, subnet: &Id<Subnet>) -> impl Iterator<Item = (String, RawId)> {
-        let table = self
-            .world
-            .route_table_of(subnet)
-            .or_else(|| self.world.route_tables.under(&self.layout.vpc).find(|it| it.main));
-        table.into_iter().flat_map(|table| &table.routes).map(|(destination, route)| {
-            let target = match &route.target {
-                RouteTarget::Gateway(_, id) => id.raw.clone(),
-                RouteTarget::Nat(id) => id.raw.clone(),
-                RouteTarget::Other(id) => id.as_str().into(),
-            };
-            (format!("{destination}{}", if route.blackhole { " (blackhole)" } else { "" }), target)
-        })
+        let table = self.world.route_table_of(subnet).or_else(|| {
+            self.world
+                .route_tables
+                .under(&self.layout.vpc)
+                .find(|it| it.main)
+        });
+        table
+            .into_iter()
+            .flat_map(|table| &table.routes)
+            .map(|(destination, route)| {
+                let target = match &route.target {
+                    RouteTarget::Gateway(_, id) => id.raw.clone(),
+                    RouteTarget::Nat(id) => id.raw.clone(),
+                    RouteTarget::Other(id) => id.as_str().into(),
+                };
+                (
+                    format!(
+                        "{destination}{}",
+                        if route.blackhole { " (blackhole)" } else { "" }
+                    ),
+                    target,
+                )
+            })
     }
 
     pub fn balancers(&self) -> impl Iterator<Item = &LoadBalancer> {
-        self.layout.balancers.iter().filter_map(|id| self.world.balancers.get(id))
+        self.layout
+            .balancers
+            .iter()
+            .filter_map(|id| self.world.balancers.get(id))
     }
 
     pub fn ports(&self, balancer: &LoadBalancer) -> String {
@@ -56,11 +77,18 @@ impl Standing<'_> {
             .chain(balancer.classic_ports.keys().copied())
             .collect();
         ports.sort_unstable();
-        ports.iter().map(u16::to_string).collect::<Vec<_>>().join(", ")
+        ports
+            .iter()
+            .map(u16::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn machines(&self) -> impl Iterator<Item = &Instance> {
-        self.world.instances.under(&self.layout.vpc).filter(|it| names::is_owned_by(&it.tags, &self.intent.name))
+        self.world
+            .instances
+            .under(&self.layout.vpc)
+            .filter(|it| names::is_owned_by(&it.tags, &self.intent.name))
     }
 
     pub fn render(&self) -> String {
@@ -71,9 +99,16 @@ impl Standing<'_> {
             .map(|it| it.to_string())
             .collect::<Vec<_>>();
         let subnet = |(subnet, public): (&Subnet, bool)| {
-            let ranges: Vec<_> = subnet.cidr.iter().chain(&subnet.ipv6).map(ToString::to_string).collect();
-            let routes: Vec<_> =
-                self.routes(&subnet.id).map(|(destination, target)| format!("{destination} → {target}")).collect();
+            let ranges: Vec<_> = subnet
+                .cidr
+                .iter()
+                .chain(&subnet.ipv6)
+                .map(ToString::to_string)
+                .collect();
+            let routes: Vec<_> = self
+                .routes(&subnet.id)
+                .map(|(destination, target)| format!("{destination} → {target}"))
+                .collect();
             vec![
                 subnet.zone.clone(),
                 subnet.id.to_string(),
@@ -91,7 +126,11 @@ impl Standing<'_> {
             ]
         };
         let machine = |it: &Instance| {
-            let address = it.interfaces.first().and_then(|it| it.private_ip.clone()).unwrap_or_default();
+            let address = it
+                .interfaces
+                .first()
+                .and_then(|it| it.private_ip.clone())
+                .unwrap_or_default();
             let role = it.tags.get(names::ROLE).cloned().unwrap_or_default();
             vec![
                 self.name_of(&it.id.raw),
@@ -110,20 +149,46 @@ impl Standing<'_> {
                 format!("{:?}", self.layout.ownership).to_lowercase(),
                 ranges.join(", ")
             )) + "\n",
-            table(&["ZONE", "SUBNET", "KIND", "RANGES", "ROUTES"], self.subnets().into_iter().map(subnet)),
-            table(&["LOAD BALANCER", "TYPE", "PORTS", "DNS NAME"], self.balancers().map(balancer)),
-            table(&["MACHINE", "INSTANCE", "ROLE", "TYPE", "ZONE", "STATE", "ADDRESS"], self.machines().map(machine)),
-            table(&["GROUP", "LETS IN", "FROM", "BECAUSE OF"], access.into_iter()),
-            warnings.iter().map(|warning| safe(warning) + "\n").collect(),
+            table(
+                &["ZONE", "SUBNET", "KIND", "RANGES", "ROUTES"],
+                self.subnets().into_iter().map(subnet),
+            ),
+            table(
+                &["LOAD BALANCER", "TYPE", "PORTS", "DNS NAME"],
+                self.balancers().map(balancer),
+            ),
+            table(
+                &[
+                    "MACHINE", "INSTANCE", "ROLE", "TYPE", "ZONE", "STATE", "ADDRESS",
+                ],
+                self.machines().map(machine),
+            ),
+            table(
+                &["GROUP", "LETS IN", "FROM", "BECAUSE OF"],
+                access.into_iter(),
+            ),
+            warnings
+                .iter()
+                .map(|warning| safe(warning) + "\n")
+                .collect(),
         ];
-        sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+        sections
+            .into_iter()
+            .filter(|section| !section.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// Each rule that AWS has, with the fields behind it, and a warning for each that is open by default only.
     fn access(&self) -> (Vec<Vec<String>>, Vec<String>) {
         let (mut rows, mut warnings) = (Vec::new(), Vec::new());
         for group in &self.intent.groups {
-            let Some(existing) = self.layout.groups.get(&group.role).and_then(|id| self.world.groups.get(id)) else {
+            let Some(existing) = self
+                .layout
+                .groups
+                .get(&group.role)
+                .and_then(|id| self.world.groups.get(id))
+            else {
                 continue;
             };
             let wanted = self.layout.wanted_rules(group).unwrap_or_default();
@@ -133,20 +198,36 @@ impl Standing<'_> {
                     Source::Group(id) => self.name_of(&id.raw),
                     Source::PrefixList(id) => id.clone(),
                 };
-                let fields: Vec<_> =
-                    wanted.get(rule).into_iter().flatten().map(|asker| asker.asked_by.as_str()).collect();
-                let is_chosen =
-                    fields.iter().any(|field| !field.starts_with(DEFAULT_OF) && !field.starts_with("built in"));
-                if let Some(field) =
-                    fields.iter().find_map(|field| field.strip_prefix(DEFAULT_OF)).filter(|_| !is_chosen)
+                let fields: Vec<_> = wanted
+                    .get(rule)
+                    .into_iter()
+                    .flatten()
+                    .map(|asker| asker.asked_by.as_str())
+                    .collect();
+                let is_chosen = fields
+                    .iter()
+                    .any(|field| !field.starts_with(DEFAULT_OF) && !field.starts_with("built in"));
+                if let Some(field) = fields
+                    .iter()
+                    .find_map(|field| field.strip_prefix(DEFAULT_OF))
+                    .filter(|_| !is_chosen)
                 {
                     warnings.push(format!(
                         "Warning: {} on {} is open to {source} only because {field} is not set.",
                         rule.traffic, group.role
                     ));
                 }
-                let because = if fields.is_empty() { "not in the spec".into() } else { fields.join(", ") };
-                rows.push(vec![group.role.clone(), rule.traffic.to_string(), source, because]);
+                let because = if fields.is_empty() {
+                    "not in the spec".into()
+                } else {
+                    fields.join(", ")
+                };
+                rows.push(vec![
+                    group.role.clone(),
+                    rule.traffic.to_string(),
+                    source,
+                    because,
+                ]);
             }
         }
         (rows, warnings)
@@ -156,8 +237,10 @@ impl Standing<'_> {
 /// Empty if there are no rows.
 fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let header = header.iter().map(|title| (*title).to_owned()).collect();
-    let rows: Vec<Vec<_>> =
-        [header].into_iter().chain(rows.map(|row| row.iter().map(|cell| safe(cell)).collect())).collect();
+    let rows: Vec<Vec<_>> = [header]
+        .into_iter()
+        .chain(rows.map(|row| row.iter().map(|cell| safe(cell)).collect()))
+        .collect();
     let width = |column| {
         rows.iter()
             .filter_map(|row| row.get(column))
@@ -173,5 +256,9 @@ fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
             .map(|(cell, width)| console::pad_str(cell, width + 2, console::Alignment::Left, None));
         cells.collect::<String>().trim_end().to_owned() + "\n"
     };
-    if rows.len() > 1 { rows.iter().map(line).collect() } else { String::new() }
+    if rows.len() > 1 {
+        rows.iter().map(line).collect()
+    } else {
+        String::new()
+    }
 }

@@ -9,16 +9,30 @@ pub const HEADER: &str = "flowchart TB\n";
 
 /// IDs and ARNs hold characters that Mermaid takes for syntax.
 fn node(id: impl ToString) -> String {
-    format!("n{}", names::digest(id.to_string()).chars().take(10).collect::<String>())
+    format!(
+        "n{}",
+        names::digest(id.to_string())
+            .chars()
+            .take(10)
+            .collect::<String>()
+    )
 }
 
 fn label(lines: &[&str]) -> String {
     let escape = |c: char| {
-        if c.is_alphanumeric() || " .,:/-_()".contains(c) { c.to_string() } else { format!("#{};", u32::from(c)) }
+        if c.is_alphanumeric() || " .,:/-_()".contains(c) {
+            c.to_string()
+        } else {
+            format!("#{};", u32::from(c))
+        }
     };
     format!(
         "\"{}\"",
-        lines.iter().map(|line| line.chars().map(escape).collect::<String>()).collect::<Vec<_>>().join("<br>")
+        lines
+            .iter()
+            .map(|line| line.chars().map(escape).collect::<String>())
+            .collect::<Vec<_>>()
+            .join("<br>")
     )
 }
 
@@ -32,38 +46,80 @@ pub fn render(standing: &Standing) -> String {
     let mut edges = Vec::new();
     for in_zone in subnets.chunk_by(|(one, _), (other, _)| one.zone == other.zone) {
         let zone = in_zone.first().map_or("", |(subnet, _)| &subnet.zone);
-        lines.push(format!("  subgraph {}[{}]", node(format!("{} {zone}", layout.vpc)), label(&[zone])));
+        lines.push(format!(
+            "  subgraph {}[{}]",
+            node(format!("{} {zone}", layout.vpc)),
+            label(&[zone])
+        ));
         for (subnet, public) in in_zone {
-            let range = subnet.cidr.or(subnet.ipv6).map(|it| it.to_string()).unwrap_or_default();
+            let range = subnet
+                .cidr
+                .or(subnet.ipv6)
+                .map(|it| it.to_string())
+                .unwrap_or_default();
             lines.push(format!(
                 "    subgraph {}[{}]",
                 node(&subnet.id),
                 label(&[&format!("{} {range}", role::of_subnet(*public))])
             ));
-            let nats = standing.world.nat_gateways.iter().filter(|nat| nat.subnet == subnet.id && nat.phase.is_live());
+            let nats = standing
+                .world
+                .nat_gateways
+                .iter()
+                .filter(|nat| nat.subnet == subnet.id && nat.phase.is_live());
             lines.extend(nats.map(|nat| format!("      {}([NAT])", node(&nat.id))));
-            let machines = standing.machines().filter(|machine| machine.subnet.as_ref() == Some(&subnet.id));
+            let machines = standing
+                .machines()
+                .filter(|machine| machine.subnet.as_ref() == Some(&subnet.id));
             lines.extend(machines.map(|it| {
-                format!("      {}[{}]", node(&it.id), label(&[&standing.name_of(&it.id.raw), &it.instance_type]))
+                format!(
+                    "      {}[{}]",
+                    node(&it.id),
+                    label(&[&standing.name_of(&it.id.raw), &it.instance_type])
+                )
             }));
             lines.push("    end".into());
             for (destination, target) in standing.routes(&subnet.id) {
-                let is_drawn =
-                    standing.world.nat_gateways.iter().any(|nat| nat.id.raw == target && nat.phase.is_live());
-                let shape =
-                    if is_drawn { String::new() } else { format!("([{}])", label(&[&standing.name_of(&target)])) };
-                edges.push(format!("{} -->|{}| {}{shape}", node(&subnet.id), label(&[&destination]), node(&target)));
+                let is_drawn = standing
+                    .world
+                    .nat_gateways
+                    .iter()
+                    .any(|nat| nat.id.raw == target && nat.phase.is_live());
+                let shape = if is_drawn {
+                    String::new()
+                } else {
+                    format!("([{}])", label(&[&standing.name_of(&target)]))
+                };
+                edges.push(format!(
+                    "{} -->|{}| {}{shape}",
+                    node(&subnet.id),
+                    label(&[&destination]),
+                    node(&target)
+                ));
             }
         }
         lines.push("  end".into());
     }
     for balancer in standing.balancers() {
-        let text = label(&[&balancer.name, scheme_name(balancer.internal), &standing.ports(balancer)]);
+        let text = label(&[
+            &balancer.name,
+            scheme_name(balancer.internal),
+            &standing.ports(balancer),
+        ]);
         lines.push(format!("  {}{{{{{text}}}}}", node(&balancer.id)));
-        edges.extend(balancer.subnets.iter().map(|subnet| format!("{} -.- {}", node(&balancer.id), node(subnet))));
+        edges.extend(
+            balancer
+                .subnets
+                .iter()
+                .map(|subnet| format!("{} -.- {}", node(&balancer.id), node(subnet))),
+        );
     }
     lines.push("end".into());
-    lines.into_iter().chain(edges).map(|line| format!("  {line}\n")).collect()
+    lines
+        .into_iter()
+        .chain(edges)
+        .map(|line| format!("  {line}\n"))
+        .collect()
 }
 
 #[cfg(test)]

@@ -13,15 +13,28 @@ use console::style;
 
 /// Tags and descriptions are anyone's text, and must not steer the terminal.
 pub fn safe(text: &str) -> String {
-    let is_steering = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().map(|c| if is_steering(c) { c.escape_default().to_string() } else { c.into() }).collect()
+    let is_steering =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| {
+            if is_steering(c) {
+                c.escape_default().to_string()
+            } else {
+                c.into()
+            }
+        })
+        .collect()
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn result(text: &str) -> io::Result<()> {
-    io::stdout()
-        .write_all(text.as_bytes())
-        .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    io::stdout().write_all(text.as_bytes()).or_else(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// For text that is safe already.
@@ -35,7 +48,11 @@ pub fn note(text: &str) {
 }
 
 pub fn error(text: &str) {
-    raw_note(&format!("{} {}", style("error:").for_stderr().red().bold(), safe(text)));
+    raw_note(&format!(
+        "{} {}",
+        style("error:").for_stderr().red().bold(),
+        safe(text)
+    ));
 }
 
 pub fn count(number: usize, noun: &str) -> String {

@@ -37,13 +37,26 @@ struct LaneState {
 
 impl Screen {
     pub fn new() -> Self {
-        Self { live: std::io::stderr().is_terminal().then(MultiProgress::new), started: Instant::now() }
+        Self {
+            live: std::io::stderr().is_terminal().then(MultiProgress::new),
+            started: Instant::now(),
+        }
     }
 
     /// `known` are the notices that the plan has shown already.
     pub fn lane(&self, name: &str, known: &[Notice]) -> Lane<'_> {
-        let said = known.iter().map(|notice| notice.text().to_owned()).collect();
-        Lane { screen: self, prefix: name.to_owned(), state: Mutex::new(LaneState { said, ..LaneState::default() }) }
+        let said = known
+            .iter()
+            .map(|notice| notice.text().to_owned())
+            .collect();
+        Lane {
+            screen: self,
+            prefix: name.to_owned(),
+            state: Mutex::new(LaneState {
+                said,
+                ..LaneState::default()
+            }),
+        }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -62,12 +75,19 @@ impl Lane<'_> {
         };
         match event {
             Event::Planned(plan) => {
-                let warnings = plan.notices.iter().filter(|notice| matches!(notice, Notice::Warning(_)));
+                let warnings = plan
+                    .notices
+                    .iter()
+                    .filter(|notice| matches!(notice, Notice::Warning(_)));
                 warnings.for_each(|warning| say_once(warning.text().into(), warning.text().into()));
                 state.spinners.clear();
             }
             Event::Started(step) => match &self.screen.live {
-                Some(live) => drop(state.spinners.insert(step.id, self.spinner(live, &step.title()))),
+                Some(live) => drop(
+                    state
+                        .spinners
+                        .insert(step.id, self.spinner(live, &step.title())),
+                ),
                 None if step.change() == Change::Wait => self.line("…", &step.title()),
                 None => {}
             },
@@ -75,15 +95,20 @@ impl Lane<'_> {
                 (_, state.stalled_since) = (state.spinners.remove(&step.id), None);
                 self.line("✓", &step.title());
             }
-            Event::Delayed(step, reason) => {
-                say_once(format!("{} {reason}", step.title()), format!("{}: {reason}", step.title()))
-            }
+            Event::Delayed(step, reason) => say_once(
+                format!("{} {reason}", step.title()),
+                format!("{}: {reason}", step.title()),
+            ),
             Event::Failed(step, failure) => {
                 say_once(failure.to_string(), failure.to_string());
                 state.spinners.remove(&step.id);
             }
             Event::Stalled(reason) => {
-                if state.stalled_since.get_or_insert_with(Instant::now).elapsed() >= QUIET_STALL
+                if state
+                    .stalled_since
+                    .get_or_insert_with(Instant::now)
+                    .elapsed()
+                    >= QUIET_STALL
                     && !state.said.iter().any(|said| said == reason)
                 {
                     state.said.push((*reason).to_owned());
@@ -96,16 +121,27 @@ impl Lane<'_> {
     fn spinner(&self, live: &MultiProgress, title: &str) -> ProgressBar {
         let look = ProgressStyle::with_template("{elapsed:>5} {spinner} {wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
-        let spinner = live
-            .add(ProgressBar::new_spinner().with_style(look).with_message(safe(&format!("{}: {title}", self.prefix))));
+        let spinner = live.add(
+            ProgressBar::new_spinner()
+                .with_style(look)
+                .with_message(safe(&format!("{}: {title}", self.prefix))),
+        );
         spinner.enable_steady_tick(Duration::from_millis(120));
         spinner
     }
 
     fn line(&self, sign: &str, text: &str) {
-        let sign = if sign == "✓" { style(sign).green() } else { style(sign).yellow() }.for_stderr();
-        let line =
-            format!("{:>4}s {sign} {}", self.screen.elapsed().as_secs(), safe(&format!("{}: {text}", self.prefix)));
+        let sign = if sign == "✓" {
+            style(sign).green()
+        } else {
+            style(sign).yellow()
+        }
+        .for_stderr();
+        let line = format!(
+            "{:>4}s {sign} {}",
+            self.screen.elapsed().as_secs(),
+            safe(&format!("{}: {text}", self.prefix))
+        );
         match &self.screen.live {
             Some(live) => live.suspend(|| raw_note(&line)),
             None => raw_note(&line),

@@ -9,8 +9,12 @@ use crate::support::{OFTEN, Tenant, assert_has, binary, management};
 
 #[test]
 fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
-    let (tenant, base) = (Tenant::new(management(), "release"), tempfile::tempdir().unwrap());
-    let components = release::write_repository(base.path(), binary(), "example.com/slackwater:test");
+    let (tenant, base) = (
+        Tenant::new(management(), "release"),
+        tempfile::tempdir().unwrap(),
+    );
+    let components =
+        release::write_repository(base.path(), binary(), "example.com/slackwater:test");
     let config = base.path().join("clusterctl.yaml");
     std::fs::write(
         &config,
@@ -25,17 +29,35 @@ fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
             .args(["-i", &format!("aws:v{}", release::VERSION), "--config"])
             .arg(&config);
         slackwater_rig::documents(&output(
-            clusterctl.env("AWS_B64ENCODED_CREDENTIALS", "eA==").env("AWS_REGION", "us-east-2"),
+            clusterctl
+                .env("AWS_B64ENCODED_CREDENTIALS", "eA==")
+                .env("AWS_REGION", "us-east-2"),
             "",
         ))
     };
-    let deployment = generate("provider").into_iter().find(|object| object["kind"] == "Deployment").unwrap();
+    let deployment = generate("provider")
+        .into_iter()
+        .find(|object| object["kind"] == "Deployment")
+        .unwrap();
     // Its own arguments must start the controller.
-    let arguments = items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]).iter().map(text);
-    let _controller = tenant.controller(&arguments.filter(|it| !it.starts_with("--diagnostics")).collect::<Vec<_>>());
-    tenant.kube.apply(tenant.name, &generate("cluster c --kubernetes-version v1.34.0 --target-namespace release"));
-    tenant.until("awsmachines", |list| items(&list["items"]).iter().any(is_ready));
-    let template = tenant.until("awsmachinetemplates/c-workers", |it| it["status"].is_object());
+    let arguments = items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"])
+        .iter()
+        .map(text);
+    let _controller = tenant.controller(
+        &arguments
+            .filter(|it| !it.starts_with("--diagnostics"))
+            .collect::<Vec<_>>(),
+    );
+    tenant.kube.apply(
+        tenant.name,
+        &generate("cluster c --kubernetes-version v1.34.0 --target-namespace release"),
+    );
+    tenant.until("awsmachines", |list| {
+        items(&list["items"]).iter().any(is_ready)
+    });
+    let template = tenant.until("awsmachinetemplates/c-workers", |it| {
+        it["status"].is_object()
+    });
     assert_eq!(
         template["status"],
         json!({"capacity": {"cpu": "2", "memory": "8192Mi"}, "nodeInfo": {"architecture": "amd64", "operatingSystem": "linux"}})
@@ -58,12 +80,20 @@ fn run_nodes(tenant: &Tenant, workload: &Kubernetes, count: usize, test: impl Fn
 #[test]
 fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly() {
     let target = Management::start(Crds::Ours(binary()));
-    let (tenant, kubeconfig) =
-        (Tenant::new(management(), "fleet"), std::fs::read_to_string(target.path("admin")).unwrap());
+    let (tenant, kubeconfig) = (
+        Tenant::new(management(), "fleet"),
+        std::fs::read_to_string(target.path("admin")).unwrap(),
+    );
     let (before, _controller) = (tenant.account.facts(), tenant.controller(&[]));
     let mut access = secret("c-kubeconfig", json!({"value": kubeconfig}));
     access["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": "c"});
-    let template = |name, size| ours("AWSMachineTemplate", name, json!({"template": {"spec": {"instanceType": size}}}));
+    let template = |name, size| {
+        ours(
+            "AWSMachineTemplate",
+            name,
+            json!({"template": {"spec": {"instanceType": size}}}),
+        )
+    };
     let reference = |name| json!({"apiGroup": GROUP, "kind": "AWSMachineTemplate", "name": name});
     let worker = json!({"clusterName": "c", "version": "v1.34.0", "bootstrap": {"dataSecretName": "bootstrap"}, "infrastructureRef": reference("small")});
     let deployment = core(
@@ -75,32 +105,58 @@ fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly(
         &[
             cluster("c", small()),
             machine("c", "cp", true, json!({"instanceType": "m6i.large"})),
-            [template("small", "m6i.large"), template("big", "m6i.xlarge")],
+            [
+                template("small", "m6i.large"),
+                template("big", "m6i.xlarge"),
+            ],
             [access, deployment],
         ]
         .concat(),
     );
     run_nodes(&tenant, &target, 1, |_| true);
-    let edit = |spec| tenant.kube.patch(&tenant.path("machinedeployments/w"), json!({"spec": spec}));
+    let edit = |spec| {
+        tenant
+            .kube
+            .patch(&tenant.path("machinedeployments/w"), json!({"spec": spec}))
+    };
     for replicas in [5, 2] {
         edit(json!({"replicas": replicas}));
         run_nodes(&tenant, &target, replicas + 1, |_| true);
     }
-    let old: Vec<_> =
-        tenant.kube.list(&tenant.path("machines")).iter().map(|it| it["metadata"]["name"].clone()).collect();
+    let old: Vec<_> = tenant
+        .kube
+        .list(&tenant.path("machines"))
+        .iter()
+        .map(|it| it["metadata"]["name"].clone())
+        .collect();
     edit(json!({"template": {"spec": {"infrastructureRef": reference("big")}}}));
-    run_nodes(&tenant, &target, 3, |it| it["metadata"]["name"] == "cp" || !old.contains(&it["metadata"]["name"]));
+    run_nodes(&tenant, &target, 3, |it| {
+        it["metadata"]["name"] == "cp" || !old.contains(&it["metadata"]["name"])
+    });
     // Cluster API deletes the old set a moment after the roll, and `move` fails on an object that vanishes.
     tenant.until("machinesets", |sets| items(&sets["items"]).len() == 1);
-    eventually("the bootstrap data is gone", || items(&tenant.account.inventory()["Secrets"]).is_empty().then_some(()));
-    tenant.until("awsmachines", |list| {
-        items(&list["items"]).iter().all(|it| it["spec"]["cloudInit"]["secretPrefix"].is_null())
+    eventually("the bootstrap data is gone", || {
+        items(&tenant.account.inventory()["Secrets"])
+            .is_empty()
+            .then_some(())
     });
-    assert_has(&tenant.account.facts(), &["InstanceType m6i.xlarge", "Targets.Target.Id Instances(cp)"]);
+    tenant.until("awsmachines", |list| {
+        items(&list["items"])
+            .iter()
+            .all(|it| it["spec"]["cloudInit"]["secretPrefix"].is_null())
+    });
+    assert_has(
+        &tenant.account.facts(),
+        &["InstanceType m6i.xlarge", "Targets.Target.Id Instances(cp)"],
+    );
     assert_eq!(items(&tenant.account.inventory()["Instances"]).len(), 3);
 
     target.create("-", &objects::namespace("fleet"));
-    let moved = Tenant { kube: &target, account: tenant.account.clone(), name: "fleet" };
+    let moved = Tenant {
+        kube: &target,
+        account: tenant.account.clone(),
+        name: "fleet",
+    };
     let _successor = moved.controller(&[OFTEN]);
     let writes = tenant.account.writes_during(|| {
         output(
@@ -111,7 +167,13 @@ fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly(
                 .arg(target.path("admin")),
             "",
         );
-        moved.until("awsmachines", |list| items(&list["items"]).iter().filter(|it| is_ready(it)).count() == 3);
+        moved.until("awsmachines", |list| {
+            items(&list["items"])
+                .iter()
+                .filter(|it| is_ready(it))
+                .count()
+                == 3
+        });
         moved.until("awsclusters/c", is_ready);
     });
     assert_eq!(writes, [""; 0]);

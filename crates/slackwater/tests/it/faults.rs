@@ -11,7 +11,10 @@ use crate::support::{Case, assert_has};
 
 fn case() -> Case {
     let objects = [
-        &[ours("AWSCluster", "c", small()), secret("bootstrap", json!({"value": "data"}))],
+        &[
+            ours("AWSCluster", "c", small()),
+            secret("bootstrap", json!({"value": "data"})),
+        ],
         &machine("c", "m", true, json!({"instanceType": "m6i.large"}))[..],
     ];
     Case::of(&objects.concat())
@@ -21,17 +24,38 @@ fn case() -> Case {
 fn for_each_create(effect: &str, disturb: impl Fn(&Case)) {
     let calm = case();
     let before = calm.account.facts();
-    let is_create =
-        |action: &String| ["Create", "Allocate", "Run"].iter().any(|verb| action.contains(&format!(":{verb}")));
-    let creates: Vec<_> = calm.writes("apply --yes").into_iter().filter(is_create).collect();
+    let is_create = |action: &String| {
+        ["Create", "Allocate", "Run"]
+            .iter()
+            .any(|verb| action.contains(&format!(":{verb}")))
+    };
+    let creates: Vec<_> = calm
+        .writes("apply --yes")
+        .into_iter()
+        .filter(is_create)
+        .collect();
     let expected = surplus(&calm.account.facts(), &before);
     assert!(creates.len() > 15);
     for (position, action) in creates.iter().enumerate() {
-        let (case, skip) = (case(), creates[..position].iter().filter(|earlier| *earlier == action).count());
+        let (case, skip) = (
+            case(),
+            creates[..position]
+                .iter()
+                .filter(|earlier| *earlier == action)
+                .count(),
+        );
         let before = case.account.facts();
-        case.account.configure(json!({"faults": [{"on": action.split(':').nth(1), "effect": effect, "skip": skip}]}));
+        case.account.configure(
+            json!({"faults": [{"on": action.split(':').nth(1), "effect": effect, "skip": skip}]}),
+        );
         disturb(&case);
-        assert!(case.account.calls(0).iter().any(|call| call["fault"] == effect), "{action} was not struck");
+        assert!(
+            case.account
+                .calls(0)
+                .iter()
+                .any(|call| call["fault"] == effect),
+            "{action} was not struck"
+        );
         assert_same(&surplus(&case.account.facts(), &before), &expected);
         case.ok("destroy --yes");
         assert_same(&case.account.facts(), &before);
@@ -43,7 +67,11 @@ fn kill_9_after_each_create() {
     for_each_create("hold", |case| {
         let mut apply = case.start("apply --yes");
         eventually("the create is made", || {
-            case.account.calls(0).iter().any(|call| call["fault"] == "hold").then_some(())
+            case.account
+                .calls(0)
+                .iter()
+                .any(|call| call["fault"] == "hold")
+                .then_some(())
         });
         apply.kill();
         case.ok("apply --yes");
@@ -53,7 +81,13 @@ fn kill_9_after_each_create() {
 #[test]
 fn a_lost_reply_to_each_create() {
     for_each_create("lose", |case| {
-        assert_eq!(case.writes("apply --yes --timeout 60s").iter().filter(|it| *it == "ec2:CreateVpc").count(), 1)
+        assert_eq!(
+            case.writes("apply --yes --timeout 60s")
+                .iter()
+                .filter(|it| *it == "ec2:CreateVpc")
+                .count(),
+            1
+        )
     });
 }
 
@@ -63,13 +97,18 @@ fn throttling_small_pages_lag_and_hung_connections_change_nothing() {
     let throttling = (0..12)
         .map(|n| json!({"on": "any", "effect": "RequestLimitExceeded", "skip": 3 + n, "times": 3}))
         .collect::<Vec<_>>();
-    for habits in [json!({"faults": throttling}), json!({"page_size": 5}), json!({"seconds": {"lag": 1.5}})] {
+    for habits in [
+        json!({"faults": throttling}),
+        json!({"page_size": 5}),
+        json!({"seconds": {"lag": 1.5}}),
+    ] {
         let case = case();
         case.account.configure(habits);
         assert_same(&case.lifecycle(), &expected);
     }
     let case = case();
-    let hangs = ["DescribeVpcs", "CreateSubnet", "CreateInternetGateway"].map(|on| json!({"on": on, "effect": "hang"}));
+    let hangs = ["DescribeVpcs", "CreateSubnet", "CreateInternetGateway"]
+        .map(|on| json!({"on": on, "effect": "hang"}));
     case.account.configure(json!({"faults": hangs}));
     case.ok("apply --yes --aws-call-timeout 3s --aws-read-lag 4s");
     assert_eq!(case.run("plan --detailed-exitcode").code, 0);
@@ -79,17 +118,32 @@ fn throttling_small_pages_lag_and_hung_connections_change_nothing() {
 fn what_needs_a_person_is_tried_once_and_says_what_to_do() {
     let cases = [
         ("ExpiredToken", "Renew or correct the AWS credentials"),
-        ("UnauthorizedOperation", "Allow ec2:CreateNatGateway in the IAM policy"),
+        (
+            "UnauthorizedOperation",
+            "Allow ec2:CreateNatGateway in the IAM policy",
+        ),
         ("NatGatewayLimitExceeded", "raise the quota"),
     ];
     for (code, advice) in cases {
         let case = case();
-        case.account.configure(json!({"faults": [{"on": "CreateNatGateway", "effect": code, "times": 99}]}));
-        let writes = case
-            .account
-            .writes_during(|| case.run("apply --yes").fails_with(&["NAT gateway c-nat in us-east-2a", code, advice]));
-        assert_eq!(writes.iter().filter(|action| *action == "ec2:CreateNatGateway").count(), 1);
-        assert_has(&case.account.facts(), &["Listeners(default-c-apiserver:6443) exists"]);
+        case.account.configure(
+            json!({"faults": [{"on": "CreateNatGateway", "effect": code, "times": 99}]}),
+        );
+        let writes = case.account.writes_during(|| {
+            case.run("apply --yes")
+                .fails_with(&["NAT gateway c-nat in us-east-2a", code, advice])
+        });
+        assert_eq!(
+            writes
+                .iter()
+                .filter(|action| *action == "ec2:CreateNatGateway")
+                .count(),
+            1
+        );
+        assert_has(
+            &case.account.facts(),
+            &["Listeners(default-c-apiserver:6443) exists"],
+        );
     }
 }
 
@@ -98,8 +152,18 @@ fn a_failed_nat_gateway_is_replaced_and_the_reason_shown() {
     let case = case();
     case.account.configure(json!({"failing_nats": 1}));
     let ran = case.run("apply --yes");
-    assert!(ran.code == 0 && ran.err.contains("insufficient free addresses"), "{}", ran.err);
-    assert_eq!(case.account.inventory()["Addresses"].as_array().unwrap().len(), 1);
+    assert!(
+        ran.code == 0 && ran.err.contains("insufficient free addresses"),
+        "{}",
+        ran.err
+    );
+    assert_eq!(
+        case.account.inventory()["Addresses"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 }
 
 #[test]
@@ -107,8 +171,10 @@ fn a_blocked_deletion_names_the_blocker_and_times_out() {
     let case = case();
     case.ok("apply --yes");
     let subnet = case.account.inventory()["NatGateways"][0]["SubnetId"].take();
-    let interface =
-        case.account.aws("ec2:CreateNetworkInterface", json!({"SubnetId": subnet, "Description": "their database"}));
+    let interface = case.account.aws(
+        "ec2:CreateNetworkInterface",
+        json!({"SubnetId": subnet, "Description": "their database"}),
+    );
     let id = text(&interface["NetworkInterface"]["NetworkInterfaceId"]);
     case.run("destroy --yes --timeout 8s").fails_with(&[
         "blocked by network interface",
@@ -116,7 +182,10 @@ fn a_blocked_deletion_names_the_blocker_and_times_out() {
         "their database",
         "timed out",
     ]);
-    case.account.aws("ec2:DeleteNetworkInterface", json!({"NetworkInterfaceId": id}));
+    case.account.aws(
+        "ec2:DeleteNetworkInterface",
+        json!({"NetworkInterfaceId": id}),
+    );
     case.ok("destroy --yes");
 }
 
@@ -131,7 +200,9 @@ fn an_endpoint_that_does_not_answer_is_named() {
 #[tokio::test]
 async fn the_sandbox_keeps_the_same_contract_as_the_simulation() {
     let account = Sandbox::shared().new_account("us-east-2");
-    let services = ["sts", "ec2", "elasticloadbalancing"].map(|service| format!("{service}={}", account.url)).join(",");
+    let services = ["sts", "ec2", "elasticloadbalancing"]
+        .map(|service| format!("{service}={}", account.url))
+        .join(",");
     let endpoints = std::sync::Arc::new(format!("us-east-2:{services}").parse().unwrap());
     let sessions = Sessions::new(Settings {
         endpoints,
@@ -139,9 +210,23 @@ async fn the_sandbox_keeps_the_same_contract_as_the_simulation() {
         call_timeout: std::time::Duration::from_secs(60),
         recorder: None,
     });
-    let key = AccessKey { id: account.access_key(), secret: Confidential::new(*b"sandbox"), token: None };
+    let key = AccessKey {
+        id: account.access_key(),
+        secret: Confidential::new(*b"sandbox"),
+        token: None,
+    };
     slackwater_sim::contract::check(
-        &sessions.get("us-east-2", &Identity { key: Some(key), roles: Vec::new() }).await.unwrap().cloud,
+        &sessions
+            .get(
+                "us-east-2",
+                &Identity {
+                    key: Some(key),
+                    roles: Vec::new(),
+                },
+            )
+            .await
+            .unwrap()
+            .cloud,
     )
     .await;
 }

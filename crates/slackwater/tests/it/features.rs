@@ -10,7 +10,9 @@ use crate::support::{Case, assert_has};
 
 fn cluster(fields: &[(&str, Value)]) -> [Value; 1] {
     let mut spec = small();
-    fields.iter().for_each(|(field, value)| set(&mut spec, field, value.clone()));
+    fields
+        .iter()
+        .for_each(|(field, value)| set(&mut spec, field, value.clone()));
     [ours("AWSCluster", "c", spec)]
 }
 
@@ -35,19 +37,32 @@ fn a_classic_load_balancer_is_the_default_and_checks_by_tcp() {
         "c",
         json!({"region": "us-east-2", "controlPlaneLoadBalancer": edited}),
     )]));
-    assert_eq!([case.writes("apply --yes").len(), case.writes("apply --yes").len()], [3, 0]);
+    assert_eq!(
+        [
+            case.writes("apply --yes").len(),
+            case.writes("apply --yes").len()
+        ],
+        [3, 0]
+    );
 }
 
 #[test]
 fn a_disabled_load_balancer_is_not_made_and_an_alb_only_borrowed() {
-    let built = Case::of(&cluster(&[("controlPlaneLoadBalancer.loadBalancerType", json!("disabled"))])).lifecycle();
+    let built = Case::of(&cluster(&[(
+        "controlPlaneLoadBalancer.loadBalancerType",
+        json!("disabled"),
+    )]))
+    .lifecycle();
     assert!(!built.iter().any(|fact| fact.starts_with("LoadBalancers")));
 
     let case = Case::of_text("");
     let network = case.account.lend_vpc();
     case.rewrite(manifest(&cluster(&[
         ("network", network.clone()),
-        ("controlPlaneLoadBalancer", json!({"loadBalancerType": "alb", "name": "theirs"})),
+        (
+            "controlPlaneLoadBalancer",
+            json!({"loadBalancerType": "alb", "name": "theirs"}),
+        ),
     ])));
     case.run("plan").fails_with(&["cannot pass TCP"]);
     case.account.aws("elbv2:CreateLoadBalancer", json!({"Name": "theirs", "Type": "application", "Scheme": "internet-facing", "Subnets": [network["subnets"][0]["id"]]}));
@@ -59,7 +74,10 @@ fn a_disabled_load_balancer_is_not_made_and_an_alb_only_borrowed() {
 #[test]
 fn a_borrowed_vpc_gets_only_groups_a_load_balancer_and_shared_tags() {
     let case = Case::of_text("");
-    case.rewrite(manifest(&cluster(&[("network", case.account.lend_vpc()), ("additionalTags", json!({"team": "a"}))])));
+    case.rewrite(manifest(&cluster(&[
+        ("network", case.account.lend_vpc()),
+        ("additionalTags", json!({"team": "a"})),
+    ])));
     let before = case.account.facts();
     case.rewrite(case.ok("apply --yes -o yaml"));
     let built = slackwater_rig::facts::surplus(&case.account.facts(), &before);
@@ -71,7 +89,11 @@ fn a_borrowed_vpc_gets_only_groups_a_load_balancer_and_shared_tags() {
             "6443 from an address of ours",
         ],
     );
-    assert!(!built.iter().any(|fact| ["Vpcs", "NatGateways", "RouteTables"].iter().any(|kind| fact.starts_with(kind))));
+    assert!(!built.iter().any(|fact| {
+        ["Vpcs", "NatGateways", "RouteTables"]
+            .iter()
+            .any(|kind| fact.starts_with(kind))
+    }));
     assert_eq!(case.writes("apply --yes"), [""; 0]);
     case.ok("destroy --yes");
     assert_same(&case.account.facts(), &before);
@@ -82,13 +104,23 @@ fn a_tag_that_only_a_later_plan_sets_on_a_borrowed_subnet_goes_with_the_cluster(
     let case = Case::of_text("");
     let (account, network) = (&case.account, case.account.lend_vpc());
     let tag = json!({"Resources": [network["subnets"][0]["id"]], "Tags": [{"Key": "team", "Value": "a"}]});
-    case.rewrite(manifest(&cluster(&[("network", network), ("additionalTags", json!({"team": "a"}))])));
+    case.rewrite(manifest(&cluster(&[
+        ("network", network),
+        ("additionalTags", json!({"team": "a"})),
+    ])));
     let before = account.facts();
     account.aws("ec2:CreateTags", tag.clone());
-    account.configure(json!({"faults": [{"on": "CreateLoadBalancer", "effect": "Throttling", "times": 1000}]}));
+    account.configure(
+        json!({"faults": [{"on": "CreateLoadBalancer", "effect": "Throttling", "times": 1000}]}),
+    );
     std::thread::scope(|scope| {
         scope.spawn(|| case.rewrite(case.ok("apply --yes -o yaml")));
-        eventually("the run is held up", || account.calls(0).into_iter().find(|call| call["error"] == "Throttling"));
+        eventually("the run is held up", || {
+            account
+                .calls(0)
+                .into_iter()
+                .find(|call| call["error"] == "Throttling")
+        });
         account.aws("ec2:DeleteTags", tag);
         account.configure(json!({"faults": []}));
     });
@@ -104,7 +136,11 @@ fn ipv6_only_subnets_ipam_and_secondary_ranges() {
     public["isIpv6"] = true.into();
     let subnets = json!([public, {"id": "six", "availabilityZone": "us-east-2a", "isIpv6": true}]);
     assert_has(
-        &Case::of(&cluster(&[("network", json!({"vpc": vpc, "subnets": subnets}))])).lifecycle(),
+        &Case::of(&cluster(&[(
+            "network",
+            json!({"vpc": vpc, "subnets": subnets}),
+        )]))
+        .lifecycle(),
         &[
             "Vpcs(c-vpc) CidrBlockAssociationSet.CidrBlock 10.128.0.0/16",
             "Subnets(six) EnableDns64 true",
@@ -132,8 +168,12 @@ fn edge_zones_route_through_their_parent_and_the_carrier() {
             "RouteTables(c-rt-private-us-east-2-lcl-1a) Routes DestinationCidrBlock=0.0.0.0/0 NatGatewayId=NatGateways(c-nat in Subnets(public))",
         ],
     );
-    assert!(!built.iter().any(|fact| fact.contains("(wave) tag kubernetes.io/role")
-        || fact.contains("SubnetId Subnets(wave)") && fact.starts_with("Load")));
+    assert!(
+        !built
+            .iter()
+            .any(|fact| fact.contains("(wave) tag kubernetes.io/role")
+                || fact.contains("SubnetId Subnets(wave)") && fact.starts_with("Load"))
+    );
 }
 
 #[test]
@@ -146,9 +186,15 @@ fn addresses_come_from_the_pool_and_fall_back_only_if_allowed() {
     };
     assert_has(
         &case("amazon-pool").lifecycle(),
-        &["PublicIpv4Pool ipv4pool-ec2-small", "PublicIpv4Pool amazon", "Addresses(c-eip-lb-apiserver) exists"],
+        &[
+            "PublicIpv4Pool ipv4pool-ec2-small",
+            "PublicIpv4Pool amazon",
+            "Addresses(c-eip-lb-apiserver) exists",
+        ],
     );
-    case("none").run("apply --yes").fails_with(&["InsufficientAddressCapacity"]);
+    case("none")
+        .run("apply --yes")
+        .fails_with(&["InsufficientAddressCapacity"]);
 }
 
 #[test]
@@ -160,8 +206,16 @@ fn a_bastion_a_bucket_and_an_emptied_default_group() {
         ("partition", json!("aws-cn")),
         ("bastion.ami", json!("ami-00000000000000005")),
     ];
-    let case =
-        Case::of(&cluster(&[&fields[..], &[("network.vpc.emptyRoutesDefaultVPCSecurityGroup", json!(true))]].concat()));
+    let case = Case::of(&cluster(
+        &[
+            &fields[..],
+            &[(
+                "network.vpc.emptyRoutesDefaultVPCSecurityGroup",
+                json!(true),
+            )],
+        ]
+        .concat(),
+    ));
     let built = case.lifecycle();
     assert_has(
         &built,
@@ -171,7 +225,11 @@ fn a_bastion_a_bucket_and_an_emptied_default_group() {
             "arn:aws-cn:s3:::features/control-plane/*",
         ],
     );
-    assert!(!built.iter().any(|fact| fact.starts_with("SecurityGroups(default) -1")));
+    assert!(
+        !built
+            .iter()
+            .any(|fact| fact.starts_with("SecurityGroups(default) -1"))
+    );
 }
 
 #[test]
@@ -190,9 +248,13 @@ fn what_services_left_behind_goes_with_the_cluster() {
     );
 
     let mut opted_out = cluster(&[]);
-    opted_out[0]["metadata"]["annotations"] = json!({"aws.cluster.x-k8s.io/external-resource-gc": "false"});
+    opted_out[0]["metadata"]["annotations"] =
+        json!({"aws.cluster.x-k8s.io/external-resource-gc": "false"});
     case.rewrite(manifest(&opted_out));
-    assert!(case.ok("plan --destroy").contains("blocked by load balancer web of Service default/web"));
+    assert!(
+        case.ok("plan --destroy")
+            .contains("blocked by load balancer web of Service default/web")
+    );
     case.rewrite(manifest(&cluster(&[])));
     case.ok("destroy --yes --timeout 60s");
     assert_same(&case.account.facts(), &before);

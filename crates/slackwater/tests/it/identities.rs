@@ -20,17 +20,27 @@ fn with_identity(name: &str, identity: Value) -> [Value; 2] {
 #[test]
 fn a_role_chain_reaches_another_account_only_if_every_link_allows_it_and_follows_a_rotated_key() {
     let tenant = Tenant::new(management(), "chain");
-    let (_controller, [keys, middle, end]) =
-        (tenant.controller(&["--sync-period=2s"]), [(); 3].map(|()| Sandbox::shared().new_account("us-east-2")));
+    let (_controller, [keys, middle, end]) = (
+        tenant.controller(&["--sync-period=2s"]),
+        [(); 3].map(|()| Sandbox::shared().new_account("us-east-2")),
+    );
     let role = |name, account: &str, source| {
         let spec = json!({"roleARN": format!("arn:aws:iam::{account}:role/{name}"), "sourceIdentityRef": source, "allowedNamespaces": {"list": ["chain"]}});
-        tenant.kube.create("-", &ours("AWSClusterRoleIdentity", name, spec));
+        tenant
+            .kube
+            .create("-", &ours("AWSClusterRoleIdentity", name, spec));
     };
+    tenant.kube.create(
+        "capa-system",
+        &secret(
+            "keys",
+            json!({"AccessKeyID": keys.access_key(), "SecretAccessKey": "first"}),
+        ),
+    );
+    let by_label = json!({"secretRef": "keys", "allowedNamespaces": {"selector": {"matchLabels": {"trusted": "yes"}}}});
     tenant
         .kube
-        .create("capa-system", &secret("keys", json!({"AccessKeyID": keys.access_key(), "SecretAccessKey": "first"})));
-    let by_label = json!({"secretRef": "keys", "allowedNamespaces": {"selector": {"matchLabels": {"trusted": "yes"}}}});
-    tenant.kube.create("-", &ours("AWSClusterStaticIdentity", "keys", by_label));
+        .create("-", &ours("AWSClusterStaticIdentity", "keys", by_label));
     role("middle", &middle.id, reference("Static", "keys"));
     role("end", &end.id, reference("Role", "middle"));
     tenant.create(&with_identity("c", reference("Role", "end")));
@@ -39,17 +49,32 @@ fn a_role_chain_reaches_another_account_only_if_every_link_allows_it_and_follows
     });
     assert!(keys.calls(0).is_empty());
 
-    tenant.kube.patch("-/namespaces/chain", json!({"metadata": {"labels": {"trusted": "yes"}}}));
+    tenant.kube.patch(
+        "-/namespaces/chain",
+        json!({"metadata": {"labels": {"trusted": "yes"}}}),
+    );
     tenant.until("awsclusters/c", is_ready);
     assert_eq!(
-        [&tenant.account, &middle, &end].map(|account| items(&account.inventory()["NatGateways"]).len()),
+        [&tenant.account, &middle, &end]
+            .map(|account| items(&account.inventory()["NatGateways"]).len()),
         [0, 0, 1]
     );
-    assert_eq!(tenant.kube.get("capa-system/secrets/keys")["metadata"]["ownerReferences"][0]["name"], "keys");
+    assert_eq!(
+        tenant.kube.get("capa-system/secrets/keys")["metadata"]["ownerReferences"][0]["name"],
+        "keys"
+    );
 
     let rotated = format!("ROTATED{}", keys.id);
-    tenant.kube.patch("capa-system/secrets/keys", json!({"stringData": {"AccessKeyID": rotated}}));
-    eventually("the new key is used", || keys.calls(0).iter().any(|call| call["key"] == rotated).then_some(()));
+    tenant.kube.patch(
+        "capa-system/secrets/keys",
+        json!({"stringData": {"AccessKeyID": rotated}}),
+    );
+    eventually("the new key is used", || {
+        keys.calls(0)
+            .iter()
+            .any(|call| call["key"] == rotated)
+            .then_some(())
+    });
 }
 
 #[test]
@@ -58,10 +83,14 @@ fn a_cycle_is_named_and_a_cluster_that_never_had_credentials_can_be_deleted() {
     let _controller = tenant.controller(&[]);
     for (name, source) in [("ping", "pong"), ("pong", "ping")] {
         let spec = json!({"roleARN": "arn:aws:iam::1:role/r", "sourceIdentityRef": reference("Role", source), "allowedNamespaces": {}});
-        tenant.kube.create("-", &ours("AWSClusterRoleIdentity", name, spec));
+        tenant
+            .kube
+            .create("-", &ours("AWSClusterRoleIdentity", name, spec));
     }
     tenant.create(&with_identity("c", reference("Role", "ping")));
-    tenant.until("awsclusters/c", |it| text(&condition(it, "Ready")["message"]).contains("form a cycle"));
+    tenant.until("awsclusters/c", |it| {
+        text(&condition(it, "Ready")["message"]).contains("form a cycle")
+    });
     tenant.delete_cluster("c");
     assert!(tenant.account.calls(0).is_empty());
 }
@@ -74,7 +103,13 @@ fn a_passing_failure_to_sign_in_does_not_stick() {
         .configure(json!({"faults": [{"on": "GetCallerIdentity", "effect": "InvalidClientTokenId", "times": 2}]}));
     let _controller = tenant.controller(&[]);
     tenant.create(&cluster("c", small()));
-    assert_eq!(condition(&tenant.until("awsclusters/c", is_ready), "PrincipalCredentialRetrieved")["status"], "True");
+    assert_eq!(
+        condition(
+            &tenant.until("awsclusters/c", is_ready),
+            "PrincipalCredentialRetrieved"
+        )["status"],
+        "True"
+    );
 }
 
 #[test]
@@ -82,15 +117,27 @@ fn a_namesake_that_cannot_sign_in_does_not_make_a_cluster_abandon_its_resources(
     let [older, newer] = ["older", "newer"].map(|name| Tenant::new(management(), name));
     let keys = json!({"AccessKeyID": older.account.access_key(), "SecretAccessKey": "sandbox"});
     older.kube.create("capa-system", &secret("older", keys));
-    let identity = ours("AWSClusterStaticIdentity", "older", json!({"secretRef": "older", "allowedNamespaces": {}}));
+    let identity = ours(
+        "AWSClusterStaticIdentity",
+        "older",
+        json!({"secretRef": "older", "allowedNamespaces": {}}),
+    );
     older.kube.create("-", &identity);
     let before = newer.account.facts();
-    let _controller = newer.kube.provider(binary(), "controller", &newer.account, &["--watch-filter=namesakes"]);
+    let _controller = newer.kube.provider(
+        binary(),
+        "controller",
+        &newer.account,
+        &["--watch-filter=namesakes"],
+    );
     let create = |tenant: &Tenant, mut objects: [Value; 2]| {
         objects[0]["metadata"]["labels"] = json!({"cluster.x-k8s.io/watch-filter": "namesakes"});
         tenant.create(&objects);
     };
-    create(&older, with_identity("namesake", reference("Static", "older")));
+    create(
+        &older,
+        with_identity("namesake", reference("Static", "older")),
+    );
     older.until("awsclusters/namesake", is_ready);
     create(&newer, cluster("namesake", small()));
     newer.until("awsclusters/namesake", is_ready);
@@ -101,7 +148,12 @@ fn a_namesake_that_cannot_sign_in_does_not_make_a_cluster_abandon_its_resources(
     third.until("awsclusters/namesake", |it| {
         text(&condition(it, "Ready")["message"]).contains("newer/namesake already has")
     });
-    assert_eq!(newer.account.writes_during(|| third.delete_cluster("namesake")), [""; 0]);
+    assert_eq!(
+        newer
+            .account
+            .writes_during(|| third.delete_cluster("namesake")),
+        [""; 0]
+    );
 
     older.kube.delete("-/awsclusterstaticidentities/older");
     older.until("awsclusters/namesake", |it| !is_ready(it));

@@ -6,14 +6,20 @@ use slackwater_rig::{manifest, repository};
 
 use crate::support::{Case, Ran, binary};
 
-const HEAD: &str = "apiVersion: infrastructure.cluster.x-k8s.io/v1beta2\nkind: AWSCluster\nmetadata: {name: c}\n";
+const HEAD: &str =
+    "apiVersion: infrastructure.cluster.x-k8s.io/v1beta2\nkind: AWSCluster\nmetadata: {name: c}\n";
 const CLEAN: &str = "spec:\n  region: us-east-2\n  network:\n    vpc: {availabilityZoneUsageLimit: 1}\n  controlPlaneLoadBalancer: {loadBalancerType: nlb}\n";
 
 #[test]
 fn every_way_of_saving_one_cluster_gives_the_same_plan() {
     let (clean, object) = (format!("{HEAD}{CLEAN}"), ours("AWSCluster", "c", small()));
     let mut case = Case::of_text(&clean);
-    case.variables = vec![("ZONES", "1"), ("TYPE", "nlb"), ("NONE", "[]"), ("NO", "false")];
+    case.variables = vec![
+        ("ZONES", "1"),
+        ("TYPE", "nlb"),
+        ("NONE", "[]"),
+        ("NO", "false"),
+    ];
     let expected = case.ok("plan");
     let others = "kind: ConfigMap\napiVersion: v1\ndata:\n  a: |\n    ---\n    ${UNSET}\n---\nkind: KubeadmConfig\nname: {{ ds.name }}\n\
                   ---\napiVersion: provider.example.com/v1alpha2\nkind: AWSCluster\nspec: {other: 1}\n---\n";
@@ -22,19 +28,33 @@ fn every_way_of_saving_one_cluster_gives_the_same_plan() {
         format!("\u{feff}---\n# ${{UNSET}}\n{clean}...\n---\n"),
         format!("{others}{clean}"),
         clean.replace("v1beta2", "v1beta1"),
-        clean.replace("  network:\n", "# at column 0\n  sshKeyName:\n  bastion: null\n  network:\n"),
+        clean.replace(
+            "  network:\n",
+            "# at column 0\n  sshKeyName:\n  bastion: null\n  network:\n",
+        ),
         clean
             .replace(": 1}", ": ${ZONES}}\n    subnets: ${NONE}")
             .replace("nlb}", "${TYPE}, crossZoneLoadBalancing: ${NO}}"),
         clean.replace(": 1}", ": '${UNSET:=1}'}"),
         clean.replace(": 1}", ": 1.0}"),
         object.to_string(),
-        format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": [object]})),
+        format!(
+            "{:#}",
+            json!({"apiVersion": "v1", "kind": "List", "items": [object]})
+        ),
     ];
-    let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = format!("\u{feff}{clean}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for content in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         case.rewrite(&content);
-        assert_eq!(case.ok("plan"), expected, "{}", String::from_utf8_lossy(&content));
+        assert_eq!(
+            case.ok("plan"),
+            expected,
+            "{}",
+            String::from_utf8_lossy(&content)
+        );
     }
     for path in [".", "-"] {
         let mut command = case.account.command(binary());
@@ -52,10 +72,18 @@ fn rules_as_other_projects_write_them_hold_still() {
                  additionalControlPlaneIngressRules:\n    - {description: a, protocol: '-1', fromPort: -1, toPort: -1, sourceSecurityGroupRoles: [lb]}\n    \
                  - {description: n, protocol: tcp, fromPort: 9345, toPort: 9345, natGatewaysIPsSource: true}\n    \
                  - {description: x, protocol: tcp, fromPort: 9345, toPort: 9345, natGatewaysIPsSource: true}\n";
-    let built = Case::of_text(format!("{HEAD}{}", CLEAN.replace("    vpc:", &format!("{rules}    vpc:")))).lifecycle();
+    let built = Case::of_text(format!(
+        "{HEAD}{}",
+        CLEAN.replace("    vpc:", &format!("{rules}    vpc:"))
+    ))
+    .lifecycle();
     crate::support::assert_has(
         &built,
-        &["udp 0..8472 from", "-1 from SecurityGroups(c-lb)", "tcp 9345..9345 from an address of ours"],
+        &[
+            "udp 0..8472 from",
+            "-1 from SecurityGroups(c-lb)",
+            "tcp 9345..9345 from an address of ours",
+        ],
     );
 }
 
@@ -103,8 +131,10 @@ fn bad_input_is_refused_with_its_cause() {
 
 #[test]
 fn a_secrets_lines_are_never_shown() {
-    let ran =
-        Case::of_text("apiVersion: v1\nkind: Secret\nstringData: {value: hunter2, value: hunter2}\n").run("validate");
+    let ran = Case::of_text(
+        "apiVersion: v1\nkind: Secret\nstringData: {value: hunter2, value: hunter2}\n",
+    )
+    .run("validate");
     ran.fails_with(&["in.yaml:3"]);
     assert!(!ran.err.contains("hunter2"));
 }

@@ -14,12 +14,23 @@ use crate::support::{Case, assert_has};
 
 fn objects(cluster: Value, data: Value, spec: Value) -> Vec<Value> {
     let mut spec = spec;
-    spec["instanceType"] = spec.get("instanceType").cloned().unwrap_or("m6i.large".into());
-    [&[ours("AWSCluster", "c", cluster), data], &machine("c", "m", true, spec)[..]].concat()
+    spec["instanceType"] = spec
+        .get("instanceType")
+        .cloned()
+        .unwrap_or("m6i.large".into());
+    [
+        &[ours("AWSCluster", "c", cluster), data],
+        &machine("c", "m", true, spec)[..],
+    ]
+    .concat()
 }
 
 fn plain(spec: Value) -> Vec<Value> {
-    objects(small(), secret("bootstrap", json!({"value": "#cloud-config"})), spec)
+    objects(
+        small(),
+        secret("bootstrap", json!({"value": "#cloud-config"})),
+        spec,
+    )
 }
 
 fn launch(case: &Case) -> Value {
@@ -27,7 +38,9 @@ fn launch(case: &Case) -> Value {
 }
 
 fn user_data(case: &Case) -> Vec<u8> {
-    BASE64_STANDARD.decode(text(&launch(case)["UserData"])).unwrap()
+    BASE64_STANDARD
+        .decode(text(&launch(case)["UserData"]))
+        .unwrap()
 }
 
 #[test]
@@ -78,16 +91,24 @@ fn each_field_reaches_run_instances() {
         case.ok("apply --yes");
         let launch = launch(&case);
         for (pointer, value) in expected.as_object().unwrap() {
-            assert_eq!(launch.pointer(pointer).unwrap_or_default(), value, "{pointer}");
+            assert_eq!(
+                launch.pointer(pointer).unwrap_or_default(),
+                value,
+                "{pointer}"
+            );
         }
-        assert_eq!(items(&launch["NetworkInterfaces"][0]["Groups"]).len(), groups);
+        assert_eq!(
+            items(&launch["NetworkInterfaces"][0]["Groups"]).len(),
+            groups
+        );
         assert_eq!(case.writes("apply --yes"), [""; 0]);
     }
 }
 
 #[test]
 fn a_host_and_a_pool_address_come_and_go_with_the_machine() {
-    let pool = json!({"publicIpv4Pool": "ipv4pool-ec2-large", "publicIpv4PoolFallbackOrder": "none"});
+    let pool =
+        json!({"publicIpv4Pool": "ipv4pool-ec2-large", "publicIpv4PoolFallbackOrder": "none"});
     let spec = json!({"tenancy": "host", "hostAffinity": "host", "dynamicHostAllocation": {"tags": {"a": "b"}}, "publicIP": true, "elasticIpPool": pool});
     let mut objects = plain(spec);
     objects[0]["spec"]["network"]["vpc"]["ipv6"] = json!({});
@@ -107,10 +128,16 @@ fn a_given_interface_gets_the_clusters_groups_and_gives_them_back() {
     let case = Case::of_text("");
     let mut cluster = small();
     cluster["network"] = case.account.lend_vpc();
-    let made =
-        case.account.aws("ec2:CreateNetworkInterface", json!({"SubnetId": cluster["network"]["subnets"][1]["id"]}));
+    let made = case.account.aws(
+        "ec2:CreateNetworkInterface",
+        json!({"SubnetId": cluster["network"]["subnets"][1]["id"]}),
+    );
     let spec = json!({"networkInterfaces": [made["NetworkInterface"]["NetworkInterfaceId"]]});
-    case.rewrite(manifest(&objects(cluster, secret("bootstrap", json!({"value": "x"})), spec)));
+    case.rewrite(manifest(&objects(
+        cluster,
+        secret("bootstrap", json!({"value": "x"})),
+        spec,
+    )));
     let before = case.account.facts();
     case.rewrite(case.ok("apply --yes -o yaml"));
     assert_has(
@@ -126,17 +153,22 @@ fn a_given_interface_gets_the_clusters_groups_and_gives_them_back() {
 
 #[test]
 fn destroy_refuses_before_any_write_while_there_are_machines_that_the_files_do_not_name() {
-    let objects = plain(json!({"cloudInit": {"insecureSkipSecretsManager": true}, "uncompressedUserData": false}));
+    let objects = plain(
+        json!({"cloudInit": {"insecureSkipSecretsManager": true}, "uncompressedUserData": false}),
+    );
     let case = Case::of(&objects);
     let before = case.account.facts();
     case.ok("apply --yes");
     let mut unpacked = String::new();
-    flate2::read::GzDecoder::new(user_data(&case).as_slice()).read_to_string(&mut unpacked).unwrap();
+    flate2::read::GzDecoder::new(user_data(&case).as_slice())
+        .read_to_string(&mut unpacked)
+        .unwrap();
     assert_eq!(unpacked, "#cloud-config");
     case.rewrite(manifest(&objects[..1]));
     assert_eq!(
-        case.account
-            .writes_during(|| case.run("destroy --yes").fails_with(&["instance m (i-", "--terminate-instances"])),
+        case.account.writes_during(|| case
+            .run("destroy --yes")
+            .fails_with(&["instance m (i-", "--terminate-instances"])),
         [""; 0]
     );
     case.ok("destroy --yes --terminate-instances");
@@ -147,28 +179,54 @@ fn destroy_refuses_before_any_write_while_there_are_machines_that_the_files_do_n
 fn the_boot_script_gets_back_the_bytes_that_went_in_and_removes_them() {
     let mut rng = fastrand::Rng::with_seed(5);
     let data: Vec<u8> = (0..8000).map(|_| rng.u8(..)).collect();
-    for (backend, list, chunks) in [("secrets-manager", "Secrets", 2), ("ssm-parameter-store", "Parameters", 3)] {
+    for (backend, list, chunks) in [
+        ("secrets-manager", "Secrets", 2),
+        ("ssm-parameter-store", "Parameters", 3),
+    ] {
         let bootstrap = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "bootstrap"}, "data": {"value": base64(&data)}});
-        let case = Case::of(&objects(small(), bootstrap, json!({"cloudInit": {"secureSecretsBackend": backend}})));
+        let case = Case::of(&objects(
+            small(),
+            bootstrap,
+            json!({"cloudInit": {"secureSecretsBackend": backend}}),
+        ));
         let ran = case.run("apply --yes -o json");
         assert!(ran.code == 0 && !(ran.out + &ran.err).contains(&base64(&data[..30])));
         assert_eq!(items(&case.account.inventory()[list]).len(), chunks);
 
-        let (message, root) = (String::from_utf8(user_data(&case)).unwrap(), case.folder.path());
+        let (message, root) = (
+            String::from_utf8(user_data(&case)).unwrap(),
+            case.folder.path(),
+        );
         let first_part = "import email, sys; print(email.message_from_file(sys.stdin).get_payload(0).get_payload())";
-        let script = output(case.account.command(tool("python")).args(["-c", first_part]), &message);
+        let script = output(
+            case.account
+                .command(tool("python"))
+                .args(["-c", first_part]),
+            &message,
+        );
         std::fs::create_dir(root.join("etc")).unwrap();
         std::fs::write(root.join("systemctl"), "#!/bin/sh\necho \"$@\"").unwrap();
         std::fs::set_permissions(root.join("systemctl"), PermissionsExt::from_mode(0o755)).unwrap();
-        let path = format!("{}:{}:/usr/bin:/bin", root.display(), tool("aws").parent().unwrap().display());
+        let path = format!(
+            "{}:{}:/usr/bin:/bin",
+            root.display(),
+            tool("aws").parent().unwrap().display()
+        );
         let boot = || {
             output(
-                case.account.command("bash").args(["-c", &script]).env("PATH", &path).env("SLACKWATER_ROOT", root),
+                case.account
+                    .command("bash")
+                    .args(["-c", &script])
+                    .env("PATH", &path)
+                    .env("SLACKWATER_ROOT", root),
                 "",
             )
         };
         assert_eq!([boot(), boot()], ["restart cloud-init\n", ""]);
-        assert_eq!(std::fs::read(root.join("etc/secret-userdata.txt")).unwrap(), data);
+        assert_eq!(
+            std::fs::read(root.join("etc/secret-userdata.txt")).unwrap(),
+            data
+        );
         assert_eq!(items(&case.account.inventory()[list]).len(), 0);
         case.ok("destroy --yes");
     }
@@ -178,15 +236,28 @@ fn the_boot_script_gets_back_the_bytes_that_went_in_and_removes_them() {
 fn ignition_fetches_its_data_by_a_signed_url() {
     let mut cluster = small();
     cluster["s3Bucket"] = json!({"name": "signed", "presignedURLDuration": "1h"});
-    let bootstrap = secret("bootstrap", json!({"value": "{\"ignition\": {}}", "format": "ignition"}));
-    let case = Case::of(&objects(cluster, bootstrap, json!({"ignition": {"version": "3.2"}})));
+    let bootstrap = secret(
+        "bootstrap",
+        json!({"value": "{\"ignition\": {}}", "format": "ignition"}),
+    );
+    let case = Case::of(&objects(
+        cluster,
+        bootstrap,
+        json!({"ignition": {"version": "3.2"}}),
+    ));
     let before = case.account.facts();
     case.ok("apply --yes");
     let stub: Value = serde_json::from_slice(&user_data(&case)).unwrap();
     let url = text(&stub["ignition"]["config"]["merge"][0]["source"]);
     assert!(url.starts_with(&format!("{}/signed/control-plane/m?", case.account.url)));
-    assert_eq!(request("GET", url, "", &Value::Null), Some((200, "{\"ignition\": {}}".into())));
-    assert_eq!(tag(&case.account.inventory()["Instances"][0], "MachineName"), Some("default/m"));
+    assert_eq!(
+        request("GET", url, "", &Value::Null),
+        Some((200, "{\"ignition\": {}}".into()))
+    );
+    assert_eq!(
+        tag(&case.account.inventory()["Instances"][0], "MachineName"),
+        Some("default/m")
+    );
     case.ok("destroy --yes");
     assert_same(&case.account.facts(), &before);
 }

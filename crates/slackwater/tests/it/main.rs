@@ -1,5 +1,10 @@
 //! The built binary and the real SDK against the sandbox, checked through the sandbox's own API.
-#![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+#![allow(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unwrap_used
+)]
 
 mod cli;
 mod clusterctl;

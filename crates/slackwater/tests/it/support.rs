@@ -24,13 +24,23 @@ pub struct Ran {
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { code: output.status.code().unwrap(), out, err }
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            code: output.status.code().unwrap(),
+            out,
+            err,
+        }
     }
 
     #[track_caller]
     pub fn fails_with(&self, words: &[&str]) {
-        assert!(self.code == 1 && words.iter().all(|word| self.err.contains(word)), "exit {}: {}", self.code, self.err);
+        assert!(
+            self.code == 1 && words.iter().all(|word| self.err.contains(word)),
+            "exit {}: {}",
+            self.code,
+            self.err
+        );
     }
 }
 
@@ -112,13 +122,17 @@ impl Case {
 #[track_caller]
 pub fn assert_has(facts: &[String], wanted: &[&str]) {
     for fact in wanted {
-        assert!(facts.iter().any(|it| it.contains(fact)), "no {fact:?} in {facts:#?}");
+        assert!(
+            facts.iter().any(|it| it.contains(fact)),
+            "no {fact:?} in {facts:#?}"
+        );
     }
 }
 
 /// One management cluster with our CRDs and webhooks serves all tests.
 pub fn management() -> &'static Management {
-    static SHARED: LazyLock<Management> = LazyLock::new(|| Management::start(Crds::Ours(binary())).with_kubeadm());
+    static SHARED: LazyLock<Management> =
+        LazyLock::new(|| Management::start(Crds::Ours(binary())).with_kubeadm());
     &SHARED
 }
 
@@ -132,8 +146,18 @@ pub struct Tenant<'a> {
 impl<'a> Tenant<'a> {
     pub fn new(kube: &'a Management, name: &'static str) -> Self {
         kube.create("-", &namespace(name));
-        kube.create(name, &secret("bootstrap", serde_json::json!({"value": "#cloud-config\nsecret-token"})));
-        Self { kube, account: Sandbox::shared().new_account("us-east-2"), name }
+        kube.create(
+            name,
+            &secret(
+                "bootstrap",
+                serde_json::json!({"value": "#cloud-config\nsecret-token"}),
+            ),
+        );
+        Self {
+            kube,
+            account: Sandbox::shared().new_account("us-east-2"),
+            name,
+        }
     }
 
     pub fn controller(&self, flags: &[&str]) -> Process {
@@ -151,7 +175,9 @@ impl<'a> Tenant<'a> {
     }
 
     pub fn create(&self, objects: &[Value]) {
-        objects.iter().for_each(|object| drop(self.kube.create(self.name, object)));
+        objects
+            .iter()
+            .for_each(|object| drop(self.kube.create(self.name, object)));
     }
 
     #[track_caller]
@@ -162,12 +188,20 @@ impl<'a> Tenant<'a> {
     /// Waits for two resyncs, and checks that they wrote nowhere.
     #[track_caller]
     pub fn assert_holds_still(&self) {
-        let versions = || ["awsclusters", "awsmachines"].map(|plural| self.kube.list(&self.path(plural)));
+        let versions =
+            || ["awsclusters", "awsmachines"].map(|plural| self.kube.list(&self.path(plural)));
         let resync = || {
             let from = self.account.calls(0).len();
-            let zone_reads =
-                || self.account.calls(from).iter().filter(|it| it["action"] == "ec2:DescribeAvailabilityZones").count();
-            slackwater_rig::eventually("two resyncs have begun", || (zone_reads() >= 2).then_some(()));
+            let zone_reads = || {
+                self.account
+                    .calls(from)
+                    .iter()
+                    .filter(|it| it["action"] == "ec2:DescribeAvailabilityZones")
+                    .count()
+            };
+            slackwater_rig::eventually("two resyncs have begun", || {
+                (zone_reads() >= 2).then_some(())
+            });
         };
         resync();
         let before = versions();

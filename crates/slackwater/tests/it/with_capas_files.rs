@@ -24,8 +24,11 @@ const VARIABLES: [(&str, &str); 9] = [
 ];
 
 fn shared(path: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("SLACKWATER_SHARED").expect("run these with `cargo xtask test --shared FOLDER`"))
-        .join(path)
+    PathBuf::from(
+        std::env::var_os("SLACKWATER_SHARED")
+            .expect("run these with `cargo xtask test --shared FOLDER`"),
+    )
+    .join(path)
 }
 
 fn read(path: &str) -> String {
@@ -33,7 +36,10 @@ fn read(path: &str) -> String {
 }
 
 fn capas_actions() -> Vec<String> {
-    read("capa-v2.11.1/iam-actions.txt").lines().map(str::to_owned).collect()
+    read("capa-v2.11.1/iam-actions.txt")
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 /// In an account that denies all that CAPA's policy does not grant.
@@ -53,7 +59,12 @@ fn under_capas_crds() -> &'static Management {
 #[test]
 fn the_stock_template_builds_what_the_reference_describes() {
     let built = case("capa-v2.11.1/templates/cluster-template.yaml").lifecycle();
-    let count = |start: &str| built.iter().filter(|fact| fact.starts_with(start) && fact.ends_with(" exists")).count();
+    let count = |start: &str| {
+        built
+            .iter()
+            .filter(|fact| fact.starts_with(start) && fact.ends_with(" exists"))
+            .count()
+    };
     assert_eq!(
         [
             "Vpcs",
@@ -91,7 +102,10 @@ fn the_stock_template_builds_what_the_reference_describes() {
 fn the_other_stock_templates_converge_hold_still_and_delete_cleanly() {
     for flavour in ["ipv6", "dualstack-ipv4-primary", "dualstack-ipv6-primary"] {
         assert_has(
-            &case(&format!("capa-v2.11.1/templates/cluster-template-{flavour}.yaml")).lifecycle(),
+            &case(&format!(
+                "capa-v2.11.1/templates/cluster-template-{flavour}.yaml"
+            ))
+            .lifecycle(),
             &["EgressOnlyInternetGateways(stock-eigw) exists"],
         );
     }
@@ -123,7 +137,8 @@ fn the_installers_cluster_is_built_and_dropping_its_ssh_rule_is_one_write() {
     assert_eq!(
         built
             .iter()
-            .filter(|fact| fact.starts_with("SecurityGroups") && fact.contains("tag kubernetes.io/cluster"))
+            .filter(|fact| fact.starts_with("SecurityGroups")
+                && fact.contains("tag kubernetes.io/cluster"))
             .count(),
         1
     );
@@ -135,14 +150,27 @@ fn the_installers_cluster_is_built_and_dropping_its_ssh_rule_is_one_write() {
             .collect::<Vec<_>>()
             .join("\n"),
     );
-    assert_eq!(case.writes("apply --yes"), ["ec2:RevokeSecurityGroupIngress"]);
+    assert_eq!(
+        case.writes("apply --yes"),
+        ["ec2:RevokeSecurityGroupIngress"]
+    );
 }
 
 #[test]
 fn the_required_policy_asks_for_nothing_beyond_capas() {
     let [required, optional] = crate::cli::policies();
-    assert_eq!(required.iter().filter(|action| !capas_actions().contains(action)).collect::<Vec<_>>(), [""; 0]);
-    assert!(optional.iter().all(|action| !capas_actions().contains(action)));
+    assert_eq!(
+        required
+            .iter()
+            .filter(|action| !capas_actions().contains(action))
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
+    assert!(
+        optional
+            .iter()
+            .all(|action| !capas_actions().contains(action))
+    );
 }
 
 #[test]
@@ -161,16 +189,44 @@ fn every_field_of_capas_crds_is_in_ours_with_the_same_type_and_constraints() {
         "nullable",
         "pattern",
     ];
-    fn walk(schema: &Value, path: String, required: bool, found: &mut BTreeMap<String, (String, bool, Value)>) {
-        let constraint =
-            |name: &'static str| Some((name, schema.get(name).or(schema.get(format!("x-kubernetes-{name}")))?.clone()));
-        let kind = schema["type"].as_str().unwrap_or("int-or-string").to_owned();
-        found.insert(path.clone(), (kind, required, CONSTRAINTS.into_iter().filter_map(constraint).collect()));
+    fn walk(
+        schema: &Value,
+        path: String,
+        required: bool,
+        found: &mut BTreeMap<String, (String, bool, Value)>,
+    ) {
+        let constraint = |name: &'static str| {
+            Some((
+                name,
+                schema
+                    .get(name)
+                    .or(schema.get(format!("x-kubernetes-{name}")))?
+                    .clone(),
+            ))
+        };
+        let kind = schema["type"]
+            .as_str()
+            .unwrap_or("int-or-string")
+            .to_owned();
+        found.insert(
+            path.clone(),
+            (
+                kind,
+                required,
+                CONSTRAINTS.into_iter().filter_map(constraint).collect(),
+            ),
+        );
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-            walk(field, format!("{path}.{name}"), items(&schema["required"]).contains(&json!(name)), found);
+            walk(
+                field,
+                format!("{path}.{name}"),
+                items(&schema["required"]).contains(&json!(name)),
+                found,
+            );
         }
-        for (inner, mark) in
-            [("items", "[]"), ("additionalProperties", "{}")].into_iter().filter(|(inner, _)| schema[inner].is_object())
+        for (inner, mark) in [("items", "[]"), ("additionalProperties", "{}")]
+            .into_iter()
+            .filter(|(inner, _)| schema[inner].is_object())
         {
             walk(&schema[inner], format!("{path}{mark}"), false, found);
         }
@@ -186,11 +242,16 @@ fn every_field_of_capas_crds_is_in_ours_with_the_same_type_and_constraints() {
     }
     let (table, mut differences) = (read("capa-v2.11.1/fields.tsv"), Vec::new());
     for row in table.lines().skip(1) {
-        let [kind, path, kind_of_value, required, constraints] = row.split('\t').collect::<Vec<_>>()[..] else {
+        let [kind, path, kind_of_value, required, constraints] =
+            row.split('\t').collect::<Vec<_>>()[..]
+        else {
             panic!("{row}")
         };
-        let theirs =
-            (kind_of_value.to_owned(), !required.is_empty(), serde_json::from_str(constraints).unwrap_or(json!({})));
+        let theirs = (
+            kind_of_value.to_owned(),
+            !required.is_empty(),
+            serde_json::from_str(constraints).unwrap_or(json!({})),
+        );
         let found = ours.remove(&format!("{kind}.{path}"));
         differences.extend((found.as_ref() != Some(&theirs)).then(|| format!("{row}: {found:?}")));
     }
@@ -200,7 +261,8 @@ fn every_field_of_capas_crds_is_in_ours_with_the_same_type_and_constraints() {
     assert!(
         ours.keys()
             .filter(is_ours_alone)
-            .all(|path| path.contains("status.initialization") || path.ends_with("observedGeneration")),
+            .all(|path| path.contains("status.initialization")
+                || path.ends_with("observedGeneration")),
         "{:?}",
         ours.keys()
     );
@@ -215,10 +277,21 @@ fn the_controller_works_under_capas_crds_and_sends_no_write_when_settled() {
 fn generate(tenant: &Tenant, template: &str) -> Vec<Value> {
     let mut clusterctl = tenant.kube.command("clusterctl");
     clusterctl
-        .args(["generate", "cluster", "stock", "--target-namespace", tenant.name, "--from"])
+        .args([
+            "generate",
+            "cluster",
+            "stock",
+            "--target-namespace",
+            tenant.name,
+            "--from",
+        ])
         .arg(shared(&format!("capa-v2.11.1/templates/{template}")));
-    let is_addon = |object: &Value| ["ClusterResourceSet", "ConfigMap"].contains(&text(&object["kind"]));
-    documents(&output(clusterctl.envs(VARIABLES), "")).into_iter().filter(|object| !is_addon(object)).collect()
+    let is_addon =
+        |object: &Value| ["ClusterResourceSet", "ConfigMap"].contains(&text(&object["kind"]));
+    documents(&output(clusterctl.envs(VARIABLES), ""))
+        .into_iter()
+        .filter(|object| !is_addon(object))
+        .collect()
 }
 
 #[test]
@@ -240,18 +313,35 @@ fn a_cluster_from_a_class_holds_still() {
 fn a_cluster_from_a_class_that_borrows_subnets_holds_still() {
     let tenant = Tenant::new(management(), "borrowing-class");
     let mut objects = generate(&tenant, CLASS);
-    let template = objects.iter_mut().find(|object| object["kind"] == "AWSClusterTemplate").unwrap();
+    let template = objects
+        .iter_mut()
+        .find(|object| object["kind"] == "AWSClusterTemplate")
+        .unwrap();
     template["spec"]["template"]["spec"]["network"] = tenant.account.lend_vpc();
     launches_and_holds_still(&tenant, objects);
 }
 
 fn launches_and_holds_still(tenant: &Tenant, mut objects: Vec<Value>) {
-    let (before, _controller) = (tenant.account.facts(), tenant.controller(&["--sync-period=2s"]));
+    let (before, _controller) = (
+        tenant.account.facts(),
+        tenant.controller(&["--sync-period=2s"]),
+    );
     objects.sort_by_key(|object| object["kind"] == "Cluster");
     tenant.kube.apply(tenant.name, &objects);
-    let machines = tenant.until("awsmachines", |list| items(&list["items"]).iter().any(is_ready));
-    assert_eq!(condition(&machines["items"][0], "ELBAttached")["status"], "True");
-    assert!(tenant.account.facts().iter().any(|fact| fact.contains("Targets.Target.Id Instances(")));
+    let machines = tenant.until("awsmachines", |list| {
+        items(&list["items"]).iter().any(is_ready)
+    });
+    assert_eq!(
+        condition(&machines["items"][0], "ELBAttached")["status"],
+        "True"
+    );
+    assert!(
+        tenant
+            .account
+            .facts()
+            .iter()
+            .any(|fact| fact.contains("Targets.Target.Id Instances("))
+    );
     tenant.assert_holds_still();
     tenant.delete_cluster("stock");
     assert_same(&tenant.account.facts(), &before);
@@ -260,51 +350,95 @@ fn launches_and_holds_still(tenant: &Tenant, mut objects: Vec<Value>) {
 fn the_installers_sequence_runs_with_its_flags(kube: &Management) {
     let tenant = Tenant::new(kube, "guests");
     let gates = "--feature-gates=BootstrapFormatIgnition=true,ExternalResourceGC=true,TagUnmanagedNetworkResources=false,EKS=false,MachinePool=false";
-    let endpoints = format!("--service-endpoints=us-east-2:ec2={0},elasticloadbalancing={0}", tenant.account.url);
-    tenant.account.configure(json!({"allowed": capas_actions()}));
+    let endpoints = format!(
+        "--service-endpoints=us-east-2:ec2={0},elasticloadbalancing={0}",
+        tenant.account.url
+    );
+    tenant
+        .account
+        .configure(json!({"allowed": capas_actions()}));
     let start = || tenant.controller(&["-v=4", gates, &endpoints, "--sync-period=2s"]);
-    let (controller, mut spec) = (start(), documents(&read("cases/installer.yaml")).remove(1)["spec"].take());
-    spec["s3Bucket"] = json!({"name": "openshift-bootstrap-data-ocp-7xk2p", "presignedURLDuration": "1h0m0s"});
+    let (controller, mut spec) = (
+        start(),
+        documents(&read("cases/installer.yaml")).remove(1)["spec"].take(),
+    );
+    spec["s3Bucket"] =
+        json!({"name": "openshift-bootstrap-data-ocp-7xk2p", "presignedURLDuration": "1h0m0s"});
     tenant.create(&objects::cluster("ocp-7xk2p", spec));
     let built = tenant.until("awsclusters/ocp-7xk2p", is_ready);
     assert!(built["spec"]["network"]["subnets"][5]["resourceID"].is_string());
-    assert!(text(&built["status"]["networkStatus"]["secondaryAPIServerELB"]["dnsName"]).starts_with("ocp-7xk2p-ext"));
+    assert!(
+        text(&built["status"]["networkStatus"]["secondaryAPIServerELB"]["dnsName"])
+            .starts_with("ocp-7xk2p-ext")
+    );
 
     kube.delete(&tenant.path("secrets/bootstrap"));
     for (name, side) in [("bootstrap", "public"), ("master-0", "private")] {
-        let subnet =
-            json!({"filters": [{"name": "tag:Name", "values": [format!("ocp-7xk2p-subnet-{side}-us-east-2a")]}]});
+        let subnet = json!({"filters": [{"name": "tag:Name", "values": [format!("ocp-7xk2p-subnet-{side}-us-east-2a")]}]});
         let spec = json!({"instanceType": "m6i.xlarge", "ami": {"id": "ami-00000000000000004"}, "sshKeyName": "", "subnet": subnet, "publicIP": side == "public", "ignition": {"version": "3.2"}, "uncompressedUserData": true});
         tenant.create(&machine("ocp-7xk2p", name, true, spec));
     }
-    tenant.until("awsmachines/bootstrap", |it| condition(it, "InstanceReady")["reason"] == "WaitingForBootstrapData");
-    tenant.create(&[secret("bootstrap", json!({"value": "{}", "format": "ignition"}))]);
-    tenant.until("machines/bootstrap", |it| {
-        items(&it["status"]["addresses"]).iter().any(|address| address["type"] == "ExternalIP")
+    tenant.until("awsmachines/bootstrap", |it| {
+        condition(it, "InstanceReady")["reason"] == "WaitingForBootstrapData"
     });
-    tenant.until("awsmachines", |list| items(&list["items"]).iter().all(is_ready));
+    tenant.create(&[secret(
+        "bootstrap",
+        json!({"value": "{}", "format": "ignition"}),
+    )]);
+    tenant.until("machines/bootstrap", |it| {
+        items(&it["status"]["addresses"])
+            .iter()
+            .any(|address| address["type"] == "ExternalIP")
+    });
+    tenant.until("awsmachines", |list| {
+        items(&list["items"]).iter().all(is_ready)
+    });
     let registered = |name: &str| {
-        tenant.account.facts().iter().filter(|it| it.ends_with(&format!("Targets.Target.Id Instances({name})"))).count()
+        tenant
+            .account
+            .facts()
+            .iter()
+            .filter(|it| it.ends_with(&format!("Targets.Target.Id Instances({name})")))
+            .count()
     };
     assert_eq!([registered("bootstrap"), registered("master-0")], [3, 3]);
     tenant.assert_holds_still();
     let patches = kube.write_count();
     tenant.assert_holds_still();
-    assert_eq!(kube.write_count(), patches, "not even a patch that changes nothing");
+    assert_eq!(
+        kube.write_count(),
+        patches,
+        "not even a patch that changes nothing"
+    );
 
     drop(controller);
     let (_controller, mut object) = (start(), kube.get(&tenant.path("awsclusters/ocp-7xk2p")));
-    object["spec"]["network"]["additionalControlPlaneIngressRules"].as_array_mut().unwrap().pop();
+    object["spec"]["network"]["additionalControlPlaneIngressRules"]
+        .as_array_mut()
+        .unwrap()
+        .pop();
     object["metadata"]["resourceVersion"] =
         kube.get(&tenant.path("awsclusters/ocp-7xk2p"))["metadata"]["resourceVersion"].take();
-    assert_eq!(kube.send("PUT", &tenant.path("awsclusters/ocp-7xk2p"), &object).0, 200);
+    assert_eq!(
+        kube.send("PUT", &tenant.path("awsclusters/ocp-7xk2p"), &object)
+            .0,
+        200
+    );
     eventually("the SSH rule is gone", || {
-        tenant.account.facts().iter().all(|fact| !fact.contains("Bootstrap SSH Access")).then_some(())
+        tenant
+            .account
+            .facts()
+            .iter()
+            .all(|fact| !fact.contains("Bootstrap SSH Access"))
+            .then_some(())
     });
     kube.delete(&tenant.path("machines/bootstrap"));
     tenant.until("machines/bootstrap", Value::is_null);
     assert_eq!([registered("bootstrap"), registered("master-0")], [0, 3]);
-    assert_eq!(tenant.account.inventory()["Buckets"][0]["Objects"], json!(["control-plane/master-0"]));
+    assert_eq!(
+        tenant.account.inventory()["Buckets"][0]["Objects"],
+        json!(["control-plane/master-0"])
+    );
 }
 
 #[test]
@@ -312,12 +446,18 @@ fn a_restart_learns_from_a_few_patches_what_capas_crds_drop() {
     let kube = Management::without_managers(Crds::Others(&shared("capa-v2.11.1/crds")), "v1beta2");
     let tenant = Tenant::new(&kube, "restart");
     let add = |name: &str| {
-        let [mut owned, owner] = machine("absent", name, false, json!({"instanceType": "m6i.large"}));
+        let [mut owned, owner] =
+            machine("absent", name, false, json!({"instanceType": "m6i.large"}));
         objects::give_owner(&mut owned, &kube.create(tenant.name, &owner));
         kube.create(tenant.name, &owned);
     };
-    let is_waiting = |it: &Value| condition(it, "InstanceReady")["reason"] == "WaitingForClusterInfrastructure";
-    let until_all_wait = || tenant.until("awsmachines", |list| items(&list["items"]).iter().all(is_waiting));
+    let is_waiting =
+        |it: &Value| condition(it, "InstanceReady")["reason"] == "WaitingForClusterInfrastructure";
+    let until_all_wait = || {
+        tenant.until("awsmachines", |list| {
+            items(&list["items"]).iter().all(is_waiting)
+        })
+    };
     (0..80).for_each(|n| add(&format!("m{n}")));
     let first = tenant.controller(&[]);
     until_all_wait();
@@ -328,5 +468,8 @@ fn a_restart_learns_from_a_few_patches_what_capas_crds_drop() {
     let _second = tenant.controller(&[]);
     until_all_wait();
     let patches = kube.write_count() - before;
-    assert!(patches <= 17, "{patches} patches, for 16 turns and one new machine");
+    assert!(
+        patches <= 17,
+        "{patches} patches, for 16 turns and one new machine"
+    );
 }
