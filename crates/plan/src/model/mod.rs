@@ -2,6 +2,7 @@
 
 mod balancing;
 mod compute;
+mod ending;
 mod inventory;
 mod kind;
 mod network;

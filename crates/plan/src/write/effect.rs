@@ -330,6 +330,11 @@ impl Inventory {
                 .route_tables
                 .extend(tables.clone()),
             Write::Register { registry, instance } => {
+                // AWS has dropped a terminated instance from every load balancer.
+                let state = self.instances.get(instance).map(|instance| instance.state);
+                if state == Some(InstanceState::Terminated) {
+                    return None;
+                }
                 let target = Target::new(registry.clone(), instance.clone(), false);
                 self.remove(&target.id.raw);
                 self.targets.add(target);
