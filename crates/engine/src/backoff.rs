@@ -40,10 +40,10 @@ mod tests {
             let mut backoff = Backoff::new(seed);
             (0..20).map(|_| backoff.next()).collect::<Vec<_>>()
         };
-        let (one, other) = (pauses(1), pauses(2));
-        assert!(
-            one[0] <= FIRST && one[19] >= LONGEST / 2 && one.iter().all(|pause| *pause <= LONGEST)
-        );
-        assert_ne!(one, other);
+        let one = pauses(1);
+        assert!(one[0] <= FIRST);
+        assert!(one[19] >= LONGEST / 2);
+        assert!(one.iter().all(|pause| *pause <= LONGEST));
+        assert_ne!(one, pauses(2));
     }
 }

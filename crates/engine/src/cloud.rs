@@ -6,7 +6,8 @@ use slackwater_plan::write::{Receipt, Write};
 
 use crate::Error;
 
-/// One account and region, under one identity. An implementation never retries by itself.
+/// One account and region, under one identity. An implementation never retries by itself, and waits for its
+/// turn to send inside [`unless_stopped`](crate::unless_stopped).
 #[async_trait]
 pub trait Cloud: Send + Sync {
     /// May return more than was asked for. What does not exist is left out, and is no error.

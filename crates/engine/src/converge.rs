@@ -1,14 +1,11 @@
 //! The outer loop: observe, plan and run, until the plan is empty or only a person can help.
 
-use std::collections::BTreeMap;
-use std::sync::Mutex;
-
 use slackwater_plan::model::Snapshot;
 use slackwater_plan::{Goal, Plan, Problem, Step};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::round::Round;
+use crate::round::{GivenUp, Round};
 use crate::{Engine, Failure, Observation};
 
 /// The terms of one call to [`Engine::converge`].
@@ -65,7 +62,7 @@ impl Engine<'_> {
         mut first: Option<Observation>,
         run: &Run<'_>,
     ) -> Outcome {
-        self.memory.pursue(goal.fingerprint());
+        self.memory.start_run(goal.fingerprint());
         let mut outcome = Outcome {
             end: End::Stopped,
             snapshot: Snapshot::default(),
@@ -74,7 +71,7 @@ impl Engine<'_> {
             past_lag: false,
             writes: 0,
         };
-        let failures = Mutex::new(BTreeMap::new());
+        let failures = GivenUp::default();
         let (mut backoff, mut problem_since) = (self.memory.backoff(), None);
         outcome.end = loop {
             let observed = match first.take() {
@@ -115,9 +112,16 @@ impl Engine<'_> {
                             Some("AWS's reads have yet to show what was written".into())
                         }
                         None => {
-                            let report = Round::new(*self, goal, &outcome.snapshot, run, &failures)
-                                .run(plan)
-                                .await;
+                            let report = Round {
+                                engine: *self,
+                                goal,
+                                snapshot: &outcome.snapshot,
+                                run,
+                                given_up: &failures,
+                                over: run.stop.child_token(),
+                            }
+                            .run(plan)
+                            .await;
                             outcome.writes += report.writes;
                             if !report.failures.is_empty() && !report.cut_short {
                                 break End::Failed(report.failures);

@@ -18,6 +18,8 @@ pub enum Class {
     Conflict,
     /// Look again: the token made a resource that we have not seen.
     TokenMismatch,
+    /// Do nothing: the run was stopped, and the call was never sent.
+    Cancelled,
     Denied,
     Quota,
     Credentials,
@@ -31,6 +33,25 @@ impl Class {
             self,
             Self::Denied | Self::Quota | Self::Credentials | Self::Invalid
         )
+    }
+
+    /// Whether a listing with fewer keys could succeed. Splitting one for any other error would add to AWS's load
+    /// just when it cannot take more.
+    pub(crate) fn may_be_due_to_a_key(self) -> bool {
+        match self {
+            Self::Denied
+            | Self::Invalid
+            | Self::Quota
+            | Self::NotYet
+            | Self::Blocked
+            | Self::Conflict => true,
+            Self::Throttled
+            | Self::Unavailable
+            | Self::Uncertain
+            | Self::Credentials
+            | Self::TokenMismatch
+            | Self::Cancelled => false,
+        }
     }
 
     fn of(code: &str, message: &str) -> Self {

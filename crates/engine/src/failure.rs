@@ -62,7 +62,10 @@ impl Failure {
                 "Waiting has not helped: check the IDs and names in the spec".into()
             }
             Class::Throttled => "Try again when the account is less busy".into(),
-            _ => "Check the region, the endpoint and the network, and try again".into(),
+            Class::Cancelled => "Try again".into(),
+            Class::Unavailable | Class::Uncertain | Class::Blocked | Class::TokenMismatch => {
+                "Check the region, the endpoint and the network, and try again".into()
+            }
         }
     }
 }
@@ -78,7 +81,7 @@ impl fmt::Display for Failure {
                 pause,
             } => write!(
                 f,
-                "it is flapping: written {times} times and undone each time, so it rests for {} min [{}]",
+                "it is flapping: written {times} times and undone each time, so it backs off for {} min [{}]",
                 pause.as_secs().div_ceil(60),
                 lines.join("; ")
             )?,

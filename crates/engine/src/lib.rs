@@ -18,8 +18,11 @@ mod failure;
 mod memory;
 mod observe;
 mod round;
-mod step;
+mod stop;
 mod timing;
+mod token;
+mod wait;
+mod write;
 
 pub use batch::Batched;
 pub use cloud::{Cloud, Priority};
@@ -28,7 +31,9 @@ pub use error::{Class, Error};
 pub use failure::{Cause, Failure};
 pub use memory::Memory;
 pub use observe::Observation;
+pub use stop::{stoppable, unless_stopped};
 pub use timing::Timing;
+pub use tokio_util::sync::CancellationToken;
 
 /// Works on one cluster or machine, for which it needs the same `memory` each time.
 #[derive(Clone, Copy)]

@@ -17,7 +17,7 @@ const ATTEMPTS: usize = 4;
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
     pub snapshot: Snapshot,
-    /// AWS's reads showed every write of ours, so a fresh process would see the same.
+    /// AWS's reads showed every write of ours that the goal's reads can show, so a fresh process would see the same.
     pub caught_up: bool,
     /// No write was recent enough for the reads to miss, so what they lack is gone and its record may be dropped.
     pub past_lag: bool,
@@ -27,77 +27,86 @@ impl Engine<'_> {
     pub async fn observe(&self, goal: &dyn Goal) -> Result<Observation, Failure> {
         self.memory.expire();
         let past_lag = self.memory.is_past_lag();
-        let (mut seen, mut asked) = (Inventory::default(), BTreeSet::new());
-        let view = loop {
-            let view = self.memory.correct(&seen);
-            // What we deleted must still be asked for, to learn when it is gone.
-            let mut queries = goal.reads(&seen);
-            if view != seen {
-                queries.extend(goal.reads(&view));
-            }
-            let denied = self.memory.denied();
-            queries.retain(|query| !denied.contains(query.action()) && asked.insert(query.clone()));
+        let mut seen = Inventory::default();
+        let mut asked = BTreeSet::new();
+        let corrected = loop {
+            let corrected = self.memory.correct(&seen);
+            let mut queries = self.reads_for(goal, &seen, &corrected);
+            queries.retain(|query| asked.insert(query.clone()));
             if queries.is_empty() {
-                break view;
+                break corrected;
             }
-            for (query, answer) in queries
-                .iter()
-                .zip(join_all(queries.iter().map(|query| self.read(query))).await)
-            {
-                match answer {
-                    Ok(answer) => seen.merge(answer),
-                    Err(error) if error.class == Class::Denied && query.is_optional() => {
-                        self.memory.deny(query.action())
-                    }
-                    Err(error) => return Err(failure(query, error)),
-                }
-            }
+            seen.merge(self.read_all(&queries).await?);
         };
-        self.memory.saw(&seen);
-        let unseen = view
+        self.memory.note_observation(&seen, &asked);
+        let unseen = corrected
             .resources()
-            .map(|it| it.raw_id())
+            .map(|resource| resource.raw_id())
             .filter(|id| seen.find(id).is_none())
             .cloned()
             .collect();
-        let caught_up = readable(view.clone(), &seen) == seen && !self.memory.has_doubts();
-        let snapshot = Snapshot {
-            inventory: view,
-            unseen,
-            denied: self.memory.denied(),
-        };
         Ok(Observation {
-            snapshot,
-            caught_up,
+            snapshot: Snapshot {
+                inventory: corrected,
+                unseen,
+                denied: self.memory.denied(),
+            },
+            caught_up: self.memory.is_caught_up(&seen, &asked),
             past_lag,
         })
     }
 
-    pub(crate) async fn read(&self, query: &Query) -> Result<Inventory, Error> {
-        let (started, mut backoff, mut attempts_left) =
-            (Instant::now(), self.memory.backoff(), ATTEMPTS);
-        loop {
-            match self.cloud.read(query).await {
-                Ok(reply) => return Ok(reply.answer(query)),
-                Err(error)
-                    if error.class == Class::Throttled
-                        && started.elapsed() < THROTTLED_PATIENCE => {}
-                Err(error) if error.class.needs_a_person() || attempts_left <= 1 => {
-                    return Err(error);
+    fn reads_for(&self, goal: &dyn Goal, seen: &Inventory, corrected: &Inventory) -> Vec<Query> {
+        // What we deleted must still be asked for, to learn when it is gone.
+        let mut queries = goal.reads(seen);
+        if corrected != seen {
+            queries.extend(goal.reads(corrected));
+        }
+        let denied = self.memory.denied();
+        queries.retain(|query| !denied.contains(query.action()));
+        queries
+    }
+
+    async fn read_all(&self, queries: &[Query]) -> Result<Inventory, Failure> {
+        let answers = join_all(queries.iter().map(|query| self.read(query))).await;
+        let mut all = Inventory::default();
+        for (query, answer) in queries.iter().zip(answers) {
+            match answer {
+                Ok(answer) => all.merge(answer),
+                Err(error) if error.class == Class::Denied && query.is_optional() => {
+                    self.memory.deny(query.action());
                 }
-                Err(_) => attempts_left -= 1,
+                Err(error) => return Err(failure(query, error)),
+            }
+        }
+        Ok(all)
+    }
+
+    /// One query, with retries.
+    pub(crate) async fn read(&self, query: &Query) -> Result<Inventory, Error> {
+        let started = Instant::now();
+        let mut backoff = self.memory.backoff();
+        let mut attempts_left = ATTEMPTS;
+        loop {
+            let error = match self.cloud.read(query).await {
+                Ok(reply) => {
+                    let answer = reply.answer(query);
+                    self.memory.note_answer(&answer);
+                    return Ok(answer);
+                }
+                Err(error) => error,
+            };
+            let is_free_retry =
+                error.class == Class::Throttled && started.elapsed() < THROTTLED_PATIENCE;
+            if !is_free_retry {
+                attempts_left -= 1;
+            }
+            if error.class.needs_a_person() || attempts_left == 0 {
+                return Err(error);
             }
             sleep(backoff.next()).await;
         }
     }
-}
-
-/// `view` without what no read could ever confirm.
-pub(crate) fn readable(mut view: Inventory, seen: &Inventory) -> Inventory {
-    view.stored.clear();
-    view.attributes
-        .retain(|id, _| seen.attributes.contains_key(id));
-    view
 }
 
 fn failure(query: &Query, error: Error) -> Failure {

@@ -1,18 +1,20 @@
 //! Runs one plan as a graph: each step starts as soon as the steps it names are done.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use slackwater_plan::model::Snapshot;
 use slackwater_plan::value::{RawId, StepId};
-use slackwater_plan::write::{Receipt, Reference};
+use slackwater_plan::write::{Receipt, Reference, Write};
 use slackwater_plan::{Goal, Operation, Plan, Step};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use crate::memory::identity;
+use crate::stop::until_cancelled;
 use crate::{Engine, Event, Failure, Run};
 
 /// After one step has found the plan outdated, the others get this long before it is made again.
@@ -23,13 +25,14 @@ pub(crate) struct Round<'a> {
     pub goal: &'a dyn Goal,
     pub snapshot: &'a Snapshot,
     pub run: &'a Run<'a>,
-    /// Writes that need a person, which later rounds of the run do not try again.
-    pub hopeless: &'a Mutex<BTreeMap<u64, Failure>>,
+    pub given_up: &'a GivenUp,
+    /// Cancelled when the run stops or the plan is outdated. No step starts, waits or retries after that.
     pub over: CancellationToken,
 }
 
+/// Why a step did not finish.
 pub(crate) enum Setback {
-    LookAgain,
+    Replan,
     Failed(Failure),
 }
 
@@ -41,56 +44,61 @@ pub(crate) struct Report {
     pub cut_short: bool,
 }
 
-impl<'a> Round<'a> {
-    pub fn new(
-        engine: Engine<'a>,
-        goal: &'a dyn Goal,
-        snapshot: &'a Snapshot,
-        run: &'a Run<'a>,
-        hopeless: &'a Mutex<BTreeMap<u64, Failure>>,
-    ) -> Self {
-        Self {
-            engine,
-            goal,
-            snapshot,
-            run,
-            hopeless,
-            over: run.stop.child_token(),
-        }
+/// Writes that need a person, which later rounds of the run do not try again.
+#[derive(Default)]
+pub(crate) struct GivenUp(Mutex<BTreeMap<u64, Failure>>);
+
+impl GivenUp {
+    pub fn get(&self, write: &Write) -> Option<Failure> {
+        self.failures().get(&identity(write)).cloned()
     }
 
+    pub fn insert(&self, write: &Write, failure: Failure) {
+        self.failures().insert(identity(write), failure);
+    }
+
+    fn failures(&self) -> MutexGuard<'_, BTreeMap<u64, Failure>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Round<'_> {
     pub async fn run(&self, plan: &Plan) -> Report {
-        let (mut report, mut receipts) = (Report::default(), BTreeMap::new());
+        let mut report = Report::default();
+        let mut receipts = BTreeMap::new();
         let mut waiting: Vec<_> = plan.steps.iter().collect();
         let mut running = FuturesUnordered::new();
-        let mut ends_at = None;
+        let mut grace_ends = None;
         loop {
-            for step in waiting.extract_if(.., |step| {
-                step.after.iter().all(|id| receipts.contains_key(id))
-            }) {
+            let is_ready = |step: &mut &Step| step.after.iter().all(|id| receipts.contains_key(id));
+            for step in waiting.extract_if(.., is_ready) {
                 let operation = resolve(step, &receipts);
                 running.push(async move { (step, self.perform(step, operation).await) });
             }
             let finished = tokio::select! {
                 biased;
-                () = sleep_until(ends_at.unwrap_or_else(Instant::now)), if ends_at.is_some() && !self.over.is_cancelled() => {
+                () = sleep_until_some(grace_ends), if !self.over.is_cancelled() => {
                     self.over.cancel();
                     continue;
                 }
                 finished = running.next() => finished,
             };
-            match finished {
-                None => return report,
-                Some((step, Ok(receipt))) => {
-                    report.writes += usize::from(matches!(step.operation, Operation::Write(_)));
+            let Some((step, result)) = finished else {
+                return report;
+            };
+            match result {
+                Ok(receipt) => {
+                    if let Operation::Write(_) = step.operation {
+                        report.writes += 1;
+                    }
                     receipts.insert(step.id, receipt);
                     (self.run.on_event)(Event::Finished(step));
                 }
-                Some((_, Err(Setback::LookAgain))) => {
+                Err(Setback::Replan) => {
                     report.cut_short = true;
-                    ends_at.get_or_insert_with(|| Instant::now() + GRACE);
+                    grace_ends.get_or_insert_with(|| Instant::now() + GRACE);
                 }
-                Some((step, Err(Setback::Failed(failure)))) => {
+                Err(Setback::Failed(failure)) => {
                     (self.run.on_event)(Event::Failed(step, &failure));
                     if !report.failures.contains(&failure) {
                         report.failures.push(failure);
@@ -98,6 +106,38 @@ impl<'a> Round<'a> {
                 }
             }
         }
+    }
+
+    async fn perform(&self, step: &Step, operation: Option<Operation>) -> Result<Receipt, Setback> {
+        let Some(operation) = operation else {
+            return Err(Setback::Replan);
+        };
+        if self.over.is_cancelled() {
+            return Err(Setback::Replan);
+        }
+        (self.run.on_event)(Event::Started(step));
+        match &operation {
+            Operation::Write(write) => self.write(step, write).await,
+            Operation::Await(milestone) => self.unless_over(self.wait(step, milestone)).await?,
+        }
+    }
+
+    pub async fn unless_over<T>(&self, work: impl Future<Output = T>) -> Result<T, Setback> {
+        until_cancelled(&self.over, work)
+            .await
+            .ok_or(Setback::Replan)
+    }
+
+    pub fn report_delay(&self, step: &Step, reason: &str) {
+        (self.run.on_event)(Event::Delayed(step, reason));
+    }
+}
+
+/// Without a deadline, it never ends.
+async fn sleep_until_some(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
     }
 }
 

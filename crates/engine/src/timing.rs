@@ -1,4 +1,4 @@
-//! The sense of time that all engines of a process share.
+//! The timings that all engines of a process share.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ impl Timing {
         }
     }
 
-    /// Everyone who sleeps to the same beat wakes together, and so can share one read.
+    /// The time until the next multiple of `beat`. All who sleep until then wake together, and so can share one read.
     pub fn until_next_beat(&self, beat: Duration) -> Duration {
         let into_beat = self
             .epoch
