@@ -5,12 +5,15 @@ use slackwater_plan::{Goal, Plan, Problem, Step};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use crate::backoff::Backoff;
 use crate::round::{GivenUp, Round};
+use crate::stop::until_cancelled;
 use crate::{Engine, Failure, Observation};
 
 /// The terms of one call to [`Engine::converge`].
 pub struct Run<'a> {
-    /// Once cancelled, no call is started. Writes in flight are awaited, so that their outcome is known.
+    /// Once cancelled, no call is started, not even one that queues for a rate limit. Writes that were sent are
+    /// awaited, so that their outcome is known.
     pub stop: CancellationToken,
     /// Also wait until AWS's reads show every write, as a process must that is about to forget them.
     pub until_visible: bool,
@@ -63,92 +66,153 @@ impl Engine<'_> {
         run: &Run<'_>,
     ) -> Outcome {
         self.memory.start_run(goal.fingerprint());
-        let mut outcome = Outcome {
-            end: End::Stopped,
-            snapshot: Snapshot::default(),
+        let mut convergence = Convergence::new(*self, goal, run);
+        loop {
+            match convergence.advance(first.take()).await {
+                Next::End(end) => return convergence.finish(end),
+                Next::Replan => {}
+                Next::ReplanAfterBackoff => convergence.back_off().await,
+            }
+        }
+    }
+}
+
+/// What follows one turn of the loop.
+enum Next {
+    End(End),
+    Replan,
+    ReplanAfterBackoff,
+}
+
+/// The state of one call to [`Engine::converge`].
+struct Convergence<'a> {
+    engine: Engine<'a>,
+    goal: &'a dyn Goal,
+    run: &'a Run<'a>,
+    /// The latest observation, and the plan made from it.
+    observation: Observation,
+    plan: Plan,
+    writes: usize,
+    given_up: GivenUp,
+    backoff: Backoff,
+    /// Since when every plan has had a problem.
+    problem_since: Option<Instant>,
+}
+
+impl<'a> Convergence<'a> {
+    fn new(engine: Engine<'a>, goal: &'a dyn Goal, run: &'a Run<'a>) -> Self {
+        Self {
+            engine,
+            goal,
+            run,
+            observation: Observation::default(),
             plan: Plan::default(),
-            caught_up: false,
-            past_lag: false,
             writes: 0,
+            given_up: GivenUp::default(),
+            backoff: engine.memory.backoff(),
+            problem_since: None,
+        }
+    }
+
+    /// One turn: observe unless `given` an observation, plan, and act on the plan.
+    async fn advance(&mut self, given: Option<Observation>) -> Next {
+        self.observation = match given {
+            Some(observation) => observation,
+            None => match self.observe().await {
+                Ok(observation) => observation,
+                Err(next) => return next,
+            },
         };
-        let failures = GivenUp::default();
-        let (mut backoff, mut problem_since) = (self.memory.backoff(), None);
-        outcome.end = loop {
-            let observed = match first.take() {
-                Some(observation) => Some(Ok(observation)),
-                None => run.stop.run_until_cancelled(self.observe(goal)).await,
-            };
-            let stall = match observed {
-                None => break End::Stopped,
-                Some(Err(failure)) if failure.needs_a_person() => break End::Failed(vec![failure]),
-                Some(Err(failure)) => Some(failure.to_string()),
-                Some(Ok(Observation {
-                    snapshot,
-                    caught_up,
-                    past_lag,
-                })) => {
-                    (outcome.plan, outcome.snapshot) = (goal.plan(&snapshot), snapshot);
-                    (outcome.caught_up, outcome.past_lag) = (caught_up, past_lag);
-                    let plan = &outcome.plan;
-                    (run.on_event)(Event::Planned(plan));
-                    problem_since = plan
-                        .problem
-                        .as_ref()
-                        .map(|_| problem_since.unwrap_or_else(Instant::now));
-                    let could_be_lag = problem_since
-                        .is_some_and(|since| since.elapsed() < self.memory.timing().read_lag);
-                    match &plan.problem {
-                        Some(problem) if problem.may_be_lag && could_be_lag => {
-                            Some(problem.message.clone())
-                        }
-                        Some(problem) => break End::Refused(problem.clone()),
-                        None if plan.is_settled() && (caught_up || !run.until_visible) => {
-                            break End::Settled;
-                        }
-                        None if run.keeps_record && goal.outruns_record(plan) => {
-                            break End::Stopped;
-                        }
-                        None if plan.steps.is_empty() => {
-                            Some("AWS's reads have yet to show what was written".into())
-                        }
-                        None => {
-                            let report = Round {
-                                engine: *self,
-                                goal,
-                                snapshot: &outcome.snapshot,
-                                run,
-                                given_up: &failures,
-                                over: run.stop.child_token(),
-                            }
-                            .run(plan)
-                            .await;
-                            outcome.writes += report.writes;
-                            if !report.failures.is_empty() && !report.cut_short {
-                                break End::Failed(report.failures);
-                            }
-                            if report.writes > 0 {
-                                backoff.reset();
-                                if !report.cut_short {
-                                    continue;
-                                }
-                            }
-                            None
-                        }
-                    }
-                }
-            };
-            if let Some(reason) = &stall {
-                (run.on_event)(Event::Stalled(reason));
-            }
-            if run
-                .stop
-                .run_until_cancelled(sleep(backoff.next()))
-                .await
-                .is_none()
-            {
-                break End::Stopped;
-            }
+        self.plan = self.goal.plan(&self.observation.snapshot);
+        (self.run.on_event)(Event::Planned(&self.plan));
+
+        if let Some(problem) = self.plan.problem.clone() {
+            return self.refuse_unless_lag(problem);
+        }
+        self.problem_since = None;
+
+        let run = self.run;
+        let waits_for_reads = run.until_visible && !self.observation.caught_up;
+        if self.plan.is_settled() && !waits_for_reads {
+            return Next::End(End::Settled);
+        }
+        if run.keeps_record && self.goal.outruns_record(&self.plan) {
+            return Next::End(End::Stopped);
+        }
+        if self.plan.steps.is_empty() {
+            return self.stall("AWS's reads have yet to show what was written");
+        }
+        self.execute().await
+    }
+
+    /// Fails with what to do in place of planning.
+    async fn observe(&self) -> Result<Observation, Next> {
+        let observing = self.engine.observe(self.goal);
+        let Some(observed) = until_cancelled(&self.run.stop, observing).await else {
+            return Err(Next::End(End::Stopped));
         };
-        outcome
+        observed.map_err(|failure| {
+            if failure.needs_a_person() {
+                Next::End(End::Failed(vec![failure]))
+            } else {
+                self.stall(&failure.to_string())
+            }
+        })
+    }
+
+    /// A problem that a lagging read could cause counts only once it has outlasted the read lag.
+    fn refuse_unless_lag(&mut self, problem: Problem) -> Next {
+        let since = self.problem_since.get_or_insert_with(Instant::now);
+        if problem.may_be_lag && since.elapsed() < self.engine.memory.timing().read_lag {
+            return self.stall(&problem.message);
+        }
+        Next::End(End::Refused(problem))
+    }
+
+    async fn execute(&mut self) -> Next {
+        let round = Round {
+            engine: self.engine,
+            goal: self.goal,
+            snapshot: &self.observation.snapshot,
+            run: self.run,
+            given_up: &self.given_up,
+            over: self.run.stop.child_token(),
+        };
+        let report = round.run(&self.plan).await;
+        self.writes += report.writes;
+        if report.writes > 0 {
+            self.backoff.reset();
+        }
+        if report.cut_short {
+            // Steps that no failure holds back remain to be done.
+            Next::ReplanAfterBackoff
+        } else if !report.failures.is_empty() {
+            Next::End(End::Failed(report.failures))
+        } else if report.writes == 0 {
+            Next::ReplanAfterBackoff
+        } else {
+            Next::Replan
+        }
+    }
+
+    fn stall(&self, reason: &str) -> Next {
+        (self.run.on_event)(Event::Stalled(reason));
+        Next::ReplanAfterBackoff
+    }
+
+    /// A stop cuts this short, and the next turn then ends the run.
+    async fn back_off(&mut self) {
+        until_cancelled(&self.run.stop, sleep(self.backoff.next())).await;
+    }
+
+    fn finish(self, end: End) -> Outcome {
+        Outcome {
+            end,
+            snapshot: self.observation.snapshot,
+            plan: self.plan,
+            caught_up: self.observation.caught_up,
+            past_lag: self.observation.past_lag,
+            writes: self.writes,
+        }
     }
 }
