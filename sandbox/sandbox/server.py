@@ -21,6 +21,7 @@ from werkzeug.test import EnvironBuilder, run_wsgi_app
 
 from . import balancers, compute, inventory, listing, network, places, rules, storage, wire
 from .habits import Habits, iam_action, is_write
+from .recording import Recording, check_replayed, created_id
 from .region import RESPONDERS, Region
 from .wire import AwsError, Json
 
@@ -29,6 +30,11 @@ CORRECTIONS = (balancers, compute, listing, network, places, rules, storage)
 CREDENTIAL = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
 S3_VERBS = {"GET": "Get", "HEAD": "Head", "PUT": "Put", "DELETE": "Delete"}
 S3_SUBRESOURCES = {"policy": "BucketPolicy", "tagging": "BucketTagging", "lifecycle": "LifecycleConfiguration"}
+#: Headers that say who sent a request, when and how. They do not affect what it does.
+TRANSPORT_HEADERS = re.compile(
+    r"accept|amz-sdk-|authorization|content-length|expect|host|user-agent"
+    r"|x-amz-(checksum-|content-sha256|date|sdk-|security-token|user-agent)"
+)
 #: Longer than any client waits.
 SILENCE = 600
 
@@ -40,6 +46,7 @@ class Sandbox:
         self.lock = threading.Lock()
         self.habits: dict[str, Habits] = defaultdict(Habits)
         self.regions: dict[tuple[str, str], Region] = {}
+        self.recordings: dict[Region, Recording] = {}
         self.moto = DomainDispatcherApplication(create_backend_app)
         #: How long the lock was held, which tells whether a benchmark measured the sandbox.
         self.busy_seconds = 0.0
@@ -56,12 +63,61 @@ class Sandbox:
             return inventory.take(region)
         if command == "busy":
             return self.busy_seconds
-        # As someone else in the account would: unrecorded, and spared every fault.
+        if command == "record":
+            self.recordings[region] = Recording(region)
+            return None
+        if command == "recording":
+            return self.recordings[region].writes
+        if command == "replay":
+            return self.replay(region, body["writes"])
+        # As someone else in the account would: left out of `calls`, and spared every fault.
         service, operation = command.split(":")
         try:
-            return region.call(service, operation, body)
+            return self.call(region, service, operation, body)
         except AwsError as error:
             return {"Error": error.code, "Message": error.message}
+
+    def call(self, region: Region, service: str, operation: str, params: Json) -> Json:
+        """For the services that the sandbox answers by itself."""
+        if region not in self.recordings or not is_write(operation):
+            return region.call(service, operation, params)
+        with self.recordings[region].keep({"call": f"{service}:{operation}", "params": params}) as entry:
+            result = region.call(service, operation, params)
+            if made := created_id(entry["call"], result):
+                entry["made"] = made
+        return result
+
+    def forward(self, region: Region, method: str, url: str, headers: list[tuple[str, str]], body: bytes) -> Reply:
+        """For the services that moto answers over HTTP."""
+        parts = urlsplit(url)
+        headers = [*headers, ("x-moto-account-id", region.account)]
+        request = EnvironBuilder(parts.path, f"http://{parts.netloc}", parts.query, method, headers=headers, data=body)
+        content, status, reply_headers = run_wsgi_app(self.moto, request.get_environ(), buffered=True)
+        return int(status[:3]), list(reply_headers), b"".join(content)
+
+    def replay(self, region: Region, writes: list[Json]) -> Json:
+        """Carries recorded writes out again, and stops at the first that goes differently."""
+        recording = self.recordings.setdefault(region, Recording(region))
+        for write in writes:
+            service, operation = write["call"].split(":")
+            try:
+                if "params" in write:
+                    self.call(region, service, operation, write["params"])
+                    check_replayed(write, recording.writes[-1])
+                else:
+                    self.replay_http(region, service, write["http"])
+            except AwsError as error:
+                return {"Error": error.code, "Message": f"{write['call']}: {error.message}"}
+        return {}
+
+    def replay_http(self, region: Region, service: str, http: Json) -> None:
+        # moto tells the service and the region by the signature's scope, and does not check the signature.
+        scope = f"AWS4-HMAC-SHA256 Credential=SANDBOX{region.account}/20260101/{region.name}/{service}/aws4_request,"
+        headers = [*http["headers"].items(), ("Authorization", scope)]
+        url = f"http://127.0.0.1{http['path']}"
+        status, _, content = self.forward(region, http["method"], url, headers, http["body"].encode())
+        if status >= 300:
+            raise AwsError(str(status), content.decode())
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -144,15 +200,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def carry_out(self, region: Region, service: str, operation: str, form: dict[str, str], body: bytes) -> Reply:
         if service in RESPONDERS:
-            result = region.call(service, operation, wire.parse(service, operation, form))
+            result = self.sandbox.call(region, service, operation, wire.parse(service, operation, form))
             return 200, [("Content-Type", "text/xml")], wire.reply(service, operation, result).encode()
-        path, _, query = self.path.partition("?")
-        headers = [*self.headers.items(), ("x-moto-account-id", region.account)]
-        request = EnvironBuilder(
-            path, f"http://{self.headers['Host']}", query, self.command, headers=headers, data=body
-        )
-        content, status, reply_headers = run_wsgi_app(self.sandbox.moto, request.get_environ(), buffered=True)
-        return int(status[:3]), list(reply_headers), b"".join(content)
+        url = f"http://{self.headers['Host']}{self.path}"
+        reply = self.sandbox.forward(region, self.command, url, self.headers.items(), body)
+        if region in self.sandbox.recordings and is_write(operation) and reply[0] < 300:
+            headers = {name: value for name, value in self.headers.items() if not TRANSPORT_HEADERS.match(name.lower())}
+            http = {"method": self.command, "path": self.path, "headers": headers, "body": body.decode()}
+            self.sandbox.recordings[region].writes.append({"call": f"{service}:{operation}", "http": http})
+        return reply
 
 
 class Server(ThreadingHTTPServer):

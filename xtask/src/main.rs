@@ -7,6 +7,7 @@ mod demo;
 mod dist;
 mod mutants;
 mod peer;
+mod pin;
 mod shell;
 mod tools;
 
@@ -56,6 +57,8 @@ enum Task {
     },
     /// Measure how time and memory grow with the fleet, in the simulation
     Scale,
+    /// Record what a release writes and offers, for the tests that hold later versions to it
+    Pin(pin::Options),
     /// Build the binary archive and a clusterctl repository
     Dist {
         /// The controller's image [default: slackwater:v<version>]
@@ -91,6 +94,7 @@ fn main() -> Result<()> {
             shell::run(shell::cargo("run -q --release -p slackwater-sim -- fleet").arg(size))
         }),
         Task::Mutants => mutants::run(),
+        Task::Pin(options) => pin::run(&options),
         Task::Dist { image, out } => dist::run(image, &out),
         Task::Smoke { region, sandbox } => demo::smoke(&region, sandbox),
     }

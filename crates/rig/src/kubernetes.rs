@@ -6,6 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::objects::{base64, plural};
 use crate::{Process, eventually, free_port, items, manifest, output, request, text, tool};
 
 /// The second is the name of the controller's service account, so that its RBAC applies.
@@ -15,6 +16,7 @@ pub struct Kubernetes {
     pub(crate) processes: Vec<Process>,
     /// Takes plain HTTP, as the administrator.
     proxy: String,
+    etcd: String,
     pub certificate: String,
     folder: TempDir,
 }
@@ -39,6 +41,7 @@ impl Kubernetes {
         let mut this = Self {
             processes: Vec::new(),
             proxy: format!("http://127.0.0.1:{proxy}"),
+            etcd: format!("http://127.0.0.1:{etcd}"),
             certificate: pair.cert.pem(),
             folder,
         };
@@ -105,7 +108,7 @@ impl Kubernetes {
     }
 
     pub fn bundle(&self) -> String {
-        crate::objects::base64(self.certificate.as_bytes())
+        base64(self.certificate.as_bytes())
     }
 
     /// A tool that reaches only this cluster.
@@ -182,11 +185,26 @@ impl Kubernetes {
 
     #[track_caller]
     pub fn create(&self, namespace: &str, object: &Value) -> Value {
-        let plural = text(&object["kind"])
-            .to_lowercase()
-            .replace("identity", "identitie")
-            + "s";
-        self.demand("POST", &format!("{namespace}/{plural}"), object)
+        self.demand("POST", &format!("{namespace}/{}", plural(object)), object)
+    }
+
+    /// Puts a custom resource straight into etcd, as restoring a backup does. Unlike [`Self::create`], this keeps its
+    /// UID and its status, and no webhook sees it.
+    #[track_caller]
+    pub fn restore(&self, object: &Value) {
+        let (group, _) = text(&object["apiVersion"]).split_once('/').unwrap();
+        let name = text(&object["metadata"]["name"]);
+        let key = match object["metadata"]["namespace"].as_str() {
+            Some(namespace) => format!("/registry/{group}/{}/{namespace}/{name}", plural(object)),
+            None => format!("/registry/{group}/{}/{name}", plural(object)),
+        };
+        let entry = json!({
+            "key": base64(key.as_bytes()),
+            "value": base64(object.to_string().as_bytes()),
+        });
+        let url = format!("{}/v3/kv/put", self.etcd);
+        let (status, reply) = request("POST", &url, "application/json", &entry).unwrap();
+        assert_eq!(status, 200, "etcd refused {key}: {reply}");
     }
 
     #[track_caller]

@@ -11,6 +11,7 @@ pub mod facts;
 mod kubernetes;
 mod management;
 pub mod objects;
+pub mod pin;
 mod process;
 pub mod release;
 mod sandbox;

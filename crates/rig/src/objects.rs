@@ -4,7 +4,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
-use crate::items;
+use crate::{items, text};
 
 pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
 
@@ -66,6 +66,19 @@ pub fn machine(cluster: &str, name: &str, control_plane: bool, spec: Value) -> [
 pub fn give_owner(owned: &mut Value, owner: &Value) {
     let metadata = &owner["metadata"];
     owned["metadata"]["ownerReferences"] = json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"]}]);
+}
+
+/// The name of the object's kind in URLs.
+pub fn plural(object: &Value) -> String {
+    let kind = text(&object["kind"]).to_lowercase();
+    kind.replace("identity", "identitie") + "s"
+}
+
+/// Such as `namespace/awsclusters/name`, which is how [`crate::Kubernetes`] names an object.
+pub fn path(object: &Value) -> String {
+    let namespace = object["metadata"]["namespace"].as_str().unwrap_or("-");
+    let name = text(&object["metadata"]["name"]);
+    format!("{namespace}/{}/{name}", plural(object))
 }
 
 /// Null if there is none.

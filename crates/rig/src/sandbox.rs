@@ -128,6 +128,26 @@ impl Account {
         items(&self.control("calls", json!({"from": skip}))).to_vec()
     }
 
+    /// From now on the sandbox keeps each write, and the IDs that it assigns are reproducible.
+    pub fn start_recording(&self) {
+        self.control("record", json!({}));
+    }
+
+    /// The writes that succeeded since [`Self::start_recording`], whoever made them.
+    pub fn recording(&self) -> Vec<Value> {
+        items(&self.control("recording", json!({}))).to_vec()
+    }
+
+    /// Makes recorded writes again, with the IDs that they got then. They do not show in [`Self::calls`].
+    #[track_caller]
+    pub fn replay(&self, writes: &[Value]) {
+        let reply = self.control("replay", json!({"writes": writes}));
+        assert!(
+            reply["Error"].is_null(),
+            "the sandbox cannot replay the recording: {reply}"
+        );
+    }
+
     /// The IAM actions of the writes that `work` causes, refused ones included.
     pub fn writes_during(&self, work: impl FnOnce()) -> Vec<String> {
         let before = self.calls(0).len();
