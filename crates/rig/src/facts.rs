@@ -129,6 +129,14 @@ const KINDS: [(&str, &str, &[&str]); 19] = [
     ("Buckets", "Name", &["Policy.Statement.Resource", "Objects"]),
 ];
 
+/// The lists in a security group's permission, each with the key of its sources.
+const RULE_SOURCES: [(&str, &str); 4] = [
+    ("IpRanges", "CidrIp"),
+    ("Ipv6Ranges", "CidrIpv6"),
+    ("UserIdGroupPairs", "GroupId"),
+    ("PrefixListIds", "PrefixListId"),
+];
+
 fn tags(row: &Value) -> impl Iterator<Item = (&str, &str)> {
     items(&row["Tags"])
         .iter()
@@ -156,22 +164,16 @@ pub fn labels(inventory: &Value) -> BTreeMap<String, String> {
                 "TargetGroups" | "Listeners" => format!(":{}", row["Port"]),
                 _ => String::new(),
             };
-            let label = format!(
-                "{}({}{detail})",
-                list,
-                name.unwrap_or(text(&row["CidrBlock"]))
-            );
-            labels.extend(
-                row["PublicIp"]
-                    .as_str()
-                    .map(|ip| (ip.to_owned(), "an address of ours".to_owned())),
-            );
-            labels.extend(
-                [&row["DNSName"], &row["TargetGroupName"]]
-                    .into_iter()
-                    .filter_map(Value::as_str)
-                    .map(|it| (it.to_owned(), label.clone())),
-            );
+            let name = name.unwrap_or(text(&row["CidrBlock"]));
+            let label = format!("{list}({name}{detail})");
+            if let Some(address) = row["PublicIp"].as_str() {
+                labels.insert(address.to_owned(), "an address of ours".to_owned());
+            }
+            for field in ["DNSName", "TargetGroupName"] {
+                if let Some(alias) = row[field].as_str() {
+                    labels.insert(alias.to_owned(), label.clone());
+                }
+            }
             labels.insert(text(&row[id]).to_owned(), label);
         }
     }
@@ -191,90 +193,102 @@ pub fn phrase(value: &Value, labels: &BTreeMap<String, String>) -> String {
             format!("[{}]", items.join(", "))
         }
         Value::Object(fields) => {
-            let said = fields.iter().filter(|(_, value)| !value.is_null());
-            said.map(|(key, value)| format!("{key}={}", phrase(value, labels)))
-                .collect::<Vec<_>>()
-                .join(" ")
+            let phrases: Vec<_> = fields
+                .iter()
+                .filter(|(_, value)| !value.is_null())
+                .map(|(key, value)| format!("{key}={}", phrase(value, labels)))
+                .collect();
+            phrases.join(" ")
         }
         other => other.to_string(),
     }
 }
 
-fn reach<'a>(value: &'a Value, path: &[&str], found: &mut Vec<&'a Value>) {
+/// The values at `path`, from every element of the lists on the way.
+fn values_at<'a>(value: &'a Value, path: &[&str]) -> Vec<&'a Value> {
     match (value, path) {
-        (Value::Null, _) => {}
-        (Value::Array(items), _) => items.iter().for_each(|item| reach(item, path, found)),
-        (_, []) => found.push(value),
-        (_, [field, rest @ ..]) => reach(&value[field], rest, found),
+        (Value::Null, _) => Vec::new(),
+        (Value::Array(items), _) => items
+            .iter()
+            .flat_map(|item| values_at(item, path))
+            .collect(),
+        (_, []) => vec![value],
+        (_, [field, rest @ ..]) => values_at(&value[field], rest),
     }
 }
 
 pub fn of(inventory: &Value) -> Vec<String> {
-    let (labels, mut facts) = (labels(inventory), Vec::new());
+    let labels = labels(inventory);
+    let mut facts = Vec::new();
     for (list, id, fields) in KINDS {
         for row in items(&inventory[list]) {
-            let mut say = |fact: String| facts.push(format!("{} {fact}", labels[text(&row[id])]));
-            say("exists".into());
-            tags(row).for_each(|(key, value)| say(format!("tag {key}={value}")));
-            for field in fields {
-                let mut found = Vec::new();
-                reach(row, &field.split('.').collect::<Vec<_>>(), &mut found);
-                found
-                    .into_iter()
-                    .for_each(|value| say(format!("{field} {}", phrase(value, &labels))));
-            }
-            for (verb, permission) in [("from", "IpPermissions"), ("to", "IpPermissionsEgress")]
-                .into_iter()
-                .flat_map(|(verb, key)| items(&row[key]).iter().map(move |it| (verb, it)))
-            {
-                for (sources, key) in [
-                    ("IpRanges", "CidrIp"),
-                    ("Ipv6Ranges", "CidrIpv6"),
-                    ("UserIdGroupPairs", "GroupId"),
-                    ("PrefixListIds", "PrefixListId"),
-                ] {
-                    let ports = permission["FromPort"]
-                        .as_i64()
-                        .map(|from| format!(" {from}..{}", permission["ToPort"]))
-                        .unwrap_or_default();
-                    let rule = |it: &Value| {
-                        format!(
-                            "{}{ports} {verb} {} {:?}",
-                            text(&permission["IpProtocol"]),
-                            phrase(&it[key], &labels),
-                            text(&it["Description"])
-                        )
-                    };
-                    items(&permission[sources])
-                        .iter()
-                        .for_each(|source| say(rule(source)));
-                }
+            let label = &labels[text(&row[id])];
+            for property in properties(row, fields, &labels) {
+                facts.push(format!("{label} {property}"));
             }
         }
     }
-    facts.extend(["Secrets", "Parameters"].iter().flat_map(|list| {
-        items(&inventory[list])
-            .iter()
-            .map(move |_| format!("{list} has one"))
-    }));
+    for list in ["Secrets", "Parameters"] {
+        for _ in items(&inventory[list]) {
+            facts.push(format!("{list} has one"));
+        }
+    }
     facts.sort();
     facts
 }
 
+/// What there is to say about one resource.
+fn properties(row: &Value, fields: &[&str], labels: &BTreeMap<String, String>) -> Vec<String> {
+    let mut properties = vec!["exists".to_owned()];
+    for (key, value) in tags(row) {
+        properties.push(format!("tag {key}={value}"));
+    }
+    for field in fields {
+        let path: Vec<_> = field.split('.').collect();
+        for value in values_at(row, &path) {
+            properties.push(format!("{field} {}", phrase(value, labels)));
+        }
+    }
+    for (direction, list) in [("from", "IpPermissions"), ("to", "IpPermissionsEgress")] {
+        for permission in items(&row[list]) {
+            properties.extend(rules(permission, direction, labels));
+        }
+    }
+    properties
+}
+
+/// One rule for each source of a security group's permission.
+fn rules(permission: &Value, direction: &str, labels: &BTreeMap<String, String>) -> Vec<String> {
+    let protocol = text(&permission["IpProtocol"]);
+    let ports = match permission["FromPort"].as_i64() {
+        Some(from) => format!(" {from}..{}", permission["ToPort"]),
+        None => String::new(),
+    };
+    let mut rules = Vec::new();
+    for (list, key) in RULE_SOURCES {
+        for source in items(&permission[list]) {
+            let peer = phrase(&source[key], labels);
+            let description = text(&source["Description"]);
+            rules.push(format!(
+                "{protocol}{ports} {direction} {peer} {description:?}"
+            ));
+        }
+    }
+    rules
+}
+
 /// The facts that `these` has more often than `those`.
 pub fn surplus(these: &[String], those: &[String]) -> Vec<String> {
-    let mut those = those.to_vec();
-    these
-        .iter()
-        .filter(|fact| {
-            those
-                .iter()
-                .position(|other| other == *fact)
-                .map(|at| those.swap_remove(at))
-                .is_none()
-        })
-        .cloned()
-        .collect()
+    let mut unmatched = those.to_vec();
+    let mut surplus = Vec::new();
+    for fact in these {
+        if let Some(position) = unmatched.iter().position(|other| other == fact) {
+            unmatched.swap_remove(position);
+        } else {
+            surplus.push(fact.clone());
+        }
+    }
+    surplus
 }
 
 #[track_caller]

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::objects::{base64, plural};
-use crate::{Process, eventually, free_port, items, manifest, output, request, text, tool};
+use crate::{
+    Process, eventually, free_port, items, manifest, output, request, text, tool, wait_until_ready,
+};
 
 /// The second is the name of the controller's service account, so that its RBAC applies.
 const USERS: &str = "admin,admin,1,system:masters\ncontroller,system:serviceaccount:capa-system:capa-controller-manager,2\n";
@@ -21,6 +23,7 @@ pub struct Kubernetes {
     folder: TempDir,
 }
 
+/// Splits each part of a command line at its spaces.
 pub(crate) fn strings<const N: usize>(line: [&str; N]) -> Vec<String> {
     line.iter()
         .flat_map(|part| part.split(' '))
@@ -37,57 +40,74 @@ impl Kubernetes {
         let pair =
             rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "localhost".to_owned()])
                 .unwrap();
-        let [etcd, peer, api, proxy] = [(); 4].map(|()| free_port());
+        let api_port = free_port();
+        let proxy_port = free_port();
         let mut this = Self {
             processes: Vec::new(),
-            proxy: format!("http://127.0.0.1:{proxy}"),
-            etcd: format!("http://127.0.0.1:{etcd}"),
+            proxy: format!("http://127.0.0.1:{proxy_port}"),
+            etcd: format!("http://127.0.0.1:{}", free_port()),
             certificate: pair.cert.pem(),
             folder,
         };
-        for (name, content) in [
-            ("tls.crt", pair.cert.pem()),
-            ("tls.key", pair.signing_key.serialize_pem()),
-            ("users", USERS.into()),
-        ] {
-            std::fs::write(this.path(name), content).unwrap();
-        }
+        std::fs::write(this.path("tls.crt"), pair.cert.pem()).unwrap();
+        std::fs::write(this.path("tls.key"), pair.signing_key.serialize_pem()).unwrap();
+        std::fs::write(this.path("users"), USERS).unwrap();
         for user in ["admin", "controller"] {
-            let cluster = json!({"server": format!("https://127.0.0.1:{api}"), "certificate-authority-data": this.bundle()});
-            let config = json!({
-                "apiVersion": "v1", "kind": "Config", "current-context": "it",
-                "clusters": [{"name": "it", "cluster": cluster}],
-                "users": [{"name": user, "user": {"token": user}}],
-                "contexts": [{"name": "it", "context": {"cluster": "it", "user": user}}],
-            });
-            std::fs::write(this.path(user), config.to_string()).unwrap();
+            this.write_kubeconfig(user, api_port);
         }
-
-        let here = this.folder.path().display().to_string();
-        let (etcd, peer) = (
-            format!("http://127.0.0.1:{etcd}"),
-            format!("http://127.0.0.1:{peer}"),
+        this.run_etcd();
+        this.run_api_server(api_port);
+        let proxy = format!(
+            "proxy --kubeconfig={} --port={proxy_port}",
+            this.path("admin").display()
         );
-        this.run("etcd", strings([
-            &format!("--data-dir={here}/etcd --listen-client-urls={etcd} --advertise-client-urls={etcd}"),
-            &format!("--listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer} --unsafe-no-fsync"),
-        ]));
-        this.run("kube-apiserver", strings([
-            &format!("--etcd-servers={etcd} --secure-port={api} --bind-address=127.0.0.1 --advertise-address=127.0.0.1"),
-            &format!("--tls-cert-file={here}/tls.crt --tls-private-key-file={here}/tls.key --token-auth-file={here}/users"),
-            &format!("--service-account-key-file={here}/tls.crt --service-account-signing-key-file={here}/tls.key"),
-            "--service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.96.0.0/24",
-            "--endpoint-reconciler-type=none --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount",
-        ]));
-        this.run(
-            "kubectl",
-            strings([&format!("proxy --kubeconfig={here}/admin --port={proxy}")]),
-        );
-        eventually("the API server is ready", || {
-            request("GET", &format!("{}/readyz", this.proxy), "", &Value::Null)
-                .filter(|it| it.0 == 200)
-        });
+        this.run("kubectl", strings([&proxy]));
+        wait_until_ready("the API server", &this.proxy);
         this
+    }
+
+    fn write_kubeconfig(&self, user: &str, api_port: u16) {
+        let cluster = json!({
+            "server": format!("https://127.0.0.1:{api_port}"),
+            "certificate-authority-data": self.bundle(),
+        });
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "rig",
+            "clusters": [{"name": "rig", "cluster": cluster}],
+            "users": [{"name": user, "user": {"token": user}}],
+            "contexts": [{"name": "rig", "context": {"cluster": "rig", "user": user}}],
+        });
+        std::fs::write(self.path(user), config.to_string()).unwrap();
+    }
+
+    fn run_etcd(&mut self) {
+        let here = self.folder().display();
+        let clients = &self.etcd;
+        let peers = format!("http://127.0.0.1:{}", free_port());
+        let arguments = strings([
+            &format!("--data-dir={here}/etcd --unsafe-no-fsync"),
+            &format!("--listen-client-urls={clients} --advertise-client-urls={clients}"),
+            &format!("--listen-peer-urls={peers} --initial-advertise-peer-urls={peers}"),
+            &format!("--initial-cluster=default={peers}"),
+        ]);
+        self.run("etcd", arguments);
+    }
+
+    fn run_api_server(&mut self, port: u16) {
+        let here = self.folder().display();
+        let arguments = strings([
+            &format!("--etcd-servers={} --secure-port={port}", self.etcd),
+            "--bind-address=127.0.0.1 --advertise-address=127.0.0.1",
+            &format!("--tls-cert-file={here}/tls.crt --tls-private-key-file={here}/tls.key"),
+            &format!("--token-auth-file={here}/users --authorization-mode=RBAC"),
+            &format!("--service-account-key-file={here}/tls.crt"),
+            &format!("--service-account-signing-key-file={here}/tls.key"),
+            "--service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.96.0.0/24",
+            "--endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount",
+        ]);
+        self.run("kube-apiserver", arguments);
     }
 
     pub(crate) fn run(&mut self, name: &str, arguments: Vec<String>) {
@@ -124,17 +144,12 @@ impl Kubernetes {
 
     #[track_caller]
     pub fn apply(&self, namespace: &str, objects: &[Value]) {
-        let scope = if namespace.is_empty() {
-            Vec::new()
-        } else {
-            vec!["-n", namespace]
-        };
-        output(
-            self.command("kubectl")
-                .args(["apply", "--server-side", "--validate=false", "-f-"])
-                .args(scope),
-            &manifest(objects),
-        );
+        let mut kubectl = self.command("kubectl");
+        kubectl.args(["apply", "--server-side", "--validate=false", "-f-"]);
+        if !namespace.is_empty() {
+            kubectl.args(["-n", namespace]);
+        }
+        output(&mut kubectl, &manifest(objects));
     }
 
     /// `path` is such as `ns/awsclusters/name`, where `-` is no namespace, and the name may be left out.
@@ -160,32 +175,27 @@ impl Kubernetes {
         } else {
             "application/json"
         };
-        let (status, reply) = request(
-            method,
-            &format!("{}/{root}{scope}/{rest}", self.proxy),
-            content_type,
-            body,
-        )
-        .unwrap();
+        let url = format!("{}/{root}{scope}/{rest}", self.proxy);
+        let (status, reply) = request(method, &url, content_type, body).unwrap();
         (status, serde_json::from_str(&reply).unwrap_or_default())
     }
 
     /// Null if it does not exist.
     pub fn get(&self, path: &str) -> Value {
-        Some(self.send("GET", path, &Value::Null))
-            .filter(|(status, _)| *status == 200)
-            .map(|(_, object)| object)
-            .unwrap_or_default()
+        match self.send("GET", path, &Value::Null) {
+            (200, object) => object,
+            _ => Value::Null,
+        }
     }
 
     #[track_caller]
     pub fn list(&self, path: &str) -> Vec<Value> {
-        items(&self.demand("GET", path, &Value::Null)["items"]).to_vec()
+        items(&self.send_ok("GET", path, &Value::Null)["items"]).to_vec()
     }
 
     #[track_caller]
     pub fn create(&self, namespace: &str, object: &Value) -> Value {
-        self.demand("POST", &format!("{namespace}/{}", plural(object)), object)
+        self.send_ok("POST", &format!("{namespace}/{}", plural(object)), object)
     }
 
     /// Puts a custom resource straight into etcd, as restoring a backup does. Unlike [`Self::create`], this keeps its
@@ -209,16 +219,17 @@ impl Kubernetes {
 
     #[track_caller]
     pub fn patch(&self, path: &str, patch: Value) -> Value {
-        self.demand("PATCH", path, &patch)
+        self.send_ok("PATCH", path, &patch)
     }
 
     #[track_caller]
     pub fn delete(&self, path: &str) {
-        self.demand("DELETE", path, &Value::Null);
+        self.send_ok("DELETE", path, &Value::Null);
     }
 
+    /// Sends a request that must succeed.
     #[track_caller]
-    fn demand(&self, method: &str, path: &str, body: &Value) -> Value {
+    fn send_ok(&self, method: &str, path: &str, body: &Value) -> Value {
         let (status, reply) = self.send(method, path, body);
         assert!(status < 300, "{method} {path}: {}", reply["message"]);
         reply
@@ -227,22 +238,6 @@ impl Kubernetes {
     /// Waits until the object at `path` satisfies `test`, and returns it.
     #[track_caller]
     pub fn until(&self, path: &str, test: impl Fn(&Value) -> bool) -> Value {
-        struct LastSeen(Value);
-        impl Drop for LastSeen {
-            fn drop(&mut self) {
-                if std::thread::panicking() {
-                    for object in self.0["items"]
-                        .as_array()
-                        .map_or(std::slice::from_ref(&self.0), Vec::as_slice)
-                    {
-                        eprintln!(
-                            "last seen: {} {}",
-                            object["metadata"]["name"], object["status"]
-                        );
-                    }
-                }
-            }
-        }
         let mut last = LastSeen(Value::Null);
         eventually(&format!("{path} is as expected"), || {
             last.0 = self.get(path);
@@ -264,5 +259,26 @@ impl Kubernetes {
             .filter(is_write)
             .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap())
             .sum()
+    }
+}
+
+/// Prints the status of an object, or of each in a list, if the wait for it fails.
+struct LastSeen(Value);
+
+impl Drop for LastSeen {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        let objects = match self.0["items"].as_array() {
+            Some(objects) => objects,
+            None => std::slice::from_ref(&self.0),
+        };
+        for object in objects {
+            eprintln!(
+                "last seen: {} {}",
+                object["metadata"]["name"], object["status"]
+            );
+        }
     }
 }

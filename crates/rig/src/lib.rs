@@ -33,15 +33,14 @@ pub fn repository() -> PathBuf {
 
 /// Where `cargo xtask` puts the programs that it installs.
 pub fn tools() -> PathBuf {
-    let cache = || {
-        std::env::var_os("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".cache")))
+    if let Some(folder) = std::env::var_os("SLACKWATER_TOOLS") {
+        return folder.into();
+    }
+    let cache = match std::env::var_os("XDG_CACHE_HOME") {
+        Some(folder) => PathBuf::from(folder),
+        None => std::env::home_dir().unwrap().join(".cache"),
     };
-    std::env::var_os("SLACKWATER_TOOLS")
-        .map(PathBuf::from)
-        .or_else(|| Some(cache()?.join("slackwater/tools")))
-        .unwrap()
+    cache.join("slackwater/tools")
 }
 
 pub fn tool(name: &str) -> PathBuf {
@@ -94,35 +93,35 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// Any status is an answer.
+/// Returns the status and the body, whatever the status is, or nothing if no reply came.
 pub fn request(method: &str, url: &str, content_type: &str, body: &Value) -> Option<(u16, String)> {
     let agent: ureq::Agent = ureq::Agent::config_builder()
         .http_status_as_error(false)
         .proxy(None)
         .build()
         .into();
+    let content = if body.is_null() {
+        String::new()
+    } else {
+        body.to_string()
+    };
     let request = ureq::http::Request::builder()
         .method(method)
         .uri(url)
-        .header("Content-Type", content_type);
-    let mut reply = agent
-        .run(
-            request
-                .body(if body.is_null() {
-                    String::new()
-                } else {
-                    body.to_string()
-                })
-                .unwrap(),
-        )
-        .ok()?;
-    Some((
-        reply.status().as_u16(),
-        reply
-            .body_mut()
-            .with_config()
-            .limit(1 << 30)
-            .read_to_string()
-            .ok()?,
-    ))
+        .header("Content-Type", content_type)
+        .body(content)
+        .unwrap();
+    let mut reply = agent.run(request).ok()?;
+    let reader = reply.body_mut().with_config().limit(1 << 30);
+    let reply_body = reader.read_to_string().ok()?;
+    Some((reply.status().as_u16(), reply_body))
+}
+
+/// Waits until the server at `base_url` says that it is ready.
+#[track_caller]
+fn wait_until_ready(what: &str, base_url: &str) {
+    let url = format!("{base_url}/readyz");
+    eventually(&format!("{what} is ready"), || {
+        request("GET", &url, "", &Value::Null).filter(|(status, _)| *status == 200)
+    });
 }

@@ -2,14 +2,13 @@
 
 use std::ops::Deref;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::kubernetes::strings;
 use crate::{
-    Account, Kubernetes, Process, documents, eventually, free_port, output, release, request, text,
-    tools,
+    Account, Kubernetes, Process, documents, free_port, output, release, text, tools,
+    wait_until_ready,
 };
 
 pub enum Crds<'a> {
@@ -66,7 +65,8 @@ impl Management {
             }
             Crds::Ours(binary) => {
                 this.install_crds(release::crds(binary), "cluster.x-k8s.io/v1beta1", None);
-                let (port, health) = (free_port(), free_port());
+                let port = free_port();
+                let health = free_port();
                 let flags = this.serving_flags(
                     port,
                     health,
@@ -86,18 +86,16 @@ impl Management {
 
     /// With Cluster API's CRDs alone, served at `version` alone, for those who play its part themselves.
     pub fn without_managers(crds: Crds, version: &str) -> Self {
-        let (this, mut core) = (
-            Self::with_provider(crds),
-            read_all(&tools().join("cluster-api/source/config/crd/bases")),
-        );
-        core.retain_mut(|crd| {
+        let this = Self::with_provider(crds);
+        let mut core = Vec::new();
+        for mut crd in read_all(&tools().join("cluster-api/source/config/crd/bases")) {
             let versions = crd["spec"]["versions"].as_array_mut().unwrap();
-            versions.retain(|it| it["name"] == version);
-            versions
-                .first_mut()
-                .map(|it| it["storage"] = true.into())
-                .is_some()
-        });
+            versions.retain(|candidate| candidate["name"] == version);
+            if let Some(served) = versions.first_mut() {
+                served["storage"] = true.into();
+                core.push(crd);
+            }
+        }
         this.install_crds(core, "cluster.x-k8s.io/v1beta2", None);
         this
     }
@@ -133,7 +131,8 @@ impl Management {
     }
 
     fn serving_flags(&self, port: u16, health: u16, more: &str) -> Vec<String> {
-        let (here, admin) = (self.folder().display(), self.path("admin"));
+        let here = self.folder().display();
+        let admin = self.path("admin");
         let serving = format!(
             "--webhook-port={port} --webhook-cert-dir={here} --health-addr=127.0.0.1:{health}"
         );
@@ -145,19 +144,17 @@ impl Management {
     }
 
     fn add_manager(&mut self, name: &str, package: &str, flags: &str) {
-        let (config, port, health) = (
-            tools()
-                .join("cluster-api/source")
-                .join(package)
-                .join("config"),
-            free_port(),
-            free_port(),
-        );
+        let config = tools()
+            .join("cluster-api/source")
+            .join(package)
+            .join("config");
+        let port = free_port();
+        let health = free_port();
         let mut crds = read_all(&config.join("crd/bases"));
         // As in a release. CAPA's ClusterClass refers to the older version.
-        crds.iter_mut().for_each(|crd| {
-            crd["metadata"]["labels"]["cluster.x-k8s.io/v1beta1"] = "v1beta1".into()
-        });
+        for crd in &mut crds {
+            crd["metadata"]["labels"]["cluster.x-k8s.io/v1beta1"] = "v1beta1".into();
+        }
         self.install_crds(crds, "cluster.x-k8s.io/v1beta2", Some(port));
         let flags = self.serving_flags(
             port,
@@ -166,11 +163,8 @@ impl Management {
         );
         self.kubernetes.run(name, flags);
         wait_for_health(health);
-        self.install_webhooks(
-            documents(&std::fs::read_to_string(config.join("webhook/manifests.yaml")).unwrap()),
-            name,
-            port,
-        );
+        let webhooks = std::fs::read_to_string(config.join("webhook/manifests.yaml")).unwrap();
+        self.install_webhooks(documents(&webhooks), name, port);
     }
 
     fn client_config(&self, port: u16, path: &str) -> Value {
@@ -213,7 +207,8 @@ impl Management {
         account: &Account,
         flags: &[&str],
     ) -> Process {
-        let (health, mut command): (_, Command) = (free_port(), account.command(binary));
+        let health = free_port();
+        let mut command = account.command(binary);
         command
             .env("POD_NAMESPACE", "capa-system")
             .arg(format!("--kubeconfig={}", self.path(user).display()));
@@ -223,30 +218,20 @@ impl Management {
             "--webhook-port=0".into(),
             "--diagnostics-address=0".into(),
         ];
-        let is_overridden = |default: &&String| {
-            flags
-                .iter()
-                .any(|flag| flag.split('=').next() == default.split('=').next())
-        };
-        let process = Process::start(
-            command
-                .args(defaults.iter().filter(|it| !is_overridden(it)))
-                .args(flags),
-            &self.path(&format!("provider-{health}.log")),
-        );
+        for default in defaults {
+            let name = default.split('=').next();
+            let is_overridden = flags.iter().any(|flag| flag.split('=').next() == name);
+            if !is_overridden {
+                command.arg(default);
+            }
+        }
+        let log = self.path(&format!("provider-{health}.log"));
+        let process = Process::start(command.args(flags), &log);
         wait_for_health(health);
         process
     }
 }
 
 fn wait_for_health(port: u16) {
-    eventually("a manager is ready", || {
-        request(
-            "GET",
-            &format!("http://127.0.0.1:{port}/readyz"),
-            "",
-            &Value::Null,
-        )
-        .filter(|it| it.0 == 200)
-    });
+    wait_until_ready("a manager", &format!("http://127.0.0.1:{port}"));
 }

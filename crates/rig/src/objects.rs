@@ -30,7 +30,11 @@ pub fn secret(name: &str, data: Value) -> Value {
 
 /// The spec of an AWSCluster with an NLB in one zone.
 pub fn small() -> Value {
-    json!({"region": "us-east-2", "network": {"vpc": {"availabilityZoneUsageLimit": 1}}, "controlPlaneLoadBalancer": {"loadBalancerType": "nlb"}})
+    json!({
+        "region": "us-east-2",
+        "network": {"vpc": {"availabilityZoneUsageLimit": 1}},
+        "controlPlaneLoadBalancer": {"loadBalancerType": "nlb"},
+    })
 }
 
 /// An AWSCluster and its Cluster.
@@ -48,24 +52,35 @@ pub fn cluster(name: &str, spec: Value) -> [Value; 2] {
 /// An AWSMachine and its Machine, whose bootstrap data is in the Secret `bootstrap`.
 pub fn machine(cluster: &str, name: &str, control_plane: bool, spec: Value) -> [Value; 2] {
     let reference = json!({"apiGroup": GROUP, "kind": "AWSMachine", "name": name});
-    let machine = json!({"clusterName": cluster, "version": "v1.34.0", "bootstrap": {"dataSecretName": "bootstrap"}, "infrastructureRef": reference});
-    [
+    let machine_spec = json!({
+        "clusterName": cluster,
+        "version": "v1.34.0",
+        "bootstrap": {"dataSecretName": "bootstrap"},
+        "infrastructureRef": reference,
+    });
+    let mut labels = json!({"cluster.x-k8s.io/cluster-name": cluster});
+    if control_plane {
+        labels["cluster.x-k8s.io/control-plane"] = "".into();
+    }
+    let mut objects = [
         ours("AWSMachine", name, spec),
-        core("Machine", name, machine),
-    ]
-    .map(|mut object| {
-        object["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": cluster});
-        if control_plane {
-            object["metadata"]["labels"]["cluster.x-k8s.io/control-plane"] = "".into();
-        }
-        object
-    })
+        core("Machine", name, machine_spec),
+    ];
+    for object in &mut objects {
+        object["metadata"]["labels"] = labels.clone();
+    }
+    objects
 }
 
 /// As Cluster API does. `owner` must have been stored.
 pub fn give_owner(owned: &mut Value, owner: &Value) {
     let metadata = &owner["metadata"];
-    owned["metadata"]["ownerReferences"] = json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"]}]);
+    owned["metadata"]["ownerReferences"] = json!([{
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": metadata["name"],
+        "uid": metadata["uid"],
+    }]);
 }
 
 /// The name of the object's kind in URLs.

@@ -87,7 +87,9 @@ impl Process {
     }
 
     pub fn kill(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
+        // It may have ended already.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }
 
@@ -102,8 +104,8 @@ impl Drop for Process {
                 lines[lines.len().saturating_sub(6)..].join("\n")
             );
         }
-        // A tether needs a moment to end what it holds.
-        drop(self.child.stdin.take());
+        // The shell of a tethered process kills its program when stdin closes, and needs a moment to do so.
+        self.child.stdin = None;
         std::thread::sleep(std::time::Duration::from_millis(50));
         self.kill();
     }

@@ -88,16 +88,11 @@ impl Account {
     }
 
     pub fn control(&self, command: &str, body: Value) -> Value {
-        let (status, reply) = request(
-            "POST",
-            &format!(
-                "{}/_sandbox/{}/{}/{command}",
-                self.url, self.id, self.region
-            ),
-            "application/json",
-            &body,
-        )
-        .unwrap();
+        let url = format!(
+            "{}/_sandbox/{}/{}/{command}",
+            self.url, self.id, self.region
+        );
+        let (status, reply) = request("POST", &url, "application/json", &body).unwrap();
         assert_eq!(status, 200, "{reply}");
         serde_json::from_str(&reply).unwrap()
     }
@@ -161,38 +156,58 @@ impl Account {
 
     /// Someone else's VPC with a public and a private subnet and a NAT gateway. Returns the `network` that borrows it.
     pub fn lend_vpc(&self) -> Value {
-        let named = |kind: &str, name: &str| json!([{"ResourceType": kind, "Tags": [{"Key": "Name", "Value": name}]}]);
-        let vpc = self.aws(
-            "ec2:CreateVpc",
-            json!({"CidrBlock": "10.9.0.0/16", "TagSpecifications": named("vpc", "theirs")}),
-        )["Vpc"]["VpcId"]
-            .take();
-        let gateway = self.aws("ec2:CreateInternetGateway", json!({}))["InternetGateway"]["InternetGatewayId"].take();
+        let request =
+            json!({"CidrBlock": "10.9.0.0/16", "TagSpecifications": name_tag("vpc", "theirs")});
+        let vpc = self.create("Vpc", request);
+        let gateway = self.create("InternetGateway", json!({}));
         self.aws(
             "ec2:AttachInternetGateway",
             json!({"InternetGatewayId": gateway, "VpcId": vpc}),
         );
-        let [public, private] = [("their-public", "10.9.0.0/24"), ("their-private", "10.9.1.0/24")].map(|(name, cidr)| {
-            let subnet = json!({"VpcId": vpc, "CidrBlock": cidr, "AvailabilityZone": format!("{}a", self.region), "TagSpecifications": named("subnet", name)});
-            self.aws("ec2:CreateSubnet", subnet)["Subnet"]["SubnetId"].take()
-        });
+        let public = self.create_subnet(&vpc, "their-public", "10.9.0.0/24");
+        let private = self.create_subnet(&vpc, "their-private", "10.9.1.0/24");
         let address = self.aws("ec2:AllocateAddress", json!({}))["AllocationId"].take();
-        let nat = json!({"SubnetId": public, "AllocationId": address, "TagSpecifications": named("natgateway", "their-nat")});
-        let nat = self.aws("ec2:CreateNatGateway", nat)["NatGateway"]["NatGatewayId"].take();
-        for (subnet, key, target) in [
-            (&public, "GatewayId", gateway),
-            (&private, "NatGatewayId", nat),
-        ] {
-            let table = self.aws("ec2:CreateRouteTable", json!({"VpcId": vpc}))["RouteTable"]["RouteTableId"].take();
-            self.aws(
-                "ec2:CreateRoute",
-                json!({"RouteTableId": table, "DestinationCidrBlock": "0.0.0.0/0", key: target}),
-            );
-            self.aws(
-                "ec2:AssociateRouteTable",
-                json!({"RouteTableId": table, "SubnetId": subnet}),
-            );
-        }
+        let request = json!({
+            "SubnetId": public,
+            "AllocationId": address,
+            "TagSpecifications": name_tag("natgateway", "their-nat"),
+        });
+        let nat = self.create("NatGateway", request);
+        self.add_default_route(&vpc, &public, "GatewayId", &gateway);
+        self.add_default_route(&vpc, &private, "NatGatewayId", &nat);
         json!({"vpc": {"id": vpc}, "subnets": [{"id": public}, {"id": private}]})
     }
+
+    /// Creates an EC2 resource such as a `Vpc`, and returns its ID.
+    fn create(&self, resource: &str, parameters: Value) -> Value {
+        let mut reply = self.aws(&format!("ec2:Create{resource}"), parameters);
+        reply[resource][format!("{resource}Id")].take()
+    }
+
+    fn create_subnet(&self, vpc: &Value, name: &str, cidr: &str) -> Value {
+        let request = json!({
+            "VpcId": vpc,
+            "CidrBlock": cidr,
+            "AvailabilityZone": format!("{}a", self.region),
+            "TagSpecifications": name_tag("subnet", name),
+        });
+        self.create("Subnet", request)
+    }
+
+    /// Gives the subnet a route table of its own.
+    fn add_default_route(&self, vpc: &Value, subnet: &Value, target_key: &str, target: &Value) {
+        let table = self.create("RouteTable", json!({"VpcId": vpc}));
+        self.aws(
+            "ec2:CreateRoute",
+            json!({"RouteTableId": table, "DestinationCidrBlock": "0.0.0.0/0", target_key: target}),
+        );
+        self.aws(
+            "ec2:AssociateRouteTable",
+            json!({"RouteTableId": table, "SubnetId": subnet}),
+        );
+    }
+}
+
+fn name_tag(resource_type: &str, name: &str) -> Value {
+    json!([{"ResourceType": resource_type, "Tags": [{"Key": "Name", "Value": name}]}])
 }
