@@ -11,6 +11,7 @@ mod clusterctl;
 mod controller;
 mod faults;
 mod features;
+mod format_1;
 mod identities;
 mod input;
 mod machines;
