@@ -8,7 +8,7 @@ pub enum Segment {
     Index(usize),
 }
 
-/// A place in an object.
+/// A place in an object, such as `spec.network.subnets[0].tags["kubernetes.io/role"]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Path(pub Vec<Segment>);
 
@@ -19,16 +19,16 @@ impl Path {
 
     /// Descends through fields that are joined by dots.
     pub fn at(&self, fields: &str) -> Self {
-        self.then(fields.split('.').map(|field| Segment::Key(field.into())))
+        self.join(fields.split('.').map(|field| Segment::Key(field.into())))
     }
 
     /// Descends into one key, which may hold dots.
     pub fn key(&self, key: &str) -> Self {
-        self.then([Segment::Key(key.into())])
+        self.join([Segment::Key(key.into())])
     }
 
     pub fn index(&self, index: usize) -> Self {
-        self.then([Segment::Index(index)])
+        self.join([Segment::Index(index)])
     }
 
     /// Each item of the list that is here, with its place.
@@ -44,23 +44,24 @@ impl Path {
         Self(self.0.iter().skip(1).cloned().collect()).to_string()
     }
 
-    fn then(&self, segments: impl IntoIterator<Item = Segment>) -> Self {
+    fn join(&self, segments: impl IntoIterator<Item = Segment>) -> Self {
         Self(self.0.iter().cloned().chain(segments).collect())
     }
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, segment)| match segment {
-                Segment::Index(index) => write!(f, "[{index}]"),
+        for (position, segment) in self.0.iter().enumerate() {
+            match segment {
+                Segment::Index(index) => write!(f, "[{index}]")?,
                 Segment::Key(key) if !key.chars().all(char::is_alphanumeric) => {
-                    write!(f, "[{key:?}]")
+                    write!(f, "[{key:?}]")?
                 }
-                Segment::Key(key) => write!(f, "{}{key}", if position == 0 { "" } else { "." }),
-            })
+                Segment::Key(key) if position == 0 => write!(f, "{key}")?,
+                Segment::Key(key) => write!(f, ".{key}")?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -117,22 +118,24 @@ impl Findings {
 
     /// Turns the errors that `applies` picks into warnings.
     pub fn excuse(&mut self, applies: impl Fn(&Fault) -> bool) {
-        self.warnings
-            .extend(self.errors.extract_if(.., |fault| applies(fault)));
+        let excused = self.errors.extract_if(.., |fault| applies(fault));
+        self.warnings.extend(excused);
     }
 
     /// The value, or nothing and an error at `path`.
     pub fn take<T>(&mut self, path: &Path, result: Result<T, impl fmt::Display>) -> Option<T> {
-        result
-            .map_err(|error| self.error(path, error.to_string()))
-            .ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.error(path, error.to_string());
+                None
+            }
+        }
     }
 
+    /// The errors on one line.
     pub fn summary(&self) -> String {
-        self.errors
-            .iter()
-            .map(Fault::to_string)
-            .collect::<Vec<_>>()
-            .join("; ")
+        let errors: Vec<_> = self.errors.iter().map(Fault::to_string).collect();
+        errors.join("; ")
     }
 }

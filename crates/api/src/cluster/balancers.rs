@@ -1,7 +1,7 @@
 //! Reads the two load balancers.
 
 use slackwater_plan::cluster::{BalancerIntent, ListenerIntent};
-use slackwater_plan::model::{BalancerKind, CheckTiming, HealthCheck};
+use slackwater_plan::model::{BalancerKind, CheckTiming, HealthCheck, SecurityGroup};
 use slackwater_plan::names;
 use slackwater_plan::value::Id;
 
@@ -17,14 +17,21 @@ const REGIONS_WITHOUT_GROUPS: [&str; 3] = ["us-iso-east-1", "us-iso-west-1", "us
 impl Source<'_> {
     /// The primary, then the secondary if there is one.
     pub(super) fn balancers(&self) -> impl Iterator<Item = (Path, &BalancerSpec)> {
-        let primary = (
-            self.path.at("controlPlaneLoadBalancer"),
-            &self.spec.control_plane_load_balancer,
-        );
-        let secondary = self.spec.secondary_control_plane_load_balancer.iter();
-        [primary]
-            .into_iter()
-            .chain(secondary.map(|spec| (self.path.at("secondaryControlPlaneLoadBalancer"), spec)))
+        let path = self.path.at("controlPlaneLoadBalancer");
+        let primary = (path, &self.spec.control_plane_load_balancer);
+        std::iter::once(primary).chain(self.secondary_balancer())
+    }
+
+    fn secondary_balancer(&self) -> Option<(Path, &BalancerSpec)> {
+        let spec = self.spec.secondary_control_plane_load_balancer.as_ref()?;
+        Some((self.path.at("secondaryControlPlaneLoadBalancer"), spec))
+    }
+
+    /// The host of `controlPlaneEndpoint`, if it is a load balancer's. Any other host is the user's own, and says
+    /// nothing about whether a load balancer was ever made.
+    fn endpoint_of_balancer(&self) -> Option<&str> {
+        let host = &self.spec.control_plane_endpoint.as_ref()?.host;
+        (host.contains(".elb.") && host.contains(".amazonaws.")).then_some(host)
     }
 }
 
@@ -35,16 +42,15 @@ impl BalancerSpec {
     }
 }
 
+impl BalancerStatus {
+    fn dns_name_of(&self, name: &str) -> Option<&str> {
+        (self.name == name && !self.dns_name.is_empty()).then_some(&self.dns_name)
+    }
+}
+
 pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<BalancerIntent> {
-    let endpoint = source
-        .spec
-        .control_plane_endpoint
-        .as_ref()
-        .map(|endpoint| endpoint.host.as_str());
-    // Any other host is the user's own, and says nothing about whether a load balancer was ever made.
-    let endpoint = endpoint.filter(|host| host.contains(".elb.") && host.contains(".amazonaws."));
     let recorded = [
-        (&source.status.api_server_elb, endpoint),
+        (&source.status.api_server_elb, source.endpoint_of_balancer()),
         (&source.status.secondary, None),
     ];
     let replaceable = json::annotation(source.object, keys::REPLACE_BALANCER);
@@ -54,42 +60,34 @@ pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<BalancerInte
         let Some(mut balancer) = balancer(source, spec, &path, findings) else {
             continue;
         };
-        let known_as = endpoint.or(
-            (status.name == balancer.name && !status.dns_name.is_empty())
-                .then_some(&status.dns_name),
-        );
-        balancer.must_exist = known_as.is_some() && known_as != replaceable;
-        findings.error_if(
-            balancers.iter().any(|other| other.name == balancer.name),
-            &path.at("name"),
-            "both load balancers have this name",
-        );
+        let dns_name = endpoint.or(status.dns_name_of(&balancer.name));
+        balancer.must_exist = dns_name.is_some() && dns_name != replaceable;
+        if balancers.iter().any(|other| other.name == balancer.name) {
+            findings.error(&path.at("name"), "both load balancers have this name");
+        }
         balancers.push(balancer);
     }
-    if let Some((path, secondary)) = source.balancers().nth(1) {
-        let primary = &source.spec.control_plane_load_balancer;
-        findings.error_if(
-            secondary.name.is_empty(),
-            &path,
-            "a secondary load balancer needs a name",
-        );
-        findings.error_if(
-            secondary.load_balancer_type != BalancerType::Network,
-            &path.at("loadBalancerType"),
-            "it must be nlb",
-        );
-        findings.error_if(
-            secondary.scheme == primary.scheme,
-            &path.at("scheme"),
-            "it must differ from the primary's",
-        );
-        findings.error_if(
-            primary.load_balancer_type == BalancerType::Disabled,
-            &path,
-            "there is no primary: it is disabled",
-        );
-    }
+    check_secondary(source, findings);
     balancers
+}
+
+fn check_secondary(source: &Source, findings: &mut Findings) {
+    let Some((path, secondary)) = source.secondary_balancer() else {
+        return;
+    };
+    let primary = &source.spec.control_plane_load_balancer;
+    if secondary.name.is_empty() {
+        findings.error(&path, "a secondary load balancer needs a name");
+    }
+    if secondary.load_balancer_type != BalancerType::Network {
+        findings.error(&path.at("loadBalancerType"), "it must be nlb");
+    }
+    if secondary.scheme == primary.scheme {
+        findings.error(&path.at("scheme"), "it must differ from the primary's");
+    }
+    if primary.load_balancer_type == BalancerType::Disabled {
+        findings.error(&path, "there is no primary: it is disabled");
+    }
 }
 
 fn balancer(
@@ -98,71 +96,20 @@ fn balancer(
     path: &Path,
     findings: &mut Findings,
 ) -> Option<BalancerIntent> {
+    check_idle_fields(spec, path, findings);
     let kind = kind(spec, path, findings)?;
-    let classic = kind == BalancerKind::Classic;
     let name = spec.name_in(json::namespace(source.object), source.name);
-    let is_reserved = !classic && name.starts_with("internal-");
-    findings.error_if(
-        is_reserved,
-        &path.at("name"),
-        format!("AWS refuses {name}: no name may start with internal-"),
-    );
-
-    let protocol = spec.health_check_protocol.unwrap_or_default();
-    let (works, choices) = match protocol {
-        ApiCheckProtocol::Tls | ApiCheckProtocol::Udp => (false, "TCP, HTTP or HTTPS"),
-        other => (
-            classic || other != ApiCheckProtocol::Ssl,
-            "TCP, HTTP or HTTPS, or SSL on a classic load balancer",
-        ),
-    };
-    findings.error_if(
-        !works,
-        &path.at("healthCheckProtocol"),
-        format!("AWS checks health by {choices}"),
-    );
-    if protocol == ApiCheckProtocol::Ssl {
-        findings.warn(
-            &path.at("healthCheckProtocol"),
-            "SSL checks never pass against Kubernetes 1.30 or later: use TCP",
-        );
+    if kind != BalancerKind::Classic && name.starts_with("internal-") {
+        let message = format!("AWS refuses {name}: no name may start with internal-");
+        findings.error(&path.at("name"), message);
     }
-    let timing = timing(
-        &spec.health_check,
-        classic,
-        &path.at("healthCheck"),
-        findings,
-    );
-    let api = ListenerIntent {
-        port: source.api_port,
-        target_port: DEFAULT_API_PORT,
-        ipv6: ip_type(source, spec.target_group_ip_type, path, findings),
-        check: HealthCheck::new(
-            protocol.as_str(),
-            &DEFAULT_API_PORT.to_string(),
-            Some("/readyz"),
-            timing,
-        ),
-    };
-
-    let groups_path = path.at("additionalSecurityGroups");
-    groups_path
-        .items(&spec.additional_security_groups)
-        .for_each(|(path, id)| findings.check_group_id(&path, id));
-    findings.error_if(
-        spec.additional_security_groups.len() > 4,
-        &groups_path,
-        "beside the cluster's own, AWS has room for 4",
-    );
-    let has_groups = classic || !REGIONS_WITHOUT_GROUPS.contains(&source.spec.region.as_str());
-    findings.error_if(
-        !has_groups && !spec.additional_security_groups.is_empty(),
-        &groups_path,
-        "this region has none for this type",
-    );
-    let listeners = path
+    let api = api_listener(source, spec, kind, path, findings);
+    let extra_groups = extra_groups(source, spec, kind, path, findings);
+    let extra_listeners = path
         .at("additionalListeners")
-        .items(&spec.additional_listeners);
+        .items(&spec.additional_listeners)
+        .map(|(path, listener)| extra_listener(source, listener, &path, findings))
+        .collect();
     Some(BalancerIntent {
         field: path.within_spec(),
         name,
@@ -170,23 +117,32 @@ fn balancer(
         internal: spec.scheme == Scheme::Internal,
         must_exist: false,
         subnets: spec.subnets.clone(),
-        extra_groups: has_groups.then(|| {
-            spec.additional_security_groups
-                .iter()
-                .map(|id| Id::new(id))
-                .collect()
-        }),
+        extra_groups,
         cross_zone: spec.cross_zone_load_balancing,
         preserve_client_ip: spec.preserve_client_ip,
         api,
-        extra_listeners: listeners
-            .map(|(path, listener)| extra_listener(source, listener, &path, findings))
-            .collect(),
+        extra_listeners,
     })
 }
 
-/// Also refuses each field that the type would ignore.
 fn kind(spec: &BalancerSpec, path: &Path, findings: &mut Findings) -> Option<BalancerKind> {
+    match spec.load_balancer_type {
+        BalancerType::Network => Some(BalancerKind::Network),
+        BalancerType::Classic => Some(BalancerKind::Classic),
+        BalancerType::Application => Some(BalancerKind::Application),
+        BalancerType::Disabled => None,
+        BalancerType::Gateway => {
+            let message = "elb asks AWS for a gateway load balancer, which cannot serve an API: use classic or nlb";
+            findings.error(&path.at("loadBalancerType"), message);
+            None
+        }
+    }
+}
+
+/// Refuses each field that is set although the type would ignore it.
+fn check_idle_fields(spec: &BalancerSpec, path: &Path, findings: &mut Findings) {
+    let has_timing = spec.health_check != CheckTimingSpec::default();
+    let has_groups = !spec.additional_security_groups.is_empty();
     let of_nlbs = [
         ("additionalListeners", !spec.additional_listeners.is_empty()),
         ("preserveClientIP", spec.preserve_client_ip),
@@ -197,35 +153,92 @@ fn kind(spec: &BalancerSpec, path: &Path, findings: &mut Findings) -> Option<Bal
         ("crossZoneLoadBalancing", spec.cross_zone_load_balancing),
         ("subnets", !spec.subnets.is_empty()),
         ("healthCheckProtocol", spec.health_check_protocol.is_some()),
-        (
-            "healthCheck",
-            spec.health_check != CheckTimingSpec::default(),
-        ),
-        (
-            "additionalSecurityGroups",
-            !spec.additional_security_groups.is_empty(),
-        ),
+        ("healthCheck", has_timing),
+        ("additionalSecurityGroups", has_groups),
         ("ingressRules", !spec.ingress_rules.is_empty()),
     ];
-    let (kind, ignored) = match spec.load_balancer_type {
-        BalancerType::Network => (Some(BalancerKind::Network), Vec::new()),
-        BalancerType::Classic => (Some(BalancerKind::Classic), of_nlbs.into()),
-        BalancerType::Application => (Some(BalancerKind::Application), of_nlbs.into()),
-        BalancerType::Disabled => (None, [&of_nlbs[..], &of_any].concat()),
-        BalancerType::Gateway => {
-            let message = "elb asks AWS for a gateway load balancer, which cannot serve an API: use classic or nlb";
-            findings.error(&path.at("loadBalancerType"), message);
-            (None, Vec::new())
-        }
+    let ignored = match spec.load_balancer_type {
+        BalancerType::Network | BalancerType::Gateway => return,
+        BalancerType::Classic | BalancerType::Application => of_nlbs.to_vec(),
+        BalancerType::Disabled => [of_nlbs.as_slice(), &of_any].concat(),
     };
+    let message = format!("{IDLE_WITH_TYPE} {}", spec.load_balancer_type.as_str());
     for (field, is_set) in ignored {
-        findings.error_if(
-            is_set,
-            &path.at(field),
-            format!("{IDLE_WITH_TYPE} {}", spec.load_balancer_type.as_str()),
-        );
+        if is_set {
+            findings.error(&path.at(field), &message);
+        }
     }
-    kind
+}
+
+/// `None` where such a load balancer can have no security groups at all, not even the cluster's own.
+fn extra_groups(
+    source: &Source,
+    spec: &BalancerSpec,
+    kind: BalancerKind,
+    path: &Path,
+    findings: &mut Findings,
+) -> Option<Vec<Id<SecurityGroup>>> {
+    let path = path.at("additionalSecurityGroups");
+    let ids = &spec.additional_security_groups;
+    for (path, id) in path.items(ids) {
+        findings.check_group_id(&path, id);
+    }
+    if ids.len() > 4 {
+        findings.error(&path, "beside the cluster's own, AWS has room for 4");
+    }
+    let region = source.spec.region.as_str();
+    if kind == BalancerKind::Classic || !REGIONS_WITHOUT_GROUPS.contains(&region) {
+        return Some(ids.iter().map(|id| Id::new(id)).collect());
+    }
+    if !ids.is_empty() {
+        findings.error(&path, "this region has none for this type");
+    }
+    None
+}
+
+fn api_listener(
+    source: &Source,
+    spec: &BalancerSpec,
+    kind: BalancerKind,
+    path: &Path,
+    findings: &mut Findings,
+) -> ListenerIntent {
+    let protocol = spec.health_check_protocol.unwrap_or_default();
+    check_api_protocol(protocol, kind, &path.at("healthCheckProtocol"), findings);
+    let timing = timing(&spec.health_check, kind, &path.at("healthCheck"), findings);
+    let check_port = DEFAULT_API_PORT.to_string();
+    ListenerIntent {
+        port: source.api_port,
+        target_port: DEFAULT_API_PORT,
+        ipv6: has_ipv6_targets(source, spec.target_group_ip_type, path, findings),
+        check: HealthCheck::new(protocol.as_str(), &check_port, Some("/readyz"), timing),
+    }
+}
+
+fn check_api_protocol(
+    protocol: ApiCheckProtocol,
+    kind: BalancerKind,
+    path: &Path,
+    findings: &mut Findings,
+) {
+    match protocol {
+        ApiCheckProtocol::Tcp | ApiCheckProtocol::Http | ApiCheckProtocol::Https => {}
+        ApiCheckProtocol::Tls | ApiCheckProtocol::Udp => {
+            findings.error(path, "AWS checks health by TCP, HTTP or HTTPS");
+        }
+        ApiCheckProtocol::Ssl => {
+            if kind != BalancerKind::Classic {
+                findings.error(
+                    path,
+                    "AWS checks health by TCP, HTTP or HTTPS, or SSL on a classic load balancer",
+                );
+            }
+            findings.warn(
+                path,
+                "SSL checks never pass against Kubernetes 1.30 or later: use TCP",
+            );
+        }
+    }
 }
 
 fn extra_listener(
@@ -234,82 +247,81 @@ fn extra_listener(
     path: &Path,
     findings: &mut Findings,
 ) -> ListenerIntent {
-    findings.error_if(
-        spec.port == source.api_port,
-        &path.at("port"),
-        "the API's listener has this port",
-    );
-    let (check, check_path) = (&spec.health_check, path.at("healthCheck"));
-    let port = given(&check.port).unwrap_or_else(|| spec.port.to_string());
-    let is_port = port == "traffic-port" || port.parse::<u16>().is_ok_and(|port| port > 0);
-    findings.error_if(
-        !is_port,
-        &check_path.at("port"),
-        "it must be a port number or traffic-port",
-    );
-    let is_path = check.path.is_empty()
-        || check.path.starts_with('/') && check.path.chars().all(|c| c.is_ascii_graphic());
-    findings.error_if(
-        !is_path,
-        &check_path.at("path"),
-        "a path starts with / and has no spaces",
-    );
-    let protocol = check.protocol.unwrap_or_default();
-    findings.error_if(
-        !check.path.is_empty() && protocol == CheckProtocol::Tcp,
-        &check_path.at("path"),
-        "only HTTP and HTTPS checks have a path",
-    );
-    let timing = timing(&check.timing, false, &check_path, findings);
+    if spec.port == source.api_port {
+        findings.error(&path.at("port"), "the API's listener has this port");
+    }
+    let check = extra_listener_check(spec, &path.at("healthCheck"), findings);
     ListenerIntent {
         port: spec.port,
         target_port: spec.port,
-        ipv6: ip_type(source, spec.target_group_ip_type, path, findings),
-        check: HealthCheck::new(
-            protocol.as_str(),
-            &port,
-            given(&check.path).as_deref(),
-            timing,
-        ),
+        ipv6: has_ipv6_targets(source, spec.target_group_ip_type, path, findings),
+        check,
     }
 }
 
-fn ip_type(
+fn extra_listener_check(
+    listener: &ListenerSpec,
+    path: &Path,
+    findings: &mut Findings,
+) -> HealthCheck {
+    let check = &listener.health_check;
+    let port = given(&check.port).unwrap_or_else(|| listener.port.to_string());
+    let is_port = port == "traffic-port" || port.parse::<u16>().is_ok_and(|port| port > 0);
+    if !is_port {
+        findings.error(&path.at("port"), "it must be a port number or traffic-port");
+    }
+    let protocol = check.protocol.unwrap_or_default();
+    let url_path = given(&check.path);
+    if let Some(url_path) = &url_path {
+        let path = path.at("path");
+        if !url_path.starts_with('/') || !url_path.chars().all(|c| c.is_ascii_graphic()) {
+            findings.error(&path, "a path starts with / and has no spaces");
+        }
+        if protocol == CheckProtocol::Tcp {
+            findings.error(&path, "only HTTP and HTTPS checks have a path");
+        }
+    }
+    let timing = timing(&check.timing, BalancerKind::Network, path, findings);
+    HealthCheck::new(protocol.as_str(), &port, url_path.as_deref(), timing)
+}
+
+/// `None` leaves the choice to the planner, which knows the subnets.
+fn has_ipv6_targets(
     source: &Source,
     wanted: Option<IpType>,
     path: &Path,
     findings: &mut Findings,
 ) -> Option<bool> {
     let ipv6 = wanted? == IpType::Ipv6;
-    findings.error_if(
-        ipv6 && source.spec.network.vpc.ipv6.is_none(),
-        &path.at("targetGroupIPType"),
-        "ipv6 needs network.vpc.ipv6",
-    );
+    if ipv6 && source.spec.network.vpc.ipv6.is_none() {
+        findings.error(&path.at("targetGroupIPType"), "ipv6 needs network.vpc.ipv6");
+    }
     Some(ipv6)
 }
 
 fn timing(
     spec: &CheckTimingSpec,
-    classic: bool,
+    kind: BalancerKind,
     path: &Path,
     findings: &mut Findings,
 ) -> CheckTiming {
-    let timing = CheckTiming {
-        interval: spec.interval_seconds.unwrap_or(10),
-        timeout: spec.timeout_seconds.unwrap_or(5),
+    let interval = spec.interval_seconds.unwrap_or(10);
+    let timeout = spec.timeout_seconds.unwrap_or(5);
+    let longest = if kind == BalancerKind::Classic {
+        interval.saturating_sub(1).min(60)
+    } else {
+        interval
+    };
+    if timeout > longest {
+        let message = format!(
+            "with an interval of {interval} s, AWS takes a timeout of at most {longest} s, not {timeout}"
+        );
+        findings.error(path, message);
+    }
+    CheckTiming {
+        interval,
+        timeout,
         healthy: spec.threshold_count.unwrap_or(5),
         unhealthy: spec.unhealthy_threshold_count.unwrap_or(3),
-    };
-    let longest = if classic {
-        60.min(timing.interval.saturating_sub(1))
-    } else {
-        timing.interval
-    };
-    let message = format!(
-        "with an interval of {} s, AWS takes a timeout of at most {longest} s, not {}",
-        timing.interval, timing.timeout
-    );
-    findings.error_if(timing.timeout > longest, path, message);
-    timing
+    }
 }

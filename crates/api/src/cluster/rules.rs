@@ -7,6 +7,7 @@ use slackwater_plan::names::role::{API_BALANCER, BASTION, CONTROL_PLANE, NODE, S
 use slackwater_plan::value::{Cidr, Id, Traffic};
 
 use super::{DEFAULT_API_PORT, Source, annotation_path};
+use crate::text::IpFamily;
 use crate::types::*;
 use crate::{Findings, Path, defaults, json, keys};
 
@@ -17,80 +18,56 @@ pub const DEFAULT_OF: &str = "default of ";
 const NLB_TRAFFIC: &str = "Allow NLB traffic to the control plane instances";
 
 pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<GroupIntent> {
-    let (network, path) = (&source.spec.network, source.path.at("network"));
     let mut reader = Reader { source, findings };
-    let between_machines = [reader.cni(), reader.ssh_from_bastion()].concat();
-    let extra_control_plane = reader.listed(
-        &path.at("additionalControlPlaneIngressRules"),
-        &network.additional_control_plane_ingress_rules,
-    );
-    let extra_node = reader.listed(
-        &path.at("additionalNodeIngressRules"),
-        &network.additional_node_ingress_rules,
-    );
-    let bastion = reader.bastion();
-    let mut roles = vec![
-        (API_BALANCER, reader.api_balancer()),
-        (SERVICE_BALANCER, reader.through_nlbs()),
-        (
-            CONTROL_PLANE,
-            [
-                control_plane(),
-                between_machines.clone(),
-                extra_control_plane,
-            ]
-            .concat(),
-        ),
-        (NODE, [reader.node(), between_machines, extra_node].concat()),
-    ];
-    roles.extend(source.spec.bastion.enabled.then_some((BASTION, bastion)));
-
-    let group = |(role, rules): (&str, _)| GroupIntent {
-        role: role.into(),
-        borrowed: None,
-        shared: (role == SERVICE_BALANCER).then(|| NLB_TRAFFIC.into()),
-        rules,
-    };
-    let mut groups: Vec<_> = roles.into_iter().map(group).collect();
-    for (role, id) in &network.security_group_overrides {
-        let path = path.at("securityGroupOverrides").key(role);
-        findings.check_override(&path, role, id);
-        findings.error_if(
-            network.vpc.id.is_empty(),
-            &path,
-            "overrides need a borrowed VPC: set network.vpc.id",
-        );
-        groups.retain(|group| group.role != *role);
-        groups.push(GroupIntent {
-            borrowed: Some(Id::new(id)),
-            ..group((role, Vec::new()))
-        });
-    }
+    let mut groups = reader.groups();
+    apply_overrides(source, &mut groups, findings);
     check_quota(source, &groups, findings);
     groups
 }
 
+fn group(role: &str, rules: Vec<RuleIntent>) -> GroupIntent {
+    GroupIntent {
+        role: role.into(),
+        borrowed: None,
+        shared: (role == SERVICE_BALANCER).then(|| NLB_TRAFFIC.into()),
+        rules,
+    }
+}
+
+/// A group of the user's own takes the place of ours, and gets no rules.
+fn apply_overrides(source: &Source, groups: &mut Vec<GroupIntent>, findings: &mut Findings) {
+    let network = &source.spec.network;
+    for (role, id) in &network.security_group_overrides {
+        let path = source.path.at("network.securityGroupOverrides").key(role);
+        findings.check_override(&path, role, id);
+        if network.vpc.id.is_empty() {
+            findings.error(&path, "overrides need a borrowed VPC: set network.vpc.id");
+        }
+        groups.retain(|group| group.role != *role);
+        groups.push(GroupIntent {
+            borrowed: Some(Id::new(id)),
+            ..group(role, Vec::new())
+        });
+    }
+}
+
 impl Findings {
     pub(crate) fn check_override(&mut self, path: &Path, role: &str, id: &str) {
-        let is_role = json::parse::<GroupRole>(&role.into()).is_ok();
-        self.error_if(
-            !is_role,
-            path,
-            "the roles are apiserver-lb, bastion, controlplane, lb, node and node-eks-additional",
-        );
+        if json::parse::<GroupRole>(&role.into()).is_err() {
+            self.error(path, "the roles are apiserver-lb, bastion, controlplane, lb, node and node-eks-additional");
+        }
         self.check_group_id(path, id);
     }
 
     pub(crate) fn check_group_id(&mut self, path: &Path, id: &str) {
-        self.error_if(
-            !id.starts_with("sg-"),
-            path,
-            "a security group's ID starts with sg-",
-        );
+        if !id.starts_with("sg-") {
+            self.error(path, "a security group's ID starts with sg-");
+        }
     }
 }
 
-fn rules(
+/// One rule for each peer.
+fn allow(
     traffic: Traffic,
     peers: impl IntoIterator<Item = Peer>,
     description: &str,
@@ -114,17 +91,20 @@ fn port(number: u16) -> Traffic {
 }
 
 fn control_plane() -> Vec<RuleIntent> {
-    [
-        rules(
-            port(DEFAULT_API_PORT),
-            roles([API_BALANCER, CONTROL_PLANE, NODE]),
-            "Kubernetes API",
-            BUILT_IN,
-        ),
-        rules(port(2379), roles([CONTROL_PLANE]), "etcd", BUILT_IN),
-        rules(port(2380), roles([CONTROL_PLANE]), "etcd peer", BUILT_IN),
-    ]
-    .concat()
+    let clients = roles([API_BALANCER, CONTROL_PLANE, NODE]);
+    let api = allow(port(DEFAULT_API_PORT), clients, "Kubernetes API", BUILT_IN);
+    let etcd = allow(port(2379), roles([CONTROL_PLANE]), "etcd", BUILT_IN);
+    let etcd_peer = allow(port(2380), roles([CONTROL_PLANE]), "etcd peer", BUILT_IN);
+    [api, etcd, etcd_peer].concat()
+}
+
+/// What a list of ranges leaves open to anyone.
+#[derive(Clone, Copy)]
+enum OpenByDefault {
+    /// Each IP family of which it has no range.
+    EachUnlistedFamily,
+    /// Both families if it is empty, and else nothing.
+    IfEmpty,
 }
 
 struct Reader<'a> {
@@ -133,348 +113,332 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn groups(&mut self) -> Vec<GroupIntent> {
+        let spec = self.source.spec;
+        let path = self.source.path.at("network");
+        let between_machines = [self.cni(), self.ssh_from_bastion()].concat();
+        let extra_control_plane = self.listed(
+            &path.at("additionalControlPlaneIngressRules"),
+            &spec.network.additional_control_plane_ingress_rules,
+        );
+        let extra_node = self.listed(
+            &path.at("additionalNodeIngressRules"),
+            &spec.network.additional_node_ingress_rules,
+        );
+        // Its fields are checked even while it is off.
+        let bastion = self.bastion();
+        let api_balancer = self.api_balancer();
+        let control_plane = [
+            control_plane(),
+            between_machines.clone(),
+            extra_control_plane,
+        ];
+        let node = [self.node(), between_machines, extra_node];
+
+        let mut groups = vec![
+            group(API_BALANCER, api_balancer),
+            group(SERVICE_BALANCER, self.through_nlbs()),
+            group(CONTROL_PLANE, control_plane.concat()),
+            group(NODE, node.concat()),
+        ];
+        if spec.bastion.enabled {
+            groups.push(group(BASTION, bastion));
+        }
+        groups
+    }
+
     fn has_ipv6(&self) -> bool {
         self.source.spec.network.vpc.ipv6.is_some()
     }
 
     fn anywhere(&self) -> Vec<Cidr> {
-        [Cidr::ANY_V4]
-            .into_iter()
-            .chain(self.has_ipv6().then_some(Cidr::ANY_V6))
-            .collect()
-    }
-
-    fn traffic(
-        &mut self,
-        path: &Path,
-        description: &str,
-        protocol: &str,
-        from: i64,
-        to: i64,
-    ) -> Option<Traffic> {
-        self.findings
-            .check_description(&path.at("description"), description);
-        self.findings.take(path, Traffic::new(protocol, from, to))
+        if self.has_ipv6() {
+            vec![Cidr::ANY_V4, Cidr::ANY_V6]
+        } else {
+            vec![Cidr::ANY_V4]
+        }
     }
 
     fn cni(&mut self) -> Vec<RuleIntent> {
-        let given = self
-            .source
-            .spec
-            .network
-            .cni
-            .as_ref()
-            .map(|cni| cni.cni_ingress_rules.clone());
-        let listed = given.unwrap_or_else(defaults::calico_rules);
-        let mut all = Vec::new();
-        for (path, rule) in self
-            .source
-            .path
-            .at("network.cni.cniIngressRules")
-            .items(&listed)
-        {
-            if let Some(traffic) = self.traffic(
-                &path,
-                &rule.description,
-                &rule.protocol,
-                rule.from_port,
-                rule.to_port,
-            ) {
-                all.extend(rules(
-                    traffic,
-                    roles([CONTROL_PLANE, NODE]),
-                    &rule.description,
-                    &path.within_spec(),
-                ));
+        let listed = match &self.source.spec.network.cni {
+            Some(cni) => cni.cni_ingress_rules.clone(),
+            None => defaults::calico_rules(),
+        };
+        let path = self.source.path.at("network.cni.cniIngressRules");
+        let mut rules = Vec::new();
+        for (path, rule) in path.items(&listed) {
+            let description = &rule.description;
+            self.findings
+                .check_description(&path.at("description"), description);
+            let traffic = Traffic::new(&rule.protocol, rule.from_port, rule.to_port);
+            if let Some(traffic) = self.findings.take(&path, traffic) {
+                let machines = roles([CONTROL_PLANE, NODE]);
+                rules.extend(allow(traffic, machines, description, &path.within_spec()));
             }
         }
-        all
+        rules
     }
 
     fn ssh_from_bastion(&self) -> Vec<RuleIntent> {
-        rules(
-            port(22),
-            roles([BASTION])
-                .into_iter()
-                .filter(|_| self.source.spec.bastion.enabled),
-            "SSH",
-            "bastion.enabled",
-        )
+        if !self.source.spec.bastion.enabled {
+            return Vec::new();
+        }
+        allow(port(22), roles([BASTION]), "SSH", "bastion.enabled")
     }
 
-    /// A rule for each range of a list, or for anywhere in each family that the list leaves out if `by_family`.
+    /// A rule for each range that `field` lists, and for what it leaves open.
     fn of_ranges(
         &mut self,
         field: &str,
         listed: &[String],
-        by_family: bool,
+        default: OpenByDefault,
         traffic: Traffic,
-        text: &str,
+        description: &str,
     ) -> Vec<RuleIntent> {
-        let (mut all, mut open) = (Vec::new(), self.anywhere());
+        let mut rules = Vec::new();
+        let mut open = self.anywhere();
         for (path, range) in self.source.path.at(field).items(listed) {
-            let cidr = self.findings.cidr(&path, range, None);
-            open.retain(|any| {
-                by_family && cidr.is_some_and(|cidr| cidr.is_ipv6() != any.is_ipv6())
-            });
-            let usable = cidr.filter(|cidr| self.has_ipv6() || !cidr.is_ipv6());
-            all.extend(rules(
-                traffic,
-                usable.map(Peer::Cidr),
-                text,
-                &path.within_spec(),
-            ));
+            let Some(cidr) = self.findings.take(&path, range.parse::<Cidr>()) else {
+                // It was meant as a restriction, and its family is unknown.
+                open.clear();
+                continue;
+            };
+            match default {
+                OpenByDefault::EachUnlistedFamily => {
+                    open.retain(|any| any.is_ipv6() != cidr.is_ipv6())
+                }
+                OpenByDefault::IfEmpty => open.clear(),
+            }
+            if self.has_ipv6() || !cidr.is_ipv6() {
+                let asked_by = path.within_spec();
+                rules.extend(allow(traffic, [Peer::Cidr(cidr)], description, &asked_by));
+            }
         }
-        [
-            all,
-            rules(
-                traffic,
-                open.into_iter().map(Peer::Cidr),
-                text,
-                &format!("{DEFAULT_OF}{field}"),
-            ),
-        ]
-        .concat()
+        let anyone = open.into_iter().map(Peer::Cidr);
+        let asked_by = format!("{DEFAULT_OF}{field}");
+        rules.extend(allow(traffic, anyone, description, &asked_by));
+        rules
     }
 
     fn node(&mut self) -> Vec<RuleIntent> {
-        let (field, listed) = (
+        let node_ports = self.of_ranges(
             "network.nodePortIngressRuleCidrBlocks",
             &self.source.spec.network.node_port_ingress_rule_cidr_blocks,
-        );
-        let node_ports = self.of_ranges(
-            field,
-            listed,
-            true,
+            OpenByDefault::EachUnlistedFamily,
             Traffic::tcp(30000, 32767),
             "Node Port Services",
         );
-        [
-            node_ports,
-            rules(
-                port(10250),
-                roles([CONTROL_PLANE, NODE]),
-                "Kubelet API",
-                BUILT_IN,
-            ),
-        ]
-        .concat()
+        let machines = roles([CONTROL_PLANE, NODE]);
+        let kubelet = allow(port(10250), machines, "Kubelet API", BUILT_IN);
+        [node_ports, kubelet].concat()
     }
 
     fn bastion(&mut self) -> Vec<RuleIntent> {
-        let (field, bastion) = ("bastion.allowedCIDRBlocks", &self.source.spec.bastion);
-        if bastion.disable_ingress_rules {
-            let path = self.source.path.at(field);
-            self.findings.error_if(
-                !bastion.allowed_cidr_blocks.is_empty(),
-                &path,
-                "remove these, or disableIngressRules",
-            );
-            return Vec::new();
+        let field = "bastion.allowedCIDRBlocks";
+        let bastion = &self.source.spec.bastion;
+        let listed = &bastion.allowed_cidr_blocks;
+        if !bastion.disable_ingress_rules {
+            return self.of_ranges(field, listed, OpenByDefault::IfEmpty, port(22), "SSH");
         }
-        self.of_ranges(field, &bastion.allowed_cidr_blocks, false, port(22), "SSH")
+        if !listed.is_empty() {
+            let path = self.source.path.at(field);
+            self.findings
+                .error(&path, "remove these, or disableIngressRules");
+        }
+        Vec::new()
     }
 
     fn api_balancer(&mut self) -> Vec<RuleIntent> {
-        let (source, anywhere) = (self.source, self.anywhere());
-        let api = |peer: Peer, ipv6: bool, asked_by: &str| {
-            rules(
-                port(source.api_port),
-                [peer],
-                if ipv6 {
-                    "Kubernetes API IPv6"
-                } else {
-                    "Kubernetes API"
-                },
-                asked_by,
-            )
-        };
-        // The cluster's own machines must get in, whoever else may.
-        let mut all = Vec::new();
-        if source.spec.control_plane_load_balancer.scheme == Scheme::Internal {
-            all.extend(
-                [
-                    api(Peer::VpcIpv4, false, BUILT_IN),
-                    api(Peer::VpcIpv6, true, BUILT_IN),
-                ]
-                .concat(),
-            );
-        } else {
-            all.extend(api(Peer::NatAddresses { required: false }, false, BUILT_IN));
-            all.extend(anywhere.iter().flat_map(|any| {
-                api(
-                    Peer::WithoutNat(*any),
-                    any.is_ipv6(),
-                    "built in, for lack of NAT addresses",
-                )
-            }));
-        }
+        let source = self.source;
+        let mut rules = self.api_from_machines();
         for (path, balancer) in source.balancers() {
-            all.extend(self.listed(&path.at("ingressRules"), &balancer.ingress_rules));
+            rules.extend(self.listed(&path.at("ingressRules"), &balancer.ingress_rules));
         }
-        if source
+        let is_restricted = source
             .balancers()
-            .all(|(_, balancer)| balancer.ingress_rules.is_empty())
-        {
+            .any(|(_, balancer)| !balancer.ingress_rules.is_empty());
+        if !is_restricted {
             let asked_by = format!("{DEFAULT_OF}controlPlaneLoadBalancer.ingressRules");
-            all.extend(
-                anywhere
-                    .iter()
-                    .flat_map(|any| api(Peer::Cidr(*any), any.is_ipv6(), &asked_by)),
-            );
+            for any in self.anywhere() {
+                rules.push(self.api_rule(Peer::Cidr(any), IpFamily::of(any), &asked_by));
+            }
         }
-        all
+        rules
+    }
+
+    /// The cluster's own machines must get in, whoever else may.
+    fn api_from_machines(&self) -> Vec<RuleIntent> {
+        if self.source.spec.control_plane_load_balancer.scheme == Scheme::Internal {
+            return vec![
+                self.api_rule(Peer::VpcIpv4, IpFamily::V4, BUILT_IN),
+                self.api_rule(Peer::VpcIpv6, IpFamily::V6, BUILT_IN),
+            ];
+        }
+        let nat_addresses = Peer::NatAddresses { required: false };
+        let mut rules = vec![self.api_rule(nat_addresses, IpFamily::V4, BUILT_IN)];
+        for any in self.anywhere() {
+            let asked_by = "built in, for lack of NAT addresses";
+            rules.push(self.api_rule(Peer::WithoutNat(any), IpFamily::of(any), asked_by));
+        }
+        rules
+    }
+
+    fn api_rule(&self, peer: Peer, family: IpFamily, asked_by: &str) -> RuleIntent {
+        let description = match family {
+            IpFamily::V4 => "Kubernetes API",
+            IpFamily::V6 => "Kubernetes API IPv6",
+        };
+        RuleIntent {
+            traffic: port(self.source.api_port),
+            peer,
+            description: description.into(),
+            asked_by: asked_by.into(),
+        }
     }
 
     /// A network load balancer reaches the machines from inside the VPC, or under its clients' addresses.
     fn through_nlbs(&self) -> Vec<RuleIntent> {
-        let mut all = Vec::new();
+        let mut rules = Vec::new();
         let nlbs = self
             .source
             .balancers()
             .filter(|(_, balancer)| balancer.load_balancer_type == BalancerType::Network);
         for (position, (path, balancer)) in nlbs.enumerate() {
-            let peers = match balancer.preserve_client_ip {
-                true => self.anywhere().into_iter().map(Peer::Cidr).collect(),
-                false => vec![Peer::VpcIpv4, Peer::VpcIpv6],
+            let peers = if balancer.preserve_client_ip {
+                self.anywhere().into_iter().map(Peer::Cidr).collect()
+            } else {
+                vec![Peer::VpcIpv4, Peer::VpcIpv6]
+            };
+            let mut forward = |number: u16, description: String, asked_by: &Path| {
+                let asked_by = asked_by.within_spec();
+                rules.extend(allow(port(number), peers.clone(), &description, &asked_by));
             };
             if position == 0 {
-                all.extend(rules(
-                    port(self.source.api_port),
-                    peers.clone(),
-                    &format!("{NLB_TRAFFIC}."),
-                    &path.within_spec(),
-                ));
+                forward(self.source.api_port, format!("{NLB_TRAFFIC}."), &path);
             }
-            for (path, listener) in path
-                .at("additionalListeners")
-                .items(&balancer.additional_listeners)
-            {
+            let path = path.at("additionalListeners");
+            for (path, listener) in path.items(&balancer.additional_listeners) {
                 let description = format!("{NLB_TRAFFIC} on port {}.", listener.port);
-                all.extend(rules(
-                    port(listener.port),
-                    peers.clone(),
-                    &description,
-                    &path.within_spec(),
-                ));
+                forward(listener.port, description, &path);
             }
         }
-        all
+        rules
     }
 
+    /// The rules that a field of the spec spells out.
     fn listed(&mut self, path: &Path, listed: &[IngressRule]) -> Vec<RuleIntent> {
-        let mut all = Vec::new();
+        let mut rules = Vec::new();
         for (path, rule) in path.items(listed) {
             let peers = self.peers(&path, rule);
-            if let Some(traffic) = self.traffic(
-                &path,
-                &rule.description,
-                rule.protocol.as_str(),
-                rule.from_port,
-                rule.to_port,
-            ) {
-                all.extend(rules(
-                    traffic,
-                    peers,
-                    &rule.description,
-                    &path.within_spec(),
-                ));
+            let description = &rule.description;
+            self.findings
+                .check_description(&path.at("description"), description);
+            let traffic = Traffic::new(rule.protocol.as_str(), rule.from_port, rule.to_port);
+            if let Some(traffic) = self.findings.take(&path, traffic) {
+                rules.extend(allow(traffic, peers, description, &path.within_spec()));
             }
         }
-        all
+        rules
     }
 
     fn peers(&mut self, path: &Path, rule: &IngressRule) -> Vec<Peer> {
-        let (spec, findings) = (self.source.spec, &mut *self.findings);
         let has_ranges = !rule.cidr_blocks.is_empty() || !rule.ipv6_cidr_blocks.is_empty();
         let has_groups = !rule.source_security_group_ids.is_empty()
             || !rule.source_security_group_roles.is_empty();
-        let kinds = [has_ranges, has_groups, rule.from_nat_gateways]
-            .into_iter()
-            .filter(|has| *has)
-            .count();
-        findings.error_if(
-            kinds > 1,
-            path,
-            "a rule takes ranges, groups or natGatewaysIPsSource, not a mix: split it",
-        );
-
-        let mut peers = Vec::from_iter(
-            rule.from_nat_gateways
-                .then_some(Peer::NatAddresses { required: true }),
-        );
-        for (field, ranges, ipv6) in [
-            ("cidrBlocks", &rule.cidr_blocks, false),
-            ("ipv6CidrBlocks", &rule.ipv6_cidr_blocks, true),
-        ] {
-            peers.extend(
-                path.at(field)
-                    .items(ranges)
-                    .filter_map(|(path, range)| findings.cidr(&path, range, Some(ipv6)))
-                    .map(Peer::Cidr),
-            );
+        let kinds_of_source = [has_ranges, has_groups, rule.from_nat_gateways];
+        match kinds_of_source.into_iter().filter(|has| *has).count() {
+            0 => return roles([CONTROL_PLANE]).into(),
+            1 => {}
+            _ => {
+                let message =
+                    "a rule takes ranges, groups or natGatewaysIPsSource, not a mix: split it";
+                self.findings.error(path, message);
+            }
         }
-        for (path, id) in path
-            .at("sourceSecurityGroupIds")
-            .items(&rule.source_security_group_ids)
-        {
-            findings.check_group_id(&path, id);
+
+        let mut peers = Vec::new();
+        if rule.from_nat_gateways {
+            peers.push(Peer::NatAddresses { required: true });
+        }
+        peers.extend(self.range_peers(path, rule));
+        peers.extend(self.group_peers(path, rule));
+        peers
+    }
+
+    fn range_peers(&mut self, path: &Path, rule: &IngressRule) -> Vec<Peer> {
+        let fields = [
+            ("cidrBlocks", &rule.cidr_blocks, IpFamily::V4),
+            ("ipv6CidrBlocks", &rule.ipv6_cidr_blocks, IpFamily::V6),
+        ];
+        let mut peers = Vec::new();
+        for (field, ranges, family) in fields {
+            for (path, range) in path.at(field).items(ranges) {
+                if let Some(cidr) = self.findings.cidr(&path, range, family) {
+                    peers.push(Peer::Cidr(cidr));
+                }
+            }
+        }
+        peers
+    }
+
+    fn group_peers(&mut self, path: &Path, rule: &IngressRule) -> Vec<Peer> {
+        let mut peers = Vec::new();
+        let ids_path = path.at("sourceSecurityGroupIds");
+        for (path, id) in ids_path.items(&rule.source_security_group_ids) {
+            self.findings.check_group_id(&path, id);
             peers.push(Peer::Group(Id::new(id)));
         }
-        for (path, role) in path
-            .at("sourceSecurityGroupRoles")
-            .items(&rule.source_security_group_roles)
-        {
-            let is_absent =
-                *role == GroupRole::EksNode || *role == GroupRole::Bastion && !spec.bastion.enabled;
-            let is_overridden = spec
-                .network
-                .security_group_overrides
-                .contains_key(role.as_str());
-            findings.error_if(
-                is_absent && !is_overridden,
-                &path,
-                "the cluster has no group with this role",
-            );
+        let roles_path = path.at("sourceSecurityGroupRoles");
+        for (path, role) in roles_path.items(&rule.source_security_group_roles) {
+            if !self.has_group(*role) {
+                self.findings
+                    .error(&path, "the cluster has no group with this role");
+            }
             peers.push(Peer::Role(role.as_str().into()));
         }
-        if kinds == 0 {
-            roles([CONTROL_PLANE]).into()
-        } else {
-            peers
-        }
+        peers
+    }
+
+    fn has_group(&self, role: GroupRole) -> bool {
+        let spec = self.source.spec;
+        let is_ours = match role {
+            GroupRole::EksNode => false,
+            GroupRole::Bastion => spec.bastion.enabled,
+            _ => true,
+        };
+        let overrides = &spec.network.security_group_overrides;
+        is_ours || overrides.contains_key(role.as_str())
     }
 }
 
 fn check_quota(source: &Source, groups: &[GroupIntent], findings: &mut Findings) {
-    let raised = json::annotation(source.object, keys::RULE_QUOTA).map(str::parse::<usize>);
-    let quota = raised
-        .and_then(|raised| findings.take(&annotation_path(keys::RULE_QUOTA), raised))
-        .unwrap_or(RULE_QUOTA);
+    let raised = json::annotation(source.object, keys::RULE_QUOTA)
+        .and_then(|text| findings.take(&annotation_path(keys::RULE_QUOTA), text.parse()));
+    let quota = raised.unwrap_or(RULE_QUOTA);
     for group in groups {
-        let count = |ipv6: bool| {
-            let counts = |peer: &Peer| match peer {
-                Peer::Cidr(cidr) => cidr.is_ipv6() == ipv6,
-                Peer::Group(_) | Peer::Role(_) => true,
-                Peer::VpcIpv4 | Peer::NatAddresses { .. } => !ipv6,
-                Peer::VpcIpv6 => ipv6,
-                Peer::WithoutNat(_) => false,
-            };
-            group
-                .rules
-                .iter()
-                .filter(|rule| counts(&rule.peer))
-                .map(|rule| (rule.traffic, &rule.peer))
-                .collect::<HashSet<_>>()
-                .len()
-        };
-        let most = count(false).max(count(true));
-        let message = format!(
-            "group {} would have {most} rules, one for each source, and AWS allows {quota}. \
-             If your quota is higher, say so in the annotation {}",
-            group.role,
-            keys::RULE_QUOTA
-        );
-        findings.error_if(most > quota, &source.path.at("network"), message);
+        let most = count_rules(group, IpFamily::V4).max(count_rules(group, IpFamily::V6));
+        if most > quota {
+            let message = format!(
+                "group {} would have {most} rules, one for each source, and AWS allows {quota}. \
+                 If your quota is higher, say so in the annotation {}",
+                group.role,
+                keys::RULE_QUOTA
+            );
+            findings.error(&source.path.at("network"), message);
+        }
     }
+}
+
+/// AWS applies the quota to each family, and a rule whose source is a group counts in both.
+fn count_rules(group: &GroupIntent, family: IpFamily) -> usize {
+    let counts = |peer: &Peer| match peer {
+        Peer::Cidr(cidr) => family == IpFamily::of(*cidr),
+        Peer::Group(_) | Peer::Role(_) => true,
+        Peer::VpcIpv4 | Peer::NatAddresses { .. } => family == IpFamily::V4,
+        Peer::VpcIpv6 => family == IpFamily::V6,
+        Peer::WithoutNat(_) => false,
+    };
+    let counted = group.rules.iter().filter(|rule| counts(&rule.peer));
+    let distinct: HashSet<_> = counted.map(|rule| (rule.traffic, &rule.peer)).collect();
+    distinct.len()
 }

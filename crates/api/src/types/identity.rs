@@ -95,12 +95,12 @@ impl ControllerIdentitySpec {
             return false;
         };
         let is_listed = list.iter().flatten().any(|name| name == namespace);
-        is_listed
-            || if selector.is_empty() {
-                list.is_none()
-            } else {
-                selector.matches(labels)
-            }
+        if selector.is_empty() {
+            // Only an absent list admits everybody: an empty one admits nobody.
+            is_listed || list.is_none()
+        } else {
+            is_listed || selector.matches(labels)
+        }
     }
 
     pub fn needs_labels(&self) -> bool {
@@ -116,13 +116,9 @@ impl Selector {
     }
 
     fn matches(&self, labels: &BTreeMap<String, String>) -> bool {
-        self.match_labels
-            .iter()
-            .all(|(key, value)| labels.get(key) == Some(value))
-            && self
-                .match_expressions
-                .iter()
-                .all(|requirement| requirement.holds(labels) == Some(true))
+        let has_label = |(key, value)| labels.get(key) == Some(value);
+        let holds = |requirement: &Requirement| requirement.holds(labels) == Some(true);
+        self.match_labels.iter().all(has_label) && self.match_expressions.iter().all(holds)
     }
 }
 
@@ -170,14 +166,11 @@ mod tests {
                 false,
             ),
         ];
+        let labels = [("team".into(), "x".into())].into();
         for (allowed, expected) in cases {
             let spec: ControllerIdentitySpec =
                 crate::json::parse(&json!({"allowedNamespaces": allowed})).unwrap();
-            assert_eq!(
-                spec.allows("a", &[("team".into(), "x".into())].into()),
-                expected,
-                "{allowed}"
-            );
+            assert_eq!(spec.allows("a", &labels), expected, "{allowed}");
         }
     }
 }
