@@ -3,9 +3,9 @@
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
-use kube::api::{ObjectMeta, PostParams};
+use kube::api::PostParams;
 use kube::{Api, Client};
-use tokio::time::{Duration, Instant, sleep, timeout_at};
+use tokio::time::{Duration, Instant, sleep, timeout, timeout_at};
 
 use crate::Flags;
 
@@ -18,16 +18,23 @@ pub struct Candidate {
     renewed: Instant,
 }
 
+/// How an attempt to take or renew the lease ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Claim {
+    Ours,
+    HeldByOther,
+    /// The request failed.
+    Unknown,
+}
+
 impl Candidate {
     pub fn new(client: Client, flags: &Flags, own_namespace: &str) -> Self {
-        let namespace = Some(flags.leader_elect_namespace.as_str())
-            .filter(|it| !it.is_empty())
-            .unwrap_or(own_namespace);
-        let identity = format!(
-            "{}_{:016x}",
-            std::env::var("HOSTNAME").unwrap_or_else(|_| "slackwater".into()),
-            fastrand::u64(..)
-        );
+        let namespace = match flags.leader_elect_namespace.as_str() {
+            "" => own_namespace,
+            given => given,
+        };
+        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "slackwater".into());
+        let identity = format!("{host}_{:016x}", fastrand::u64(..));
         Self {
             api: Api::namespaced(client, namespace),
             flags: flags.clone(),
@@ -39,13 +46,8 @@ impl Candidate {
 
     pub async fn win(&mut self) {
         tracing::info!(lease = self.flags.leader_elect_id, "waiting for the lease");
-        while timeout_at(
-            Instant::now() + self.flags.leader_elect_renew_deadline,
-            self.claim(),
-        )
-        .await
-            != Ok(Some(true))
-        {
+        let limit = self.flags.leader_elect_renew_deadline;
+        while timeout(limit, self.claim()).await != Ok(Claim::Ours) {
             sleep(self.flags.leader_elect_retry_period).await;
         }
         tracing::info!("leading");
@@ -59,113 +61,106 @@ impl Candidate {
                 sleep(self.flags.leader_elect_retry_period).await;
                 self.claim().await
             };
-            if matches!(
-                timeout_at(deadline, attempt).await,
-                Err(_) | Ok(Some(false))
-            ) {
-                return;
+            match timeout_at(deadline, attempt).await {
+                Ok(Claim::Ours | Claim::Unknown) => {}
+                Ok(Claim::HeldByOther) | Err(_) => return,
             }
         }
     }
 
     /// Spares the successor the wait.
     pub async fn resign(&self) -> kube::Result<()> {
-        let mut lease = self.api.get(&self.flags.leader_elect_id).await?;
-        if let Some(spec) = lease
-            .spec
-            .as_mut()
-            .filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
+        let name = &self.flags.leader_elect_id;
+        let mut lease = self.api.get(name).await?;
+        if let Some(spec) = &mut lease.spec
+            && self.is_holder(spec)
         {
-            (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
+            spec.holder_identity = Some(String::new());
+            spec.lease_duration_seconds = Some(1);
             self.api
-                .replace(&self.flags.leader_elect_id, &PostParams::default(), &lease)
+                .replace(name, &PostParams::default(), &lease)
                 .await?;
         }
         Ok(())
     }
 
-    /// Whether the lease is ours now, unless Kubernetes did not say.
-    async fn claim(&mut self) -> Option<bool> {
-        self.try_claim()
-            .await
-            .inspect_err(|error| tracing::warn!(%error, "cannot claim the lease"))
-            .ok()
-    }
-
-    async fn try_claim(&mut self) -> kube::Result<bool> {
-        let (name, started) = (self.flags.leader_elect_id.clone(), Instant::now());
-        let existing = self.api.get_opt(&name).await?;
-        let old = existing
-            .as_ref()
-            .and_then(|lease| lease.spec.clone())
-            .unwrap_or_default();
-        let is_ours = old.holder_identity.as_ref() == Some(&self.identity);
-        if !is_ours
-            && old
-                .holder_identity
-                .as_ref()
-                .is_some_and(|holder| !holder.is_empty())
-        {
-            self.observed.take_if(|(seen, _)| *seen != old);
-            let (_, since) = self
-                .observed
-                .get_or_insert_with(|| (old.clone(), Instant::now()));
-            if since.elapsed()
-                < Duration::from_secs(
-                    old.lease_duration_seconds
-                        .unwrap_or_default()
-                        .unsigned_abs()
-                        .into(),
-                )
-            {
-                return Ok(false);
+    async fn claim(&mut self) -> Claim {
+        match self.try_claim().await {
+            Ok(claim) => claim,
+            Err(error) => {
+                tracing::warn!(%error, "cannot claim the lease");
+                Claim::Unknown
             }
         }
-        let now = Some(MicroTime(Timestamp::now()));
-        let spec = Some(LeaseSpec {
-            holder_identity: Some(self.identity.clone()),
-            lease_duration_seconds: self
-                .flags
-                .leader_elect_lease_duration
-                .as_secs()
-                .max(1)
-                .try_into()
-                .ok(),
-            acquire_time: if is_ours {
-                old.acquire_time
-            } else {
-                now.clone()
-            },
-            renew_time: now,
-            lease_transitions: Some(
-                old.lease_transitions
-                    .unwrap_or(0)
-                    .saturating_add((!is_ours && existing.is_some()).into()),
-            ),
-            ..LeaseSpec::default()
-        });
-        match existing {
-            Some(lease) => {
-                self.api
-                    .replace(&name, &PostParams::default(), &Lease { spec, ..lease })
-                    .await?
+    }
+
+    async fn try_claim(&mut self) -> kube::Result<Claim> {
+        let started = Instant::now();
+        let name = self.flags.leader_elect_id.clone();
+        let params = PostParams::default();
+        match self.api.get_opt(&name).await? {
+            Some(mut lease) => {
+                let old = lease.spec.unwrap_or_default();
+                if self.is_held_by_other(&old) {
+                    return Ok(Claim::HeldByOther);
+                }
+                lease.spec = Some(self.spec_after(old));
+                self.api.replace(&name, &params, &lease).await?;
             }
             None => {
-                self.api
-                    .create(
-                        &PostParams::default(),
-                        &Lease {
-                            metadata: ObjectMeta {
-                                name: Some(name),
-                                ..ObjectMeta::default()
-                            },
-                            spec,
-                        },
-                    )
-                    .await?
+                let mut lease = Lease::default();
+                lease.metadata.name = Some(name);
+                lease.spec = Some(self.new_spec());
+                self.api.create(&params, &lease).await?;
             }
-        };
+        }
         self.renewed = started;
-        Ok(true)
+        Ok(Claim::Ours)
+    }
+
+    fn is_holder(&self, spec: &LeaseSpec) -> bool {
+        spec.holder_identity.as_ref() == Some(&self.identity)
+    }
+
+    /// Another's lease expires once we have seen it unchanged for its duration.
+    fn is_held_by_other(&mut self, spec: &LeaseSpec) -> bool {
+        let is_vacant = spec.holder_identity.as_ref().is_none_or(String::is_empty);
+        if is_vacant || self.is_holder(spec) {
+            return false;
+        }
+        let unchanged_since = match &self.observed {
+            Some((seen, since)) if seen == spec => *since,
+            _ => Instant::now(),
+        };
+        self.observed = Some((spec.clone(), unchanged_since));
+        let seconds = spec.lease_duration_seconds.unwrap_or(0).unsigned_abs();
+        unchanged_since.elapsed() < Duration::from_secs(seconds.into())
+    }
+
+    /// A lease that we acquire now, as its first holder.
+    fn new_spec(&self) -> LeaseSpec {
+        let now = MicroTime(Timestamp::now());
+        let seconds = self.flags.leader_elect_lease_duration.as_secs().max(1);
+        LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: seconds.try_into().ok(),
+            acquire_time: Some(now.clone()),
+            renew_time: Some(now),
+            lease_transitions: Some(0),
+            ..LeaseSpec::default()
+        }
+    }
+
+    /// A renewal keeps the time of acquisition, and a change of holder counts as a transition.
+    fn spec_after(&self, old: LeaseSpec) -> LeaseSpec {
+        let mut spec = self.new_spec();
+        let transitions = old.lease_transitions.unwrap_or(0);
+        if self.is_holder(&old) {
+            spec.acquire_time = old.acquire_time;
+            spec.lease_transitions = Some(transitions);
+        } else {
+            spec.lease_transitions = Some(transitions.saturating_add(1));
+        }
+        spec
     }
 }

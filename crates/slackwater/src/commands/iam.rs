@@ -1,10 +1,19 @@
 //! `iam`: the policies and roles as a CloudFormation template, under the names that the stock templates use.
 
 use serde_json::{Value, json};
+use slackwater_api::json::set;
 
 const SUFFIX: &str = "cluster-api-provider-aws.sigs.k8s.io";
 const SECRETS: &str = "secretsmanager:*:*:secret:aws.cluster.x-k8s.io/*";
 const PARAMETERS: &str = "ssm:*:*:parameter/cluster.x-k8s.io/*";
+const BUCKETS: &str = "s3:::${BucketPrefix}*";
+
+/// Each role's ID in the template, and the start of its name in IAM.
+const ROLES: [(&str, &str); 3] = [
+    ("Controller", "controllers"),
+    ("ControlPlane", "control-plane"),
+    ("Node", "nodes"),
+];
 
 /// Lines of a service and its actions.
 const REQUIRED: &str = "
@@ -47,17 +56,109 @@ const NODE: &str = "
     ec2 DescribeInstances DescribeRegions
     ecr BatchCheckLayerAvailability BatchGetImage GetAuthorizationToken GetDownloadUrlForLayer";
 
-fn actions(table: &str) -> Vec<String> {
-    let lines = table.lines().filter_map(|line| line.trim().split_once(' '));
-    lines
-        .flat_map(|(service, names)| {
-            names
-                .split(' ')
-                .map(move |name| format!("{service}:{name}"))
-        })
-        .collect()
+pub fn template() -> Value {
+    let mut resources = json!({
+        "ControllerPolicy": controller_policy(),
+        "OptionalControllerPolicy": optional_controller_policy(),
+        "ControlPlanePolicy": control_plane_policy(),
+        "NodePolicy": node_policy(),
+    });
+    for (id, name) in ROLES {
+        let name = format!("{name}.{SUFFIX}");
+        let role_id = format!("{id}Role");
+        let profile = instance_profile(&name, &role_id);
+        set(&mut resources, &role_id, role(&name));
+        set(&mut resources, &format!("{id}Profile"), profile);
+    }
+    json!({
+        "AWSTemplateFormatVersion": "2010-09-09",
+        "Description": "Policies and roles for Slackwater and the machines that it launches",
+        "Parameters": {
+            "BucketPrefix": {
+                "Type": "String",
+                "Default": "cluster-api-provider-aws-",
+                "Description": "How the names in s3Bucket start",
+            },
+        },
+        "Resources": resources,
+    })
 }
 
+fn controller_policy() -> Value {
+    let roles = format!("iam::*:role/*.{SUFFIX}");
+    let statements = [
+        allow(REQUIRED, "*"),
+        allow(BUCKET, BUCKETS),
+        allow(
+            "secretsmanager CreateSecret DeleteSecret TagResource",
+            SECRETS,
+        ),
+        allow(
+            "ssm AddTagsToResource DeleteParameter PutParameter",
+            PARAMETERS,
+        ),
+        allow("iam PassRole", &roles),
+        allow("sts AssumeRole", &roles),
+        allow_service_linked_roles(),
+    ];
+    policy("controllers", &["ControllerRole"], &statements)
+}
+
+fn optional_controller_policy() -> Value {
+    let statements = [allow(OPTIONAL, "*"), allow(OPTIONAL_BUCKET, BUCKETS)];
+    policy("controllers-optional", &["ControllerRole"], &statements)
+}
+
+fn control_plane_policy() -> Value {
+    let statements = [allow(CLOUD_PROVIDER, "*"), allow_service_linked_roles()];
+    policy("control-plane", &["ControlPlaneRole"], &statements)
+}
+
+fn node_policy() -> Value {
+    let statements = [
+        allow(NODE, "*"),
+        allow("secretsmanager DeleteSecret GetSecretValue", SECRETS),
+        allow("ssm DeleteParameter GetParameter", PARAMETERS),
+    ];
+    policy("nodes", &["ControlPlaneRole", "NodeRole"], &statements)
+}
+
+fn policy(name: &str, role_ids: &[&str], statements: &[Value]) -> Value {
+    let roles: Vec<_> = role_ids.iter().map(|id| json!({"Ref": id})).collect();
+    json!({
+        "Type": "AWS::IAM::ManagedPolicy",
+        "Properties": {
+            "ManagedPolicyName": format!("{name}.{SUFFIX}"),
+            "Roles": roles,
+            "PolicyDocument": document(statements),
+        },
+    })
+}
+
+fn role(name: &str) -> Value {
+    let trust = json!({
+        "Effect": "Allow",
+        "Principal": {"Service": "ec2.amazonaws.com"},
+        "Action": "sts:AssumeRole",
+    });
+    json!({
+        "Type": "AWS::IAM::Role",
+        "Properties": {"RoleName": name, "AssumeRolePolicyDocument": document(&[trust])},
+    })
+}
+
+fn instance_profile(name: &str, role_id: &str) -> Value {
+    json!({
+        "Type": "AWS::IAM::InstanceProfile",
+        "Properties": {"InstanceProfileName": name, "Roles": [{"Ref": role_id}]},
+    })
+}
+
+fn document(statements: &[Value]) -> Value {
+    json!({"Version": "2012-10-17", "Statement": statements})
+}
+
+/// `resource` is `*`, or what follows the partition in an ARN.
 fn allow(table: &str, resource: &str) -> Value {
     let resource = if resource == "*" {
         json!("*")
@@ -67,72 +168,22 @@ fn allow(table: &str, resource: &str) -> Value {
     json!({"Effect": "Allow", "Action": actions(table), "Resource": resource})
 }
 
-fn policy(name: &str, roles: &[&str], statements: Vec<Value>) -> Value {
-    let roles: Vec<_> = roles.iter().map(|role| json!({"Ref": role})).collect();
-    let document = json!({"Version": "2012-10-17", "Statement": statements});
-    let properties = json!({"ManagedPolicyName": format!("{name}.{SUFFIX}"), "Roles": roles, "PolicyDocument": document});
-    json!({"Type": "AWS::IAM::ManagedPolicy", "Properties": properties})
-}
-
-fn service_linked_roles() -> Value {
-    let mut statement = allow(
-        "iam CreateServiceLinkedRole",
-        "iam::*:role/aws-service-role/*",
-    );
-    let services = json!({"StringEquals": {"iam:AWSServiceName": ["elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"]}});
-    slackwater_api::json::set(&mut statement, "Condition", services);
+fn allow_service_linked_roles() -> Value {
+    let roles = "iam::*:role/aws-service-role/*";
+    let services = ["elasticloadbalancing.amazonaws.com", "spot.amazonaws.com"];
+    let condition = json!({"StringEquals": {"iam:AWSServiceName": services}});
+    let mut statement = allow("iam CreateServiceLinkedRole", roles);
+    set(&mut statement, "Condition", condition);
     statement
 }
 
-pub fn template() -> Value {
-    let buckets = "s3:::${BucketPrefix}*";
-    let required = vec![
-        allow(REQUIRED, "*"),
-        allow(BUCKET, buckets),
-        allow(
-            "secretsmanager CreateSecret DeleteSecret TagResource",
-            SECRETS,
-        ),
-        allow(
-            "ssm AddTagsToResource DeleteParameter PutParameter",
-            PARAMETERS,
-        ),
-        allow("iam PassRole", &format!("iam::*:role/*.{SUFFIX}")),
-        allow("sts AssumeRole", &format!("iam::*:role/*.{SUFFIX}")),
-        service_linked_roles(),
-    ];
-    let node = vec![
-        allow(NODE, "*"),
-        allow("secretsmanager DeleteSecret GetSecretValue", SECRETS),
-        allow("ssm DeleteParameter GetParameter", PARAMETERS),
-    ];
-    let mut resources = json!({
-        "ControllerPolicy": policy("controllers", &["ControllerRole"], required),
-        "OptionalControllerPolicy": policy("controllers-optional", &["ControllerRole"], vec![allow(OPTIONAL, "*"), allow(OPTIONAL_BUCKET, buckets)]),
-        "ControlPlanePolicy": policy("control-plane", &["ControlPlaneRole"], vec![allow(CLOUD_PROVIDER, "*"), service_linked_roles()]),
-        "NodePolicy": policy("nodes", &["ControlPlaneRole", "NodeRole"], node),
-    });
-    for (id, name) in [
-        ("Controller", "controllers"),
-        ("ControlPlane", "control-plane"),
-        ("Node", "nodes"),
-    ] {
-        let trust = json!({"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"});
-        let (name, role) = (format!("{name}.{SUFFIX}"), format!("{id}Role"));
-        let properties = json!({"RoleName": name, "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [trust]}});
-        slackwater_api::json::set(
-            &mut resources,
-            &role,
-            json!({"Type": "AWS::IAM::Role", "Properties": properties}),
-        );
-        let profile = json!({"Type": "AWS::IAM::InstanceProfile", "Properties": {"InstanceProfileName": name, "Roles": [{"Ref": role}]}});
-        slackwater_api::json::set(&mut resources, &format!("{id}Profile"), profile);
+/// `ec2 A B` gives `ec2:A` and `ec2:B`.
+fn actions(table: &str) -> Vec<String> {
+    let mut actions = Vec::new();
+    for line in table.lines() {
+        if let Some((service, names)) = line.trim().split_once(' ') {
+            actions.extend(names.split(' ').map(|name| format!("{service}:{name}")));
+        }
     }
-    let prefix = json!({"Type": "String", "Default": "cluster-api-provider-aws-", "Description": "How the names in s3Bucket start"});
-    json!({
-        "AWSTemplateFormatVersion": "2010-09-09",
-        "Description": "Policies and roles for Slackwater and the machines that it launches",
-        "Parameters": {"BucketPrefix": prefix},
-        "Resources": resources,
-    })
+    actions
 }

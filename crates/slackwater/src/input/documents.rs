@@ -11,42 +11,44 @@ pub struct Document {
 }
 
 pub fn split(file: &File) -> Vec<Document> {
-    let new = |first_line| Document {
+    let start_at = |first_line| Document {
         file: file.name.clone(),
         first_line,
         text: String::new(),
     };
-    let (mut documents, mut current) = (Vec::new(), new(1));
+    let mut documents = Vec::new();
+    let mut current = start_at(1);
     let mut after_json = false;
-    // Files that were joined with `cat` keep their byte order marks.
-    for (number, line) in (1..).zip(
-        file.text
-            .lines()
-            .map(|line| line.trim_start_matches('\u{feff}')),
-    ) {
-        let rest = line
-            .strip_prefix("---")
-            .or_else(|| line.strip_prefix("..."))
-            .filter(|it| it.is_empty() || it.starts_with([' ', '\t']));
-        if rest.is_some() || after_json && line.starts_with('{') {
-            documents.push(std::mem::replace(&mut current, new(number)));
+    for (number, line) in (1..).zip(file.text.lines()) {
+        // Files that were joined with `cat` keep their byte order marks.
+        let line = line.trim_start_matches('\u{feff}');
+        let after_marker = strip_marker(line);
+        if after_marker.is_some() || (after_json && line.starts_with('{')) {
+            documents.push(current);
+            current = start_at(number);
         }
         if !line.trim().is_empty() {
-            after_json =
-                line.trim_end() == "}" || line.starts_with('{') && line.trim_end().ends_with('}');
+            after_json = ends_json_object(line);
         }
-        let is_directive = line.starts_with("%YAML");
-        current.text.extend([
-            if is_directive {
-                ""
-            } else {
-                rest.unwrap_or(line)
-            },
-            "\n",
-        ]);
+        // A directive leaves an empty line, so that the others keep their numbers.
+        if !line.starts_with("%YAML") {
+            current.text.push_str(after_marker.unwrap_or(line));
+        }
+        current.text.push('\n');
     }
     documents.push(current);
     documents
+}
+
+/// What follows `---` or `...`, if the line starts with such a marker.
+fn strip_marker(line: &str) -> Option<&str> {
+    let rest = line.strip_prefix("---").or(line.strip_prefix("..."))?;
+    (rest.is_empty() || rest.starts_with([' ', '\t'])).then_some(rest)
+}
+
+fn ends_json_object(line: &str) -> bool {
+    let line = line.trim_end();
+    line == "}" || (line.starts_with('{') && line.ends_with('}'))
 }
 
 impl Document {
@@ -65,13 +67,15 @@ mod tests {
     use super::*;
 
     fn first_lines(text: &str) -> Vec<usize> {
-        split(&File {
+        let file = File {
             name: "f".into(),
             text: text.into(),
-        })
-        .iter()
-        .map(|document| document.first_line)
-        .collect()
+        };
+        let documents = split(&file);
+        documents
+            .iter()
+            .map(|document| document.first_line)
+            .collect()
     }
 
     #[test]

@@ -5,91 +5,97 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Report;
 
-const MOST_BYTES: u64 = 64 << 20;
+const MOST_MIB: u64 = 64;
+const MOST_BYTES: u64 = MOST_MIB << 20;
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 pub struct File {
     pub name: String,
     pub text: String,
 }
 
+/// A file that is named twice is read once.
 pub fn read(paths: &[PathBuf], report: &mut Report) -> Vec<File> {
-    let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
-    for path in paths.iter().flat_map(|path| expand(path)) {
-        let read = path.and_then(|path| {
-            let is_new = seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()));
-            is_new
-                .then(|| {
-                    open(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))
-                })
-                .transpose()
-        });
-        files.extend(
-            read.map_err(|message| report.error(&message))
-                .ok()
-                .flatten(),
-        );
+    let mut files = Vec::new();
+    let mut seen = BTreeSet::new();
+    for found in paths.iter().flat_map(|path| expand(path)) {
+        let path = match found {
+            Ok(path) => path,
+            Err(error) => {
+                report.error(&error.to_string());
+                continue;
+            }
+        };
+        let canonical = path.canonicalize().unwrap_or_else(|_| path.clone());
+        if !seen.insert(canonical) {
+            continue;
+        }
+        match open(&path) {
+            Ok(file) => files.push(file),
+            Err(error) => report.error(&format!("cannot read {}: {error}", path.display())),
+        }
     }
     files
 }
 
 /// A folder stands for the manifests anywhere below it, hidden ones aside.
-fn expand(path: &Path) -> Vec<Result<PathBuf, String>> {
+fn expand(path: &Path) -> Vec<Result<PathBuf, walkdir::Error>> {
     if !path.is_dir() {
         return vec![Ok(path.to_owned())];
     }
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-    };
-    let is_manifest = |path: &Path| {
-        path.extension().is_some_and(|it| {
-            ["yaml", "yml", "json"]
-                .iter()
-                .any(|known| it.eq_ignore_ascii_case(known))
-        })
-    };
-    let entries = WalkDir::new(path)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_visible);
-    let paths = entries.map(|entry| {
-        entry
-            .map(walkdir::DirEntry::into_path)
-            .map_err(|error| error.to_string())
-    });
-    paths
-        .filter(|path| {
-            path.as_ref()
-                .map_or(true, |path| is_manifest(path) && !path.is_dir())
-        })
-        .collect()
+    let mut found = Vec::new();
+    let entries = WalkDir::new(path).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| !is_hidden(entry)) {
+        match entry {
+            Ok(entry) if is_manifest(entry.path()) => found.push(Ok(entry.into_path())),
+            Ok(_) => {}
+            Err(error) => found.push(Err(error)),
+        }
+    }
+    found
+}
+
+/// The folder that the user named never is, even if it is `.`.
+fn is_hidden(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().to_string_lossy().starts_with('.')
+}
+
+fn is_manifest(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    let is_known = EXTENSIONS
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known));
+    is_known && !path.is_dir()
 }
 
 fn open(path: &Path) -> io::Result<File> {
-    let (name, source): (_, Box<dyn Read>) = match path.to_str() {
-        Some("-") => ("stdin".into(), Box::new(io::stdin())),
-        _ => (
-            path.display().to_string(),
-            Box::new(std::fs::File::open(path)?),
-        ),
-    };
-    let mut text = String::new();
+    if path.as_os_str() == "-" {
+        return Ok(File {
+            name: "stdin".into(),
+            text: decode(io::stdin())?,
+        });
+    }
+    Ok(File {
+        name: path.display().to_string(),
+        text: decode(std::fs::File::open(path)?)?,
+    })
+}
+
+/// Reads UTF-8, or UTF-16 with a byte order mark, and makes every line end in `\n`.
+fn decode(source: impl Read) -> io::Result<String> {
     let decoder = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(source);
+    let mut text = String::new();
     let size = decoder.take(MOST_BYTES + 1).read_to_string(&mut text)?;
     if size as u64 > MOST_BYTES {
-        return Err(io::Error::other(format!(
-            "it is larger than the limit of {} MiB",
-            MOST_BYTES >> 20
-        )));
+        let message = format!("it is larger than the limit of {MOST_MIB} MiB");
+        return Err(io::Error::other(message));
     }
-    Ok(File {
-        name,
-        text: text.replace("\r\n", "\n").replace('\r', "\n"),
-    })
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

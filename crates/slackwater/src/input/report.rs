@@ -1,5 +1,7 @@
 //! All that reading the files found, with the lines that it is about.
 
+use std::ops::Range;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::documents::Document;
@@ -16,6 +18,29 @@ pub struct Source {
     pub filled: Filled,
     /// It may hold a Secret's data, so none of its lines is shown.
     pub is_secret: bool,
+}
+
+impl Source {
+    /// The line of the document that a place in the filled text came from, counted from 0.
+    fn origin(&self, place: Place) -> usize {
+        let origins = &self.filled.origins;
+        let origin = origins.get(place.line).or(origins.last());
+        origin.copied().unwrap_or_default()
+    }
+
+    /// The bytes to underline in `line`, which is shown as it was written.
+    fn span(&self, line: &str, place: Place) -> Range<usize> {
+        if self.filled.text.lines().nth(place.line) != Some(line) {
+            // Variables changed the line, so columns no longer apply.
+            let indent = line.len() - line.trim_start().len();
+            return indent..line.len();
+        }
+        let offset = |column| match line.char_indices().nth(column) {
+            Some((offset, _)) => offset,
+            None => line.len(),
+        };
+        offset(place.column)..offset(place.column + place.width.max(1))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,49 +72,30 @@ impl Report {
     }
 
     pub(super) fn at(&mut self, severity: Severity, source: &Source, place: Place, message: &str) {
-        self.errors += usize::from(severity == Severity::Error);
+        if severity == Severity::Error {
+            self.errors += 1;
+        }
         if self.messages.len() >= MOST_SHOWN {
             return;
         }
-        let title = if severity == Severity::Error {
-            Level::ERROR
-        } else {
-            Level::WARNING
-        }
-        .primary_title(safe(message));
-        let origin = source
-            .filled
-            .origins
-            .get(place.line)
-            .or(source.filled.origins.last())
-            .copied()
-            .unwrap_or_default();
-        let (file, number) = (
-            safe(&source.document.file),
-            source.document.first_line + origin,
-        );
+        let level = match severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let title = level.primary_title(safe(message));
+        let file = safe(&source.document.file);
+        let origin = source.origin(place);
+        let number = source.document.first_line + origin;
         let line = source.document.text.lines().nth(origin).unwrap_or_default();
         if source.is_secret || line.len() > WIDEST_SNIPPET {
-            return self.add(title.element(Origin::path(file).line(number)));
+            self.add(title.element(Origin::path(file).line(number)));
+            return;
         }
-        // The line is shown as it was written. Where variables changed it, columns no longer apply.
-        let offset = |column| {
-            line.char_indices()
-                .nth(column)
-                .map_or(line.len(), |(offset, _)| offset)
-        };
-        let span = match source.filled.text.lines().nth(place.line) == Some(line) {
-            true => offset(place.column)..offset(place.column + place.width.max(1)),
-            false => line.len() - line.trim_start().len()..line.len(),
-        };
-        self.add(
-            title.element(
-                Snippet::source(line)
-                    .line_start(number)
-                    .path(file)
-                    .annotation(AnnotationKind::Primary.span(span)),
-            ),
-        );
+        let snippet = Snippet::source(line)
+            .line_start(number)
+            .path(file)
+            .annotation(AnnotationKind::Primary.span(source.span(line, place)));
+        self.add(title.element(snippet));
     }
 
     fn add(&mut self, group: Group) {
@@ -102,19 +108,17 @@ impl Report {
     }
 
     pub fn print(&self) {
-        self.messages
-            .iter()
-            .for_each(|message| show::raw_note(&format!("{message}\n")));
-        if let Some((shown, others)) =
-            Some(self.skipped.split_at(self.skipped.len().min(MOST_SHOWN)))
-                .filter(|it| !it.0.is_empty())
-        {
-            let more = if others.is_empty() {
-                String::new()
-            } else {
-                format!(" and {} more", others.len())
-            };
-            show::note(&format!("Skipped: {}{more}.", shown.join(", ")));
+        for message in &self.messages {
+            show::raw_note(&format!("{message}\n"));
+        }
+        if self.skipped.is_empty() {
+            return;
+        }
+        let (shown, others) = self.skipped.split_at(self.skipped.len().min(MOST_SHOWN));
+        let shown = shown.join(", ");
+        match others.len() {
+            0 => show::note(&format!("Skipped: {shown}.")),
+            more => show::note(&format!("Skipped: {shown} and {more} more.")),
         }
     }
 }

@@ -21,8 +21,12 @@ pub fn fill(text: &str, environment: Environment) -> Filled {
     let mut filled = Filled::default();
     for (number, line) in text.lines().enumerate() {
         let line = filled.expand(line, environment, 0);
-        filled.origins.extend(line.split('\n').map(|_| number));
-        filled.text.extend([&line, "\n"]);
+        // A value may hold line breaks.
+        for part in line.split('\n') {
+            filled.origins.push(number);
+            filled.text.push_str(part);
+            filled.text.push('\n');
+        }
     }
     filled
 }
@@ -40,63 +44,69 @@ impl Filled {
     }
 
     fn expand(&mut self, text: &str, environment: Environment, depth: usize) -> String {
-        let (mut result, mut rest) = (String::new(), text);
-        while let Some((before, after)) = rest.split_once('$') {
+        let mut result = String::new();
+        let mut rest = text;
+        while let Some((before, after_dollar)) = rest.split_once('$') {
             result.push_str(before);
-            rest = match after.strip_prefix('{').map(until_closing_brace) {
-                Some(Some((inner, after))) => {
-                    result.push_str(&self.value(inner, environment, depth));
-                    after
-                }
-                Some(None) => {
-                    return result
-                        + &self.gap("a ${ is never closed; write $$ for a plain dollar".into())
-                        + after;
-                }
-                None => {
-                    result.push('$');
-                    after.strip_prefix('$').unwrap_or(after)
-                }
+            let Some(after_brace) = after_dollar.strip_prefix('{') else {
+                result.push('$');
+                rest = after_dollar.strip_prefix('$').unwrap_or(after_dollar);
+                continue;
             };
+            let Some((expression, after_variable)) = until_closing_brace(after_brace) else {
+                let mark = self.gap("a ${ is never closed; write $$ for a plain dollar");
+                return result + &mark + after_dollar;
+            };
+            result.push_str(&self.value(expression, environment, depth));
+            rest = after_variable;
         }
         result + rest
     }
 
-    fn value(&mut self, inner: &str, environment: Environment, depth: usize) -> String {
-        let inner = inner.trim_start();
-        let name_length = inner
+    /// `expression` is what stands between `${` and `}`.
+    fn value(&mut self, expression: &str, environment: Environment, depth: usize) -> String {
+        let expression = expression.trim_start();
+        let name_length = expression
             .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .unwrap_or(inner.len());
-        let (name, rest) = inner.split_at(name_length);
+            .unwrap_or(expression.len());
+        let (name, rest) = expression.split_at(name_length);
         let default = [":=", ":-", "="]
             .iter()
             .find_map(|operator| rest.strip_prefix(operator));
-        if name.is_empty() || depth > MOST_DEPTH || default.is_none() && !rest.trim().is_empty() {
-            return self
-                .gap("only ${NAME}, ${NAME:=default} and ${NAME:-default} are understood".into());
+        let has_other_operator = default.is_none() && !rest.trim().is_empty();
+        if name.is_empty() || has_other_operator || depth > MOST_DEPTH {
+            return self.gap("only ${NAME}, ${NAME:=default} and ${NAME:-default} are understood");
         }
         match (environment(name), default) {
             (Some(value), None) => value,
             (Some(value), Some(_)) if !value.is_empty() => value,
             (_, Some(default)) => self.expand(default, environment, depth + 1),
-            (None, None) => self.gap(format!("the variable {name} is not set")),
+            (None, None) => self.gap(&format!("the variable {name} is not set")),
         }
     }
 
-    fn gap(&mut self, fault: String) -> String {
-        self.gaps.push(fault);
-        format!("{MARK}{}_", self.gaps.len() - 1)
+    /// Notes a fault, and returns the mark that stands for it.
+    fn gap(&mut self, fault: &str) -> String {
+        let index = self.gaps.len();
+        self.gaps.push(fault.to_owned());
+        format!("{MARK}{index}_")
     }
 }
 
+/// Splits at the first `}` that closes no nested `${`.
 fn until_closing_brace(text: &str) -> Option<(&str, &str)> {
-    let (mut depth, mut previous) = (0usize, ' ');
-    let is_end = |c: char| {
-        depth += usize::from(c == '{' && previous == '$');
+    let mut nested = 0;
+    let mut previous = ' ';
+    for (offset, c) in text.char_indices() {
+        match c {
+            '{' if previous == '$' => nested += 1,
+            '}' if nested > 0 => nested -= 1,
+            '}' => return text.get(..offset).zip(text.get(offset + 1..)),
+            _ => {}
+        }
         previous = c;
-        c == '}' && depth.checked_sub(1).map(|less| depth = less).is_none()
-    };
-    text.split_once(is_end)
+    }
+    None
 }
 
 #[cfg(test)]
@@ -107,10 +117,12 @@ mod tests {
     use super::*;
 
     fn environment(name: &str) -> Option<String> {
-        [("A", "a"), ("EMPTY", ""), ("TWO", "1\n2")]
-            .iter()
-            .find(|(key, _)| *key == name)
-            .map(|(_, value)| (*value).to_owned())
+        match name {
+            "A" => Some("a".into()),
+            "EMPTY" => Some("".into()),
+            "TWO" => Some("1\n2".into()),
+            _ => None,
+        }
     }
 
     fn filled(text: &str) -> String {
@@ -156,7 +168,11 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn escaping_every_dollar_keeps_any_text(text in "[${}:=Aé -]{0,30}") {
@@ -165,7 +181,8 @@ mod tests {
 
         #[test]
         fn a_value_is_never_expanded_again(before in "[a-z {}]{0,8}", value in "[${}:=A]{1,12}") {
-            let result = fill(&format!("{before}${{V}}"), &|name| (name == "V").then(|| value.clone()));
+            let environment = |name: &str| (name == "V").then(|| value.clone());
+            let result = fill(&format!("{before}${{V}}"), &environment);
             prop_assert_eq!(result.text, format!("{before}{value}\n"));
         }
 

@@ -3,6 +3,8 @@
 use serde_json::Value;
 use slackwater_api::{Kind, json, schema};
 
+const HEADER: &str = "| Field | Type | Meaning |\n|---|---|---|\n";
+
 pub fn render() -> String {
     let mut text = String::from(
         "# Fields\n\nEvery field of each spec. `slackwater fields` prints this page from the types. A template's \
@@ -13,65 +15,59 @@ pub fn render() -> String {
         .filter(|kind| ![Kind::ClusterTemplate, Kind::MachineTemplate].contains(kind))
     {
         let schema = schema::of(kind);
-        text += &format!(
-            "\n## {kind}\n\n{}\n\n| Field | Type | Meaning |\n|---|---|---|\n",
-            json::text(schema, "description")
-        );
-        rows(
-            json::get(schema, "properties.spec"),
-            "",
-            &mut Vec::new(),
-            &mut text,
-        );
+        let description = json::text(schema, "description");
+        let mut table = Table::default();
+        table.add_fields(json::get(schema, "properties.spec"), "");
+        text += &format!("\n## {kind}\n\n{description}\n\n{HEADER}{}", table.rows);
     }
     text
 }
 
-/// A type that occurs again is described only the first time.
-fn rows<'a>(
-    parent: &'a Value,
-    path: &str,
-    described: &mut Vec<(&'a Value, String)>,
-    text: &mut String,
-) {
-    for (name, field) in schema::fields(parent) {
-        let (inner, path) = (field.get("items").unwrap_or(field), format!("{path}{name}"));
-        let shape = inner.get("properties");
-        let earlier = described
-            .iter()
-            .find(|(known, _)| Some(*known) == shape)
-            .map(|(_, path)| path.clone());
-        let notes = [
-            schema::is_required(parent, name).then(|| " Required.".to_owned()),
-            field
-                .get("default")
-                .map(|default| format!(" Default: `{default}`.")),
-            earlier
-                .as_ref()
-                .map(|earlier| format!(" Its fields are those of `{earlier}`.")),
-        ];
-        let notes: String = notes.into_iter().flatten().collect();
-        *text += &format!(
-            "| `{path}` | {} | {}{notes} |\n",
-            type_name(field),
-            json::text(field, "description")
-        );
-        if let (Some(shape), None) = (shape, earlier) {
-            described.push((shape, path.clone()));
-            rows(
-                inner,
-                &format!(
-                    "{path}{}.",
-                    if field.get("items").is_some() {
-                        "[]"
-                    } else {
-                        ""
-                    }
-                ),
-                described,
-                text,
-            );
+#[derive(Default)]
+struct Table<'a> {
+    rows: String,
+    /// The fields of each type that has its rows, and its path. A type that occurs again only refers to it.
+    described: Vec<(&'a Value, String)>,
+}
+
+impl<'a> Table<'a> {
+    fn add_fields(&mut self, parent: &'a Value, prefix: &str) {
+        for (name, field) in schema::fields(parent) {
+            let path = format!("{prefix}{name}");
+            let (inner, inner_prefix) = match field.get("items") {
+                Some(item) => (item, format!("{path}[].")),
+                None => (field, format!("{path}.")),
+            };
+            let properties = inner.get("properties");
+            let described_at = properties.and_then(|properties| self.path_of(properties));
+
+            let mut meaning = json::text(field, "description").to_owned();
+            if schema::is_required(parent, name) {
+                meaning += " Required.";
+            }
+            if let Some(default) = field.get("default") {
+                meaning += &format!(" Default: `{default}`.");
+            }
+            if let Some(earlier) = &described_at {
+                meaning += &format!(" Its fields are those of `{earlier}`.");
+            }
+            self.rows += &format!("| `{path}` | {} | {meaning} |\n", type_name(field));
+
+            if let Some(properties) = properties
+                && described_at.is_none()
+            {
+                self.described.push((properties, path));
+                self.add_fields(inner, &inner_prefix);
+            }
         }
+    }
+
+    fn path_of(&self, properties: &Value) -> Option<String> {
+        let (_, path) = self
+            .described
+            .iter()
+            .find(|(known, _)| *known == properties)?;
+        Some(path.clone())
     }
 }
 
@@ -81,8 +77,10 @@ fn type_name(schema: &Value) -> String {
         .filter_map(Value::as_str)
         .map(|choice| format!("`{choice}`"))
         .collect();
+    if !choices.is_empty() {
+        return choices.join(", ");
+    }
     match json::text(schema, "type") {
-        _ if !choices.is_empty() => choices.join(", "),
         "array" => format!("list of {}", type_name(json::get(schema, "items"))),
         "object" if schema.get("additionalProperties").is_some() => "map".into(),
         other => other.into(),

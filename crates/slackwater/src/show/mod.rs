@@ -13,28 +13,24 @@ use console::style;
 
 /// Tags and descriptions are anyone's text, and must not steer the terminal.
 pub fn safe(text: &str) -> String {
-    let is_steering =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| {
-            if is_steering(c) {
-                c.escape_default().to_string()
-            } else {
-                c.into()
-            }
-        })
-        .collect()
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || changes_direction {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn result(text: &str) -> io::Result<()> {
-    io::stdout().write_all(text.as_bytes()).or_else(|error| {
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
 }
 
 /// For text that is safe already.
@@ -48,11 +44,8 @@ pub fn note(text: &str) {
 }
 
 pub fn error(text: &str) {
-    raw_note(&format!(
-        "{} {}",
-        style("error:").for_stderr().red().bold(),
-        safe(text)
-    ));
+    let label = style("error:").for_stderr().red().bold();
+    raw_note(&format!("{label} {}", safe(text)));
 }
 
 pub fn count(number: usize, noun: &str) -> String {
