@@ -16,12 +16,10 @@ os.execvp(sys.argv[1], sys.argv[1:])";
 /// Cluster API's managers listen on every interface, so they get a network with only loopback, where the system allows.
 pub fn isolated(inner: &Command) -> Option<Command> {
     let unshare = || command("unshare", "--net --map-root-user");
-    unshare()
-        .arg("true")
-        .stderr(Stdio::null())
-        .status()
-        .ok()
-        .filter(|status| status.success())?;
+    let probe = unshare().arg("true").stderr(Stdio::null()).status();
+    if !probe.is_ok_and(|status| status.success()) {
+        return None;
+    }
     let mut outer = unshare();
     outer
         .arg(tool("python"))
@@ -40,10 +38,8 @@ pub fn isolated(inner: &Command) -> Option<Command> {
 pub fn test(shared: Option<PathBuf>, arguments: &[String]) -> Result<()> {
     crate::tools::install_all()?;
     run(&mut cargo("test --locked --workspace --no-run"))?;
-    let (scratch, mut tests) = (
-        tempfile::tempdir()?,
-        cargo("test --offline --workspace --no-fail-fast"),
-    );
+    let scratch = tempfile::tempdir()?;
+    let mut tests = cargo("test --offline --workspace --no-fail-fast");
     tests.args(arguments).env("TMPDIR", scratch.path());
     if !arguments.iter().any(|argument| argument == "--") {
         tests.arg("--");
@@ -66,10 +62,18 @@ pub fn test(shared: Option<PathBuf>, arguments: &[String]) -> Result<()> {
 
 pub fn lint() -> Result<()> {
     crate::tools::install_all()?;
+    lint_rust()?;
+    lint_python()?;
+    lint_scripts()
+}
+
+fn lint_rust() -> Result<()> {
     run(&mut cargo("fmt --all --check"))?;
-    run(&mut cargo(
-        "clippy --locked --workspace --all-targets -- -D warnings",
-    ))?;
+    let mut clippy = cargo("clippy --locked --workspace --all-targets -- -D warnings");
+    run(&mut clippy)
+}
+
+fn lint_python() -> Result<()> {
     let python = |name, words| {
         run(command(tool(name), words)
             .current_dir(repository().join("sandbox"))
@@ -77,11 +81,12 @@ pub fn lint() -> Result<()> {
     };
     python("ruff", "check --no-cache")?;
     python("ruff", "format --no-cache --check")?;
-    python("mypy", ".")?;
-    run(&mut command(
-        tool("shellcheck"),
-        ".ci/run crates/plan/src/machine/fetch-bootstrap-data.sh",
-    ))?;
+    python("mypy", ".")
+}
+
+fn lint_scripts() -> Result<()> {
+    let scripts = ".ci/run crates/plan/src/machine/fetch-bootstrap-data.sh";
+    run(&mut command(tool("shellcheck"), scripts))?;
     run(command(tool("actionlint"), "-shellcheck")
         .arg(tool("shellcheck"))
         .arg(".github/workflows/release.yml"))

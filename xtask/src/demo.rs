@@ -1,6 +1,8 @@
 //! Lifecycles to watch: in the sandbox, or in the user's own account.
 
+use std::path::Path;
 use std::process::Command;
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
 use slackwater_rig::{Sandbox, repository};
@@ -31,24 +33,30 @@ pub fn demo() -> Result<()> {
 pub fn smoke(region: &str, in_sandbox: bool) -> Result<()> {
     let binary = binary("dev")?;
     if in_sandbox {
-        install_sandbox()?;
-        let sandbox = Sandbox::start();
-        let account = sandbox.new_account(region);
-        let before = account.facts();
-        lifecycle(|| account.command(&binary))?;
-        ensure!(account.facts() == before, "the sandbox is not as it was");
-        println!("\nThe sandbox is as it was before.");
-        return Ok(());
+        smoke_in_sandbox(&binary, region)
+    } else {
+        smoke_in_aws(&binary, region)
     }
-    let name = format!(
-        "slackwater-smoke-{}",
-        std::time::UNIX_EPOCH.elapsed()?.as_secs()
-    );
+}
+
+fn smoke_in_sandbox(binary: &Path, region: &str) -> Result<()> {
+    install_sandbox()?;
+    let sandbox = Sandbox::start();
+    let account = sandbox.new_account(region);
+    let before = account.facts();
+    lifecycle(|| account.command(binary))?;
+    ensure!(account.facts() == before, "the sandbox is not as it was");
+    println!("\nThe sandbox is as it was before.");
+    Ok(())
+}
+
+fn smoke_in_aws(binary: &Path, region: &str) -> Result<()> {
+    let name = format!("slackwater-smoke-{}", UNIX_EPOCH.elapsed()?.as_secs());
     println!(
         "If this is cut short, clean up with: CLUSTER_NAME={name} AWS_REGION={region} slackwater destroy -f {EXAMPLE}"
     );
     lifecycle(|| {
-        let mut command = Command::new(&binary);
+        let mut command = Command::new(binary);
         command.env("CLUSTER_NAME", &name).env("AWS_REGION", region);
         command
     })
@@ -60,15 +68,11 @@ pub fn sandbox() -> Result<()> {
     let sandbox = Sandbox::start();
     eprintln!("The sandbox runs until Ctrl-C. Paste this into another shell:\n");
     println!("unset AWS_PROFILE AWS_SESSION_TOKEN");
-    sandbox
-        .new_account("eu-west-1")
-        .variables()
-        .iter()
-        .for_each(|(name, value)| println!("export {name}={value}"));
-    println!(
-        "export PATH=\"{}:$PATH\"",
-        binary.parent().unwrap_or(&binary).display()
-    );
+    for (name, value) in sandbox.new_account("eu-west-1").variables() {
+        println!("export {name}={value}");
+    }
+    let folder = binary.parent().unwrap_or(&binary);
+    println!("export PATH=\"{}:$PATH\"", folder.display());
     loop {
         std::thread::park();
     }

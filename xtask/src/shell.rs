@@ -20,14 +20,11 @@ pub fn command(program: impl AsRef<OsStr>, words: &str) -> Command {
 pub fn cargo(words: &str) -> Command {
     let mut cargo = command("cargo", words);
     // Build scripts watch these, so passing on our own would rebuild the SDK.
-    let is_of_this_run = |name: &str| {
-        ["CARGO_PKG_", "CARGO_MANIFEST_"]
-            .iter()
-            .any(|start| name.starts_with(start))
-    };
-    std::env::vars()
-        .filter(|(name, _)| is_of_this_run(name))
-        .for_each(|(name, _)| _ = cargo.env_remove(name));
+    for (name, _) in std::env::vars() {
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
+    }
     cargo
 }
 
@@ -40,29 +37,24 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Runs a command, and returns what it printed.
 pub fn read(command: &mut Command) -> Result<String> {
     let output = command.stderr(Stdio::inherit()).output()?;
-    ensure!(
-        output.status.success(),
-        "{} failed: {}",
-        command.get_program().display(),
-        output.status
-    );
+    let program = command.get_program().display();
+    let status = output.status;
+    ensure!(status.success(), "{program} failed: {status}");
     Ok(String::from_utf8(output.stdout)?)
 }
 
 /// Builds `slackwater` with a profile, and returns its path.
 pub fn binary(profile: &str) -> Result<PathBuf> {
-    let messages = read(
-        cargo("build --locked -p slackwater --message-format=json-render-diagnostics --profile")
-            .arg(profile),
-    )?;
-    let path = messages.lines().rev().find_map(|line| {
-        Some(
-            serde_json::from_str::<Value>(line).ok()?["executable"]
-                .as_str()?
-                .into(),
-        )
-    });
-    path.context("cargo built no executable")
+    let mut build = cargo("build --locked -p slackwater --message-format=json-render-diagnostics");
+    let messages = read(build.args(["--profile", profile]))?;
+    let last = messages.lines().rev().find_map(executable_in);
+    last.context("cargo built no executable")
+}
+
+fn executable_in(message: &str) -> Option<PathBuf> {
+    let message: Value = serde_json::from_str(message).ok()?;
+    message["executable"].as_str().map(PathBuf::from)
 }

@@ -25,18 +25,12 @@ fn once(name: &str, recipe: &str, install: impl FnOnce() -> Result<()>) -> Resul
 }
 
 fn pip(name: &str, requirements: &str) -> Result<()> {
-    once(
-        name,
-        &fs::read_to_string(repository().join(requirements))?,
-        || {
-            run(command("python3", "-m venv").arg(tools().join("python")))?;
-            run(command(
-                tool("python"),
-                "-m pip install --quiet --disable-pip-version-check -r",
-            )
-            .arg(requirements))
-        },
-    )
+    let recipe = fs::read_to_string(repository().join(requirements))?;
+    once(name, &recipe, || {
+        run(command("python3", "-m venv").arg(tools().join("python")))?;
+        let install = "-m pip install --quiet --disable-pip-version-check -r";
+        run(command(tool("python"), install).arg(requirements))
+    })
 }
 
 pub fn install_sandbox() -> Result<()> {
@@ -64,6 +58,7 @@ fn install_cluster_api() -> Result<()> {
             .current_dir(tools());
         go
     };
+    // Each package, the name under which Go installs it, and the name that we give it.
     let programs = [
         ("", "cluster-api", "core"),
         ("/bootstrap/kubeadm", "kubeadm", "bootstrap"),
@@ -71,15 +66,13 @@ fn install_cluster_api() -> Result<()> {
         ("/cmd/clusterctl", "clusterctl", "clusterctl"),
     ];
     for (package, built, name) in programs {
-        run(&mut go(&format!(
-            "install {CLUSTER_API}{package}@{CLUSTER_API_VERSION}"
-        )))?;
+        let package = format!("{CLUSTER_API}{package}@{CLUSTER_API_VERSION}");
+        run(go("install").arg(package))?;
         fs::rename(folder.join(built), folder.join(name))?;
     }
     // Its CRDs and webhook configurations are in its source.
-    let source = read(&mut go(&format!(
-        "list -m -f {{{{.Dir}}}} {CLUSTER_API}@{CLUSTER_API_VERSION}"
-    )))?;
+    let module = format!("{CLUSTER_API}@{CLUSTER_API_VERSION}");
+    let source = read(go("list -m -f {{.Dir}}").arg(module))?;
     run(command("ln", "-sfn")
         .arg(source.trim())
         .arg(folder.join("source")))

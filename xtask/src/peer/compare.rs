@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use slackwater_rig::facts::{labels, phrase, surplus};
 use slackwater_rig::objects::{cluster, machine, small};
-use slackwater_rig::{documents, eventually, items, output, text};
+use slackwater_rig::{documents, eventually, items, text};
 
-use super::{Lane, Options, Side, Stage};
+use super::{Lane, Options, Side, Stage, all_ready, join};
 
 const QUIET: Duration = Duration::from_secs(4);
 const RESTLESS: Duration = Duration::from_secs(40);
@@ -23,21 +23,34 @@ const TEMPLATES: [&str; 6] = [
     "-flatcar",
     "-simple-clusterclass",
 ];
+const MACHINES: [&str; 2] = ["control", "worker"];
+/// Fields whose values are random, and that no name stands for.
+const RANDOM: [&str; 5] = [
+    "providerID",
+    "secretPrefix",
+    "address",
+    "privateIp",
+    "publicIp",
+];
 
 pub fn run(options: Options) -> Result<()> {
     let Some(stage) = Stage::set(options, "dev")? else {
         return Ok(());
     };
     let mut failed = Vec::new();
-    for (name, spec) in cases(&stage)?
-        .into_iter()
-        .filter(|(name, _)| stage.wants(name))
-    {
+    for (name, spec) in cases(&stage)? {
+        if !stage.wants(&name) {
+            continue;
+        }
         println!("== {name}");
         let faults = catch_unwind(AssertUnwindSafe(|| compare(&stage, &name, &spec)))
             .unwrap_or_else(|_| vec!["it did not finish".into()]);
-        faults.iter().for_each(|fault| println!("FAULT: {fault}"));
-        failed.extend((!faults.is_empty()).then_some(name));
+        for fault in &faults {
+            println!("FAULT: {fault}");
+        }
+        if !faults.is_empty() {
+            failed.push(name);
+        }
     }
     ensure!(
         failed.is_empty(),
@@ -47,311 +60,299 @@ pub fn run(options: Options) -> Result<()> {
     Ok(())
 }
 
+/// The name of each case, and its AWSCluster's spec.
 fn cases(stage: &Stage) -> Result<Vec<(String, Value)>> {
-    let spec_in = |yaml: &str| {
-        let object = documents(yaml)
-            .into_iter()
-            .find(|it| text(&it["kind"]).starts_with("AWSCluster"))
-            .context("there is no AWSCluster")?;
-        anyhow::Ok(
-            object
-                .pointer("/spec/template/spec")
-                .unwrap_or(&object["spec"])
-                .clone(),
-        )
-    };
-    let mut cases = vec![(
-        "installer".to_owned(),
-        spec_in(&stage.read("cases/installer.yaml")?)?,
-    )];
+    let installer = cluster_spec_in(&stage.read("cases/installer.yaml")?)?;
+    let mut cases = vec![("installer".to_owned(), installer)];
     for flavour in TEMPLATES {
-        let template = stage.read(format!(
-            "capa-v2.11.1/templates/cluster-template{flavour}.yaml"
-        ))?;
-        let document = template
-            .split("\n---")
-            .find(|it| it.contains("\nkind: AWSCluster"))
-            .unwrap_or_default();
-        let mut spec = spec_in(
-            &document
-                .replace("${AWS_SSH_KEY_NAME}", "key")
-                .replace("${AWS_S3_BUCKET_NAME}", "bucket")
-                .replace(['$'], ""),
-        )?;
-        spec["region"] = "us-east-2".into();
-        cases.push((format!("stock{flavour}"), spec));
+        cases.push((format!("stock{flavour}"), stock_spec(stage, flavour)?));
     }
+    let classic = json!({"region": "us-east-2", "network": small()["network"]});
     let mut bastion = small();
     bastion["bastion"] = json!({"enabled": true});
-    let classic = json!({"region": "us-east-2", "network": small()["network"]});
-    let own = [
-        ("borrowed", small()),
-        ("classic", classic),
-        ("bastion", bastion),
-        ("handmade", small()),
-    ];
-    Ok(cases
+    cases.extend([
+        ("borrowed".into(), small()),
+        ("classic".into(), classic),
+        ("bastion".into(), bastion),
+        ("handmade".into(), small()),
+    ]);
+    Ok(cases)
+}
+
+fn stock_spec(stage: &Stage, flavour: &str) -> Result<Value> {
+    let file = format!("capa-v2.11.1/templates/cluster-template{flavour}.yaml");
+    let document = stage
+        .read(file)?
+        .split("\n---")
+        .find(|document| document.contains("\nkind: AWSCluster"))
+        .unwrap_or_default()
+        .replace("${AWS_SSH_KEY_NAME}", "key")
+        .replace("${AWS_S3_BUCKET_NAME}", "bucket")
+        .replace('$', "");
+    let mut spec = cluster_spec_in(&document)?;
+    spec["region"] = "us-east-2".into();
+    Ok(spec)
+}
+
+/// The spec of the first AWSCluster or AWSClusterTemplate.
+fn cluster_spec_in(yaml: &str) -> Result<Value> {
+    let object = documents(yaml)
         .into_iter()
-        .chain(own.map(|(name, spec)| (name.to_owned(), spec)))
-        .collect())
+        .find(|object| text(&object["kind"]).starts_with("AWSCluster"))
+        .context("there is no AWSCluster")?;
+    let in_template = object.pointer("/spec/template/spec");
+    Ok(in_template.unwrap_or(&object["spec"]).clone())
+}
+
+/// Prints how the two sides' clusters differ, and returns the faults of taking over each.
+fn compare(stage: &Stage, name: &str, spec: &Value) -> Vec<String> {
+    let [theirs, ours] = std::thread::scope(|scope| {
+        let threads = [Side::Peer, Side::Ours]
+            .map(|side| scope.spawn(move || build(stage, name, spec, side)));
+        threads.map(join)
+    });
+    print_differences("AWS", &ours.facts, &theirs.facts);
+    print_differences("objects", &ours.objects, &theirs.objects);
+    if name == "handmade" {
+        edit_by_hand(&theirs.lane);
+    }
+    [we_take_over(&theirs), the_peer_takes_over(&ours.lane)].concat()
+}
+
+fn print_differences(what: &str, ours: &[String], theirs: &[String]) {
+    for (side, own, other) in [("we", ours, theirs), ("the peer", theirs, ours)] {
+        let mut only = surplus(own, other);
+        only.dedup();
+        for fact in only {
+            println!("{what}, only {side}: {fact}");
+        }
+    }
 }
 
 /// What one side built.
 struct Built<'a> {
     lane: Lane<'a>,
+    /// The account's facts before it began.
     before: Vec<String>,
+    /// The facts that it added.
     facts: Vec<String>,
+    /// The fields of its objects, one a line.
     objects: Vec<String>,
 }
 
 fn build<'a>(stage: &'a Stage, name: &str, spec: &Value, side: Side) -> Built<'a> {
-    let (lane, mut spec) = (
-        stage.lane(&format!(
-            "{}{}",
-            &slug(name),
-            if side == Side::Ours { "a" } else { "b" }
-        )),
-        spec.clone(),
-    );
+    let lane = stage.lane(&namespace(name, side));
+    let mut spec = spec.clone();
     if name == "borrowed" {
         spec["network"] = lane.account.lend_vpc();
     }
     if spec["s3Bucket"].is_object() {
         spec["s3Bucket"]["name"] = format!("{}-bucket", lane.name).into();
     }
-    let (before, _manager) = (lane.account.facts(), lane.start(side, &[]));
-    let mut objects = cluster("c", spec);
-    // There are no webhooks here, so the defaults that both would store are filled in.
-    let defaulted = output(
-        lane.account
-            .command(&stage.ours)
-            .args(["validate", "-o", "json", "-f", "-"]),
-        &objects[0].to_string(),
-    );
-    objects[0] = documents(&defaulted).remove(0)["items"][0].take();
-    lane.create(objects);
+    let before = lane.account.facts();
+
+    let _manager = lane.start(side, &[]);
+    let [aws_cluster, owner] = cluster("c", spec);
+    lane.create([lane.with_defaults(&aws_cluster), owner]);
     lane.wait_until_ready("awsclusters", PATIENCE);
     lane.mark_provisioned("c");
-    for (name, control_plane) in [("control", true), ("worker", false)] {
-        lane.create(machine(
-            "c",
-            name,
-            control_plane,
-            json!({"instanceType": "m6i.large", "cloudInit": {"secureSecretsBackend": "secrets-manager"}}),
-        ));
-    }
-    // CAPA looks at a pending instance again only after 30 s, unless it is nudged.
-    eventually("the machines run", || {
-        for name in ["control", "worker"] {
-            stage.kube.patch(
-                &lane.path(&format!("awsmachines/{name}")),
-                json!({"metadata": {"labels": {"nudge": lane.account.calls(0).len().to_string()}}}),
-            );
-        }
-        std::thread::sleep(Duration::from_secs(1));
-        stage
-            .kube
-            .list(&lane.path("awsmachines"))
-            .iter()
-            .all(|it| it["status"]["ready"] == true)
-            .then_some(())
-    });
+    launch_machines(&lane);
     lane.calls_until_quiet(0, QUIET, RESTLESS);
 
-    let neutral = |facts: Vec<String>| {
-        facts
-            .into_iter()
-            .map(|fact| fact.replace(&lane.name, "<ns>"))
-            .collect::<Vec<_>>()
+    let without_namespace = |lines: Vec<String>| {
+        lines
+            .iter()
+            .map(|line| line.replace(&lane.name, "<ns>"))
+            .collect()
     };
-    let (names, mut said) = (labels(&lane.account.inventory()), Vec::new());
-    for object in [
-        stage.kube.list(&lane.path("awsclusters")),
-        stage.kube.list(&lane.path("awsmachines")),
-    ]
-    .concat()
-    {
-        ["spec", "status"].iter().for_each(|part| {
-            flatten(
-                &object[part],
-                format!("{} {part}", text(&object["metadata"]["name"])),
-                &names,
-                &mut said,
-            )
-        });
-    }
+    let objects = without_namespace(object_fields(&lane));
+    let facts = without_namespace(surplus(&lane.account.facts(), &before));
     Built {
-        facts: neutral(surplus(&lane.account.facts(), &before)),
-        objects: neutral(said),
-        before,
         lane,
+        before,
+        facts,
+        objects,
     }
 }
 
 /// Short enough that no load balancer's name is hashed.
-fn slug(name: &str) -> String {
-    name.split('-')
-        .flat_map(|word| word.chars().take(2).chain(word.chars().last()))
-        .collect()
+fn namespace(case: &str, side: Side) -> String {
+    let mut name = String::new();
+    for word in case.split('-') {
+        name.extend(word.chars().take(2));
+        name.extend(word.chars().last());
+    }
+    match side {
+        Side::Ours => name + "a",
+        Side::Peer => name + "b",
+    }
 }
 
-fn flatten(value: &Value, path: String, names: &BTreeMap<String, String>, said: &mut Vec<String>) {
+fn launch_machines(lane: &Lane) {
+    for name in MACHINES {
+        let spec = json!({
+            "instanceType": "m6i.large",
+            "cloudInit": {"secureSecretsBackend": "secrets-manager"},
+        });
+        lane.create(machine("c", name, name == "control", spec));
+    }
+    // CAPA looks at a pending instance again only after 30 s, unless it is nudged.
+    eventually("the machines run", || {
+        for name in MACHINES {
+            let nudge = json!({"metadata": {"labels": {"nudge": lane.call_count().to_string()}}});
+            lane.patch(&format!("awsmachines/{name}"), nudge);
+        }
+        std::thread::sleep(Duration::from_secs(1));
+        all_ready(&lane.list("awsmachines")).then_some(())
+    });
+}
+
+fn object_fields(lane: &Lane) -> Vec<String> {
+    let names = labels(&lane.account.inventory());
+    let mut lines = Vec::new();
+    for object in [lane.list("awsclusters"), lane.list("awsmachines")].concat() {
+        let name = text(&object["metadata"]["name"]);
+        for part in ["spec", "status"] {
+            flatten(&object[part], format!("{name} {part}"), &names, &mut lines);
+        }
+    }
+    lines
+}
+
+/// Adds a line for each condition and each scalar, with `names` in place of AWS's IDs.
+fn flatten(value: &Value, path: String, names: &BTreeMap<String, String>, lines: &mut Vec<String>) {
     match value {
         Value::Object(fields) if fields.contains_key("lastTransitionTime") => {
-            said.push(format!("{path} {}={}", value["type"], value["status"]))
+            lines.push(format!("{path} {}={}", value["type"], value["status"]));
         }
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(key, field)| flatten(field, format!("{path}.{key}"), names, said)),
-        Value::Array(items) => items
-            .iter()
-            .for_each(|item| flatten(item, format!("{path}[]"), names, said)),
-        // These are random, and no name stands for them.
-        _ if [
-            "providerID",
-            "secretPrefix",
-            "address",
-            "privateIp",
-            "publicIp",
-        ]
-        .iter()
-        .any(|field| path.ends_with(field)) =>
-        {
-            said.push(path)
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                flatten(field, format!("{path}.{key}"), names, lines);
+            }
         }
-        _ => said.push(format!("{path} {}", phrase(value, names))),
+        Value::Array(items) => {
+            for item in items {
+                flatten(item, format!("{path}[]"), names, lines);
+            }
+        }
+        _ if RANDOM.iter().any(|field| path.ends_with(field)) => lines.push(path),
+        _ => lines.push(format!("{path} {}", phrase(value, names))),
     }
 }
 
-fn compare(stage: &Stage, name: &str, spec: &Value) -> Vec<String> {
-    let [theirs, ours] = std::thread::scope(|scope| {
-        [Side::Peer, Side::Ours]
-            .map(|side| scope.spawn(move || build(stage, name, spec, side)))
-            .map(|it| {
-                it.join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
+/// Adds what operators do, and a take-over must keep: peering routes, and rules for a prefix list.
+fn edit_by_hand(lane: &Lane) {
+    let inventory = lane.account.inventory();
+    let tagged = |kind: &str| {
+        let resources = items(&inventory[kind]).iter();
+        resources.filter(|resource| !items(&resource["Tags"]).is_empty())
+    };
+    for table in tagged("RouteTables") {
+        let route = json!({
+            "RouteTableId": table["RouteTableId"],
+            "DestinationCidrBlock": "172.16.0.0/12",
+            "VpcPeeringConnectionId": "pcx-1",
+        });
+        lane.account.aws("ec2:CreateRoute", route);
+    }
+    let rule = json!({
+        "IpProtocol": "tcp",
+        "FromPort": 22,
+        "ToPort": 22,
+        "PrefixListIds": [{"PrefixListId": "pl-1"}],
     });
-    for (what, ours, theirs) in [
-        ("AWS", &ours.facts, &theirs.facts),
-        ("objects", &ours.objects, &theirs.objects),
-    ] {
-        for (side, mut only) in [
-            ("we", surplus(ours, theirs)),
-            ("the peer", surplus(theirs, ours)),
-        ] {
-            only.dedup();
-            only.iter()
-                .for_each(|fact| println!("{what}, only {side}: {fact}"));
-        }
+    for group in tagged("SecurityGroups") {
+        let grant = json!({"GroupId": group["GroupId"], "IpPermissions": [rule]});
+        lane.account.aws("ec2:AuthorizeSecurityGroupIngress", grant);
     }
-    [we_take_over(name, &theirs), the_peer_takes_over(&ours)].concat()
 }
 
-fn writes(calls: &[Value]) -> Vec<String> {
-    calls
+/// The actions of the writes that follow the first `from` calls.
+fn writes_until_quiet(lane: &Lane, from: usize) -> Vec<String> {
+    lane.calls_until_quiet(from, QUIET, RESTLESS)
         .iter()
         .filter(|call| call["write"] == true)
         .map(|call| text(&call["action"]).to_owned())
         .collect()
 }
 
-fn we_take_over(name: &str, Built { lane, before, .. }: &Built) -> Vec<String> {
-    if name == "handmade" {
-        let inventory = lane.account.inventory();
-        let ours = |list: &str| {
-            items(&inventory[list])
-                .iter()
-                .filter(|it| !items(&it["Tags"]).is_empty())
-                .cloned()
-                .collect::<Vec<_>>()
-        };
-        for table in ours("RouteTables") {
-            lane.account.aws("ec2:CreateRoute", json!({"RouteTableId": table["RouteTableId"], "DestinationCidrBlock": "172.16.0.0/12", "VpcPeeringConnectionId": "pcx-1"}));
-        }
-        let rule = json!([{"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "PrefixListIds": [{"PrefixListId": "pl-1"}]}]);
-        ours("SecurityGroups").iter().for_each(|it| {
-            drop(lane.account.aws(
-                "ec2:AuthorizeSecurityGroupIngress",
-                json!({"GroupId": it["GroupId"], "IpPermissions": rule}),
-            ))
-        });
-    }
-    let from = lane.account.calls(0).len();
+/// We must write nothing, and then delete all that the peer built.
+fn we_take_over(Built { lane, before, .. }: &Built) -> Vec<String> {
+    let from = lane.call_count();
     let _manager = lane.start(Side::Ours, &["--approve-takeover"]);
-    let mut faults: Vec<_> = writes(&lane.calls_until_quiet(from, QUIET, RESTLESS))
-        .iter()
-        .map(|action| format!("taking over, we called {action}"))
-        .collect();
-    for path in
-        ["awsmachines/control", "awsmachines/worker", "awsclusters/c"].map(|it| lane.path(it))
-    {
-        lane.stage.kube.delete(&path);
+    let mut faults = Vec::new();
+    for action in writes_until_quiet(lane, from) {
+        faults.push(format!("taking over, we called {action}"));
     }
-    lane.stage
-        .kube
-        .until(&lane.path("awsclusters/c"), Value::is_null);
-    let after = lane.account.facts();
-    // What the peer wrote over on borrowed resources cannot be known, and so not restored.
-    let is_a_resource =
-        |fact: &String| fact.ends_with(" exists") && !fact.starts_with("NatGateways");
-    faults.extend(
-        surplus(&after, before)
-            .into_iter()
-            .filter(is_a_resource)
-            .map(|fact| format!("left after deletion: {fact}")),
-    );
-    faults.extend(
-        surplus(before, &after)
-            .into_iter()
-            .filter(is_a_resource)
-            .map(|fact| format!("gone after deletion: {fact}")),
-    );
-    let nats = |facts: &[String]| {
-        facts
-            .iter()
-            .filter(|it| it.starts_with("NatGateways") && it.ends_with(" exists"))
-            .count()
-    };
-    faults.extend(
-        (nats(&after) != nats(before)).then(|| "the NAT gateways are not as they were".to_owned()),
-    );
+
+    let kube = &lane.stage.kube;
+    for object in ["awsmachines/control", "awsmachines/worker", "awsclusters/c"] {
+        kube.delete(&lane.path(object));
+    }
+    kube.until(&lane.path("awsclusters/c"), Value::is_null);
+    faults.extend(deletion_faults(before, &lane.account.facts()));
     faults
 }
 
-fn the_peer_takes_over(Built { lane, .. }: &Built) -> Vec<String> {
-    let (from, manager) = (lane.account.calls(0).len(), lane.start(Side::Ours, &[]));
-    let rule = json!([{"description": "edit", "protocol": "tcp", "fromPort": 1, "toPort": 2, "cidrBlocks": ["192.0.2.0/24", "198.51.100.0/24"]}]);
-    lane.stage.kube.patch(
-        &lane.path("awsclusters/c"),
-        json!({"spec": {"network": {"additionalNodeIngressRules": rule}}}),
-    );
+/// Only resources count: what the peer wrote over on borrowed ones cannot be known, and so not restored.
+fn deletion_faults(before: &[String], after: &[String]) -> Vec<String> {
+    let resources = |facts: &[String]| -> (Vec<String>, Vec<String>) {
+        let existing = facts.iter().filter(|fact| fact.ends_with(" exists"));
+        existing
+            .cloned()
+            .partition(|fact| fact.starts_with("NatGateways"))
+    };
+    let (nats_before, before) = resources(before);
+    let (nats_after, after) = resources(after);
+
+    let mut faults = Vec::new();
+    for fact in surplus(&after, &before) {
+        faults.push(format!("left after deletion: {fact}"));
+    }
+    for fact in surplus(&before, &after) {
+        faults.push(format!("gone after deletion: {fact}"));
+    }
+    if nats_after.len() != nats_before.len() {
+        faults.push("the NAT gateways are not as they were".into());
+    }
+    faults
+}
+
+/// After an edit that we applied, the peer must neither create nor remove anything.
+fn the_peer_takes_over(lane: &Lane) -> Vec<String> {
+    let from = lane.call_count();
+    let manager = lane.start(Side::Ours, &[]);
+    lane.add_node_rule("c", 2, &["192.0.2.0/24", "198.51.100.0/24"]);
     lane.calls_until_quiet(from, QUIET, RESTLESS);
     drop(manager);
 
-    let (from, before) = (lane.account.calls(0).len(), lane.account.facts());
+    let from = lane.call_count();
+    let before = lane.account.facts();
     let _manager = lane.start(Side::Peer, &[]);
-    let mut writes = writes(&lane.calls_until_quiet(from, QUIET, RESTLESS));
+    let mut writes = writes_until_quiet(lane, from);
     writes.sort();
     writes.dedup();
     println!("taking over, the peer called: {}", writes.join(", "));
     let after = lane.account.facts();
-    surplus(&after, &before)
-        .iter()
-        .for_each(|fact| println!("taking over, the peer added: {fact}"));
-    surplus(&before, &after)
-        .iter()
-        .for_each(|fact| println!("taking over, the peer removed: {fact}"));
-    // CAPA calls CreateBucket on every pass, and tags a borrowed NAT gateway whoever built the cluster.
-    let is_grave = |action: &&String| {
-        ["Create", "Allocate", "Run", "Revoke", "Delete", "Terminate"]
-            .iter()
-            .any(|verb| action.contains(&format!(":{verb}")))
-            && !["s3:CreateBucket", "ec2:CreateTags"].contains(&action.as_str())
-    };
+    for fact in surplus(&after, &before) {
+        println!("taking over, the peer added: {fact}");
+    }
+    for fact in surplus(&before, &after) {
+        println!("taking over, the peer removed: {fact}");
+    }
     writes
         .iter()
-        .filter(is_grave)
+        .filter(|action| creates_or_removes(action))
         .map(|action| format!("taking over, the peer called {action}"))
         .collect()
+}
+
+fn creates_or_removes(action: &str) -> bool {
+    // CAPA calls CreateBucket on every pass, and tags a borrowed NAT gateway whoever built the cluster.
+    if ["s3:CreateBucket", "ec2:CreateTags"].contains(&action) {
+        return false;
+    }
+    ["Create", "Allocate", "Run", "Revoke", "Delete", "Terminate"]
+        .iter()
+        .any(|verb| action.contains(&format!(":{verb}")))
 }

@@ -5,12 +5,15 @@ pub mod compare;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread::ScopedJoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use slackwater_rig::objects::{self, namespace, secret};
-use slackwater_rig::{Account, Crds, Management, Process, Sandbox, free_port, within};
+use slackwater_rig::{
+    Account, Crds, Management, Process, Sandbox, documents, free_port, output, within,
+};
 
 use crate::checks::isolated;
 use crate::shell::{self, binary};
@@ -56,22 +59,7 @@ impl Stage {
     /// Builds, and starts this command again in a network that has only loopback. Only that second run gets a stage.
     fn set(options: Options, profile: &str) -> Result<Option<Self>> {
         if let Some(ours) = std::env::var_os(INSIDE) {
-            let kube = Management::without_managers(
-                Crds::Others(&options.shared.join("capa-v2.11.1/crds")),
-                "v1beta2",
-            );
-            let identity = objects::ours(
-                "AWSClusterControllerIdentity",
-                "default",
-                json!({"allowedNamespaces": {}}),
-            );
-            kube.create("-", &identity);
-            return Ok(Some(Self {
-                options,
-                ours: ours.into(),
-                kube,
-                sandbox: Sandbox::start(),
-            }));
+            return Ok(Some(Self::start(options, ours.into())));
         }
         crate::tools::install_all()?;
         let mut again = Command::new(std::env::current_exe()?);
@@ -86,19 +74,28 @@ impl Stage {
         Ok(None)
     }
 
+    fn start(options: Options, ours: PathBuf) -> Self {
+        let crds = options.shared.join("capa-v2.11.1/crds");
+        let kube = Management::without_managers(Crds::Others(&crds), "v1beta2");
+        let for_everybody = json!({"allowedNamespaces": {}});
+        let identity = objects::ours("AWSClusterControllerIdentity", "default", for_everybody);
+        kube.create("-", &identity);
+        Self {
+            options,
+            ours,
+            kube,
+            sandbox: Sandbox::start(),
+        }
+    }
+
     fn wants(&self, part: &str) -> bool {
         self.options.only.iter().any(|wanted| part.contains(wanted))
     }
 
     fn lane(&self, name: &str) -> Lane<'_> {
         self.kube.create("-", &namespace(name));
-        self.kube.create(
-            name,
-            &secret(
-                "bootstrap",
-                json!({"value": "#cloud-config", "format": "cloud-config"}),
-            ),
-        );
+        let data = json!({"value": "#cloud-config", "format": "cloud-config"});
+        self.kube.create(name, &secret("bootstrap", data));
         Lane {
             stage: self,
             name: name.into(),
@@ -112,34 +109,29 @@ impl Stage {
 }
 
 impl Lane<'_> {
-    fn start(&self, side: Side, flags: &[&str]) -> Process {
-        let mut all = vec![
-            format!("--namespace={}", self.name),
-            "--feature-gates=EKS=false,MachinePool=false,BootstrapFormatIgnition=true".into(),
-        ];
-        let peer = self
-            .stage
-            .options
-            .peer
-            .as_ref()
-            .filter(|_| side == Side::Peer);
-        all.push(if peer.is_some() {
-            format!("--webhook-port={}", free_port())
-        } else {
-            "--aws-read-lag=10s".into()
-        });
-        let ours_only = |flag: &&&str| peer.is_none() || !flag.starts_with("--aws-");
-        let all: Vec<_> = all
-            .iter()
-            .map(String::as_str)
-            .chain(flags.iter().filter(ours_only).copied())
-            .collect();
-        self.stage.kube.provider(
-            peer.unwrap_or(&self.stage.ours),
-            "admin",
-            &self.account,
-            &all,
-        )
+    /// Starts a manager. The flags that begin with `--aws-` are ours alone, and a peer does not get them.
+    fn start(&self, side: Side, extra_flags: &[&str]) -> Process {
+        let stage = self.stage;
+        let namespace = format!("--namespace={}", self.name);
+        let gates = "--feature-gates=EKS=false,MachinePool=false,BootstrapFormatIgnition=true";
+        let mut flags = vec![namespace.as_str(), gates];
+        if side == Side::Peer
+            && let Some(peer) = &stage.options.peer
+        {
+            let webhook_port = format!("--webhook-port={}", free_port());
+            flags.push(&webhook_port);
+            flags.extend(
+                extra_flags
+                    .iter()
+                    .filter(|flag| !flag.starts_with("--aws-")),
+            );
+            return stage.kube.provider(peer, "admin", &self.account, &flags);
+        }
+        flags.push("--aws-read-lag=10s");
+        flags.extend(extra_flags);
+        stage
+            .kube
+            .provider(&stage.ours, "admin", &self.account, &flags)
     }
 
     fn path(&self, rest: &str) -> String {
@@ -154,30 +146,56 @@ impl Lane<'_> {
 
     fn mark_provisioned(&self, cluster: &str) {
         let status = json!({"status": {"initialization": {"infrastructureProvisioned": true}}});
-        self.stage
-            .kube
-            .patch(&self.path(&format!("clusters/{cluster}/status")), status);
+        self.patch(&format!("clusters/{cluster}/status"), status);
+    }
+
+    /// There are no webhooks here, so `validate` fills in the defaults that either side would store.
+    fn with_defaults(&self, object: &Value) -> Value {
+        let mut validate = self.account.command(&self.stage.ours);
+        validate.args(["validate", "-o", "json", "-f", "-"]);
+        let printed = output(&mut validate, &object.to_string());
+        documents(&printed).remove(0)["items"][0].take()
+    }
+
+    fn list(&self, plural: &str) -> Vec<Value> {
+        self.stage.kube.list(&self.path(plural))
+    }
+
+    fn patch(&self, rest: &str, patch: Value) {
+        self.stage.kube.patch(&self.path(rest), patch);
+    }
+
+    /// Edits a cluster, so that its nodes get one more rule.
+    fn add_node_rule(&self, cluster: &str, to_port: u16, ranges: &[&str]) {
+        let rule = json!({
+            "description": "edit",
+            "protocol": "tcp",
+            "fromPort": 1,
+            "toPort": to_port,
+            "cidrBlocks": ranges,
+        });
+        let edit = json!({"spec": {"network": {"additionalNodeIngressRules": [rule]}}});
+        self.patch(&format!("awsclusters/{cluster}"), edit);
     }
 
     fn wait_until_ready(&self, plural: &str, patience: Duration) {
-        within(
-            patience,
-            &format!("the {plural} of {} are ready", self.name),
-            || {
-                self.stage
-                    .kube
-                    .list(&self.path(plural))
-                    .iter()
-                    .all(|it| it["status"]["ready"] == true)
-                    .then_some(())
-            },
-        );
+        let what = format!("the {plural} of {} are ready", self.name);
+        within(patience, &what, || {
+            all_ready(&self.list(plural)).then_some(())
+        });
+    }
+
+    /// How many calls the account has had so far.
+    fn call_count(&self) -> usize {
+        self.account.calls(0).len()
     }
 
     /// Waits for calls after the first `from`, then until none has come for `quiet`, and returns them.
     /// Says so if they are still coming after `longest`.
     fn calls_until_quiet(&self, from: usize, quiet: Duration, longest: Duration) -> Vec<Value> {
-        let (mut calls, started, mut last) = (Vec::new(), Instant::now(), Instant::now());
+        let started = Instant::now();
+        let mut last = started;
+        let mut calls = Vec::new();
         while last.elapsed() < quiet {
             let more = self.account.calls(from + calls.len());
             if calls.is_empty() || !more.is_empty() {
@@ -196,5 +214,19 @@ impl Lane<'_> {
             std::thread::sleep(Duration::from_millis(200));
         }
         calls
+    }
+}
+
+fn all_ready(objects: &[Value]) -> bool {
+    objects
+        .iter()
+        .all(|object| object["status"]["ready"] == true)
+}
+
+/// A panic of the thread becomes the caller's.
+fn join<T>(thread: ScopedJoinHandle<T>) -> T {
+    match thread.join() {
+        Ok(result) => result,
+        Err(panic) => std::panic::resume_unwind(panic),
     }
 }

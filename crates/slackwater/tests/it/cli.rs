@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use serde_json::{Value, json};
-use slackwater_rig::objects::{ours, small};
+use slackwater_rig::objects::{is_ready, ours, small};
 use slackwater_rig::{eventually, items, manifest, output, repository, text, tool};
 
 use crate::support::{Case, Ran, binary};
@@ -13,35 +13,41 @@ fn case() -> Case {
 }
 
 /// The sandbox gives each account another number, and each resource another ID.
-fn steady(text: &str) -> String {
-    let is_random = |word: &str| {
-        word.len() >= 8
-            && word.chars().all(|c| c.is_ascii_hexdigit())
-            && word.contains(|c: char| c.is_ascii_digit())
-    };
-    let word = |piece: &str| {
-        piece.replace(
-            Some(piece.trim_end_matches(|c: char| !c.is_alphanumeric()))
-                .filter(|it| is_random(it))
-                .unwrap_or("\0"),
-            "…",
-        )
-    };
-    text.split_inclusive(|c: char| !c.is_alphanumeric())
-        .map(word)
-        .collect()
+fn without_ids(text: &str) -> String {
+    let is_separator = |c: char| !c.is_alphanumeric();
+    let mut result = String::new();
+    for piece in text.split_inclusive(is_separator) {
+        let word = piece.trim_end_matches(is_separator);
+        if is_id(word) {
+            result += &piece.replace(word, "…");
+        } else {
+            result += piece;
+        }
+    }
+    result
+}
+
+fn is_id(word: &str) -> bool {
+    word.len() >= 8
+        && word.chars().all(|c| c.is_ascii_hexdigit())
+        && word.contains(|c: char| c.is_ascii_digit())
+}
+
+/// The output of a command that needs neither files nor AWS.
+fn printed(words: &[&str]) -> String {
+    output(Command::new(binary()).args(words), "")
 }
 
 #[test]
 fn plans_read_like_a_diff() {
     let case = case();
-    insta::assert_snapshot!("create", steady(&case.ok("plan")));
+    insta::assert_snapshot!("create", without_ids(&case.ok("plan")));
     case.ok("apply --yes");
     let mut spec = small();
     spec["network"]["nodePortIngressRuleCidrBlocks"] = json!(["10.0.0.0/8"]);
     spec["controlPlaneLoadBalancer"]["healthCheckProtocol"] = "HTTPS".into();
     case.rewrite(manifest(&[ours("AWSCluster", "c", spec)]));
-    insta::assert_snapshot!("edit", steady(&case.ok("plan")));
+    insta::assert_snapshot!("edit", without_ids(&case.ok("plan")));
 }
 
 #[test]
@@ -49,74 +55,59 @@ fn exit_codes() {
     let case = case();
     assert_eq!(case.run("plan --detailed-exitcode").code, 2);
     assert_eq!(case.run("plan --no-such-flag").code, 1);
-    assert_eq!(
-        case.account
-            .writes_during(|| case.run("apply").fails_with(&["--yes"])),
-        [""; 0]
-    );
+    let unconfirmed = || case.run("apply").fails_with(&["--yes"]);
+    assert_eq!(case.account.writes_during(unconfirmed), [""; 0]);
+
     case.ok("apply --yes");
-    assert_eq!(
-        [
-            case.run("plan --detailed-exitcode").code,
-            case.run("plan --destroy --detailed-exitcode").code
-        ],
-        [0, 2]
-    );
+    assert_eq!(case.run("plan --detailed-exitcode").code, 0);
+    assert_eq!(case.run("plan --destroy --detailed-exitcode").code, 2);
     case.run("destroy").fails_with(&["--yes"]);
+}
+
+/// Runs a command on a terminal, types an answer, and returns the exit code.
+fn answering(case: &Case, command: &str, answer: &str) -> i32 {
+    const ON_A_TERMINAL: &str =
+        "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+    let input = case.folder.path().join("typed");
+    std::fs::write(&input, format!("{answer}\n")).unwrap();
+    let mut python = case.account.command(tool("python"));
+    python
+        .args(["-c", ON_A_TERMINAL])
+        .arg(binary())
+        .args([command, "-f"])
+        .arg(case.file())
+        .env("TERM", "xterm")
+        .stdin(std::fs::File::open(input).unwrap());
+    Ran::of(&mut python).code
 }
 
 #[test]
 fn on_a_terminal_it_asks_and_destroy_wants_the_name() {
-    const TYPE: &str =
-        "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
     let case = case();
-    let typing = |command: &str, answer: &str| {
-        let input = case.folder.path().join("typed");
-        std::fs::write(&input, format!("{answer}\n")).unwrap();
-        let mut python = case.account.command(tool("python"));
-        python
-            .args(["-c", TYPE])
-            .arg(binary())
-            .args([command, "-f"])
-            .arg(case.file())
-            .env("TERM", "xterm");
-        Ran::of(python.stdin(std::fs::File::open(input).unwrap())).code
-    };
-    assert_eq!(
-        case.account
-            .writes_during(|| assert_eq!(typing("apply", "no"), 1)),
-        [""; 0]
-    );
-    assert_eq!(
-        [
-            typing("apply", "yes"),
-            typing("destroy", "yes"),
-            typing("destroy", "c")
-        ],
-        [0, 1, 0]
-    );
+    let declined = || assert_eq!(answering(&case, "apply", "no"), 1);
+    assert_eq!(case.account.writes_during(declined), [""; 0]);
+    assert_eq!(answering(&case, "apply", "yes"), 0);
+    assert_eq!(answering(&case, "destroy", "yes"), 1);
+    assert_eq!(answering(&case, "destroy", "c"), 0);
 }
 
 #[test]
 fn a_plan_as_data_orders_its_steps() {
     let plan: Value = serde_json::from_str(&case().ok("plan -o json")).unwrap();
     let steps = items(&plan["clusters"][0]["plan"]["steps"]);
-    assert_eq!(
-        (&plan["changes"], &steps[0]["action"]),
-        (&json!(true), &json!("ec2:CreateVpc"))
-    );
-    assert!(steps.iter().all(|step| {
-        items(&step["after"])
-            .iter()
-            .all(|earlier| earlier.as_u64() < step["id"].as_u64())
-    }));
-    assert!(
-        steps
-            .iter()
-            .skip(1)
-            .all(|step| !items(&step["after"]).is_empty()),
-        "nothing precedes the VPC"
-    );
+    assert_eq!(plan["changes"], true);
+    assert_eq!(steps[0]["action"], "ec2:CreateVpc");
+    for step in steps {
+        for earlier in items(&step["after"]) {
+            assert!(earlier.as_u64() < step["id"].as_u64(), "{step}");
+        }
+    }
+    for step in &steps[1..] {
+        assert!(
+            !items(&step["after"]).is_empty(),
+            "it may precede the VPC: {step}"
+        );
+    }
 }
 
 #[test]
@@ -130,26 +121,18 @@ fn the_output_of_apply_is_input_again_and_remembers_tags() {
         let printed = case.ok(&format!("apply --yes -o {format}"));
         case.rewrite(&printed);
         assert_eq!(case.writes("apply --yes"), [""; 0]);
+
         let document: Value = serde_json::from_str(&printed).unwrap();
-        let mut object = document
-            .get("items")
-            .map_or(&document, |items| &items[0])
-            .clone();
-        assert!(slackwater_rig::objects::is_ready(&object));
+        let mut object = document.pointer("/items/0").unwrap_or(&document).clone();
+        assert!(is_ready(&object));
         object["spec"]["additionalTags"] = json!({"team": "1e3"});
         case.rewrite(object.to_string().replace('$', "$$"));
-        assert!(
-            case.writes("apply --yes")
-                .iter()
-                .all(|action| action.ends_with("DeleteTags") || action.ends_with("RemoveTags"))
-        );
-        assert!(
-            !case
-                .account
-                .facts()
-                .iter()
-                .any(|fact| fact.ends_with("tag on=yes"))
-        );
+        for action in case.writes("apply --yes") {
+            let removes_tags = action.ends_with("DeleteTags") || action.ends_with("RemoveTags");
+            assert!(removes_tags, "{action}");
+        }
+        let facts = case.account.facts();
+        assert!(!facts.iter().any(|fact| fact.ends_with("tag on=yes")));
     }
 }
 
@@ -162,17 +145,13 @@ fn ctrl_c_stops_cleanly_and_the_next_apply_carries_on() {
         apply.log().contains("wait until NAT gateway").then_some(())
     });
     apply.signal("INT");
-    assert_eq!(
-        eventually("it stops", || apply.exit_status()).code(),
-        Some(1)
-    );
+    let status = eventually("it stops", || apply.exit_status());
+    assert_eq!(status.code(), Some(1));
     assert!(apply.log().contains("interrupted"));
+
     case.account.configure(json!({"seconds": {}}));
-    assert!(
-        !case
-            .writes("apply --yes")
-            .contains(&"ec2:CreateNatGateway".to_owned())
-    );
+    let writes = case.writes("apply --yes");
+    assert!(!writes.iter().any(|action| action == "ec2:CreateNatGateway"));
     assert_eq!(case.run("plan --detailed-exitcode").code, 0);
 }
 
@@ -182,9 +161,8 @@ fn paused_and_externally_managed_clusters_are_left_alone() {
         let mut cluster = ours("AWSCluster", "c", small());
         cluster["metadata"]["annotations"] = json!({annotation: ""});
         let case = Case::of(&[cluster]);
-        assert!(
-            case.run("apply --yes").err.contains("left alone") && case.account.calls(0).is_empty()
-        );
+        assert!(case.run("apply --yes").err.contains("left alone"));
+        assert!(case.account.calls(0).is_empty());
     }
 }
 
@@ -208,11 +186,9 @@ fn describe_shows_who_may_reach_what_and_draws_it() {
         assert!(words.contains(expected), "no {expected:?} in {words}");
     }
     let chart = case.ok("describe -o mermaid");
-    assert!(
-        chart.starts_with("flowchart")
-            && chart.contains("solo-control-0")
-            && chart.contains("([NAT])")
-    );
+    assert!(chart.starts_with("flowchart"));
+    assert!(chart.contains("solo-control-0"));
+    assert!(chart.contains("([NAT])"));
     assert_eq!(
         chart.matches("subgraph").count(),
         chart.matches(" end\n").count()
@@ -221,7 +197,15 @@ fn describe_shows_who_may_reach_what_and_draws_it() {
 
 #[test]
 fn twenty_settled_clusters_share_their_reads() {
-    let case = Case::of(&(0..20).map(|n| ours("AWSCluster", &format!("c{n}"), json!({"region": "us-east-2", "network": small()["network"], "controlPlaneLoadBalancer": {"loadBalancerType": "disabled"}}))).collect::<Vec<_>>());
+    let spec = json!({
+        "region": "us-east-2",
+        "network": small()["network"],
+        "controlPlaneLoadBalancer": {"loadBalancerType": "disabled"},
+    });
+    let clusters: Vec<_> = (0..20)
+        .map(|n| ours("AWSCluster", &format!("c{n}"), spec.clone()))
+        .collect();
+    let case = Case::of(&clusters);
     case.ok("apply --yes");
     let before = case.account.calls(0).len();
     case.ok("apply --yes");
@@ -239,10 +223,9 @@ fn twenty_settled_clusters_share_their_reads() {
 
 #[test]
 fn the_field_reference_is_current_and_completions_are_printed() {
-    let printed = |words: &[&str]| output(Command::new(binary()).args(words), "");
+    let committed = std::fs::read_to_string(repository().join("docs/fields.md")).unwrap();
     assert!(
-        std::fs::read_to_string(repository().join("docs/fields.md")).unwrap()
-            == printed(&["fields"]),
+        committed == printed(&["fields"]),
         "run: slackwater fields > docs/fields.md"
     );
     assert!(printed(&["completions", "bash"]).contains("--terminate-instances"));
@@ -250,12 +233,10 @@ fn the_field_reference_is_current_and_completions_are_printed() {
 
 /// The actions that the controller's two policies allow: required, then optional.
 pub fn policies() -> [Vec<String>; 2] {
-    let template: Value =
-        serde_saphyr::from_str(&output(Command::new(binary()).arg("iam"), "")).unwrap();
+    let template: Value = serde_saphyr::from_str(&printed(&["iam"])).unwrap();
     ["ControllerPolicy", "OptionalControllerPolicy"].map(|name| {
-        let statements =
-            items(&template["Resources"][name]["Properties"]["PolicyDocument"]["Statement"]);
-        statements
+        let document = &template["Resources"][name]["Properties"]["PolicyDocument"];
+        items(&document["Statement"])
             .iter()
             .flat_map(|statement| items(&statement["Action"]))
             .map(|action| text(action).to_owned())
@@ -263,47 +244,45 @@ pub fn policies() -> [Vec<String>; 2] {
     })
 }
 
+/// What IAM calls the action, if a string literal such as `elbv2:AddTags` names one.
+fn iam_action(literal: &str) -> Option<String> {
+    let (service, name) = literal.split_once(':')?;
+    let service = match service {
+        "elb" | "elbv2" | "elasticloadbalancing" => "elasticloadbalancing",
+        "ec2" | "s3" | "secretsmanager" | "ssm" => service,
+        _ => return None,
+    };
+    if !name.starts_with(char::is_uppercase) || !name.chars().all(char::is_alphanumeric) {
+        return None;
+    }
+    let name = name.replace("ListObjectsV2", "ListBucket");
+    Some(format!("{service}:{name}"))
+}
+
+fn actions_in_the_code() -> Vec<String> {
+    let mut actions = Vec::new();
+    for folder in ["crates/plan/src", "crates/aws/src"] {
+        for entry in walkdir::WalkDir::new(repository().join(folder)) {
+            if let Ok(source) = std::fs::read_to_string(entry.unwrap().path()) {
+                actions.extend(source.split('"').filter_map(iam_action));
+            }
+        }
+    }
+    actions
+}
+
 #[test]
 fn the_iam_policy_has_every_action_that_the_code_names_and_passes_cfn_lint() {
-    let (allowed, mut named) = (policies().concat(), Vec::new());
-    let sources = ["crates/plan/src", "crates/aws/src"]
-        .into_iter()
-        .flat_map(|folder| walkdir::WalkDir::new(repository().join(folder)));
-    for source in sources.filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()) {
-        let is_action = |(service, name): &(&str, &str)| {
-            [
-                "ec2",
-                "elb",
-                "elbv2",
-                "elasticloadbalancing",
-                "s3",
-                "secretsmanager",
-                "ssm",
-            ]
-            .contains(service)
-                && name.starts_with(char::is_uppercase)
-                && name.chars().all(char::is_alphanumeric)
-        };
-        let actions = source
-            .split('"')
-            .filter_map(|literal| literal.split_once(':'))
-            .filter(is_action);
-        named.extend(actions.map(|(service, name)| {
-            format!(
-                "{}:{name}",
-                if service.starts_with("elb") {
-                    "elasticloadbalancing"
-                } else {
-                    service
-                }
-            )
-        }));
-    }
+    let allowed = policies().concat();
+    let named = actions_in_the_code();
     assert!(named.len() > 100);
-    named.retain(|action| !allowed.contains(&action.replace("ListObjectsV2", "ListBucket")));
-    assert_eq!(named, [""; 0]);
+    let missing: Vec<_> = named
+        .iter()
+        .filter(|action| !allowed.contains(action))
+        .collect();
+    assert_eq!(missing, [""; 0]);
 
-    let case = Case::of_text(output(Command::new(binary()).arg("iam"), ""));
+    let case = Case::of_text(printed(&["iam"]));
     let lint = Ran::of(case.account.command(tool("cfn-lint")).arg(case.file()));
     assert_eq!(lint.code, 0, "{}", lint.out);
 }

@@ -2,22 +2,37 @@
 
 use serde_json::{Value, json};
 use slackwater_api::json::set;
-use slackwater_rig::facts::assert_same;
+use slackwater_rig::facts::{assert_same, surplus};
 use slackwater_rig::objects::{ours, small};
-use slackwater_rig::{eventually, items, manifest};
+use slackwater_rig::{Account, eventually, manifest};
 
 use crate::support::{Case, assert_has};
 
+/// A small cluster, with these fields set.
 fn cluster(fields: &[(&str, Value)]) -> [Value; 1] {
     let mut spec = small();
-    fields
-        .iter()
-        .for_each(|(field, value)| set(&mut spec, field, value.clone()));
+    for (field, value) in fields {
+        set(&mut spec, field, value.clone());
+    }
     [ours("AWSCluster", "c", spec)]
 }
 
 fn subnet(id: &str, zone: &str, number: u8, public: bool) -> Value {
-    json!({"id": id, "availabilityZone": format!("us-east-2{zone}"), "cidrBlock": format!("10.0.{number}.0/24"), "isPublic": public})
+    json!({
+        "id": id,
+        "availabilityZone": format!("us-east-2{zone}"),
+        "cidrBlock": format!("10.0.{number}.0/24"),
+        "isPublic": public,
+    })
+}
+
+#[track_caller]
+fn assert_none_starts_with(facts: &[String], start: &str) {
+    let found: Vec<_> = facts
+        .iter()
+        .filter(|fact| fact.starts_with(start))
+        .collect();
+    assert_eq!(found, [""; 0]);
 }
 
 #[test]
@@ -31,44 +46,48 @@ fn a_classic_load_balancer_is_the_default_and_checks_by_tcp() {
         ],
     );
     case.ok("apply --yes");
-    let edited = json!({"subnets": ["c-subnet-public-us-east-2a"], "crossZoneLoadBalancing": true, "healthCheckProtocol": "HTTPS"});
-    case.rewrite(manifest(&[ours(
-        "AWSCluster",
-        "c",
-        json!({"region": "us-east-2", "controlPlaneLoadBalancer": edited}),
-    )]));
-    assert_eq!(
-        [
-            case.writes("apply --yes").len(),
-            case.writes("apply --yes").len()
-        ],
-        [3, 0]
-    );
+    let edited = json!({
+        "region": "us-east-2",
+        "controlPlaneLoadBalancer": {
+            "subnets": ["c-subnet-public-us-east-2a"],
+            "crossZoneLoadBalancing": true,
+            "healthCheckProtocol": "HTTPS",
+        },
+    });
+    case.rewrite(manifest(&[ours("AWSCluster", "c", edited)]));
+    assert_eq!(case.writes("apply --yes").len(), 3);
+    assert_eq!(case.writes("apply --yes"), [""; 0]);
 }
 
 #[test]
-fn a_disabled_load_balancer_is_not_made_and_an_alb_only_borrowed() {
-    let built = Case::of(&cluster(&[(
-        "controlPlaneLoadBalancer.loadBalancerType",
-        json!("disabled"),
-    )]))
-    .lifecycle();
-    assert!(!built.iter().any(|fact| fact.starts_with("LoadBalancers")));
+fn a_disabled_load_balancer_is_not_made() {
+    let field = "controlPlaneLoadBalancer.loadBalancerType";
+    let built = Case::of(&cluster(&[(field, json!("disabled"))])).lifecycle();
+    assert_none_starts_with(&built, "LoadBalancers");
+}
 
+#[test]
+fn an_alb_is_only_borrowed() {
     let case = Case::of_text("");
     let network = case.account.lend_vpc();
+    let balancer = json!({"loadBalancerType": "alb", "name": "theirs"});
     case.rewrite(manifest(&cluster(&[
         ("network", network.clone()),
-        (
-            "controlPlaneLoadBalancer",
-            json!({"loadBalancerType": "alb", "name": "theirs"}),
-        ),
+        ("controlPlaneLoadBalancer", balancer),
     ])));
     case.run("plan").fails_with(&["cannot pass TCP"]);
-    case.account.aws("elbv2:CreateLoadBalancer", json!({"Name": "theirs", "Type": "application", "Scheme": "internet-facing", "Subnets": [network["subnets"][0]["id"]]}));
+
+    let theirs = json!({
+        "Name": "theirs",
+        "Type": "application",
+        "Scheme": "internet-facing",
+        "Subnets": [network["subnets"][0]["id"]],
+    });
+    case.account.aws("elbv2:CreateLoadBalancer", theirs);
     case.rewrite(case.ok("apply --yes -o yaml"));
     let writes = case.writes("destroy --yes");
-    assert!(!writes.is_empty() && writes.iter().all(|action| action.starts_with("ec2:")));
+    assert!(!writes.is_empty());
+    assert!(writes.iter().all(|action| action.starts_with("ec2:")));
 }
 
 #[test]
@@ -80,7 +99,7 @@ fn a_borrowed_vpc_gets_only_groups_a_load_balancer_and_shared_tags() {
     ])));
     let before = case.account.facts();
     case.rewrite(case.ok("apply --yes -o yaml"));
-    let built = slackwater_rig::facts::surplus(&case.account.facts(), &before);
+    let built = surplus(&case.account.facts(), &before);
     assert_has(
         &built,
         &[
@@ -89,11 +108,9 @@ fn a_borrowed_vpc_gets_only_groups_a_load_balancer_and_shared_tags() {
             "6443 from an address of ours",
         ],
     );
-    assert!(!built.iter().any(|fact| {
-        ["Vpcs", "NatGateways", "RouteTables"]
-            .iter()
-            .any(|kind| fact.starts_with(kind))
-    }));
+    for kind in ["Vpcs", "NatGateways", "RouteTables"] {
+        assert_none_starts_with(&built, kind);
+    }
     assert_eq!(case.writes("apply --yes"), [""; 0]);
     case.ok("destroy --yes");
     assert_same(&case.account.facts(), &before);
@@ -102,17 +119,20 @@ fn a_borrowed_vpc_gets_only_groups_a_load_balancer_and_shared_tags() {
 #[test]
 fn a_tag_that_only_a_later_plan_sets_on_a_borrowed_subnet_goes_with_the_cluster() {
     let case = Case::of_text("");
-    let (account, network) = (&case.account, case.account.lend_vpc());
-    let tag = json!({"Resources": [network["subnets"][0]["id"]], "Tags": [{"Key": "team", "Value": "a"}]});
+    let account = &case.account;
+    let network = account.lend_vpc();
+    let tag = json!({
+        "Resources": [network["subnets"][0]["id"]],
+        "Tags": [{"Key": "team", "Value": "a"}],
+    });
     case.rewrite(manifest(&cluster(&[
         ("network", network),
         ("additionalTags", json!({"team": "a"})),
     ])));
     let before = account.facts();
     account.aws("ec2:CreateTags", tag.clone());
-    account.configure(
-        json!({"faults": [{"on": "CreateLoadBalancer", "effect": "Throttling", "times": 1000}]}),
-    );
+    let throttling = json!({"on": "CreateLoadBalancer", "effect": "Throttling", "times": 1000});
+    account.configure(json!({"faults": [throttling]}));
     std::thread::scope(|scope| {
         scope.spawn(|| case.rewrite(case.ok("apply --yes -o yaml")));
         eventually("the run is held up", || {
@@ -131,16 +151,17 @@ fn a_tag_that_only_a_later_plan_sets_on_a_borrowed_subnet_goes_with_the_cluster(
 
 #[test]
 fn ipv6_only_subnets_ipam_and_secondary_ranges() {
-    let vpc = json!({"ipamPool": {"name": "four"}, "ipv6": {"ipamPool": {"id": "ipam-pool-6"}}, "secondaryCidrBlocks": [{"ipv4CidrBlock": "10.0.0.0/16"}]});
+    let vpc = json!({
+        "ipamPool": {"name": "four"},
+        "ipv6": {"ipamPool": {"id": "ipam-pool-6"}},
+        "secondaryCidrBlocks": [{"ipv4CidrBlock": "10.0.0.0/16"}],
+    });
     let mut public = subnet("public", "a", 0, true);
     public["isIpv6"] = true.into();
-    let subnets = json!([public, {"id": "six", "availabilityZone": "us-east-2a", "isIpv6": true}]);
+    let private = json!({"id": "six", "availabilityZone": "us-east-2a", "isIpv6": true});
+    let network = json!({"vpc": vpc, "subnets": [public, private]});
     assert_has(
-        &Case::of(&cluster(&[(
-            "network",
-            json!({"vpc": vpc, "subnets": subnets}),
-        )]))
-        .lifecycle(),
+        &Case::of(&cluster(&[("network", network)])).lifecycle(),
         &[
             "Vpcs(c-vpc) CidrBlockAssociationSet.CidrBlock 10.128.0.0/16",
             "Subnets(six) EnableDns64 true",
@@ -168,21 +189,23 @@ fn edge_zones_route_through_their_parent_and_the_carrier() {
             "RouteTables(c-rt-private-us-east-2-lcl-1a) Routes DestinationCidrBlock=0.0.0.0/0 NatGatewayId=NatGateways(c-nat in Subnets(public))",
         ],
     );
-    assert!(
-        !built
-            .iter()
-            .any(|fact| fact.contains("(wave) tag kubernetes.io/role")
-                || fact.contains("SubnetId Subnets(wave)") && fact.starts_with("Load"))
-    );
+    // No load balancer goes into a Wavelength zone: neither a Service's nor ours.
+    for fact in &built {
+        assert!(!fact.contains("(wave) tag kubernetes.io/role"), "{fact}");
+        if fact.starts_with("Load") {
+            assert!(!fact.contains("SubnetId Subnets(wave)"), "{fact}");
+        }
+    }
 }
 
 #[test]
 fn addresses_come_from_the_pool_and_fall_back_only_if_allowed() {
     let case = |order| {
-        Case::of(&cluster(&[(
-            "network.vpc.elasticIpPool",
-            json!({"publicIpv4Pool": "ipv4pool-ec2-small", "publicIpv4PoolFallbackOrder": order}),
-        )]))
+        let pool = json!({
+            "publicIpv4Pool": "ipv4pool-ec2-small",
+            "publicIpv4PoolFallbackOrder": order,
+        });
+        Case::of(&cluster(&[("network.vpc.elasticIpPool", pool)]))
     };
     assert_has(
         &case("amazon-pool").lifecycle(),
@@ -199,23 +222,21 @@ fn addresses_come_from_the_pool_and_fall_back_only_if_allowed() {
 
 #[test]
 fn a_bastion_a_bucket_and_an_emptied_default_group() {
-    let bucket = json!({"name": "features", "controlPlaneIAMInstanceProfile": "cp", "nodesIAMInstanceProfiles": ["n"]});
-    let fields = [
-        ("bastion", json!({"enabled": true})),
+    let bucket = json!({
+        "name": "features",
+        "controlPlaneIAMInstanceProfile": "cp",
+        "nodesIAMInstanceProfiles": ["n"],
+    });
+    let bastion = json!({"enabled": true, "ami": "ami-00000000000000005"});
+    let case = Case::of(&cluster(&[
+        ("bastion", bastion),
         ("s3Bucket", bucket),
         ("partition", json!("aws-cn")),
-        ("bastion.ami", json!("ami-00000000000000005")),
-    ];
-    let case = Case::of(&cluster(
-        &[
-            &fields[..],
-            &[(
-                "network.vpc.emptyRoutesDefaultVPCSecurityGroup",
-                json!(true),
-            )],
-        ]
-        .concat(),
-    ));
+        (
+            "network.vpc.emptyRoutesDefaultVPCSecurityGroup",
+            json!(true),
+        ),
+    ]));
     let built = case.lifecycle();
     assert_has(
         &built,
@@ -225,11 +246,40 @@ fn a_bastion_a_bucket_and_an_emptied_default_group() {
             "arn:aws-cn:s3:::features/control-plane/*",
         ],
     );
-    assert!(
-        !built
-            .iter()
-            .any(|fact| fact.starts_with("SecurityGroups(default) -1"))
-    );
+    assert_none_starts_with(&built, "SecurityGroups(default) -1");
+}
+
+/// Makes what the cloud provider would for the Service `default/web`.
+fn expose_a_service(account: &Account) {
+    let inventory = account.inventory();
+    let nat = &inventory["NatGateways"][0];
+    let tags = json!([
+        {"Key": "kubernetes.io/cluster/c", "Value": "owned"},
+        {"Key": "kubernetes.io/service-name", "Value": "default/web"},
+    ]);
+    let group = json!({
+        "VpcId": nat["VpcId"],
+        "GroupName": "k8s-elb",
+        "Description": "d",
+        "TagSpecifications": [{"ResourceType": "security-group", "Tags": tags}],
+    });
+    let group = account.aws("ec2:CreateSecurityGroup", group);
+    let balancer = json!({
+        "Name": "web",
+        "Type": "network",
+        "Subnets": [nat["SubnetId"]],
+        "SecurityGroups": [group["GroupId"]],
+        "Tags": tags,
+    });
+    account.aws("elbv2:CreateLoadBalancer", balancer);
+    let target_group = json!({
+        "Name": "web",
+        "Protocol": "TCP",
+        "Port": 80,
+        "VpcId": nat["VpcId"],
+        "Tags": tags,
+    });
+    account.aws("elbv2:CreateTargetGroup", target_group);
 }
 
 #[test]
@@ -237,24 +287,14 @@ fn what_services_left_behind_goes_with_the_cluster() {
     let case = Case::of(&cluster(&[]));
     let before = case.account.facts();
     case.ok("apply --yes");
-    let nat = items(&case.account.inventory()["NatGateways"])[0].clone();
-    let tags = json!([{"Key": "kubernetes.io/cluster/c", "Value": "owned"}, {"Key": "kubernetes.io/service-name", "Value": "default/web"}]);
-    let group = json!({"VpcId": nat["VpcId"], "GroupName": "k8s-elb", "Description": "d", "TagSpecifications": [{"ResourceType": "security-group", "Tags": tags}]});
-    let group = case.account.aws("ec2:CreateSecurityGroup", group)["GroupId"].take();
-    case.account.aws("elbv2:CreateLoadBalancer", json!({"Name": "web", "Type": "network", "Subnets": [nat["SubnetId"]], "SecurityGroups": [group], "Tags": tags}));
-    case.account.aws(
-        "elbv2:CreateTargetGroup",
-        json!({"Name": "web", "Protocol": "TCP", "Port": 80, "VpcId": nat["VpcId"], "Tags": tags}),
-    );
+    expose_a_service(&case.account);
 
     let mut opted_out = cluster(&[]);
     opted_out[0]["metadata"]["annotations"] =
         json!({"aws.cluster.x-k8s.io/external-resource-gc": "false"});
     case.rewrite(manifest(&opted_out));
-    assert!(
-        case.ok("plan --destroy")
-            .contains("blocked by load balancer web of Service default/web")
-    );
+    let plan = case.ok("plan --destroy");
+    assert!(plan.contains("blocked by load balancer web of Service default/web"));
     case.rewrite(manifest(&cluster(&[])));
     case.ok("destroy --yes --timeout 60s");
     assert_same(&case.account.facts(), &before);
