@@ -5,9 +5,9 @@ use slackwater_aws::{AccessKey, Identity, Sessions, Settings};
 use slackwater_plan::model::Confidential;
 use slackwater_rig::facts::{assert_same, surplus};
 use slackwater_rig::objects::{machine, ours, secret, small};
-use slackwater_rig::{Sandbox, eventually, text};
+use slackwater_rig::{Sandbox, eventually, free_port, items, text};
 
-use crate::support::{Case, assert_has};
+use crate::support::{Case, Ran, assert_has};
 
 fn case() -> Case {
     let objects = [
@@ -18,6 +18,15 @@ fn case() -> Case {
         &machine("c", "m", true, json!({"instanceType": "m6i.large"}))[..],
     ];
     Case::of(&objects.concat())
+}
+
+fn has_struck(case: &Case, effect: &str) -> bool {
+    let calls = case.account.calls(0);
+    calls.iter().any(|call| call["fault"] == effect)
+}
+
+fn count(writes: &[String], action: &str) -> usize {
+    writes.iter().filter(|write| *write == action).count()
 }
 
 /// For each create of an undisturbed run, lets `disturb` strike it in a new account, and then compares the two.
@@ -37,25 +46,17 @@ fn for_each_create(effect: &str, disturb: impl Fn(&Case)) {
     let expected = surplus(&calm.account.facts(), &before);
     assert!(creates.len() > 15);
     for (position, action) in creates.iter().enumerate() {
-        let (case, skip) = (
-            case(),
-            creates[..position]
-                .iter()
-                .filter(|earlier| *earlier == action)
-                .count(),
-        );
+        let case = case();
         let before = case.account.facts();
-        case.account.configure(
-            json!({"faults": [{"on": action.split(':').nth(1), "effect": effect, "skip": skip}]}),
-        );
+        let earlier_creates = &creates[..position];
+        let skip = earlier_creates
+            .iter()
+            .filter(|earlier| *earlier == action)
+            .count();
+        let fault = json!({"on": action.split(':').nth(1), "effect": effect, "skip": skip});
+        case.account.configure(json!({"faults": [fault]}));
         disturb(&case);
-        assert!(
-            case.account
-                .calls(0)
-                .iter()
-                .any(|call| call["fault"] == effect),
-            "{action} was not struck"
-        );
+        assert!(has_struck(&case, effect), "{action} was not struck");
         assert_same(&surplus(&case.account.facts(), &before), &expected);
         case.ok("destroy --yes");
         assert_same(&case.account.facts(), &before);
@@ -67,11 +68,7 @@ fn kill_9_after_each_create() {
     for_each_create("hold", |case| {
         let mut apply = case.start("apply --yes");
         eventually("the create is made", || {
-            case.account
-                .calls(0)
-                .iter()
-                .any(|call| call["fault"] == "hold")
-                .then_some(())
+            has_struck(case, "hold").then_some(())
         });
         apply.kill();
         case.ok("apply --yes");
@@ -81,13 +78,8 @@ fn kill_9_after_each_create() {
 #[test]
 fn a_lost_reply_to_each_create() {
     for_each_create("lose", |case| {
-        assert_eq!(
-            case.writes("apply --yes --timeout 60s")
-                .iter()
-                .filter(|it| *it == "ec2:CreateVpc")
-                .count(),
-            1
-        )
+        let writes = case.writes("apply --yes --timeout 60s");
+        assert_eq!(count(&writes, "ec2:CreateVpc"), 1);
     });
 }
 
@@ -133,13 +125,7 @@ fn what_needs_a_person_is_tried_once_and_says_what_to_do() {
             case.run("apply --yes")
                 .fails_with(&["NAT gateway c-nat in us-east-2a", code, advice])
         });
-        assert_eq!(
-            writes
-                .iter()
-                .filter(|action| *action == "ec2:CreateNatGateway")
-                .count(),
-            1
-        );
+        assert_eq!(count(&writes, "ec2:CreateNatGateway"), 1);
         assert_has(
             &case.account.facts(),
             &["Listeners(default-c-apiserver:6443) exists"],
@@ -157,13 +143,7 @@ fn a_failed_nat_gateway_is_replaced_and_the_reason_shown() {
         "{}",
         ran.err
     );
-    assert_eq!(
-        case.account.inventory()["Addresses"]
-            .as_array()
-            .unwrap()
-            .len(),
-        1
-    );
+    assert_eq!(items(&case.account.inventory()["Addresses"]).len(), 1);
 }
 
 #[test]
@@ -192,8 +172,8 @@ fn a_blocked_deletion_names_the_blocker_and_times_out() {
 #[test]
 fn an_endpoint_that_does_not_answer_is_named() {
     let case = case();
-    let closed = format!("http://127.0.0.1:{}", slackwater_rig::free_port());
-    crate::support::Ran::of(case.command("plan").env("AWS_ENDPOINT_URL", closed))
+    let closed = format!("http://127.0.0.1:{}", free_port());
+    Ran::of(case.command("plan").env("AWS_ENDPOINT_URL", closed))
         .fails_with(&["cannot sign in", "endpoint"]);
 }
 
@@ -215,18 +195,10 @@ async fn the_sandbox_keeps_the_same_contract_as_the_simulation() {
         secret: Confidential::new(*b"sandbox"),
         token: None,
     };
-    slackwater_sim::contract::check(
-        &sessions
-            .get(
-                "us-east-2",
-                &Identity {
-                    key: Some(key),
-                    roles: Vec::new(),
-                },
-            )
-            .await
-            .unwrap()
-            .cloud,
-    )
-    .await;
+    let identity = Identity {
+        key: Some(key),
+        roles: Vec::new(),
+    };
+    let session = sessions.get("us-east-2", &identity).await.unwrap();
+    slackwater_sim::contract::check(&session.cloud).await;
 }

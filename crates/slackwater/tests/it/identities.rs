@@ -20,23 +20,24 @@ fn with_identity(name: &str, identity: Value) -> [Value; 2] {
 #[test]
 fn a_role_chain_reaches_another_account_only_if_every_link_allows_it_and_follows_a_rotated_key() {
     let tenant = Tenant::new(management(), "chain");
-    let (_controller, [keys, middle, end]) = (
-        tenant.controller(&["--sync-period=2s"]),
-        [(); 3].map(|()| Sandbox::shared().new_account("us-east-2")),
-    );
+    let _controller = tenant.controller(&["--sync-period=2s"]);
+    let new_account = || Sandbox::shared().new_account("us-east-2");
+    let keys = new_account();
+    let middle = new_account();
+    let end = new_account();
     let role = |name, account: &str, source| {
-        let spec = json!({"roleARN": format!("arn:aws:iam::{account}:role/{name}"), "sourceIdentityRef": source, "allowedNamespaces": {"list": ["chain"]}});
-        tenant
-            .kube
-            .create("-", &ours("AWSClusterRoleIdentity", name, spec));
+        let spec = json!({
+            "roleARN": format!("arn:aws:iam::{account}:role/{name}"),
+            "sourceIdentityRef": source,
+            "allowedNamespaces": {"list": ["chain"]},
+        });
+        let identity = ours("AWSClusterRoleIdentity", name, spec);
+        tenant.kube.create("-", &identity);
     };
-    tenant.kube.create(
-        "capa-system",
-        &secret(
-            "keys",
-            json!({"AccessKeyID": keys.access_key(), "SecretAccessKey": "first"}),
-        ),
-    );
+    let access_key = json!({"AccessKeyID": keys.access_key(), "SecretAccessKey": "first"});
+    tenant
+        .kube
+        .create("capa-system", &secret("keys", access_key));
     let by_label = json!({"secretRef": "keys", "allowedNamespaces": {"selector": {"matchLabels": {"trusted": "yes"}}}});
     tenant
         .kube
@@ -44,8 +45,8 @@ fn a_role_chain_reaches_another_account_only_if_every_link_allows_it_and_follows
     role("middle", &middle.id, reference("Static", "keys"));
     role("end", &end.id, reference("Role", "middle"));
     tenant.create(&with_identity("c", reference("Role", "end")));
-    tenant.until("awsclusters/c", |it| {
-        condition(it, "PrincipalUsageAllowed")["reason"] == "SourcePrincipalUsageUnauthorized"
+    tenant.until("awsclusters/c", |cluster| {
+        condition(cluster, "PrincipalUsageAllowed")["reason"] == "SourcePrincipalUsageUnauthorized"
     });
     assert!(keys.calls(0).is_empty());
 
@@ -70,10 +71,8 @@ fn a_role_chain_reaches_another_account_only_if_every_link_allows_it_and_follows
         json!({"stringData": {"AccessKeyID": rotated}}),
     );
     eventually("the new key is used", || {
-        keys.calls(0)
-            .iter()
-            .any(|call| call["key"] == rotated)
-            .then_some(())
+        let calls = keys.calls(0);
+        calls.into_iter().find(|call| call["key"] == rotated)
     });
 }
 
@@ -82,14 +81,18 @@ fn a_cycle_is_named_and_a_cluster_that_never_had_credentials_can_be_deleted() {
     let tenant = Tenant::new(management(), "cycle");
     let _controller = tenant.controller(&[]);
     for (name, source) in [("ping", "pong"), ("pong", "ping")] {
-        let spec = json!({"roleARN": "arn:aws:iam::1:role/r", "sourceIdentityRef": reference("Role", source), "allowedNamespaces": {}});
+        let spec = json!({
+            "roleARN": "arn:aws:iam::1:role/r",
+            "sourceIdentityRef": reference("Role", source),
+            "allowedNamespaces": {},
+        });
         tenant
             .kube
             .create("-", &ours("AWSClusterRoleIdentity", name, spec));
     }
     tenant.create(&with_identity("c", reference("Role", "ping")));
-    tenant.until("awsclusters/c", |it| {
-        text(&condition(it, "Ready")["message"]).contains("form a cycle")
+    tenant.until("awsclusters/c", |cluster| {
+        text(&condition(cluster, "Ready")["message"]).contains("form a cycle")
     });
     tenant.delete_cluster("c");
     assert!(tenant.account.calls(0).is_empty());
@@ -98,23 +101,19 @@ fn a_cycle_is_named_and_a_cluster_that_never_had_credentials_can_be_deleted() {
 #[test]
 fn a_passing_failure_to_sign_in_does_not_stick() {
     let tenant = Tenant::new(management(), "hiccup");
-    tenant
-        .account
-        .configure(json!({"faults": [{"on": "GetCallerIdentity", "effect": "InvalidClientTokenId", "times": 2}]}));
+    let fault = json!({"on": "GetCallerIdentity", "effect": "InvalidClientTokenId", "times": 2});
+    tenant.account.configure(json!({"faults": [fault]}));
     let _controller = tenant.controller(&[]);
     tenant.create(&cluster("c", small()));
-    assert_eq!(
-        condition(
-            &tenant.until("awsclusters/c", is_ready),
-            "PrincipalCredentialRetrieved"
-        )["status"],
-        "True"
-    );
+    let ready = tenant.until("awsclusters/c", is_ready);
+    let retrieved = condition(&ready, "PrincipalCredentialRetrieved");
+    assert_eq!(retrieved["status"], "True");
 }
 
 #[test]
 fn a_namesake_that_cannot_sign_in_does_not_make_a_cluster_abandon_its_resources() {
-    let [older, newer] = ["older", "newer"].map(|name| Tenant::new(management(), name));
+    let older = Tenant::new(management(), "older");
+    let newer = Tenant::new(management(), "newer");
     let keys = json!({"AccessKeyID": older.account.access_key(), "SecretAccessKey": "sandbox"});
     older.kube.create("capa-system", &secret("older", keys));
     let identity = ours(
@@ -145,18 +144,16 @@ fn a_namesake_that_cannot_sign_in_does_not_make_a_cluster_abandon_its_resources(
     // In the same account, the name is taken.
     let third = Tenant::new(management(), "third");
     create(&third, cluster("namesake", small()));
-    third.until("awsclusters/namesake", |it| {
-        text(&condition(it, "Ready")["message"]).contains("newer/namesake already has")
+    third.until("awsclusters/namesake", |cluster| {
+        text(&condition(cluster, "Ready")["message"]).contains("newer/namesake already has")
     });
-    assert_eq!(
-        newer
-            .account
-            .writes_during(|| third.delete_cluster("namesake")),
-        [""; 0]
-    );
+    let writes = newer
+        .account
+        .writes_during(|| third.delete_cluster("namesake"));
+    assert_eq!(writes, [""; 0]);
 
     older.kube.delete("-/awsclusterstaticidentities/older");
-    older.until("awsclusters/namesake", |it| !is_ready(it));
+    older.until("awsclusters/namesake", |cluster| !is_ready(cluster));
     newer.delete_cluster("namesake");
     assert_same(&newer.account.facts(), &before);
 }

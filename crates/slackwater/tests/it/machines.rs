@@ -12,12 +12,10 @@ use slackwater_rig::{items, manifest, output, request, text, tool};
 
 use crate::support::{Case, assert_has};
 
-fn objects(cluster: Value, data: Value, spec: Value) -> Vec<Value> {
-    let mut spec = spec;
-    spec["instanceType"] = spec
-        .get("instanceType")
-        .cloned()
-        .unwrap_or("m6i.large".into());
+fn objects(cluster: Value, data: Value, mut spec: Value) -> Vec<Value> {
+    if spec["instanceType"].is_null() {
+        spec["instanceType"] = "m6i.large".into();
+    }
     [
         &[ours("AWSCluster", "c", cluster), data],
         &machine("c", "m", true, spec)[..],
@@ -70,7 +68,17 @@ fn each_field_reaches_run_instances() {
         "/IamInstanceProfile/Name": "profile",
         "/NetworkInterfaces/0/AssociatePublicIpAddress": true,
         "/NetworkInterfaces/0/InterfaceType": "efa",
-        "/BlockDeviceMappings/0": {"DeviceName": "/dev/sda1", "Ebs": {"DeleteOnTermination": true, "Encrypted": true, "KmsKeyId": "alias/k", "Throughput": 200, "VolumeSize": 30, "VolumeType": "gp3"}},
+        "/BlockDeviceMappings/0": {
+            "DeviceName": "/dev/sda1",
+            "Ebs": {
+                "DeleteOnTermination": true,
+                "Encrypted": true,
+                "KmsKeyId": "alias/k",
+                "Throughput": 200,
+                "VolumeSize": 30,
+                "VolumeType": "gp3",
+            },
+        },
         "/BlockDeviceMappings/1/Ebs/Iops": 100,
         "/MetadataOptions/HttpTokens": "required",
         "/PrivateDnsNameOptions": {"HostnameType": "resource-name", "EnableResourceNameDnsARecord": true},
@@ -79,7 +87,12 @@ fn each_field_reaches_run_instances() {
         "/InstanceMarketOptions/MarketType": "capacity-block",
         "/Placement": {"GroupName": "spread", "PartitionNumber": 2, "Tenancy": "dedicated"},
     });
-    let spot = json!({"spotMarketOptions": {"maxPrice": "0.1"}, "sshKeyName": "", "imageLookupBaseOS": "flatcar-stable", "capacityReservationPreference": "None"});
+    let spot = json!({
+        "spotMarketOptions": {"maxPrice": "0.1"},
+        "sshKeyName": "",
+        "imageLookupBaseOS": "flatcar-stable",
+        "capacityReservationPreference": "None",
+    });
     let as_spot = json!({
         "/InstanceMarketOptions/SpotOptions": {"MaxPrice": "0.1", "SpotInstanceType": "one-time", "InstanceInterruptionBehavior": "terminate"},
         "/KeyName": null,
@@ -109,7 +122,13 @@ fn each_field_reaches_run_instances() {
 fn a_host_and_a_pool_address_come_and_go_with_the_machine() {
     let pool =
         json!({"publicIpv4Pool": "ipv4pool-ec2-large", "publicIpv4PoolFallbackOrder": "none"});
-    let spec = json!({"tenancy": "host", "hostAffinity": "host", "dynamicHostAllocation": {"tags": {"a": "b"}}, "publicIP": true, "elasticIpPool": pool});
+    let spec = json!({
+        "tenancy": "host",
+        "hostAffinity": "host",
+        "dynamicHostAllocation": {"tags": {"a": "b"}},
+        "publicIP": true,
+        "elasticIpPool": pool,
+    });
     let mut objects = plain(spec);
     objects[0]["spec"]["network"]["vpc"]["ipv6"] = json!({});
     assert_has(
@@ -165,12 +184,11 @@ fn destroy_refuses_before_any_write_while_there_are_machines_that_the_files_do_n
         .unwrap();
     assert_eq!(unpacked, "#cloud-config");
     case.rewrite(manifest(&objects[..1]));
-    assert_eq!(
-        case.account.writes_during(|| case
-            .run("destroy --yes")
-            .fails_with(&["instance m (i-", "--terminate-instances"])),
-        [""; 0]
-    );
+    let writes = case.account.writes_during(|| {
+        let refused = case.run("destroy --yes");
+        refused.fails_with(&["instance m (i-", "--terminate-instances"]);
+    });
+    assert_eq!(writes, [""; 0]);
     case.ok("destroy --yes --terminate-instances");
     assert_same(&case.account.facts(), &before);
 }
@@ -183,53 +201,59 @@ fn the_boot_script_gets_back_the_bytes_that_went_in_and_removes_them() {
         ("secrets-manager", "Secrets", 2),
         ("ssm-parameter-store", "Parameters", 3),
     ] {
-        let bootstrap = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "bootstrap"}, "data": {"value": base64(&data)}});
+        let bootstrap = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": "bootstrap"},
+            "data": {"value": base64(&data)},
+        });
         let case = Case::of(&objects(
             small(),
             bootstrap,
             json!({"cloudInit": {"secureSecretsBackend": backend}}),
         ));
         let ran = case.run("apply --yes -o json");
-        assert!(ran.code == 0 && !(ran.out + &ran.err).contains(&base64(&data[..30])));
+        assert_eq!(ran.code, 0, "{}", ran.err);
+        assert!(!(ran.out + &ran.err).contains(&base64(&data[..30])));
         assert_eq!(items(&case.account.inventory()[list]).len(), chunks);
 
-        let (message, root) = (
-            String::from_utf8(user_data(&case)).unwrap(),
-            case.folder.path(),
-        );
-        let first_part = "import email, sys; print(email.message_from_file(sys.stdin).get_payload(0).get_payload())";
-        let script = output(
-            case.account
-                .command(tool("python"))
-                .args(["-c", first_part]),
-            &message,
-        );
-        std::fs::create_dir(root.join("etc")).unwrap();
-        std::fs::write(root.join("systemctl"), "#!/bin/sh\necho \"$@\"").unwrap();
-        std::fs::set_permissions(root.join("systemctl"), PermissionsExt::from_mode(0o755)).unwrap();
-        let path = format!(
-            "{}:{}:/usr/bin:/bin",
-            root.display(),
-            tool("aws").parent().unwrap().display()
-        );
-        let boot = || {
-            output(
-                case.account
-                    .command("bash")
-                    .args(["-c", &script])
-                    .env("PATH", &path)
-                    .env("SLACKWATER_ROOT", root),
-                "",
-            )
-        };
-        assert_eq!([boot(), boot()], ["restart cloud-init\n", ""]);
-        assert_eq!(
-            std::fs::read(root.join("etc/secret-userdata.txt")).unwrap(),
-            data
-        );
+        let script = boot_script(&case);
+        assert_eq!(boot(&case, &script), "restart cloud-init\n");
+        assert_eq!(boot(&case, &script), "");
+        let fetched = case.folder.path().join("etc/secret-userdata.txt");
+        assert_eq!(std::fs::read(fetched).unwrap(), data);
         assert_eq!(items(&case.account.inventory()[list]).len(), 0);
         case.ok("destroy --yes");
     }
+}
+
+/// The first part of the machine's user data.
+fn boot_script(case: &Case) -> String {
+    let message = String::from_utf8(user_data(case)).unwrap();
+    let first_part =
+        "import email, sys; print(email.message_from_file(sys.stdin).get_payload(0).get_payload())";
+    let mut python = case.account.command(tool("python"));
+    output(python.args(["-c", first_part]), &message)
+}
+
+/// Runs `script` with the case's folder as the machine's root, and returns what it asked of `systemctl`.
+fn boot(case: &Case, script: &str) -> String {
+    let root = case.folder.path();
+    std::fs::create_dir_all(root.join("etc")).unwrap();
+    let systemctl = root.join("systemctl");
+    std::fs::write(&systemctl, "#!/bin/sh\necho \"$@\"").unwrap();
+    std::fs::set_permissions(&systemctl, PermissionsExt::from_mode(0o755)).unwrap();
+    let aws = tool("aws");
+    let path = format!(
+        "{}:{}:/usr/bin:/bin",
+        root.display(),
+        aws.parent().unwrap().display()
+    );
+    let mut bash = case.account.command("bash");
+    bash.args(["-c", script])
+        .env("PATH", path)
+        .env("SLACKWATER_ROOT", root);
+    output(&mut bash, "")
 }
 
 #[test]

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use slackwater_rig::facts::{assert_same, surplus};
 use slackwater_rig::objects::{namespace, secret};
-use slackwater_rig::{Account, Crds, Management, Process, Sandbox, manifest};
+use slackwater_rig::{Account, Crds, Management, Process, Sandbox, eventually, manifest};
 use tempfile::TempDir;
 
 pub const OFTEN: &str = "--sync-period=2s";
@@ -24,12 +25,10 @@ pub struct Ran {
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
-        let [out, err] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self {
             code: output.status.code().unwrap(),
-            out,
-            err,
+            out: String::from_utf8(output.stdout).unwrap(),
+            err: String::from_utf8(output.stderr).unwrap(),
         }
     }
 
@@ -101,7 +100,9 @@ impl Case {
 
     #[track_caller]
     pub fn writes(&self, words: &str) -> Vec<String> {
-        self.account.writes_during(|| drop(self.ok(words)))
+        self.account.writes_during(|| {
+            self.ok(words);
+        })
     }
 
     /// `plan` writes nothing, `apply` builds, a second `apply` writes nothing, and `destroy` leaves the account as it
@@ -111,10 +112,10 @@ impl Case {
         let before = self.account.facts();
         assert_eq!(self.writes("plan"), [""; 0]);
         self.ok("apply --yes --timeout 90s");
-        let built = slackwater_rig::facts::surplus(&self.account.facts(), &before);
+        let built = surplus(&self.account.facts(), &before);
         assert_eq!(self.writes("apply --yes --timeout 90s"), [""; 0]);
         self.ok("destroy --yes --timeout 90s");
-        slackwater_rig::facts::assert_same(&self.account.facts(), &before);
+        assert_same(&self.account.facts(), &before);
         built
     }
 }
@@ -123,7 +124,7 @@ impl Case {
 pub fn assert_has(facts: &[String], wanted: &[&str]) {
     for fact in wanted {
         assert!(
-            facts.iter().any(|it| it.contains(fact)),
+            facts.iter().any(|found| found.contains(fact)),
             "no {fact:?} in {facts:#?}"
         );
     }
@@ -146,13 +147,8 @@ pub struct Tenant<'a> {
 impl<'a> Tenant<'a> {
     pub fn new(kube: &'a Management, name: &'static str) -> Self {
         kube.create("-", &namespace(name));
-        kube.create(
-            name,
-            &secret(
-                "bootstrap",
-                serde_json::json!({"value": "#cloud-config\nsecret-token"}),
-            ),
-        );
+        let data = json!({"value": "#cloud-config\nsecret-token"});
+        kube.create(name, &secret("bootstrap", data));
         Self {
             kube,
             account: Sandbox::shared().new_account("us-east-2"),
@@ -162,12 +158,9 @@ impl<'a> Tenant<'a> {
 
     pub fn controller(&self, flags: &[&str]) -> Process {
         let namespace = format!("--namespace={}", self.name);
-        self.kube.provider(
-            binary(),
-            "controller",
-            &self.account,
-            &[&[namespace.as_str(), "--aws-read-lag=2s"], flags].concat(),
-        )
+        let flags = [&[namespace.as_str(), "--aws-read-lag=2s"], flags].concat();
+        self.kube
+            .provider(binary(), "controller", &self.account, &flags)
     }
 
     pub fn path(&self, rest: &str) -> String {
@@ -175,9 +168,9 @@ impl<'a> Tenant<'a> {
     }
 
     pub fn create(&self, objects: &[Value]) {
-        objects
-            .iter()
-            .for_each(|object| drop(self.kube.create(self.name, object)));
+        for object in objects {
+            self.kube.create(self.name, object);
+        }
     }
 
     #[track_caller]
@@ -190,23 +183,23 @@ impl<'a> Tenant<'a> {
     pub fn assert_holds_still(&self) {
         let versions =
             || ["awsclusters", "awsmachines"].map(|plural| self.kube.list(&self.path(plural)));
-        let resync = || {
-            let from = self.account.calls(0).len();
-            let zone_reads = || {
-                self.account
-                    .calls(from)
-                    .iter()
-                    .filter(|it| it["action"] == "ec2:DescribeAvailabilityZones")
-                    .count()
-            };
-            slackwater_rig::eventually("two resyncs have begun", || {
-                (zone_reads() >= 2).then_some(())
-            });
-        };
-        resync();
+        self.wait_for_two_resyncs();
         let before = versions();
-        assert_eq!(self.account.writes_during(resync), [""; 0]);
+        let writes = self.account.writes_during(|| self.wait_for_two_resyncs());
+        assert_eq!(writes, [""; 0]);
         assert_eq!(versions(), before);
+    }
+
+    /// Each resync of a cluster reads the zones once.
+    fn wait_for_two_resyncs(&self) {
+        let earlier_calls = self.account.calls(0).len();
+        eventually("two resyncs have begun", || {
+            let calls = self.account.calls(earlier_calls);
+            let zone_reads = calls
+                .iter()
+                .filter(|call| call["action"] == "ec2:DescribeAvailabilityZones");
+            (zone_reads.count() >= 2).then_some(())
+        });
     }
 
     #[track_caller]
