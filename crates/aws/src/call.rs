@@ -9,7 +9,7 @@ use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use futures::future::BoxFuture;
-use slackwater_engine::{Class, Error};
+use slackwater_engine::{Class, Error, unless_stopped};
 
 use crate::limits::Limits;
 
@@ -51,7 +51,9 @@ macro_rules! pages {
         $crate::call::pages!($aws, $action, $request, $items, set_next_token, next_token)
     };
     ($aws:expr, $action:expr, $request:expr, $items:ident, $set_token:ident, $token:ident) => {{
-        let (request, mut items, mut token) = ($request, Vec::new(), None);
+        let request = $request;
+        let mut items = Vec::new();
+        let mut token = None;
         loop {
             match $crate::call::send!($aws, $action, request.clone().$set_token(token.clone())) {
                 Ok(page) => {
@@ -77,6 +79,7 @@ macro_rules! pages {
 pub(crate) use {done, pages, send};
 
 impl Caller {
+    /// A request that still waits for its turn when the run stops is never sent. One that was sent is awaited.
     pub async fn send<T, E>(
         &self,
         action: &'static str,
@@ -86,13 +89,13 @@ impl Caller {
         E: ProvideErrorMetadata + StdError + 'static,
     {
         let (service, operation) = action.split_once(':').unwrap_or_default();
-        let _places = self.limits.admit(service, operation).await;
+        let _places = unless_stopped(self.limits.admit(service, operation)).await?;
         let started = Instant::now();
         let result = request.await;
-        let status = result.as_ref().map_or_else(
-            |error| error.raw_response().map_or(0, |raw| raw.status().as_u16()),
-            |_| 200,
-        );
+        let status = match &result {
+            Ok(_) => 200,
+            Err(error) => error.raw_response().map_or(0, |raw| raw.status().as_u16()),
+        };
         let result = result.map_err(|error| match &error {
             SdkError::ServiceError(answer) => {
                 answered(answer.err().code(), answer.err().message(), status)
@@ -116,7 +119,7 @@ impl Caller {
             call.service,
             call.operation,
             call.status,
-            error = call.error.map(|it| it.code.as_str()),
+            error = call.error.map(|error| error.code.as_str()),
             "called AWS"
         );
         if call
@@ -125,7 +128,9 @@ impl Caller {
         {
             self.limits.back_off(call.service, call.operation);
         }
-        self.recorder.iter().for_each(|record| record(call));
+        if let Some(record) = &self.recorder {
+            record(call);
+        }
     }
 }
 
@@ -200,18 +205,78 @@ fn causes(error: &(dyn StdError + 'static)) -> String {
 
 /// For reads, what does not exist is no error.
 pub(crate) fn found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
-    result.map(Some).or_else(|error| {
-        if error.is_not_found() {
-            Ok(None)
-        } else {
-            Err(error)
-        }
-    })
+    match result {
+        Ok(found) => Ok(Some(found)),
+        Err(error) if error.is_not_found() => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use aws_smithy_types::error::ErrorMetadata;
+    use futures::future::join_all;
+    use slackwater_engine::{CancellationToken, stoppable};
+    use tokio::time::{Instant, sleep};
+
     use super::*;
+
+    /// A request that takes a second, and counts itself as it leaves.
+    async fn request(
+        caller: &Caller,
+        action: &'static str,
+        sent: &AtomicUsize,
+    ) -> Result<(), Error> {
+        let request = async {
+            sent.fetch_add(1, Ordering::Relaxed);
+            sleep(Duration::from_secs(1)).await;
+            Ok::<_, SdkError<ErrorMetadata, HttpResponse>>(())
+        };
+        caller.send(action, Box::pin(request)).await
+    }
+
+    fn caller() -> Caller {
+        Caller {
+            region: "us-east-2".into(),
+            limits: Arc::new(Limits::new(1.0)),
+            recorder: None,
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_stop_drops_the_queued_calls_and_awaits_those_that_were_sent() {
+        let caller = caller();
+        let sent = AtomicUsize::new(0);
+        let stop = CancellationToken::new();
+        let started = Instant::now();
+        let launch = || request(&caller, "ec2:RunInstances", &sent);
+        let launches = (0..100).map(|_| stoppable(&stop, launch()));
+        let stopping = async {
+            sleep(Duration::from_millis(100)).await;
+            stop.cancel();
+        };
+        let (results, ()) = tokio::join!(join_all(launches), stopping);
+
+        assert_eq!(sent.load(Ordering::Relaxed), 4, "only the burst leaves");
+        assert_eq!(results.iter().filter(|result| result.is_ok()).count(), 4);
+        let mut errors = results.iter().filter_map(|result| result.as_ref().err());
+        assert!(errors.all(|error| error.class == Class::Cancelled));
+        // The bucket has refilled for a second, and the dropped calls took nothing from it.
+        tokio::try_join!(launch(), launch()).unwrap();
+        assert!(started.elapsed() < Duration::from_millis(2100));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_that_need_not_queue_is_not_sent_after_a_stop_either() {
+        let sent = AtomicUsize::new(0);
+        let stop = CancellationToken::new();
+        stop.cancel();
+        let result = stoppable(&stop, request(&caller(), "s3:PutObject", &sent)).await;
+        assert_eq!(result.unwrap_err().class, Class::Cancelled);
+        assert_eq!(sent.load(Ordering::Relaxed), 0);
+    }
 
     #[test]
     fn an_echo_of_the_signed_request_is_cut_off() {

@@ -21,40 +21,60 @@ pub(crate) struct Limits {
     buckets: Mutex<BTreeMap<(&'static str, &'static str), Arc<Bucket>>>,
 }
 
+/// A bucket as AWS documents it.
+struct Rate {
+    name: &'static str,
+    size: f64,
+    per_second: f64,
+}
+
 struct Bucket {
     size: f64,
     per_second: f64,
-    level: Mutex<(f64, Instant)>,
+    level: Mutex<Level>,
     urgent_line: tokio::sync::Mutex<()>,
     routine_line: tokio::sync::Mutex<()>,
     routine_places: Arc<Semaphore>,
 }
 
-/// The buckets that a call draws from: name, size and refill a second. From AWS's "Request throttling" pages.
-fn buckets_of(service: &str, operation: &'static str) -> Vec<(&'static str, f64, f64)> {
+struct Level {
+    tokens: f64,
+    at: Instant,
+}
+
+/// The tokens of a call that still waits for another. They go back if it gives up.
+#[derive(Default)]
+struct Reserved(Vec<Arc<Bucket>>);
+
+/// The buckets that a call draws from. From AWS's "Request throttling" pages.
+fn rates_of(service: &str, operation: &'static str) -> Vec<Rate> {
+    let rate = |name, size, per_second| Rate {
+        name,
+        size,
+        per_second,
+    };
     let is_read = operation.starts_with("Describe");
+    let is_registration = operation.starts_with("Register") || operation.starts_with("Deregister");
+    let all_of_elb = rate("all", 40.0, 10.0);
     match (service, operation) {
-        ("ec2", _) if is_read => vec![(operation, 100.0, 20.0)],
-        ("ec2", "RunInstances") => vec![(operation, 5.0, 2.0)],
-        ("ec2", "CreateTags" | "DeleteTags") => vec![(operation, 100.0, 10.0)],
-        ("ec2", "CreateNatGateway" | "DeleteNatGateway") => vec![(operation, 10.0, 1.0)],
+        ("ec2", _) if is_read => vec![rate(operation, 100.0, 20.0)],
+        ("ec2", "RunInstances") => vec![rate(operation, 5.0, 2.0)],
+        ("ec2", "CreateTags" | "DeleteTags") => vec![rate(operation, 100.0, 10.0)],
+        ("ec2", "CreateNatGateway" | "DeleteNatGateway") => vec![rate(operation, 10.0, 1.0)],
         ("ec2", "CreateVpcEndpoint" | "ModifyVpcEndpoint" | "DeleteVpcEndpoints") => {
-            vec![(operation, 4.0, 0.3)]
+            vec![rate(operation, 4.0, 0.3)]
         }
-        ("ec2", _) => vec![(operation, 50.0, 5.0)],
-        ("elb" | "elbv2", _) => {
-            let own = match operation {
-                _ if is_read => None,
-                "CreateLoadBalancer" | "SetSubnets" => Some(("intensive", 10.0, 0.2)),
-                _ if operation.starts_with("Register") || operation.starts_with("Deregister") => {
-                    Some(("registration", 20.0, 4.0))
-                }
-                _ => Some(("mutation", 20.0, 3.0)),
-            };
-            own.into_iter().chain([("all", 40.0, 10.0)]).collect()
+        ("ec2", _) => vec![rate(operation, 50.0, 5.0)],
+        ("elb" | "elbv2", _) if is_read => vec![all_of_elb],
+        ("elb" | "elbv2", "CreateLoadBalancer" | "SetSubnets") => {
+            vec![rate("intensive", 10.0, 0.2), all_of_elb]
         }
-        ("secretsmanager", _) => vec![(operation, 50.0, 50.0)],
-        ("ssm", _) => vec![(operation, 3.0, 3.0)],
+        ("elb" | "elbv2", _) if is_registration => {
+            vec![rate("registration", 20.0, 4.0), all_of_elb]
+        }
+        ("elb" | "elbv2", _) => vec![rate("mutation", 20.0, 3.0), all_of_elb],
+        ("secretsmanager", _) => vec![rate(operation, 50.0, 50.0)],
+        ("ssm", _) => vec![rate(operation, 3.0, 3.0)],
         _ => Vec::new(),
     }
 }
@@ -67,66 +87,85 @@ impl Limits {
         }
     }
 
-    /// The caller keeps the result until its call has ended.
+    /// Waits for the call's turn. The caller keeps the result until its call has ended. Dropping the wait uses up
+    /// nothing.
     pub async fn admit(
         &self,
         service: &'static str,
         operation: &'static str,
     ) -> Vec<OwnedSemaphorePermit> {
-        let (priority, mut places) = (Priority::current(), Vec::new());
+        let priority = Priority::current();
+        let mut places = Vec::new();
+        let mut reserved = Reserved::default();
         for bucket in self.buckets(service, operation) {
             if priority == Priority::Routine {
                 places.extend(bucket.routine_places.clone().acquire_owned().await);
             }
             bucket.take(priority).await;
+            reserved.0.push(bucket);
         }
+        reserved.spend();
         places
     }
 
     /// Others draw on the same buckets, so being throttled means that ours are in truth empty.
     pub fn back_off(&self, service: &'static str, operation: &'static str) {
-        self.buckets(service, operation)
-            .iter()
-            .for_each(|bucket| *bucket.level() = (0.0, Instant::now()));
+        for bucket in self.buckets(service, operation) {
+            bucket.level().tokens = 0.0;
+        }
     }
 
     fn buckets(&self, service: &'static str, operation: &'static str) -> Vec<Arc<Bucket>> {
-        let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
-        let bucket = |(name, size, per_second): (&'static str, f64, f64)| {
-            let new = || {
-                Arc::new(Bucket::new(
-                    (size * self.share * MARGIN).floor().max(1.0),
-                    per_second * self.share,
-                ))
-            };
-            buckets.entry((service, name)).or_insert_with(new).clone()
-        };
-        buckets_of(service, operation)
-            .into_iter()
-            .map(bucket)
-            .collect()
+        let mut all = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut buckets = Vec::new();
+        for rate in rates_of(service, operation) {
+            let bucket = all
+                .entry((service, rate.name))
+                .or_insert_with(|| Arc::new(Bucket::new(&rate, self.share)));
+            buckets.push(bucket.clone());
+        }
+        buckets
+    }
+}
+
+impl Reserved {
+    fn spend(mut self) {
+        self.0.clear();
+    }
+}
+
+impl Drop for Reserved {
+    fn drop(&mut self) {
+        for bucket in &self.0 {
+            bucket.level().tokens += 1.0;
+        }
     }
 }
 
 impl Bucket {
-    fn new(size: f64, per_second: f64) -> Self {
-        let (urgent_line, routine_line) = Default::default();
-        let (level, routine_places) = (
-            Mutex::new((size, Instant::now())),
-            Arc::new(Semaphore::new(ROUTINE_AT_ONCE)),
-        );
+    fn new(rate: &Rate, share: f64) -> Self {
+        let size = (rate.size * share * MARGIN).floor().max(1.0);
         Self {
             size,
-            per_second,
-            level,
-            urgent_line,
-            routine_line,
-            routine_places,
+            per_second: rate.per_second * share,
+            level: Mutex::new(Level {
+                tokens: size,
+                at: Instant::now(),
+            }),
+            urgent_line: tokio::sync::Mutex::default(),
+            routine_line: tokio::sync::Mutex::default(),
+            routine_places: Arc::new(Semaphore::new(ROUTINE_AT_ONCE)),
         }
     }
 
-    fn level(&self) -> MutexGuard<'_, (f64, Instant)> {
-        self.level.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The level, refilled up to now.
+    fn level(&self) -> MutexGuard<'_, Level> {
+        let mut level = self.level.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = Instant::now();
+        let refill = (now - level.at).as_secs_f64() * self.per_second;
+        level.tokens = self.size.min(level.tokens + refill);
+        level.at = now;
+        level
     }
 
     async fn take(&self, priority: Priority) {
@@ -135,25 +174,21 @@ impl Bucket {
             Priority::Routine => (&self.routine_line, self.size.min(1.0 + self.size * RESERVE)),
         };
         let _first_in_line = line.lock().await;
-        while let Some(wait) = self.try_take(needed) {
+        while let Err(wait) = self.try_take(needed) {
             sleep(wait).await;
         }
     }
 
     /// Takes a token if `needed` are there, or says when they will be.
-    fn try_take(&self, needed: f64) -> Option<Duration> {
+    fn try_take(&self, needed: f64) -> Result<(), Duration> {
         let mut level = self.level();
-        let tokens = self
-            .size
-            .min(level.0 + level.1.elapsed().as_secs_f64() * self.per_second);
-        let lacking = (needed - tokens).max(0.0);
-        *level = (
-            if lacking > 0.0 { tokens } else { tokens - 1.0 },
-            Instant::now(),
-        );
-        (lacking > 0.0).then(|| {
-            Duration::from_secs_f64(lacking / self.per_second).max(Duration::from_millis(1))
-        })
+        let lacking = needed - level.tokens;
+        if lacking > 0.0 {
+            let wait = Duration::from_secs_f64(lacking / self.per_second);
+            return Err(wait.max(Duration::from_millis(1)));
+        }
+        level.tokens -= 1.0;
+        Ok(())
     }
 }
 
@@ -166,7 +201,10 @@ mod tests {
 
     async fn time_for(limits: &Limits, calls: usize, operation: &'static str) -> f64 {
         let started = Instant::now();
-        join_all((0..calls).map(|_| async { drop(limits.admit("ec2", operation).await) })).await;
+        let call = async |_| {
+            let _places = limits.admit("ec2", operation).await;
+        };
+        join_all((0..calls).map(call)).await;
         started.elapsed().as_secs_f64()
     }
 
@@ -209,5 +247,22 @@ mod tests {
             urgent
         );
         assert!(routine > 20.0 && urgent == 0.0, "{routine} {urgent}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_call_that_gives_up_at_its_second_bucket_returns_the_first_ones_token() {
+        let limits = Limits::new(1.0);
+        let create = || limits.admit("elbv2", "CreateLoadBalancer");
+        limits.back_off("elbv2", "DescribeTags");
+        for _ in 0..8 {
+            assert!(timeout(Duration::from_millis(1), create()).await.is_err());
+        }
+        let started = Instant::now();
+        join_all((0..8).map(|_| create())).await;
+        assert!(
+            started.elapsed() < Duration::from_secs(1),
+            "{:?}",
+            started.elapsed()
+        );
     }
 }
