@@ -10,8 +10,10 @@ use aws_smithy_runtime_api::client::result::SdkError;
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use futures::future::BoxFuture;
 use slackwater_engine::{Class, Error, unless_stopped};
+use slackwater_plan::model::Service;
 
 use crate::limits::Limits;
+use crate::pacing::Api;
 
 /// One request to AWS, for metrics.
 #[derive(Debug)]
@@ -33,10 +35,10 @@ pub(crate) struct Caller {
     pub recorder: Option<Recorder>,
 }
 
-/// Sends a request: `send!(self, "service:Operation", builder)`.
+/// Sends a request: `send!(self, api, builder)`.
 macro_rules! send {
-    ($aws:expr, $action:expr, $request:expr) => {
-        $aws.caller.send($action, Box::pin($request.send())).await
+    ($aws:expr, $api:expr, $request:expr) => {
+        $aws.caller.send($api, Box::pin($request.send())).await
     };
 }
 
@@ -47,15 +49,15 @@ macro_rules! done {
 
 /// Sends a request once for each page, and gathers the items of all replies.
 macro_rules! pages {
-    ($aws:expr, $action:expr, $request:expr, $items:ident) => {
-        $crate::call::pages!($aws, $action, $request, $items, set_next_token, next_token)
+    ($aws:expr, $api:expr, $request:expr, $items:ident) => {
+        $crate::call::pages!($aws, $api, $request, $items, set_next_token, next_token)
     };
-    ($aws:expr, $action:expr, $request:expr, $items:ident, $set_token:ident, $token:ident) => {{
+    ($aws:expr, $api:expr, $request:expr, $items:ident, $set_token:ident, $token:ident) => {{
         let request = $request;
         let mut items = Vec::new();
         let mut token = None;
         loop {
-            match $crate::call::send!($aws, $action, request.clone().$set_token(token.clone())) {
+            match $crate::call::send!($aws, $api, request.clone().$set_token(token.clone())) {
                 Ok(page) => {
                     items.extend(page.$items.unwrap_or_default());
                     let next = page.$token.filter(|next| !next.is_empty());
@@ -82,14 +84,13 @@ impl Caller {
     /// A request that still waits for its turn when the run stops is never sent. One that was sent is awaited.
     pub async fn send<T, E>(
         &self,
-        action: &'static str,
+        api: Api,
         request: BoxFuture<'_, Result<T, SdkError<E, HttpResponse>>>,
     ) -> Result<T, Error>
     where
         E: ProvideErrorMetadata + StdError + 'static,
     {
-        let (service, operation) = action.split_once(':').unwrap_or_default();
-        let _places = unless_stopped(self.limits.admit(service, operation)).await?;
+        let _places = unless_stopped(self.limits.admit(api)).await?;
         let started = Instant::now();
         let result = request.await;
         let status = match &result {
@@ -97,24 +98,34 @@ impl Caller {
             Err(error) => error.raw_response().map_or(0, |raw| raw.status().as_u16()),
         };
         let result = result.map_err(|error| match &error {
-            SdkError::ServiceError(answer) => {
-                answered(answer.err().code(), answer.err().message(), status)
-            }
+            SdkError::ServiceError(answer) => answered(
+                api.service(),
+                answer.err().code(),
+                answer.err().message(),
+                status,
+            ),
             SdkError::ConstructionFailure(_) => Error::new(Class::Invalid, causes(&error)),
+            SdkError::TimeoutError(_)
+            | SdkError::DispatchFailure(_)
+            | SdkError::ResponseError(_) => unanswered(&error),
+            // The SDK may add others.
             _ => unanswered(&error),
         });
-        self.note(&Call {
-            region: &self.region,
-            service,
-            operation,
-            status,
-            error: result.as_ref().err(),
-            duration: started.elapsed(),
-        });
+        self.note(
+            api,
+            &Call {
+                region: &self.region,
+                service: api.service_label(),
+                operation: api.operation,
+                status,
+                error: result.as_ref().err(),
+                duration: started.elapsed(),
+            },
+        );
         result
     }
 
-    fn note(&self, call: &Call) {
+    fn note(&self, api: Api, call: &Call) {
         tracing::debug!(
             call.service,
             call.operation,
@@ -126,7 +137,7 @@ impl Caller {
             .error
             .is_some_and(|error| error.class == Class::Throttled)
         {
-            self.limits.back_off(call.service, call.operation);
+            self.limits.back_off(api);
         }
         if let Some(record) = &self.recorder {
             record(call);
@@ -134,7 +145,7 @@ impl Caller {
     }
 }
 
-fn answered(code: Option<&str>, message: Option<&str>, status: u16) -> Error {
+fn answered(service: Service, code: Option<&str>, message: Option<&str>, status: u16) -> Error {
     // What follows may be a copy of the signed request, session token included, or a blob that differs each time.
     let message = message
         .unwrap_or_default()
@@ -146,7 +157,7 @@ fn answered(code: Option<&str>, message: Option<&str>, status: u16) -> Error {
         .next()
         .unwrap_or_default();
     let mut error = match code {
-        Some(code) => Error::aws(code, message),
+        Some(code) => Error::aws(service, code, message),
         None => Error::new(
             Class::Invalid,
             format!("the endpoint answered with HTTP status {status}"),
@@ -222,19 +233,16 @@ mod tests {
     use tokio::time::{Instant, sleep};
 
     use super::*;
+    use crate::pacing::{Ec2Bucket, Pace};
 
     /// A request that takes a second, and counts itself as it leaves.
-    async fn request(
-        caller: &Caller,
-        action: &'static str,
-        sent: &AtomicUsize,
-    ) -> Result<(), Error> {
+    async fn request(caller: &Caller, api: Api, sent: &AtomicUsize) -> Result<(), Error> {
         let request = async {
             sent.fetch_add(1, Ordering::Relaxed);
             sleep(Duration::from_secs(1)).await;
             Ok::<_, SdkError<ErrorMetadata, HttpResponse>>(())
         };
-        caller.send(action, Box::pin(request)).await
+        caller.send(api, Box::pin(request)).await
     }
 
     fn caller() -> Caller {
@@ -251,7 +259,13 @@ mod tests {
         let sent = AtomicUsize::new(0);
         let stop = CancellationToken::new();
         let started = Instant::now();
-        let launch = || request(&caller, "ec2:RunInstances", &sent);
+        let launch = || {
+            request(
+                &caller,
+                Pace::Ec2(Ec2Bucket::Launch).api("RunInstances"),
+                &sent,
+            )
+        };
         let launches = (0..100).map(|_| stoppable(&stop, launch()));
         let stopping = async {
             sleep(Duration::from_millis(100)).await;
@@ -273,7 +287,7 @@ mod tests {
         let sent = AtomicUsize::new(0);
         let stop = CancellationToken::new();
         stop.cancel();
-        let result = stoppable(&stop, request(&caller(), "s3:PutObject", &sent)).await;
+        let result = stoppable(&stop, request(&caller(), Pace::S3.api("PutObject"), &sent)).await;
         assert_eq!(result.unwrap_err().class, Class::Cancelled);
         assert_eq!(sent.load(Ordering::Relaxed), 0);
     }
@@ -281,6 +295,7 @@ mod tests {
     #[test]
     fn an_echo_of_the_signed_request_is_cut_off() {
         let error = answered(
+            Service::Ec2,
             Some("SignatureDoesNotMatch"),
             Some("No match.\n\nx-amz-security-token:secret"),
             403,
@@ -293,7 +308,13 @@ mod tests {
 
     #[test]
     fn an_unknown_server_error_may_have_taken_effect() {
-        assert_eq!(answered(None, None, 502).class, Class::Uncertain);
-        assert_eq!(answered(Some("Odd"), None, 400).class, Class::Invalid);
+        assert_eq!(
+            answered(Service::Ec2, None, None, 502).class,
+            Class::Uncertain
+        );
+        assert_eq!(
+            answered(Service::Ec2, Some("Odd"), None, 400).class,
+            Class::Invalid
+        );
     }
 }

@@ -33,10 +33,10 @@ impl FromStr for Endpoints {
 /// The two Go SDKs name services differently: `elasticloadbalancing` and `Elastic Load Balancing`.
 fn canonical(name: &str) -> String {
     let name = name.to_ascii_lowercase().replace([' ', '-', '_'], "");
-    name.strip_prefix("elb").map_or_else(
-        || name.clone(),
-        |version| format!("elasticloadbalancing{version}"),
-    )
+    match name.strip_prefix("elb") {
+        Some(version) => format!("elasticloadbalancing{version}"),
+        None => name,
+    }
 }
 
 impl Endpoints {
@@ -53,10 +53,10 @@ impl Endpoints {
         let url = config
             .region()
             .and_then(|region| self.url(region.as_ref(), service));
-        url.map_or_else(
-            || config.clone(),
-            |url| config.to_builder().endpoint_url(url).build(),
-        )
+        match url {
+            Some(url) => config.to_builder().endpoint_url(url).build(),
+            None => config.clone(),
+        }
     }
 }
 

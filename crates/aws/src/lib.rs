@@ -1,13 +1,20 @@
 //! [`Cloud`] on the AWS SDK. This crate translates, pages and paces. It decides nothing and retries nothing, and no SDK
 //! type leaves it.
+#![deny(
+    clippy::wildcard_enum_match_arm,
+    clippy::match_wildcard_for_single_variants
+)]
 
 mod call;
 mod ec2;
 mod elb;
 mod endpoints;
 mod limits;
+mod pacing;
+mod s3;
+mod secrets;
 mod session;
-mod storage;
+mod ssm;
 
 use std::sync::{Arc, OnceLock};
 
@@ -17,11 +24,14 @@ pub use call::{Call, Recorder};
 pub use endpoints::Endpoints;
 pub use session::{AccessKey, Identity, Role, Session, Sessions, Settings};
 use slackwater_engine::{Class, Cloud, Error};
-use slackwater_plan::model::{Account, Inventory, Kind, Query, Service, Table};
+use slackwater_plan::model::{
+    Account, Attributes, Handle, Inventory, Kind, Query, Resource, Table,
+};
 use slackwater_plan::value::{Id, Tags};
 use slackwater_plan::write::{Receipt, Write};
 
 use crate::call::Caller;
+use crate::pacing::Api;
 
 /// One account and region, under one identity.
 struct Aws {
@@ -65,35 +75,68 @@ impl Aws {
 #[async_trait]
 impl Cloud for Aws {
     async fn read(&self, query: &Query) -> Result<Inventory, Error> {
-        let kind = query.kind();
-        match kind.service() {
-            Service::Ec2 => Box::pin(self.read_ec2(query)).await,
-            Service::Elb | Service::ClassicElb => Box::pin(self.read_elb(query)).await,
-            Service::Other if kind == Kind::Account => Ok(Table::from_iter([Account {
-                id: Id::new(&self.account),
-                tags: Tags::new(),
-            }])
-            .into()),
-            Service::Other => Box::pin(self.read_buckets(query)).await,
+        match query.kind() {
+            Kind::Zone
+            | Kind::IpamPool
+            | Kind::Vpc
+            | Kind::Subnet
+            | Kind::InternetGateway
+            | Kind::EgressOnlyGateway
+            | Kind::CarrierGateway
+            | Kind::Address
+            | Kind::NatGateway
+            | Kind::RouteTable
+            | Kind::SecurityGroup
+            | Kind::Interface
+            | Kind::Instance
+            | Kind::Endpoint
+            | Kind::DhcpOptions
+            | Kind::Volume
+            | Kind::Host
+            | Kind::Image
+            | Kind::InstanceType => Box::pin(self.read_ec2(query)).await,
+            Kind::LoadBalancer => Box::pin(self.read_balancers(query)).await,
+            Kind::ClassicBalancer => Box::pin(self.read_classic(query)).await,
+            Kind::TargetGroup => Box::pin(self.read_target_groups(query)).await,
+            Kind::Listener => Box::pin(self.read_listeners(query)).await,
+            Kind::Target => Box::pin(self.read_targets(query)).await,
+            Kind::Bucket => Box::pin(self.read_buckets(query)).await,
+            Kind::Account => {
+                let account = Account {
+                    id: Id::new(&self.account),
+                    tags: Tags::new(),
+                };
+                Ok(Table::from_iter([account]).into())
+            }
+            kind @ (Kind::Object | Kind::Secret | Kind::Parameter) => Err(unreadable(kind)),
         }
     }
 
     async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
-        match write.target().0.service() {
-            Service::Ec2 => Box::pin(self.write_ec2(write, token.map(str::to_owned))).await,
-            Service::Elb => Box::pin(self.write_elb(write)).await,
-            Service::ClassicElb => Box::pin(self.write_classic(write)).await,
-            Service::Other => Box::pin(self.write_storage(write)).await,
+        let api = Api::of(write);
+        let token = token.map(str::to_owned);
+        match write {
+            Write::Ec2(write) => Box::pin(self.write_ec2(api, write, token)).await,
+            Write::Elb(write) => Box::pin(self.write_elb(api, write)).await,
+            Write::ClassicElb(write) => Box::pin(self.write_classic(api, write)).await,
+            Write::S3(write) => Box::pin(self.write_s3(api, write)).await,
+            Write::SecretsManager(write) => Box::pin(self.write_secrets(api, write)).await,
+            Write::Ssm(write) => Box::pin(self.write_ssm(api, write)).await,
         }
     }
 }
 
-/// The planner asked a service for something that another offers.
-fn misrouted(action: &str) -> Error {
-    Error::new(
-        Class::Invalid,
-        format!("{action} cannot be carried out; this is a bug in Slackwater"),
-    )
+/// The planner asked for a read that this crate does not offer.
+fn unreadable(kind: Kind) -> Error {
+    let noun = kind.noun();
+    invalid(format!(
+        "a {noun} cannot be read in this way; this is a bug in Slackwater"
+    ))
+}
+
+/// No request can be put together from what the planner gave.
+fn invalid(reason: impl ToString) -> Error {
+    Error::new(Class::Invalid, reason.to_string())
 }
 
 /// AWS carried out a create, but did not say what it made.
@@ -101,9 +144,39 @@ fn unnamed() -> Error {
     Error::new(Class::Uncertain, "AWS's reply names no resource")
 }
 
+fn created(id: Option<&str>) -> Result<Receipt, Error> {
+    id.map(Receipt::of).ok_or_else(unnamed)
+}
+
+/// An item that `convert` cannot make sense of is left out.
+fn table<Theirs, Ours: Resource + Clone>(
+    items: impl IntoIterator<Item = Theirs>,
+    convert: fn(Theirs) -> Option<Ours>,
+) -> Inventory
+where
+    Inventory: From<Table<Ours>>,
+{
+    let table: Table<_> = items.into_iter().filter_map(convert).collect();
+    table.into()
+}
+
+/// The answer to [`Query::Attributes`]. A resource that does not exist has none.
+fn attributes_answer(of: &Handle, attributes: Option<Attributes>) -> Inventory {
+    let mut answer = Inventory::default();
+    if let Some(attributes) = attributes {
+        answer.attributes.insert(of.clone(), Arc::new(attributes));
+    }
+    answer
+}
+
+/// An empty list is not sent.
 fn strings<T: ToString>(items: impl IntoIterator<Item = T>) -> Option<Vec<String>> {
-    Some(items.into_iter().map(|item| item.to_string()).collect())
-        .filter(|items: &Vec<_>| !items.is_empty())
+    let strings: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if strings.is_empty() {
+        None
+    } else {
+        Some(strings)
+    }
 }
 
 fn nonempty(text: Option<&str>) -> Option<String> {

@@ -5,8 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use slackwater_engine::Priority;
+use slackwater_plan::model::Service;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep};
+
+use crate::pacing::{Api, Rate};
 
 /// The part of each bucket that routine checks leave for urgent calls.
 const RESERVE: f64 = 0.25;
@@ -18,14 +21,7 @@ const ROUTINE_AT_ONCE: usize = 8;
 pub(crate) struct Limits {
     /// How much of each bucket is ours to use.
     share: f64,
-    buckets: Mutex<BTreeMap<(&'static str, &'static str), Arc<Bucket>>>,
-}
-
-/// A bucket as AWS documents it.
-struct Rate {
-    name: &'static str,
-    size: f64,
-    per_second: f64,
+    buckets: Mutex<BTreeMap<(Service, &'static str), Arc<Bucket>>>,
 }
 
 struct Bucket {
@@ -46,39 +42,6 @@ struct Level {
 #[derive(Default)]
 struct Reserved(Vec<Arc<Bucket>>);
 
-/// The buckets that a call draws from. From AWS's "Request throttling" pages.
-fn rates_of(service: &str, operation: &'static str) -> Vec<Rate> {
-    let rate = |name, size, per_second| Rate {
-        name,
-        size,
-        per_second,
-    };
-    let is_read = operation.starts_with("Describe");
-    let is_registration = operation.starts_with("Register") || operation.starts_with("Deregister");
-    let all_of_elb = rate("all", 40.0, 10.0);
-    match (service, operation) {
-        ("ec2", _) if is_read => vec![rate(operation, 100.0, 20.0)],
-        ("ec2", "RunInstances") => vec![rate(operation, 5.0, 2.0)],
-        ("ec2", "CreateTags" | "DeleteTags") => vec![rate(operation, 100.0, 10.0)],
-        ("ec2", "CreateNatGateway" | "DeleteNatGateway") => vec![rate(operation, 10.0, 1.0)],
-        ("ec2", "CreateVpcEndpoint" | "ModifyVpcEndpoint" | "DeleteVpcEndpoints") => {
-            vec![rate(operation, 4.0, 0.3)]
-        }
-        ("ec2", _) => vec![rate(operation, 50.0, 5.0)],
-        ("elb" | "elbv2", _) if is_read => vec![all_of_elb],
-        ("elb" | "elbv2", "CreateLoadBalancer" | "SetSubnets") => {
-            vec![rate("intensive", 10.0, 0.2), all_of_elb]
-        }
-        ("elb" | "elbv2", _) if is_registration => {
-            vec![rate("registration", 20.0, 4.0), all_of_elb]
-        }
-        ("elb" | "elbv2", _) => vec![rate("mutation", 20.0, 3.0), all_of_elb],
-        ("secretsmanager", _) => vec![rate(operation, 50.0, 50.0)],
-        ("ssm", _) => vec![rate(operation, 3.0, 3.0)],
-        _ => Vec::new(),
-    }
-}
-
 impl Limits {
     pub fn new(share: f64) -> Self {
         Self {
@@ -89,15 +52,11 @@ impl Limits {
 
     /// Waits for the call's turn. The caller keeps the result until its call has ended. Dropping the wait uses up
     /// nothing.
-    pub async fn admit(
-        &self,
-        service: &'static str,
-        operation: &'static str,
-    ) -> Vec<OwnedSemaphorePermit> {
+    pub async fn admit(&self, api: Api) -> Vec<OwnedSemaphorePermit> {
         let priority = Priority::current();
         let mut places = Vec::new();
         let mut reserved = Reserved::default();
-        for bucket in self.buckets(service, operation) {
+        for bucket in self.buckets(api) {
             if priority == Priority::Routine {
                 places.extend(bucket.routine_places.clone().acquire_owned().await);
             }
@@ -109,18 +68,18 @@ impl Limits {
     }
 
     /// Others draw on the same buckets, so being throttled means that ours are in truth empty.
-    pub fn back_off(&self, service: &'static str, operation: &'static str) {
-        for bucket in self.buckets(service, operation) {
+    pub fn back_off(&self, api: Api) {
+        for bucket in self.buckets(api) {
             bucket.level().tokens = 0.0;
         }
     }
 
-    fn buckets(&self, service: &'static str, operation: &'static str) -> Vec<Arc<Bucket>> {
+    fn buckets(&self, api: Api) -> Vec<Arc<Bucket>> {
         let mut all = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
         let mut buckets = Vec::new();
-        for rate in rates_of(service, operation) {
+        for rate in api.rates() {
             let bucket = all
-                .entry((service, rate.name))
+                .entry((api.service(), rate.name))
                 .or_insert_with(|| Arc::new(Bucket::new(&rate, self.share)));
             buckets.push(bucket.clone());
         }
@@ -198,11 +157,21 @@ mod tests {
     use tokio::time::timeout;
 
     use super::*;
+    use crate::pacing::{Ec2Bucket, ElbBucket, Pace};
 
-    async fn time_for(limits: &Limits, calls: usize, operation: &'static str) -> f64 {
+    const DESCRIBE: Api = Api {
+        pace: Pace::Ec2(Ec2Bucket::Read),
+        operation: "DescribeVpcs",
+    };
+    const LAUNCH: Api = Api {
+        pace: Pace::Ec2(Ec2Bucket::Launch),
+        operation: "RunInstances",
+    };
+
+    async fn time_for(limits: &Limits, calls: usize, api: Api) -> f64 {
         let started = Instant::now();
         let call = async |_| {
-            let _places = limits.admit("ec2", operation).await;
+            let _places = limits.admit(api).await;
         };
         join_all((0..calls).map(call)).await;
         started.elapsed().as_secs_f64()
@@ -210,16 +179,9 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn calls_go_as_fast_as_our_share_allows() {
+        assert_eq!(time_for(&Limits::new(1.0), 104, LAUNCH).await.round(), 50.0);
         assert_eq!(
-            time_for(&Limits::new(1.0), 104, "RunInstances")
-                .await
-                .round(),
-            50.0
-        );
-        assert_eq!(
-            time_for(&Limits::new(0.5), 140, "DescribeVpcs")
-                .await
-                .round(),
+            time_for(&Limits::new(0.5), 140, DESCRIBE).await.round(),
             10.0
         );
     }
@@ -227,10 +189,10 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn routine_calls_wait_for_slow_ones_and_urgent_calls_do_not() {
         let limits = Limits::new(1.0);
-        let slow = || Priority::Routine.scope(limits.admit("ec2", "DescribeVpcs"));
+        let slow = || Priority::Routine.scope(limits.admit(DESCRIBE));
         let mut under_way = join_all((0..ROUTINE_AT_ONCE).map(|_| slow())).await;
         assert!(timeout(Duration::from_secs(60), slow()).await.is_err());
-        assert_eq!(time_for(&limits, 5, "DescribeVpcs").await, 0.0);
+        assert_eq!(time_for(&limits, 5, DESCRIBE).await, 0.0);
         under_way.pop();
         assert!(timeout(Duration::from_secs(60), slow()).await.is_ok());
     }
@@ -240,10 +202,10 @@ mod tests {
         let limits = Limits::new(1.0);
         let urgent = async {
             sleep(Duration::from_secs(1)).await;
-            time_for(&limits, 5, "DescribeVpcs").await
+            time_for(&limits, 5, DESCRIBE).await
         };
         let (routine, urgent) = tokio::join!(
-            Priority::Routine.scope(time_for(&limits, 500, "DescribeVpcs")),
+            Priority::Routine.scope(time_for(&limits, 500, DESCRIBE)),
             urgent
         );
         assert!(routine > 20.0 && urgent == 0.0, "{routine} {urgent}");
@@ -252,8 +214,8 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_call_that_gives_up_at_its_second_bucket_returns_the_first_ones_token() {
         let limits = Limits::new(1.0);
-        let create = || limits.admit("elbv2", "CreateLoadBalancer");
-        limits.back_off("elbv2", "DescribeTags");
+        let create = || limits.admit(Pace::Elb(ElbBucket::Intensive).api("CreateLoadBalancer"));
+        limits.back_off(Pace::Elb(ElbBucket::Read).api("DescribeTags"));
         for _ in 0..8 {
             assert!(timeout(Duration::from_millis(1), create()).await.is_err());
         }

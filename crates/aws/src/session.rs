@@ -17,6 +17,7 @@ use tokio::sync::OnceCell;
 
 use crate::call::{Caller, send};
 use crate::limits::Limits;
+use crate::pacing::Pace;
 use crate::{Aws, Clients, Endpoints, Recorder};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -113,10 +114,8 @@ impl Sessions {
     }
 
     async fn connect(&self, region: &str, identity: &Identity) -> Result<Session, Error> {
-        let (config, endpoints) = (
-            self.configure(region, identity).await,
-            self.settings.endpoints.clone(),
-        );
+        let config = self.configure(region, identity).await;
+        let endpoints = self.settings.endpoints.clone();
         let caller = |limits| Caller {
             region: region.to_owned(),
             limits,
@@ -133,11 +132,8 @@ impl Sessions {
             .into_builder()
             .retry_config(retries)
             .build();
-        let who = send!(
-            first,
-            "sts:GetCallerIdentity",
-            aws_sdk_sts::Client::new(&retrying).get_caller_identity()
-        )?;
+        let request = aws_sdk_sts::Client::new(&retrying).get_caller_identity();
+        let who = send!(first, Pace::Sts.api("GetCallerIdentity"), request)?;
         let account = who.account.ok_or_else(|| {
             Error::new(
                 Class::Credentials,

@@ -1,6 +1,10 @@
-//! AWS's errors, sorted by what to do about them. This is the only place that knows their codes.
+//! AWS's errors, sorted by what to do about them.
 
 use std::fmt;
+
+use slackwater_plan::model::Service;
+
+use crate::codes::classify;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -29,10 +33,17 @@ pub enum Class {
 
 impl Class {
     pub fn needs_a_person(self) -> bool {
-        matches!(
-            self,
-            Self::Denied | Self::Quota | Self::Credentials | Self::Invalid
-        )
+        match self {
+            Self::Denied | Self::Quota | Self::Credentials | Self::Invalid => true,
+            Self::Throttled
+            | Self::Unavailable
+            | Self::Uncertain
+            | Self::NotYet
+            | Self::Blocked
+            | Self::Conflict
+            | Self::TokenMismatch
+            | Self::Cancelled => false,
+        }
     }
 
     /// Whether a listing with fewer keys could succeed. Splitting one for any other error would add to AWS's load
@@ -53,92 +64,6 @@ impl Class {
             | Self::Cancelled => false,
         }
     }
-
-    fn of(code: &str, message: &str) -> Self {
-        match code {
-            "RequestLimitExceeded"
-            | "Throttling"
-            | "ThrottlingException"
-            | "RequestThrottled"
-            | "SlowDown"
-            | "TooManyRequestsException"
-            | "TooManyUpdates"
-            | "PriorRequestNotComplete" => Self::Throttled,
-            "Unavailable"
-            | "ServiceUnavailable"
-            | "ConcurrentTagAccess"
-            | "OperationAborted"
-            | "DependencyThrottle"
-            | "InsufficientInstanceCapacity"
-            | "InsufficientHostCapacity"
-            | "InsufficientCapacity" => Self::Unavailable,
-            "InternalError"
-            | "InternalFailure"
-            | "InternalServerError"
-            | "InternalServiceError"
-            | "ServerInternal"
-            | "RequestTimeout" => Self::Uncertain,
-            "UnauthorizedOperation"
-            | "AccessDenied"
-            | "AccessDeniedException"
-            | "OptInRequired"
-            | "Blocked" => Self::Denied,
-            "AuthFailure"
-            | "ExpiredToken"
-            | "ExpiredTokenException"
-            | "RequestExpired"
-            | "InvalidClientTokenId"
-            | "SignatureDoesNotMatch"
-            | "UnrecognizedClientException"
-            | "InvalidAccessKeyId" => Self::Credentials,
-            "DependencyViolation"
-            | "ResourceInUse"
-            | "InvalidIPAddress.InUse"
-            | "InvalidGroup.InUse"
-            | "InvalidHost.Occupied" => Self::Blocked,
-            "IdempotentParameterMismatch" => Self::TokenMismatch,
-            "InvalidPermission.NotFound"
-            | "InvalidRoute.NotFound"
-            | "InvalidSubnet.Conflict"
-            | "CidrConflict"
-            | "RouteAlreadyExists"
-            | "Resource.AlreadyAssociated"
-            | "Gateway.NotAttached"
-            | "BucketAlreadyOwnedByYou"
-            | "TargetGroupAssociationLimit" => Self::Conflict,
-            // These name something of the user's, which no write of ours is about to make.
-            "InvalidKeyPair.NotFound"
-            | "InvalidAMIID.NotFound"
-            | "InvalidPublicIpv4PoolID.NotFound"
-            | "InvalidPlacementGroup.Unknown"
-            | "InvalidIpamPoolId.NotFound" => Self::Invalid,
-            "IncorrectState"
-            | "IncorrectInstanceState"
-            | "InvalidSecurityGroup"
-            | "InvalidSubnet"
-            | "InvalidTarget"
-            | "InvalidInstance"
-            | "NoSuchBucket"
-            | "NoSuchKey"
-            | "ResourceNotFoundException" => Self::NotYet,
-            "InvalidParameterValue" if message.contains("Invalid IAM Instance Profile") => {
-                Self::NotYet
-            }
-            "InvalidParameterValue" if message.contains("already has an internet gateway") => {
-                Self::Conflict
-            }
-            "InvalidParameterValue" if message.contains("Use CreateRoute instead") => {
-                Self::Conflict
-            }
-            "InsufficientAddressCapacity"
-            | "InsufficientFreeAddressesInSubnet"
-            | "MaxSpotInstanceCountExceeded" => Self::Quota,
-            _ if code.ends_with("NotFound") => Self::NotYet,
-            _ if code.ends_with(".Duplicate") || code.starts_with("Duplicate") => Self::Conflict,
-            _ if code.contains("LimitExceeded") || code.starts_with("TooMany") => Self::Quota,
-            _ => Self::Invalid,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -151,10 +76,10 @@ pub struct Error {
 
 impl Error {
     /// An answer of AWS's.
-    pub fn aws(code: &str, message: impl Into<String>) -> Self {
+    pub fn aws(service: Service, code: &str, message: impl Into<String>) -> Self {
         let message = message.into();
         Self {
-            class: Class::of(code, &message),
+            class: classify(service, code, &message),
             code: code.to_owned(),
             message,
         }
@@ -179,29 +104,6 @@ impl fmt::Display for Error {
             f.write_str(&self.message)
         } else {
             write!(f, "{}: {}", self.code, self.message)
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn codes_that_look_alike_are_told_apart() {
-        let classes = [
-            ("RequestLimitExceeded", Class::Throttled),
-            ("VpcLimitExceeded", Class::Quota),
-            ("TooManyRequestsException", Class::Throttled),
-            ("TooManyLoadBalancers", Class::Quota),
-            ("InvalidGroup.NotFound", Class::NotYet),
-            ("InvalidPermission.NotFound", Class::Conflict),
-            ("InvalidKeyPair.NotFound", Class::Invalid),
-            ("InvalidPermission.Duplicate", Class::Conflict),
-            ("SomethingNew", Class::Invalid),
-        ];
-        for (code, class) in classes {
-            assert_eq!(Error::aws(code, "").class, class, "{code}");
         }
     }
 }

@@ -8,10 +8,15 @@
 //!
 //! The engine decides when, never what. It may be dropped at any `.await`: all that it remembers is in a [`Memory`],
 //! and losing that costs time or a duplicate that the next pass removes.
+#![deny(
+    clippy::wildcard_enum_match_arm,
+    clippy::match_wildcard_for_single_variants
+)]
 
 mod backoff;
 mod batch;
 mod cloud;
+mod codes;
 mod converge;
 mod error;
 mod failure;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
-use slackwater_plan::model::{Inventory, Query, Search, Snapshot};
+use slackwater_plan::model::{Inventory, Query, Resource, Search, Snapshot};
 use slackwater_plan::{Area, Goal};
 use tokio::time::{Instant, sleep};
 
@@ -41,9 +41,8 @@ impl Engine<'_> {
         self.memory.note_observation(&seen, &asked);
         let unseen = corrected
             .resources()
-            .map(|resource| resource.raw_id())
-            .filter(|id| seen.find(id).is_none())
-            .cloned()
+            .map(Resource::handle)
+            .filter(|handle| seen.find(handle).is_none())
             .collect();
         Ok(Observation {
             snapshot: Snapshot {

@@ -146,7 +146,7 @@ fn resolve(step: &Step, receipts: &BTreeMap<StepId, Receipt>) -> Option<Operatio
     let mut operation = step.operation.clone();
     for reference in operation.references() {
         match reference {
-            Reference::Id(id) => {
+            Reference::Id(_, id) => {
                 if let RawId::Pending(creator) = id {
                     *id = receipts.get(creator)?.id.clone()?;
                 }

@@ -9,7 +9,7 @@ pub(crate) fn token_for(
     uid: Option<&str>,
     predecessor: Option<&str>,
 ) -> Option<String> {
-    let Repeat::Token { seed, replaces } = write.repeat() else {
+    let Repeat::Token { seed, replaces, .. } = write.repeat() else {
         return None;
     };
     Some(token(&seed, uid, predecessor.or(replaces.as_deref())))

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use slackwater_plan::model::{Handle, Kind};
+use slackwater_plan::model::Handle;
 use slackwater_plan::value::RawId;
-use slackwater_plan::write::{Receipt, Repeat, Write};
+use slackwater_plan::write::{KnownResource, Receipt, Repeat, Write, WriteTarget};
 use slackwater_plan::{Line, Step};
 use tokio::time::{Instant, sleep};
 
@@ -73,7 +73,7 @@ impl Round<'_> {
             };
             return Err(self.give_up(step, write, cause));
         }
-        if write.repeat() == Repeat::Duplicates && memory.is_in_doubt(write) {
+        if write.repeat().makes_a_duplicate() && memory.is_in_doubt(write) {
             self.report_delay(
                 step,
                 "an earlier attempt got no answer; waiting to see whether it took effect",
@@ -109,13 +109,22 @@ impl Round<'_> {
         if receipt.dead {
             return true;
         }
-        // A live instance is the machine's, whatever has become of its tags.
-        if let Write::Launch(_) = write {
-            return false;
+        let is_known = |resource: Handle| {
+            self.snapshot.inventory.find(&resource).is_some()
+                || self.engine.memory.has_made(&resource)
+        };
+        match write.repeat() {
+            Repeat::Token {
+                known: KnownResource::IsAnother,
+                ..
+            } => write.created(receipt).is_some_and(is_known),
+            Repeat::Token {
+                known: KnownResource::IsWanted,
+                ..
+            }
+            | Repeat::Harmless
+            | Repeat::Duplicates(_) => false,
         }
-        receipt.id.as_ref().is_some_and(|id| {
-            self.snapshot.inventory.find(id).is_some() || self.engine.memory.has_made(id)
-        })
     }
 
     fn judge_error(
@@ -137,7 +146,7 @@ impl Round<'_> {
                 self.report_delay(step, &error.to_string());
                 memory.doubt(write);
                 match write.repeat() {
-                    Repeat::Duplicates => Err(Setback::Replan),
+                    Repeat::Duplicates(_) => Err(Setback::Replan),
                     Repeat::Harmless | Repeat::Token { .. } => Ok(Verdict::Retry),
                 }
             }
@@ -150,10 +159,10 @@ impl Round<'_> {
                 Ok(Verdict::Retry)
             }
             Class::NotYet => {
-                if let Write::Delete(handle) = write
+                if let WriteTarget::Deleted(handle) = write.target()
                     && error.is_not_found()
                 {
-                    return self.judge_not_found(write, handle);
+                    return self.judge_not_found(write, &handle);
                 }
                 self.postpone(step, write, error)?;
                 Ok(Verdict::Retry)
@@ -187,19 +196,18 @@ impl Round<'_> {
 
     /// A resource that AWS cannot find to delete may be gone or too new, and then only a read can tell which.
     fn judge_not_found(&self, write: &Write, handle: &Handle) -> Result<Verdict, Setback> {
-        let is_listed = self.snapshot.inventory.find(&handle.id).is_some();
+        let is_listed = self.snapshot.inventory.find(handle).is_some();
         if !self.may_have_deleted(write) && is_listed {
             return Err(Setback::Replan);
         }
         Ok(Verdict::Done(Receipt::default()))
     }
 
-    /// Whether an attempt without an answer explains that a resource is not found. A duplicate VPC gets no such
-    /// benefit: were it still there and in use, the cluster would be built twice.
+    /// Whether an attempt without an answer explains that a resource is not found. One of several roots gets no such
+    /// benefit: were it still there and in use, the goal would be built twice.
     fn may_have_deleted(&self, write: &Write) -> bool {
-        let (kind, _) = write.target();
-        let is_duplicate_vpc = kind == Kind::Vpc && self.snapshot.inventory.vpcs.iter().count() > 1;
-        self.engine.memory.is_in_doubt(write) && !is_duplicate_vpc
+        let kind = write.target().kind();
+        self.engine.memory.is_in_doubt(write) && !self.snapshot.inventory.has_duplicate_roots(kind)
     }
 
     /// Puts `write` off for an error that lag can cause, unless that has gone on for too long.

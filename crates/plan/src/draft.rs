@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::*;
 use crate::value::{Id, RawId, StepId, Tags};
-use crate::write::{Milestone, Receipt, Reference, Write, describe, label};
+use crate::write::{Configurable, Deletable, Milestone, Receipt, Reference, Write};
 use crate::{Area, Change, Line, Notice, Operation, Plan, Problem, Step, Subject};
 
 pub(crate) struct Draft<'a> {
@@ -18,18 +18,17 @@ pub(crate) struct Draft<'a> {
     pub area: Area,
     plan: Plan,
     /// Steps that must finish before anything else mentions a resource.
-    gates: BTreeMap<RawId, StepId>,
+    gates: BTreeMap<Handle, StepId>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let (area, plan, gates) = Default::default();
         Self {
             snapshot,
             world: snapshot.inventory.clone(),
-            area,
-            plan,
-            gates,
+            area: Area::default(),
+            plan: Plan::default(),
+            gates: BTreeMap::new(),
         }
     }
 
@@ -45,77 +44,83 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds a write that runs after the steps it refers to, and after `after`.
-    pub fn write(&mut self, write: Write, after: impl IntoIterator<Item = StepId>) -> StepId {
-        let id = StepId(self.plan.steps.len());
-        let lines = describe(&write, &self.world);
-        let (kind, existing) = write.target();
-        let handle = Handle {
-            kind,
-            id: existing.cloned().unwrap_or(RawId::Pending(id)),
+    pub fn write(
+        &mut self,
+        write: impl Into<Write>,
+        after: impl IntoIterator<Item = StepId>,
+    ) -> StepId {
+        let write = write.into();
+        let lines = write.describe(&self.world);
+        let target = write.target();
+        // What is deleted can only be named before the write, and what is created only after it.
+        let subject_before = target.handle().map(|handle| self.subject(handle));
+        let id = RawId::Pending(StepId(self.plan.steps.len()));
+        let receipt = Receipt {
+            id: Some(id.clone()),
+            ..Receipt::default()
         };
-        let subject_before = existing.map(|_| self.subject(&handle));
-        self.world.apply(
-            &write,
-            &Receipt {
-                id: Some(RawId::Pending(id)),
-                ..Receipt::default()
-            },
-        );
-        let subject = subject_before.unwrap_or_else(|| self.subject(&handle));
+        self.world.apply(&write, &receipt);
+        let kind = target.kind();
+        let subject = subject_before.unwrap_or_else(|| self.subject(&Handle { kind, id }));
         self.push(Operation::Write(write), subject, lines, after)
     }
 
-    pub fn create<T>(&mut self, write: Write, after: impl IntoIterator<Item = StepId>) -> Id<T> {
+    pub fn create<T>(
+        &mut self,
+        write: impl Into<Write>,
+        after: impl IntoIterator<Item = StepId>,
+    ) -> Id<T> {
         self.write(write, after).id()
     }
 
     pub fn delete(
         &mut self,
-        resource: &dyn Resource,
+        resource: &impl Deletable,
         after: impl IntoIterator<Item = StepId>,
     ) -> StepId {
-        self.write(Write::Delete(resource.handle()), after)
+        self.write(resource.deletion(), after)
     }
 
     /// Adds a write that only improves on CAPA. Once its action was denied, it becomes a warning.
     pub fn write_if_allowed(
         &mut self,
-        write: Write,
+        write: impl Into<Write>,
         after: impl IntoIterator<Item = StepId>,
     ) -> Option<StepId> {
+        let write = write.into();
         self.write_if(write.action().to_owned(), write, after)
     }
 
     pub fn write_if(
         &mut self,
         permission: String,
-        write: Write,
+        write: impl Into<Write>,
         after: impl IntoIterator<Item = StepId>,
     ) -> Option<StepId> {
+        let write = write.into();
         if self.snapshot.denied.contains(&permission) {
-            let (kind, id) = write.target();
-            let subject = id
-                .map(|id| {
-                    self.subject(&Handle {
-                        kind,
-                        id: id.clone(),
-                    })
-                    .to_string()
-                })
-                .unwrap_or_default();
-            let lines: Vec<_> = describe(&write, &self.world)
-                .iter()
-                .map(Line::to_string)
-                .collect();
-            self.warn(format!(
-                "{permission} is denied, so {subject} goes without: {}",
-                lines.join("; ")
-            ));
+            self.warn_of_denial(&permission, &write);
             return None;
         }
         let id = self.write(write, after);
         self.amend(id, |step| step.optional = Some(permission));
         Some(id)
+    }
+
+    fn warn_of_denial(&mut self, permission: &str, write: &Write) {
+        let subject = match write.target().handle() {
+            Some(handle) => self.subject(handle).to_string(),
+            None => String::new(),
+        };
+        let lines: Vec<_> = write
+            .describe(&self.world)
+            .iter()
+            .map(Line::to_string)
+            .collect();
+        let lines = lines.join("; ");
+        self.warn(format!(
+            "{permission} is denied, so {subject} goes without: {lines}"
+        ));
     }
 
     /// Adds a wait, and holds back every later step that mentions its resource.
@@ -125,34 +130,25 @@ impl<'a> Draft<'a> {
         after: impl IntoIterator<Item = StepId>,
     ) -> StepId {
         let handle = milestone.handle();
-        let state = match milestone {
-            Milestone::SoleVpc { .. } => "is visible",
-            Milestone::Ipv6Assigned(_) => "has its IPv6 block",
-            Milestone::Ready(_) => "is ready",
-            Milestone::Gone(_) => "is gone",
-            Milestone::Drained { .. } => "has drained the instance",
-        };
         let subject = self.subject(&handle);
-        let id = self.push(
-            Operation::Await(milestone),
-            subject,
-            vec![Line::new(Change::Wait, state)],
-            after,
-        );
-        self.gate(handle.id, id);
+        let lines = vec![Line::new(Change::Wait, milestone.describe())];
+        let id = self.push(Operation::Await(milestone), subject, lines, after);
+        self.gate(handle, id);
         id
     }
 
-    pub fn gate(&mut self, resource: RawId, step: StepId) {
+    pub fn gate(&mut self, resource: Handle, step: StepId) {
         self.gates.insert(resource, step);
     }
 
-    pub fn gate_of<T>(&self, resource: &Id<T>) -> Option<StepId> {
-        self.gates.get(&resource.raw).copied()
+    pub fn gate_of(&self, resource: &Handle) -> Option<StepId> {
+        self.gates.get(resource).copied()
     }
 
     pub fn amend(&mut self, id: StepId, amend: impl FnOnce(&mut Step)) {
-        self.plan.steps.get_mut(id.0).map(amend);
+        if let Some(step) = self.plan.steps.get_mut(id.0) {
+            amend(step);
+        }
     }
 
     pub fn steps(&self) -> &[Step] {
@@ -175,66 +171,54 @@ impl<'a> Draft<'a> {
         wanted: &Tags,
         removable: impl IntoIterator<Item = &'k String>,
     ) {
-        let Some(current) = self.world.find(&on.id).map(Resource::tags) else {
+        let Some(current) = self.world.find(on).map(Resource::tags) else {
             return;
         };
         let tags = missing(wanted, current);
-        let unwanted = removable
+        let keys: BTreeSet<_> = removable
             .into_iter()
-            .filter(|key| current.contains_key(*key) && !wanted.contains_key(*key));
-        let keys: BTreeSet<_> = unwanted.cloned().collect();
+            .filter(|key| current.contains_key(*key) && !wanted.contains_key(*key))
+            .cloned()
+            .collect();
         // Removing first makes room: a resource takes only 50 tags.
-        let removal = (!keys.is_empty()).then(|| {
-            self.write(
-                Write::Untag {
-                    on: on.clone(),
-                    keys,
-                },
-                [],
-            )
-        });
+        let mut writes = Vec::new();
+        if !keys.is_empty() {
+            writes.push(Write::untag(on.clone(), keys));
+        }
         if !tags.is_empty() {
-            self.write(
-                Write::Tag {
-                    on: on.clone(),
-                    tags,
-                },
-                removal,
-            );
+            writes.push(Write::tag(on.clone(), tags));
+        }
+        let mut last = None;
+        for write in writes {
+            match write {
+                Some(write) => last = Some(self.write(write, last)),
+                None => self.warn(format!("the tags of {on} differ, and cannot be changed")),
+            }
         }
     }
 
     /// Sets the attributes that differ. Where they are unknown, the plan is incomplete.
-    pub fn ensure_attributes(&mut self, on: &Handle, wanted: &[(&str, String)]) -> Vec<StepId> {
+    pub fn ensure_attributes(
+        &mut self,
+        on: &impl Configurable,
+        wanted: &[(&str, String)],
+    ) -> Vec<StepId> {
+        let Some(current) = self.world.attributes_of(&on.handle()) else {
+            self.plan_again();
+            return Vec::new();
+        };
         let wanted = wanted
             .iter()
             .map(|(key, value)| ((*key).to_owned(), value.clone()))
             .collect();
-        let Some(current) = self.world.attributes_of(&on.id) else {
-            self.plan_again();
-            return Vec::new();
-        };
         let differing = missing(&wanted, current);
-        let calls = if on.kind.service() == Service::Ec2 {
-            differing
-                .into_iter()
-                .map(|one| Attributes::from([one]))
-                .collect()
-        } else {
-            Vec::from_iter((!differing.is_empty()).then_some(differing))
-        };
-        calls
-            .into_iter()
-            .map(|attributes| {
-                self.write(
-                    Write::SetAttributes {
-                        on: on.clone(),
-                        attributes,
-                    },
-                    [],
-                )
-            })
-            .collect()
+        let mut steps = Vec::new();
+        if !differing.is_empty() {
+            for write in on.attribute_writes(differing) {
+                steps.push(self.write(write, []));
+            }
+        }
+        steps
     }
 
     pub fn plan_again(&mut self) {
@@ -267,13 +251,14 @@ impl<'a> Draft<'a> {
 
     /// Kind, name and, where it differs, ID: enough to find the resource in the AWS console.
     pub fn mention(&self, resource: &dyn Resource) -> String {
-        let (kind, id) = (resource.kind(), resource.raw_id());
+        let noun = resource.kind().noun();
+        let id = resource.raw_id();
         match resource.name() {
-            Some(name) if kind.service() == Service::Ec2 => {
-                format!("{} {name} ({id})", kind.noun())
+            Some(name) if resource.kind().service() == Service::Ec2 => {
+                format!("{noun} {name} ({id})")
             }
-            Some(name) => format!("{} {name}", kind.noun()),
-            None => format!("{} {id}", kind.noun()),
+            Some(name) => format!("{noun} {name}"),
+            None => format!("{noun} {id}"),
         }
     }
 
@@ -283,38 +268,44 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// A resource keeps one name throughout a plan.
     fn subject(&self, handle: &Handle) -> Subject {
-        let earlier = self
-            .plan
-            .steps
-            .iter()
-            .find(|step| step.subject.handle == *handle);
-        earlier.map_or_else(
-            || Subject {
-                handle: handle.clone(),
-                name: self.name(handle),
-            },
-            |step| step.subject.clone(),
-        )
+        let mut subjects = self.plan.steps.iter().map(|step| &step.subject);
+        if let Some(earlier) = subjects.find(|subject| subject.handle == *handle) {
+            return earlier.clone();
+        }
+        let name = self
+            .qualified_name(handle)
+            .unwrap_or_else(|| self.world.label(handle));
+        Subject {
+            handle: handle.clone(),
+            name,
+        }
     }
 
     /// CAPA's names repeat, so some need a qualifier.
-    fn name(&self, handle: &Handle) -> String {
-        let (world, id) = (&self.world, || handle.id.clone());
-        let name = label(world, &handle.id);
-        let qualified = match handle.kind {
-            Kind::NatGateway => (world.nat_gateways.get(&Id::from_raw(id())))
-                .and_then(|nat| world.subnets.get(&nat.subnet))
-                .map(|subnet| format!("{name} in {}", subnet.zone)),
-            Kind::Address => (world.addresses.get(&Id::from_raw(id())))
-                .and_then(|address| address.ip.known())
-                .map(|ip| format!("{name} {}", ip.address())),
-            Kind::Listener => (world.listeners.get(&Id::from_raw(id()))).map(|listener| {
-                format!("{}:{}", label(world, &listener.balancer.raw), listener.port)
-            }),
+    fn qualified_name(&self, handle: &Handle) -> Option<String> {
+        let world = &self.world;
+        match handle.kind {
+            Kind::NatGateway => {
+                let nat = world.nat_gateways.get(&handle.id.typed())?;
+                let subnet = world.subnets.get(&nat.subnet)?;
+                Some(format!("{} in {}", world.label(handle), subnet.zone))
+            }
+            Kind::Address => {
+                let ip = world.addresses.get(&handle.id.typed())?.ip.known()?;
+                Some(format!("{} {}", world.label(handle), ip.address()))
+            }
+            Kind::Listener => {
+                let listener = world.listeners.get(&handle.id.typed())?;
+                Some(format!(
+                    "{}:{}",
+                    world.label(&listener.parent()?),
+                    listener.port
+                ))
+            }
             _ => None,
-        };
-        qualified.unwrap_or(name)
+        }
     }
 
     fn push(
@@ -327,19 +318,22 @@ impl<'a> Draft<'a> {
         let mut after: BTreeSet<_> = after.into_iter().collect();
         for reference in operation.references() {
             match reference {
-                Reference::Id(id) => {
-                    after.extend(self.gates.get(id));
+                Reference::Id(kind, id) => {
                     after.extend(id.pending_on());
+                    after.extend(self.gate_of(&Handle {
+                        kind,
+                        id: id.clone(),
+                    }));
                 }
                 Reference::Range(range) => after.extend(range.pending_on()),
             }
         }
-        let (id, area) = (StepId(self.plan.steps.len()), self.area);
+        let id = StepId(self.plan.steps.len());
         self.plan.steps.push(Step {
             id,
             operation,
             after,
-            area,
+            area: self.area,
             subject,
             lines,
             optional: None,
@@ -351,10 +345,9 @@ impl<'a> Draft<'a> {
 
 /// The entries of `wanted` that `current` lacks or has another value for.
 pub(crate) fn missing(wanted: &Tags, current: &Tags) -> Tags {
-    let differs = |(key, value): &(&String, &String)| current.get(*key) != Some(value);
     wanted
         .iter()
-        .filter(differs)
+        .filter(|(key, value)| current.get(*key) != Some(value))
         .map(|(key, value)| (key.clone(), value.clone()))
         .collect()
 }

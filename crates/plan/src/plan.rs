@@ -1,4 +1,8 @@
 //! A plan: steps with their order, and what the planner has to say besides.
+#![deny(
+    clippy::wildcard_enum_match_arm,
+    clippy::match_wildcard_for_single_variants
+)]
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
@@ -82,10 +86,7 @@ impl Step {
     pub fn change(&self) -> Change {
         match &self.operation {
             Operation::Await(_) => Change::Wait,
-            Operation::Write(Write::Delete(_)) => Change::Delete,
-            Operation::Write(Write::CreateBucket(_) | Write::Store { .. }) => Change::Create,
-            Operation::Write(write) if write.target().1.is_none() => Change::Create,
-            Operation::Write(_) => Change::Update,
+            Operation::Write(write) => write.target().change(),
         }
     }
 

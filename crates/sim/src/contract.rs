@@ -10,18 +10,21 @@ use slackwater_plan::write::*;
 struct Trial<'a>(&'a dyn Cloud);
 
 impl Trial<'_> {
-    async fn make<T>(&self, write: &Write, token: Option<&str>) -> Id<T> {
-        Id::from_raw(self.0.write(write, token).await.unwrap().id.unwrap())
+    async fn make<T>(&self, write: &(impl Into<Write> + Clone), token: Option<&str>) -> Id<T> {
+        let write = write.clone().into();
+        Id::from_raw(self.0.write(&write, token).await.unwrap().id.unwrap())
     }
 
-    async fn done(&self, write: Write) {
+    async fn done(&self, write: impl Into<Write>) {
+        let write = write.into();
         self.0
             .write(&write, None)
             .await
             .unwrap_or_else(|error| panic!("{write:?}: {error}"));
     }
 
-    async fn refused(&self, write: Write, token: Option<&str>, class: Class) {
+    async fn refused(&self, write: impl Into<Write>, token: Option<&str>, class: Class) {
+        let write = write.into();
         assert_eq!(
             self.0
                 .write(&write, token)
@@ -43,13 +46,6 @@ impl Trial<'_> {
     }
 }
 
-fn handle<T>(kind: Kind, id: &Id<T>) -> Handle {
-    Handle {
-        kind,
-        id: id.raw.clone(),
-    }
-}
-
 fn tags() -> Tags {
     [(
         slackwater_plan::names::owner_key("contract"),
@@ -61,7 +57,7 @@ fn tags() -> Tags {
 /// The cloud must be an empty account in us-east-2.
 pub async fn check(cloud: &dyn Cloud) {
     let trial = Trial(cloud);
-    let create_vpc = Write::CreateVpc {
+    let create_vpc = Ec2Write::CreateVpc {
         ipv4: RangeSource::Given {
             cidr: Cidr::DEFAULT_VPC,
             pool: None,
@@ -81,32 +77,32 @@ pub async fn check(cloud: &dyn Cloud) {
         2,
         "a repeated CreateVpc makes a second VPC"
     );
-    trial.done(Write::Delete(handle(Kind::Vpc, &twin))).await;
+    trial.done(Ec2Deletion::Vpc(twin.clone())).await;
     trial
-        .refused(Write::Delete(handle(Kind::Vpc, &twin)), None, Class::NotYet)
+        .refused(Ec2Deletion::Vpc(twin.clone()), None, Class::NotYet)
         .await;
     assert_eq!(
-        trial.read(Query::one(&handle(Kind::Vpc, &twin))).await,
+        trial.read(Query::one(&twin.handle())).await,
         Inventory::default(),
         "what is gone is no error"
     );
 
     let zone = "us-east-2a".to_owned();
-    let create_subnet = Write::CreateSubnet {
+    let create_subnet = Ec2Write::CreateSubnet(NewSubnet {
         vpc: vpc.clone(),
         zone,
         cidr: "10.0.0.0/24".parse().ok(),
         ipv6: None,
         tags: tags(),
-    };
+    });
     let subnet: Id<Subnet> = trial.make(&create_subnet, None).await;
     trial.refused(create_subnet, None, Class::Conflict).await;
     trial
-        .refused(Write::Delete(handle(Kind::Vpc, &vpc)), None, Class::Blocked)
+        .refused(Ec2Deletion::Vpc(vpc.clone()), None, Class::Blocked)
         .await;
     let gateway = trial
         .make(
-            &Write::CreateGateway {
+            &Ec2Write::CreateGateway {
                 kind: GatewayKind::Internet,
                 vpc: None,
                 tags: tags(),
@@ -115,14 +111,14 @@ pub async fn check(cloud: &dyn Cloud) {
         )
         .await;
     trial
-        .done(Write::AttachGateway {
+        .done(Ec2Write::AttachGateway {
             gateway: gateway.clone(),
             vpc: vpc.clone(),
         })
         .await;
     trial
         .refused(
-            Write::AttachGateway {
+            Ec2Write::AttachGateway {
                 gateway: gateway.clone(),
                 vpc: vpc.clone(),
             },
@@ -137,7 +133,7 @@ pub async fn check(cloud: &dyn Cloud) {
 }
 
 async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
-    let create = |name: &str| Write::CreateGroup {
+    let create = |name: &str| Ec2Write::CreateGroup {
         vpc: vpc.clone(),
         name: name.into(),
         description: "d".into(),
@@ -163,7 +159,7 @@ async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
         rule("58", Source::Cidr(Cidr::ANY_V6)),
     ];
     trial
-        .done(Write::Grant {
+        .done(Ec2Write::Grant {
             group: group.clone(),
             rules: rules.clone(),
         })
@@ -171,7 +167,7 @@ async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
     let fresh = rule("4", Source::Cidr(Cidr::ANY_V4));
     trial
         .refused(
-            Write::Grant {
+            Ec2Write::Grant {
                 group: group.clone(),
                 rules: vec![fresh.clone(), rules[0].clone()],
             },
@@ -181,7 +177,7 @@ async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
         .await;
     trial
         .refused(
-            Write::Revoke {
+            Ec2Write::Revoke {
                 group: group.clone(),
                 rules: vec![rules[0].0.clone(), fresh.0],
             },
@@ -189,9 +185,7 @@ async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
             Class::Conflict,
         )
         .await;
-    let read = trial
-        .read(Query::one(&handle(Kind::SecurityGroup, &group)))
-        .await;
+    let read = trial.read(Query::one(&group.handle())).await;
     assert_eq!(
         read.groups.get(&group).unwrap().ingress,
         rules.into_iter().collect(),
@@ -199,7 +193,7 @@ async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
     );
     trial
         .refused(
-            Write::Delete(handle(Kind::SecurityGroup, &other)),
+            Ec2Deletion::SecurityGroup(other.clone()),
             None,
             Class::Blocked,
         )
@@ -207,7 +201,7 @@ async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
 }
 
 async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gateway: &Id<Gateway>) {
-    let allocate = Write::AllocateAddress {
+    let allocate = Ec2Write::AllocateAddress {
         pool: None,
         tags: tags(),
     };
@@ -223,7 +217,7 @@ async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gatewa
         replaces: None,
         tags: tags(),
     };
-    let create = Write::CreateNat(new.clone());
+    let create = Ec2Write::CreateNat(new.clone());
     let nat: Id<NatGateway> = trial.make(&create, Some("token")).await;
     assert_eq!(
         nat,
@@ -232,7 +226,7 @@ async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gatewa
     );
     trial
         .refused(
-            Write::CreateNat(NewNat {
+            Ec2Write::CreateNat(NewNat {
                 address: spare,
                 ..new
             }),
@@ -240,13 +234,11 @@ async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gatewa
             Class::TokenMismatch,
         )
         .await;
-    trial
-        .reach(Milestone::Ready(handle(Kind::NatGateway, &nat)))
-        .await;
+    trial.reach(Milestone::Ready(nat.handle())).await;
 
     let table = trial
         .make(
-            &Write::CreateRouteTable {
+            &Ec2Write::CreateRouteTable {
                 vpc: vpc.clone(),
                 meant_for: subnet.clone(),
                 tags: tags(),
@@ -254,7 +246,7 @@ async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gatewa
             Some("table"),
         )
         .await;
-    let route = |replace| Write::SetRoute {
+    let route = |replace| Ec2Write::SetRoute {
         table: table.clone(),
         destination: Cidr::ANY_V4,
         target: RouteTarget::Nat(nat.clone()),
@@ -264,23 +256,21 @@ async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gatewa
     trial.done(route(false)).await;
     trial.refused(route(false), None, Class::Conflict).await;
     trial
-        .done(Write::AssociateRouteTable {
+        .done(Ec2Write::AssociateRouteTable {
             table: table.clone(),
             subnet: subnet.clone(),
         })
         .await;
     for held in [
-        handle(Kind::Address, &address),
-        handle(Kind::Subnet, subnet),
-        handle(Kind::RouteTable, &table),
+        Ec2Deletion::Address(address.clone()),
+        Ec2Deletion::Subnet(subnet.clone()),
+        Ec2Deletion::RouteTable(table.clone()),
     ] {
-        trial
-            .refused(Write::Delete(held), None, Class::Blocked)
-            .await;
+        trial.refused(held, None, Class::Blocked).await;
     }
     trial
         .refused(
-            Write::DetachGateway {
+            Ec2Write::DetachGateway {
                 gateway: gateway.clone(),
                 vpc: vpc.clone(),
             },
@@ -289,31 +279,27 @@ async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gatewa
         )
         .await;
 
-    trial
-        .done(Write::Delete(handle(Kind::NatGateway, &nat)))
-        .await;
-    trial
-        .reach(Milestone::Gone(handle(Kind::NatGateway, &nat)))
-        .await;
+    trial.done(Ec2Deletion::NatGateway(nat.clone())).await;
+    trial.reach(Milestone::Gone(nat.handle())).await;
     assert!(
-        trial.0.write(&create, Some("token")).await.unwrap().dead,
+        trial
+            .0
+            .write(&create.into(), Some("token"))
+            .await
+            .unwrap()
+            .dead,
         "a token outlives its gateway"
     );
-    let tables = trial
-        .read(Query::one(&handle(Kind::RouteTable, &table)))
-        .await
-        .route_tables;
+    let tables = trial.read(Query::one(&table.handle())).await.route_tables;
     assert!(
         tables.get(&table).unwrap().routes[&Cidr::ANY_V4].blackhole,
         "a route outlives its gateway"
     );
-    trial
-        .done(Write::Delete(handle(Kind::Address, &address)))
-        .await;
+    trial.done(Ec2Deletion::Address(address.clone())).await;
 }
 
 async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) {
-    let create = Write::CreateBalancer(NewBalancer {
+    let create = ElbWrite::CreateBalancer(NewBalancer {
         name: "contract".into(),
         kind: BalancerKind::Network,
         vpc: vpc.clone(),
@@ -324,7 +310,7 @@ async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) 
             address: None,
         }],
         groups: Vec::new(),
-        classic_ports: None,
+
         tags: tags(),
     });
     let balancer: Id<LoadBalancer> = trial.make(&create, None).await;
@@ -347,7 +333,7 @@ async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) 
         )
     };
     let create = |healthy| {
-        Write::CreateTargetGroup(NewTargetGroup {
+        ElbWrite::CreateTargetGroup(NewTargetGroup {
             name: "t".into(),
             vpc: vpc.clone(),
             port: 6443,
@@ -359,22 +345,19 @@ async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) 
     let group: Id<TargetGroup> = trial.make(&create(2), None).await;
     assert_eq!(group, trial.make(&create(2), None).await);
     trial.refused(create(3), None, Class::Conflict).await;
-    let listen = Write::CreateListener {
+    let listen = ElbWrite::CreateListener(NewListener {
         balancer: balancer.clone(),
         port: 6443,
         target_group: group.clone(),
         tags: tags(),
-    };
+    });
     assert_eq!(
         trial.make::<Listener>(&listen, None).await,
         trial.make(&listen, None).await
     );
 
     let read = trial
-        .read(Query::list(
-            Kind::TargetGroup,
-            [Key::Parent(vpc.raw.clone())],
-        ))
+        .read(Query::list(Kind::TargetGroup, [Key::Parent(vpc.handle())]))
         .await
         .target_groups;
     let read = read.get(&group).unwrap();
@@ -384,15 +367,11 @@ async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) 
     );
     trial
         .refused(
-            Write::Delete(handle(Kind::TargetGroup, &group)),
+            ElbWrite::DeleteTargetGroup(group.clone()),
             None,
             Class::Blocked,
         )
         .await;
-    trial
-        .done(Write::Delete(handle(Kind::LoadBalancer, &balancer)))
-        .await;
-    trial
-        .done(Write::Delete(handle(Kind::TargetGroup, &group)))
-        .await;
+    trial.done(ElbWrite::DeleteBalancer(balancer)).await;
+    trial.done(ElbWrite::DeleteTargetGroup(group.clone())).await;
 }

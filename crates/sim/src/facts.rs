@@ -1,7 +1,7 @@
 //! An account as a sorted list of sentences without IDs, so that two accounts can be compared.
 
 use slackwater_plan::model::*;
-use slackwater_plan::value::{RawId, Rule, Source};
+use slackwater_plan::value::{Rule, Source};
 
 pub type Facts = Vec<String>;
 
@@ -24,7 +24,7 @@ pub fn assert_same(found: &Facts, expected: &Facts, what: &str) {
     );
 }
 
-fn label(world: &Inventory, id: &RawId) -> String {
+fn label(world: &Inventory, id: &Handle) -> String {
     let Some(resource) = world.find(id) else {
         return "something gone".into();
     };
@@ -41,18 +41,18 @@ fn label(world: &Inventory, id: &RawId) -> String {
         Kind::Subnet => world
             .subnets
             .iter()
-            .find(|it| it.id.raw == *id)
+            .find(|it| it.handle() == *id)
             .and_then(|it| place(&it.id)),
         Kind::NatGateway => world
             .nat_gateways
             .iter()
-            .find(|it| it.id.raw == *id)
+            .find(|it| it.handle() == *id)
             .and_then(|it| place(&it.subnet)),
         Kind::Listener => world
             .listeners
             .iter()
-            .find(|it| it.id.raw == *id)
-            .map(|it| format!("{} of {}", it.port, label(world, &it.balancer.raw))),
+            .find(|it| it.handle() == *id)
+            .map(|it| format!("{} of {}", it.port, label(world, &it.parent().unwrap()))),
         Kind::Target => Some(String::new()),
         // A machine's address is named after its instance.
         Kind::Address => resource
@@ -70,7 +70,7 @@ pub(crate) fn access(world: &Inventory, group: &SecurityGroup, rule: &Rule) -> S
             "an address of ours".into()
         }
         Source::Cidr(cidr) => cidr.to_string(),
-        Source::Group(id) => label(world, &id.raw),
+        Source::Group(id) => label(world, &id.handle()),
         Source::PrefixList(id) => id.clone(),
     };
     format!("{} lets in {} from {source}", group.name, rule.traffic)
@@ -85,11 +85,14 @@ pub fn facts(world: &Inventory) -> Facts {
         .instances
         .retain(|instance| instance.state != InstanceState::Terminated);
     let (world, mut facts) = (&world, Facts::new());
-    let name = |id: &RawId| label(world, id);
-    let mut say = |id: &RawId, fact: String| facts.push(format!("{}: {fact}", name(id)));
+    let name = |id: &Handle| label(world, id);
+    let mut say = |id: &Handle, fact: String| facts.push(format!("{}: {fact}", name(id)));
     for resource in world.resources() {
-        let id = resource.raw_id();
-        say(id, format!("exists in {:?}", resource.parent().map(name)));
+        let id = &resource.handle();
+        say(
+            id,
+            format!("exists in {:?}", resource.parent().as_ref().map(name)),
+        );
         resource.tags().iter().for_each(|(key, value)| {
             say(
                 id,
@@ -104,50 +107,59 @@ pub fn facts(world: &Inventory) -> Facts {
     }
     world.vpcs.iter().for_each(|it| {
         say(
-            &it.id.raw,
+            &it.handle(),
             format!("{} {:?} {:?}", it.cidr, it.secondary_cidrs, it.ipv6),
         )
     });
     world
         .subnets
         .iter()
-        .for_each(|it| say(&it.id.raw, format!("IPv6 {:?}", it.ipv6)));
+        .for_each(|it| say(&it.handle(), format!("IPv6 {:?}", it.ipv6)));
     world
         .addresses
         .iter()
-        .for_each(|it| say(&it.id.raw, format!("in use: {}", it.in_use)));
+        .for_each(|it| say(&it.handle(), format!("in use: {}", it.in_use)));
     world
         .nat_gateways
         .iter()
-        .for_each(|it| say(&it.id.raw, format!("{:?}", it.phase)));
-    world
-        .target_groups
-        .iter()
-        .for_each(|it| say(&it.id.raw, format!("{} {} {}", it.port, it.ipv6, it.check)));
+        .for_each(|it| say(&it.handle(), format!("{:?}", it.phase)));
+    world.target_groups.iter().for_each(|it| {
+        say(
+            &it.handle(),
+            format!("{} {} {}", it.port, it.ipv6, it.check),
+        )
+    });
     world.listeners.iter().for_each(|it| {
         say(
-            &it.id.raw,
-            format!("to {:?}", it.target_group.as_ref().map(|it| name(&it.raw))),
+            &it.handle(),
+            format!(
+                "to {:?}",
+                it.target_group.as_ref().map(|it| name(&it.handle()))
+            ),
         )
     });
     world.targets.iter().for_each(|it| {
         say(
-            &it.registry.id,
-            format!("has {}, draining: {}", name(&it.instance.raw), it.draining),
+            &it.registry.handle(),
+            format!(
+                "has {}, draining: {}",
+                name(&it.instance.handle()),
+                it.draining
+            ),
         )
     });
     world
         .endpoints
         .iter()
-        .for_each(|it| say(&it.id.raw, format!("serves {}", it.route_tables.len())));
+        .for_each(|it| say(&it.handle(), format!("serves {}", it.route_tables.len())));
     world.interfaces.iter().for_each(|it| {
         it.groups
             .iter()
-            .for_each(|group| say(&it.id.raw, name(&group.raw)))
+            .for_each(|group| say(&it.handle(), name(&group.handle())))
     });
     for it in world.instances.iter() {
         say(
-            &it.id.raw,
+            &it.handle(),
             format!(
                 "{:?} {} {} {:?} in {}",
                 it.state, it.instance_type, it.image, it.key_name, it.zone
@@ -155,18 +167,20 @@ pub fn facts(world: &Inventory) -> Facts {
         );
     }
     for table in world.route_tables.iter() {
-        table
-            .subnets
-            .iter()
-            .for_each(|subnet| say(&table.id.raw, format!("serves {}", name(&subnet.raw))));
+        table.subnets.iter().for_each(|subnet| {
+            say(
+                &table.handle(),
+                format!("serves {}", name(&subnet.handle())),
+            )
+        });
         for (destination, Route { target, blackhole }) in &table.routes {
             let target = match target {
-                RouteTarget::Gateway(_, id) => name(&id.raw),
-                RouteTarget::Nat(id) => name(&id.raw),
+                RouteTarget::Gateway(kind, id) => name(&Handle::new((*kind).into(), id)),
+                RouteTarget::Nat(id) => name(&id.handle()),
                 RouteTarget::Other(id) => id.clone(),
             };
             say(
-                &table.id.raw,
+                &table.handle(),
                 format!(
                     "routes {destination} to {target}{}",
                     if *blackhole { " (blackhole)" } else { "" }
@@ -177,18 +191,18 @@ pub fn facts(world: &Inventory) -> Facts {
     for group in world.groups.iter() {
         group.ingress.iter().for_each(|(rule, text)| {
             say(
-                &group.id.raw,
+                &group.handle(),
                 format!("{} {text:?}", access(world, group, rule)),
             )
         });
         say(
-            &group.id.raw,
+            &group.handle(),
             format!("{} egress rules", group.egress.len()),
         );
     }
     for it in world.balancers.iter() {
         say(
-            &it.id.raw,
+            &it.handle(),
             format!(
                 "{:?} {} {} {:?} {:?}",
                 it.phase, it.internal, it.dualstack, it.classic_ports, it.classic_check
@@ -196,16 +210,16 @@ pub fn facts(world: &Inventory) -> Facts {
         );
         it.subnets
             .iter()
-            .map(|id| &id.raw)
-            .chain(it.groups.iter().map(|id| &id.raw))
-            .for_each(|id| say(&it.id.raw, format!("uses {}", name(id))));
+            .map(|id| id.handle())
+            .chain(it.groups.iter().map(|id| id.handle()))
+            .for_each(|id| say(&it.handle(), format!("uses {}", name(&id))));
     }
     facts.extend(
         world
             .stored
             .iter()
             .filter(|(_, is_there)| **is_there)
-            .map(|(id, _)| format!("bootstrap data at {id}")),
+            .map(|(at, _)| format!("bootstrap data at {}", at.id)),
     );
     facts.sort();
     facts

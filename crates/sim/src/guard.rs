@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use slackwater_plan::model::*;
 use slackwater_plan::names;
-use slackwater_plan::value::{RawId, Source};
-use slackwater_plan::write::Write;
+use slackwater_plan::value::Source;
+use slackwater_plan::write::{ClassicWrite, Ec2Write, ElbWrite, Write, WriteTarget};
 
 use crate::facts::access;
 
@@ -15,7 +15,7 @@ pub(crate) const FOREIGN: &str = "foreign";
 #[derive(Default)]
 pub(crate) struct Guard {
     /// Someone else's resources.
-    pub foreign: BTreeSet<RawId>,
+    pub foreign: BTreeSet<Handle>,
     /// The access of a cluster that has settled on the current spec. Without it, access is not checked.
     pub allowed: Option<BTreeSet<String>>,
     pub is_destroying: bool,
@@ -37,7 +37,7 @@ pub(crate) fn all_access(world: &Inventory) -> BTreeSet<String> {
 impl Guard {
     pub fn check(&self, write: &Write, before: &Inventory, after: &Inventory) {
         self.check_foreign(write, before);
-        if let Write::Launch(launch) = write {
+        if let Write::Ec2(Ec2Write::Launch(launch)) = write {
             let twins = after.instances.iter().filter(|it| {
                 !it.state.is_ending()
                     && it.name() == launch.tags.get(names::NAME).map(String::as_str)
@@ -47,10 +47,10 @@ impl Guard {
         if self.is_destroying {
             return;
         }
-        if let Write::Delete(handle) = write {
+        if let WriteTarget::Deleted(handle) = write.target() {
             let has_parts = before
                 .resources()
-                .any(|it| it.kind() == Kind::Subnet && it.parent() == Some(&handle.id));
+                .any(|it| it.kind() == Kind::Subnet && it.parent().as_ref() == Some(&handle));
             let is_lasting = matches!(
                 handle.kind,
                 Kind::Subnet | Kind::LoadBalancer | Kind::ClassicBalancer
@@ -64,25 +64,33 @@ impl Guard {
     }
 
     fn check_foreign(&self, write: &Write, before: &Inventory) {
-        let Some(target) = write.target().1.and_then(|id| before.find(id)) else {
+        let Some(target) = write
+            .target()
+            .handle()
+            .and_then(|handle| before.find(handle))
+        else {
             return;
         };
-        let is_foreign = self.foreign.contains(target.raw_id());
+        let is_foreign = self.foreign.contains(&target.handle());
         let is_theirs = |key: &String| key.contains(FOREIGN) || is_foreign && key == names::NAME;
         let is_harmless = match write {
-            Write::Tag { tags, .. } => !tags
+            Write::Ec2(Ec2Write::Tag { tags, .. })
+            | Write::Elb(ElbWrite::Tag { tags, .. })
+            | Write::ClassicElb(ClassicWrite::Tag { tags, .. }) => !tags
                 .iter()
                 .any(|(key, value)| is_theirs(key) || is_foreign && value == names::OWNED),
-            Write::Untag { keys, .. } => !keys.iter().any(is_theirs),
-            Write::Revoke { rules, .. } => {
+            Write::Ec2(Ec2Write::Untag { keys, .. })
+            | Write::Elb(ElbWrite::Untag { keys, .. })
+            | Write::ClassicElb(ClassicWrite::Untag { keys, .. }) => !keys.iter().any(is_theirs),
+            Write::Ec2(Ec2Write::Revoke { rules, .. }) => {
                 !is_foreign
                     && !rules
                         .iter()
                         .any(|rule| matches!(rule.source, Source::PrefixList(_)))
             }
-            Write::SetRoute {
+            Write::Ec2(Ec2Write::SetRoute {
                 table, destination, ..
-            } => {
+            }) => {
                 let old = before
                     .route_tables
                     .get(table)
@@ -113,7 +121,7 @@ impl Guard {
                 .any(|nat| nat.phase == Phase::Ready && nat.ip == Some(ip) && is_routed(nat))
         };
         match write {
-            Write::Grant { group, rules } => {
+            Write::Ec2(Ec2Write::Grant { group, rules }) => {
                 for opened in rules
                     .iter()
                     .map(|(rule, _)| access(after, after.groups.get(group).unwrap(), rule))
@@ -124,7 +132,7 @@ impl Guard {
                     );
                 }
             }
-            Write::Revoke { group, rules } => {
+            Write::Ec2(Ec2Write::Revoke { group, rules }) => {
                 for rule in rules {
                     let cut = access(before, before.groups.get(group).unwrap(), rule);
                     let is_idle = cut.ends_with("of ours")
@@ -135,10 +143,10 @@ impl Guard {
                     );
                 }
             }
-            Write::SetRoute {
+            Write::Ec2(Ec2Write::SetRoute {
                 target: RouteTarget::Nat(nat),
                 ..
-            } => {
+            }) => {
                 assert!(
                     after.nat_gateways.get(nat).unwrap().phase != Phase::Pending,
                     "a route leads to {nat} before it is ready"

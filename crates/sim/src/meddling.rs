@@ -4,7 +4,7 @@ use fastrand::Rng;
 use slackwater_plan::model::*;
 use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Rule, Source, Traffic};
-use slackwater_plan::write::Write;
+use slackwater_plan::write::{Deletable, Ec2Deletion, Ec2Write};
 
 use crate::Account;
 use crate::guard::FOREIGN;
@@ -56,7 +56,7 @@ impl Meddling {
                 .find(|group| group.name.ends_with("-node"))
         };
         let grant = |source, text: &str| {
-            Some(Write::Grant {
+            Some(Ec2Write::Grant {
                 group: node_group()?.id.clone(),
                 rules: vec![(
                     Rule {
@@ -78,28 +78,33 @@ impl Meddling {
             )
         };
         let write = match self {
-            Self::RevokeRule => Write::Revoke {
+            Self::RevokeRule => Ec2Write::Revoke {
                 group: node_group()?.id.clone(),
                 rules: vec![some_rule()?],
             },
-            Self::RedescribeRule => Write::Redescribe {
+            Self::RedescribeRule => Ec2Write::Redescribe {
                 group: node_group()?.id.clone(),
                 rules: vec![(some_rule()?, "by hand".into())],
             },
             Self::AddStrayRule => grant(Source::Cidr(Cidr::ANY_V4), "by hand")?,
             Self::AddPrefixListRule => grant(Source::PrefixList(format!("pl-{FOREIGN}")), FOREIGN)?,
-            Self::DeleteNat => Write::Delete(ours(rng, &world.nat_gateways)?.handle()),
-            Self::DeleteListener => Write::Delete(ours(rng, &world.listeners)?.handle()),
-            Self::RemoveTag => Write::Untag {
+            Self::DeleteNat => Ec2Write::Delete(Ec2Deletion::NatGateway(
+                ours(rng, &world.nat_gateways)?.id.clone(),
+            )),
+            Self::DeleteListener => {
+                let deletion = ours(rng, &world.listeners)?.deletion();
+                return account.meddle(deletion).ok().map(drop);
+            }
+            Self::RemoveTag => Ec2Write::Untag {
                 on: ours(rng, &world.subnets)?.handle(),
                 keys: [names::ROLE.to_owned()].into(),
             },
-            Self::AddTag => Write::Tag {
+            Self::AddTag => Ec2Write::Tag {
                 on: ours(rng, &world.groups)?.handle(),
                 tags: [(FOREIGN.into(), "yes".into())].into(),
             },
-            Self::ChangeAttribute => Write::SetAttributes {
-                on: ours(rng, &world.vpcs)?.handle(),
+            Self::ChangeAttribute => Ec2Write::SetVpcAttributes {
+                vpc: ours(rng, &world.vpcs)?.id.clone(),
                 attributes: [(attribute::DNS_HOSTNAMES.into(), "false".into())].into(),
             },
             Self::AddPeeringRoute => {
@@ -107,7 +112,7 @@ impl Meddling {
                     .filter(|table| !table.subnets.is_empty())?
                     .id
                     .clone();
-                Write::SetRoute {
+                Ec2Write::SetRoute {
                     table,
                     destination: "172.16.0.0/12".parse().ok()?,
                     target: RouteTarget::Other(format!("pcx-{FOREIGN}")),
@@ -129,6 +134,6 @@ impl Meddling {
                 return Some(());
             }
         };
-        account.meddle(&write).ok().map(drop)
+        account.meddle(write).ok().map(drop)
     }
 }

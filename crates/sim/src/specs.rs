@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use slackwater_api::json;
 use slackwater_plan::model::{GatewayKind, RouteTarget};
 use slackwater_plan::value::{Cidr, Id, Tags};
-use slackwater_plan::write::{NewNat, RangeSource, Write};
+use slackwater_plan::write::{Ec2Write, NewNat, NewSubnet, RangeSource};
 
 use crate::Account;
 use crate::guard::FOREIGN;
@@ -25,8 +25,8 @@ pub fn subnets(zones: usize) -> Value {
 
 /// Someone else's VPC with a public and a private subnet and a NAT gateway. Returns the `network` that borrows it.
 pub fn lend_vpc(account: &Account) -> Value {
-    fn make<T>(account: &Account, write: Write) -> Id<T> {
-        Id::from_raw(account.meddle(&write).unwrap().id.unwrap())
+    fn make<T>(account: &Account, write: Ec2Write) -> Id<T> {
+        Id::from_raw(account.meddle(write).unwrap().id.unwrap())
     }
     let tags = |name: &str| {
         Tags::from([
@@ -36,7 +36,7 @@ pub fn lend_vpc(account: &Account) -> Value {
     };
     let vpc = make(
         account,
-        Write::CreateVpc {
+        Ec2Write::CreateVpc {
             ipv4: RangeSource::Given {
                 cidr: Cidr::DEFAULT_VPC,
                 pool: None,
@@ -47,14 +47,14 @@ pub fn lend_vpc(account: &Account) -> Value {
     );
     let gateway = make(
         account,
-        Write::CreateGateway {
+        Ec2Write::CreateGateway {
             kind: GatewayKind::Internet,
             vpc: None,
             tags: tags("gateway"),
         },
     );
     account
-        .meddle(&Write::AttachGateway {
+        .meddle(Ec2Write::AttachGateway {
             gateway: gateway.clone(),
             vpc: vpc.clone(),
         })
@@ -63,13 +63,13 @@ pub fn lend_vpc(account: &Account) -> Value {
     let subnet = |name, cidr: &str| {
         make(
             account,
-            Write::CreateSubnet {
+            Ec2Write::CreateSubnet(NewSubnet {
                 vpc: vpc.clone(),
                 zone: zone(),
                 cidr: cidr.parse().ok(),
                 ipv6: None,
                 tags: tags(name),
-            },
+            }),
         )
     };
     let (public, private) = (
@@ -78,7 +78,7 @@ pub fn lend_vpc(account: &Account) -> Value {
     );
     let address = make(
         account,
-        Write::AllocateAddress {
+        Ec2Write::AllocateAddress {
             pool: None,
             tags: tags("address"),
         },
@@ -91,7 +91,7 @@ pub fn lend_vpc(account: &Account) -> Value {
         replaces: None,
         tags: tags("nat"),
     };
-    let nat = make(account, Write::CreateNat(nat));
+    let nat = make(account, Ec2Write::CreateNat(nat));
     for (subnet, target) in [
         (
             &public,
@@ -101,14 +101,14 @@ pub fn lend_vpc(account: &Account) -> Value {
     ] {
         let table = make(
             account,
-            Write::CreateRouteTable {
+            Ec2Write::CreateRouteTable {
                 vpc: vpc.clone(),
                 meant_for: subnet.clone(),
                 tags: tags("table"),
             },
         );
         account
-            .meddle(&Write::SetRoute {
+            .meddle(Ec2Write::SetRoute {
                 table: table.clone(),
                 destination: Cidr::ANY_V4,
                 target,
@@ -116,7 +116,7 @@ pub fn lend_vpc(account: &Account) -> Value {
             })
             .unwrap();
         account
-            .meddle(&Write::AssociateRouteTable {
+            .meddle(Ec2Write::AssociateRouteTable {
                 table,
                 subnet: subnet.clone(),
             })
@@ -125,7 +125,7 @@ pub fn lend_vpc(account: &Account) -> Value {
     let theirs = account
         .truth()
         .resources()
-        .map(|resource| resource.raw_id().clone())
+        .map(|resource| resource.handle())
         .collect();
     account.state().guard.foreign = theirs;
     json!({"vpc": {"id": vpc.to_string()}, "subnets": [{"id": public.to_string()}, {"id": private.to_string()}]})

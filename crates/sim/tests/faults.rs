@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use slackwater_engine::{Cause, Class, End};
 use slackwater_plan::model::{Kind, Phase, Resource};
-use slackwater_plan::write::Write;
+use slackwater_plan::write::{Ec2Write, Write};
 use slackwater_sim::meddling::Meddling;
 use slackwater_sim::scenario::{Story, play_seeds};
 use slackwater_sim::{Account, Habits, Operator, Strike, contract, run, specs};
@@ -276,7 +276,10 @@ fn a_write_that_keeps_being_undone_rests_and_is_reported_with_both_values() {
             .unwrap();
         operator.reconcile().await;
         assert!(
-            matches!(operator.account.writes().last(), Some(Write::Grant { .. })),
+            matches!(
+                operator.account.writes().last(),
+                Some(Write::Ec2(Ec2Write::Grant { .. }))
+            ),
             "other writes go on"
         );
         sleep(Duration::from_secs(3600)).await;
@@ -326,8 +329,7 @@ fn a_vanished_load_balancer_or_vpc_is_reported_and_not_replaced() {
                 .resources()
                 .find(|it| Resource::kind(*it) == kind)
                 .unwrap()
-                .raw_id()
-                .clone();
+                .handle();
             operator.account.tamper(|world| world.remove(&id));
             sleep(LAG).await;
             let writes = operator.account.writes().len();

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use slackwater_plan::names;
-use slackwater_plan::write::Write;
+use slackwater_plan::write::{Ec2Write, Write};
 use slackwater_sim::{Account, Operator, facts, run, specs};
 
 fn rule(port: u16, sources: Value) -> Value {
@@ -130,7 +130,10 @@ fn a_changed_rule_is_granted_before_the_old_one_is_revoked() {
         operator.settle().await;
         assert!(matches!(
             operator.account.writes()[before..],
-            [Write::Grant { .. }, Write::Revoke { .. }]
+            [
+                Write::Ec2(Ec2Write::Grant { .. }),
+                Write::Ec2(Ec2Write::Revoke { .. })
+            ]
         ));
     });
 }

@@ -143,7 +143,7 @@ fn rule(rule: &Rule, description: &str) -> Option<IngressRule> {
 
 fn describe_balancer(balancer: &LoadBalancer, world: &Inventory) -> BalancerStatus {
     let attributes = world
-        .attributes_of(&balancer.id.raw)
+        .attributes_of(&balancer.handle())
         .cloned()
         .unwrap_or_default();
     let common = BalancerStatus {

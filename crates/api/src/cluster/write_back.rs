@@ -24,7 +24,7 @@ pub fn write_back(object: &mut Value, cluster: &Cluster, snapshot: &Snapshot) ->
     let Some(vpc) = world
         .vpcs
         .get(&layout.vpc)
-        .filter(|vpc| !snapshot.unseen.contains(&vpc.id.raw))
+        .filter(|vpc| !snapshot.unseen.contains(&vpc.id.handle()))
     else {
         return false;
     };

@@ -5,90 +5,78 @@ use slackwater_plan::model::instance_attribute::*;
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Id, Tags};
 
-use super::tags_from;
+use super::{id_from, tags_from};
 use crate::nonempty;
 
 pub(super) fn instance(instance: sdk::Instance) -> Option<Instance> {
-    let state = instance
-        .state()
-        .and_then(|state| state.name())
-        .map(|name| name.as_str());
-    let mut interfaces: Vec<_> = instance.network_interfaces().iter().collect();
-    interfaces.sort_by_key(|interface| interface.attachment().and_then(|it| it.device_index));
-    let volume = |it: &sdk::InstanceBlockDeviceMapping| {
-        Some((
-            it.device_name()?.to_owned(),
-            Id::new(it.ebs()?.volume_id()?),
-        ))
-    };
-    let is_spot = instance.instance_lifecycle() == Some(&sdk::InstanceLifecycleType::Spot);
+    let placement = instance.placement();
+    let zone = placement.and_then(|placement| placement.availability_zone());
+    let instance_type = instance.instance_type().map(ToString::to_string);
+    let volumes = instance.block_device_mappings().iter();
     Some(Instance {
         id: Id::new(instance.instance_id()?),
-        vpc: nonempty(instance.vpc_id()).map(|id| Id::new(&id)),
-        subnet: nonempty(instance.subnet_id()).map(|id| Id::new(&id)),
-        state: InstanceState::ALL
-            .into_iter()
-            .find(|it| Some(it.name()) == state)
-            .unwrap_or(InstanceState::Pending),
+        vpc: id_from(instance.vpc_id()),
+        subnet: id_from(instance.subnet_id()),
+        state: state(&instance).unwrap_or(InstanceState::Pending),
         reason: nonempty(instance.state_reason().and_then(|reason| reason.message())),
-        zone: instance
-            .placement()
-            .and_then(|it| it.availability_zone())
-            .unwrap_or_default()
-            .to_owned(),
-        instance_type: instance
-            .instance_type()
-            .map(|it| it.as_str())
-            .unwrap_or_default()
-            .to_owned(),
+        zone: zone.unwrap_or_default().to_owned(),
+        instance_type: instance_type.unwrap_or_default(),
         image: instance.image_id().unwrap_or_default().to_owned(),
         key_name: nonempty(instance.key_name()),
-        spot: is_spot,
-        host: nonempty(instance.placement().and_then(|it| it.host_id())).map(|id| Id::new(&id)),
+        spot: instance.instance_lifecycle() == Some(&sdk::InstanceLifecycleType::Spot),
+        host: id_from(placement.and_then(|placement| placement.host_id())),
         attributes: attributes(&instance),
-        interfaces: interfaces
-            .into_iter()
-            .filter_map(attached_interface)
-            .collect(),
+        interfaces: attached_interfaces(&instance),
         root_device: instance.root_device_name().unwrap_or_default().to_owned(),
-        volumes: instance
-            .block_device_mappings()
-            .iter()
-            .filter_map(volume)
-            .collect(),
+        volumes: volumes.filter_map(attached_volume).collect(),
         tags: tags_from(instance.tags),
     })
 }
 
-fn attributes(instance: &sdk::Instance) -> Attributes {
-    let metadata = instance.metadata_options().into_iter().flat_map(|it| {
-        [
-            (HTTP_ENDPOINT, it.http_endpoint().map(ToString::to_string)),
-            (HTTP_IPV6, it.http_protocol_ipv6().map(ToString::to_string)),
-            (
-                HOP_LIMIT,
-                it.http_put_response_hop_limit()
-                    .map(|hops| hops.to_string()),
-            ),
-            (HTTP_TOKENS, it.http_tokens().map(ToString::to_string)),
-            (
-                METADATA_TAGS,
-                it.instance_metadata_tags().map(ToString::to_string),
-            ),
-        ]
-    });
-    let dns = instance.private_dns_name_options().into_iter();
-    let records = dns.flat_map(|it| {
-        [
-            (A_RECORD, it.enable_resource_name_dns_a_record),
-            (AAAA_RECORD, it.enable_resource_name_dns_aaaa_record),
-        ]
-    });
-    let records = records.map(|(key, on)| (key, on.map(|on| on.to_string())));
-    metadata
-        .chain(records)
-        .filter_map(|(key, value)| Some((key.to_owned(), value?)))
+fn state(instance: &sdk::Instance) -> Option<InstanceState> {
+    let name = instance.state()?.name()?.as_str();
+    InstanceState::ALL
+        .into_iter()
+        .find(|state| state.name() == name)
+}
+
+fn attached_volume(mapping: &sdk::InstanceBlockDeviceMapping) -> Option<(String, Id<Volume>)> {
+    let device = mapping.device_name()?.to_owned();
+    Some((device, Id::new(mapping.ebs()?.volume_id()?)))
+}
+
+fn attached_interfaces(instance: &sdk::Instance) -> Vec<AttachedInterface> {
+    let mut interfaces: Vec<_> = instance.network_interfaces().iter().collect();
+    interfaces.sort_by_key(|interface| interface.attachment()?.device_index);
+    interfaces
+        .into_iter()
+        .filter_map(attached_interface)
         .collect()
+}
+
+fn attributes(instance: &sdk::Instance) -> Attributes {
+    fn set(attributes: &mut Attributes, key: &str, value: Option<impl ToString>) {
+        if let Some(value) = value {
+            attributes.insert(key.to_owned(), value.to_string());
+        }
+    }
+    let mut all = Attributes::new();
+    if let Some(metadata) = instance.metadata_options() {
+        set(&mut all, HTTP_ENDPOINT, metadata.http_endpoint());
+        set(&mut all, HTTP_IPV6, metadata.http_protocol_ipv6());
+        set(&mut all, HOP_LIMIT, metadata.http_put_response_hop_limit());
+        set(&mut all, HTTP_TOKENS, metadata.http_tokens());
+        set(&mut all, METADATA_TAGS, metadata.instance_metadata_tags());
+    }
+    if let Some(dns) = instance.private_dns_name_options() {
+        set(&mut all, A_RECORD, dns.enable_resource_name_dns_a_record);
+        set(
+            &mut all,
+            AAAA_RECORD,
+            dns.enable_resource_name_dns_aaaa_record,
+        );
+    }
+    all
 }
 
 fn group_ids(groups: &[sdk::GroupIdentifier]) -> impl Iterator<Item = Id<SecurityGroup>> {
@@ -105,17 +93,19 @@ fn attached_interface(interface: &sdk::InstanceNetworkInterface) -> Option<Attac
         groups: group_ids(interface.groups()).collect(),
         private_ip: nonempty(interface.private_ip_address()),
         private_dns: nonempty(interface.private_dns_name()),
-        public_ip: nonempty(public.and_then(|it| it.public_ip())),
-        public_dns: nonempty(public.and_then(|it| it.public_dns_name())),
+        public_ip: nonempty(public.and_then(|public| public.public_ip())),
+        public_dns: nonempty(public.and_then(|public| public.public_dns_name())),
         ipv6: interface
             .ipv6_addresses()
             .iter()
-            .filter_map(|it| nonempty(it.ipv6_address()))
+            .filter_map(|address| nonempty(address.ipv6_address()))
             .collect(),
     })
 }
 
 pub(super) fn interface(interface: sdk::NetworkInterface) -> Option<Interface> {
+    let attachment = interface.attachment();
+    let public = interface.association();
     Some(Interface {
         id: Id::new(interface.network_interface_id()?),
         vpc: Id::new(interface.vpc_id()?),
@@ -123,9 +113,8 @@ pub(super) fn interface(interface: sdk::NetworkInterface) -> Option<Interface> {
         groups: group_ids(interface.groups()).collect(),
         description: interface.description().unwrap_or_default().to_owned(),
         requester: nonempty(interface.requester_id().or(interface.owner_id())),
-        instance: nonempty(interface.attachment().and_then(|it| it.instance_id()))
-            .map(|id| Id::new(&id)),
-        has_public_ip: nonempty(interface.association().and_then(|it| it.public_ip())).is_some(),
+        instance: id_from(attachment.and_then(|attachment| attachment.instance_id())),
+        has_public_ip: nonempty(public.and_then(|public| public.public_ip())).is_some(),
         tags: tags_from(interface.tag_set),
     })
 }
@@ -141,8 +130,11 @@ pub(super) fn host(host: sdk::Host) -> Option<Host> {
     let is_released = host
         .state()
         .is_some_and(|state| state.as_str().starts_with("released"));
+    if is_released {
+        return None;
+    }
     Some(Host {
-        id: Id::new(host.host_id().filter(|_| !is_released)?),
+        id: Id::new(host.host_id()?),
         tags: tags_from(host.tags),
     })
 }
@@ -172,7 +164,7 @@ pub(super) fn instance_type(info: sdk::InstanceTypeInfo) -> Option<InstanceType>
     let gpus = info
         .gpu_info()
         .into_iter()
-        .flat_map(|it| it.gpus())
+        .flat_map(|info| info.gpus())
         .filter(|gpu| gpu.manufacturer() == Some("NVIDIA"));
     Some(InstanceType {
         id: Id::new(info.instance_type()?.as_str()),
@@ -180,7 +172,7 @@ pub(super) fn instance_type(info: sdk::InstanceTypeInfo) -> Option<InstanceType>
         architectures: info
             .processor_info()
             .into_iter()
-            .flat_map(|it| it.supported_architectures())
+            .flat_map(|processor| processor.supported_architectures())
             .map(ToString::to_string)
             .collect(),
         cpus: info.v_cpu_info()?.default_v_cpus?,

@@ -1,13 +1,19 @@
 //! EC2.
 
 mod compute;
-mod launch;
+
+mod groups;
 mod network;
 mod read;
 mod write;
 
 use aws_sdk_ec2::types::{ResourceType, Tag, TagSpecification};
-use slackwater_plan::value::Tags;
+use slackwater_plan::value::{Id, Tags};
+
+/// EC2 may give an absent ID as an empty one.
+fn id_from<T>(id: Option<&str>) -> Option<Id<T>> {
+    id.filter(|id| !id.is_empty()).map(Id::new)
+}
 
 fn tags_from(tags: Option<Vec<Tag>>) -> Tags {
     tags.into_iter()
@@ -17,11 +23,10 @@ fn tags_from(tags: Option<Vec<Tag>>) -> Tags {
 }
 
 fn tags_to(tags: &Tags) -> Option<Vec<Tag>> {
-    Some(
-        tags.iter()
-            .map(|(key, value)| Tag::builder().key(key).value(value).build())
-            .collect(),
-    )
+    let tags = tags
+        .iter()
+        .map(|(key, value)| Tag::builder().key(key).value(value).build());
+    Some(tags.collect())
 }
 
 fn on_creation(kind: ResourceType, tags: &Tags) -> TagSpecification {

@@ -1,12 +1,14 @@
 //! EC2's network resources in our types. One that lacks its ID cannot be acted on, and is left out.
 
+use std::collections::BTreeSet;
+
 use aws_sdk_ec2::types as sdk;
 use slackwater_plan::model::*;
-use slackwater_plan::value::{Cidr, Id, Rule, Source, Tags, Traffic};
+use slackwater_plan::value::{Cidr, Id, Tags};
 
-use super::tags_from;
+use super::{id_from, tags_from};
 
-fn cidr(text: Option<&str>) -> Option<Cidr> {
+pub(super) fn cidr(text: Option<&str>) -> Option<Cidr> {
     text?.parse().ok()
 }
 
@@ -14,8 +16,8 @@ pub(super) fn host(address: Option<&str>) -> Option<Cidr> {
     address?.parse().ok().map(Cidr::host)
 }
 
-fn is_held(state: Option<&str>) -> bool {
-    matches!(state, Some("associated" | "associating"))
+fn is_associated(state: Option<impl AsRef<str>>) -> bool {
+    state.is_some_and(|state| matches!(state.as_ref(), "associated" | "associating"))
 }
 
 pub(super) fn zone(zone: sdk::AvailabilityZone) -> Option<Zone> {
@@ -43,148 +45,129 @@ pub(super) fn ipam_pool(pool: sdk::IpamPool) -> Option<IpamPool> {
 
 pub(super) fn vpc(vpc: sdk::Vpc) -> Option<Vpc> {
     let primary = cidr(vpc.cidr_block())?;
-    let state = |state: Option<&sdk::VpcCidrBlockState>| {
-        state
-            .and_then(|it| it.state.as_ref())
-            .map(|it| it.as_str().to_owned())
+    let is_held = |state: Option<&sdk::VpcCidrBlockState>| {
+        is_associated(state.and_then(|state| state.state()))
     };
-    let ipv4 = vpc
+    let secondary_cidrs = vpc
         .cidr_block_association_set()
         .iter()
-        .filter(|it| is_held(state(it.cidr_block_state()).as_deref()));
+        .filter(|block| is_held(block.cidr_block_state()))
+        .filter_map(|block| cidr(block.cidr_block()))
+        .filter(|range| *range != primary)
+        .collect();
     let ipv6 = vpc
         .ipv6_cidr_block_association_set()
         .iter()
-        .filter(|it| is_held(state(it.ipv6_cidr_block_state()).as_deref()));
+        .filter(|block| is_held(block.ipv6_cidr_block_state()))
+        .map(|block| Ipv6Block {
+            cidr: cidr(block.ipv6_cidr_block()),
+            pool: block.ipv6_pool.clone(),
+        })
+        .collect();
+    let dhcp_options = vpc.dhcp_options_id().filter(|id| *id != "default");
     Some(Vpc {
         id: Id::new(vpc.vpc_id()?),
         cidr: primary,
-        secondary_cidrs: ipv4
-            .filter_map(|it| cidr(it.cidr_block()))
-            .filter(|it| *it != primary)
-            .collect(),
-        ipv6: ipv6
-            .map(|it| Ipv6Block {
-                cidr: cidr(it.ipv6_cidr_block()),
-                pool: it.ipv6_pool.clone(),
-            })
-            .collect(),
-        dhcp_options: vpc
-            .dhcp_options_id()
-            .filter(|id| *id != "default")
-            .map(Id::new),
+        secondary_cidrs,
+        ipv6,
+        dhcp_options: dhcp_options.map(Id::new),
         tags: tags_from(vpc.tags),
     })
 }
 
 pub(super) fn dhcp_options(options: sdk::DhcpOptions) -> Option<DhcpOptions> {
-    let domains = options
+    let domain = options
         .dhcp_configurations()
         .iter()
-        .filter(|it| it.key() == Some("domain-name"))
-        .flat_map(|it| it.values());
-    let domain = domains
-        .filter_map(|it| it.value()?.split_whitespace().next())
-        .next()
-        .map(str::to_owned);
+        .filter(|option| option.key() == Some("domain-name"))
+        .flat_map(|option| option.values())
+        .find_map(|domains| domains.value()?.split_whitespace().next());
     Some(DhcpOptions {
         id: Id::new(options.dhcp_options_id()?),
-        domain,
+        domain: domain.map(str::to_owned),
         tags: tags_from(options.tags),
     })
 }
 
 pub(super) fn subnet(subnet: sdk::Subnet) -> Option<Subnet> {
-    let switches = [
-        (
-            attribute::PUBLIC_IP_ON_LAUNCH,
-            subnet.map_public_ip_on_launch,
-        ),
-        (
-            attribute::IPV6_ON_CREATION,
-            subnet.assign_ipv6_address_on_creation,
-        ),
-        (attribute::DNS64, subnet.enable_dns64),
-    ];
-    let mut attributes: Attributes = switches
-        .map(|(key, on)| (key.to_owned(), on.unwrap_or(false).to_string()))
-        .into();
-    let hostname_type = subnet
-        .private_dns_name_options_on_launch()
-        .and_then(|it| it.hostname_type());
-    attributes.insert(
-        attribute::HOSTNAME_TYPE.into(),
-        hostname_type.map_or("ip-name", |it| it.as_str()).into(),
-    );
-    let is_live = |it: &&sdk::SubnetIpv6CidrBlockAssociation| {
-        is_held(
-            it.ipv6_cidr_block_state()
-                .and_then(|it| it.state())
-                .map(|it| it.as_str()),
-        )
-    };
+    let ipv6 = subnet
+        .ipv6_cidr_block_association_set()
+        .iter()
+        .filter(|block| {
+            is_associated(
+                block
+                    .ipv6_cidr_block_state()
+                    .and_then(|state| state.state()),
+            )
+        })
+        .find_map(|block| cidr(block.ipv6_cidr_block()));
     Some(Subnet {
         id: Id::new(subnet.subnet_id()?),
         vpc: Id::new(subnet.vpc_id()?),
         zone: subnet.availability_zone()?.to_owned(),
         cidr: cidr(subnet.cidr_block()),
-        ipv6: subnet
-            .ipv6_cidr_block_association_set()
-            .iter()
-            .filter(is_live)
-            .find_map(|it| cidr(it.ipv6_cidr_block())),
-        attributes,
+        ipv6,
+        attributes: subnet_attributes(&subnet),
         tags: tags_from(subnet.tags),
     })
+}
+
+fn subnet_attributes(subnet: &sdk::Subnet) -> Attributes {
+    use attribute::*;
+    let switch = |is_on: Option<bool>| is_on.unwrap_or(false).to_string();
+    let hostname_type = subnet
+        .private_dns_name_options_on_launch()
+        .and_then(|options| options.hostname_type())
+        .map_or("ip-name", |hostname_type| hostname_type.as_str());
+    let attributes = [
+        (PUBLIC_IP_ON_LAUNCH, switch(subnet.map_public_ip_on_launch)),
+        (
+            IPV6_ON_CREATION,
+            switch(subnet.assign_ipv6_address_on_creation),
+        ),
+        (DNS64, switch(subnet.enable_dns64)),
+        (HOSTNAME_TYPE, hostname_type.to_owned()),
+    ];
+    attributes
+        .map(|(key, value)| (key.to_owned(), value))
+        .into()
 }
 
 fn attached_to(attachments: &[sdk::InternetGatewayAttachment]) -> Option<Id<Vpc>> {
     attachments
         .iter()
-        .filter(|it| it.state() != Some(&sdk::AttachmentStatus::Detached))
-        .find_map(|it| it.vpc_id())
+        .filter(|attachment| attachment.state() != Some(&sdk::AttachmentStatus::Detached))
+        .find_map(|attachment| attachment.vpc_id())
         .map(Id::new)
 }
 
 pub(super) fn internet_gateway(gateway: sdk::InternetGateway) -> Option<Gateway> {
-    let (id, vpc) = (
-        Id::new(gateway.internet_gateway_id()?),
-        attached_to(gateway.attachments()),
-    );
     Some(Gateway {
-        id,
+        id: Id::new(gateway.internet_gateway_id()?),
         kind: GatewayKind::Internet,
-        vpc,
+        vpc: attached_to(gateway.attachments()),
         tags: tags_from(gateway.tags),
     })
 }
 
 pub(super) fn egress_only_gateway(gateway: sdk::EgressOnlyInternetGateway) -> Option<Gateway> {
-    let (id, vpc) = (
-        Id::new(gateway.egress_only_internet_gateway_id()?),
-        attached_to(gateway.attachments()),
-    );
     Some(Gateway {
-        id,
+        id: Id::new(gateway.egress_only_internet_gateway_id()?),
         kind: GatewayKind::EgressOnly,
-        vpc,
+        vpc: attached_to(gateway.attachments()),
         tags: tags_from(gateway.tags),
     })
 }
 
 pub(super) fn carrier_gateway(gateway: sdk::CarrierGateway) -> Option<Gateway> {
-    let is_gone = matches!(
-        gateway.state(),
-        Some(sdk::CarrierGatewayState::Deleted | sdk::CarrierGatewayState::Deleting)
-    );
-    let (id, vpc) = (
-        Id::new(gateway.carrier_gateway_id().filter(|_| !is_gone)?),
-        gateway.vpc_id().map(Id::new),
-    );
+    use sdk::CarrierGatewayState::{Deleted, Deleting};
+    if let Some(Deleted | Deleting) = gateway.state() {
+        return None;
+    }
     Some(Gateway {
-        id,
+        id: Id::new(gateway.carrier_gateway_id()?),
         kind: GatewayKind::Carrier,
-        vpc,
+        vpc: gateway.vpc_id().map(Id::new),
         tags: tags_from(gateway.tags),
     })
 }
@@ -194,10 +177,7 @@ pub(super) fn address(address: sdk::Address) -> Option<Address> {
         id: Id::new(address.allocation_id()?),
         ip: host(address.public_ip().or(address.carrier_ip()))?,
         in_use: address.association_id().is_some_and(|id| !id.is_empty()),
-        instance: address
-            .instance_id()
-            .filter(|id| !id.is_empty())
-            .map(Id::new),
+        instance: id_from(address.instance_id()),
         tags: tags_from(address.tags),
     })
 }
@@ -234,9 +214,9 @@ pub(super) fn nat_gateway(nat: sdk::NatGateway) -> Option<NatGateway> {
 }
 
 pub(super) fn endpoint(endpoint: sdk::VpcEndpoint) -> Option<Endpoint> {
-    endpoint
-        .vpc_endpoint_type()
-        .filter(|kind| **kind == sdk::VpcEndpointType::Gateway)?;
+    if endpoint.vpc_endpoint_type() != Some(&sdk::VpcEndpointType::Gateway) {
+        return None;
+    }
     Some(Endpoint {
         id: Id::new(endpoint.vpc_endpoint_id()?),
         vpc: Id::new(endpoint.vpc_id()?),
@@ -252,176 +232,63 @@ pub(super) fn endpoint(endpoint: sdk::VpcEndpoint) -> Option<Endpoint> {
 }
 
 pub(super) fn route_table(table: sdk::RouteTable) -> Option<RouteTable> {
-    let is_current = |it: &&sdk::RouteTableAssociation| {
-        it.association_state()
-            .and_then(|it| it.state())
-            .is_none_or(|state| is_held(Some(state.as_str())))
-    };
-    let associations = table.associations().iter().filter(is_current);
+    let mut main = false;
+    let mut subnets = BTreeSet::new();
+    for association in table.associations() {
+        let state = association
+            .association_state()
+            .and_then(|state| state.state());
+        if state.is_none() || is_associated(state) {
+            main |= association.main == Some(true);
+            subnets.extend(association.subnet_id().map(Id::new));
+        }
+    }
     Some(RouteTable {
         id: Id::new(table.route_table_id()?),
         vpc: Id::new(table.vpc_id()?),
-        main: associations.clone().any(|it| it.main == Some(true)),
-        subnets: associations
-            .filter_map(|it| it.subnet_id())
-            .map(Id::new)
-            .collect(),
+        main,
+        subnets,
         routes: table.routes().iter().filter_map(route).collect(),
         tags: tags_from(table.tags),
     })
 }
 
 fn route(route: &sdk::Route) -> Option<(Cidr, Route)> {
-    let destination = cidr(
-        route
-            .destination_cidr_block()
-            .or(route.destination_ipv6_cidr_block()),
-    )?;
-    let gateway = |kind, id: Option<&str>| id.map(|id| RouteTarget::Gateway(kind, Id::new(id)));
-    let others = [
-        route.gateway_id(),
-        route.transit_gateway_id(),
-        route.vpc_peering_connection_id(),
-        route.network_interface_id(),
-        route.local_gateway_id(),
-        route.core_network_arn(),
-    ];
-    let other = others
-        .into_iter()
-        .flatten()
-        .next()
-        .unwrap_or("another target");
-    let target = (route
-        .nat_gateway_id()
-        .map(|id| RouteTarget::Nat(Id::new(id))))
-    .or_else(|| {
-        gateway(
-            GatewayKind::Internet,
-            route.gateway_id().filter(|id| id.starts_with("igw-")),
-        )
-    })
-    .or_else(|| {
-        gateway(
+    let ipv4 = route.destination_cidr_block();
+    let destination = cidr(ipv4.or(route.destination_ipv6_cidr_block()))?;
+    let target = route_target(route)?;
+    let blackhole = route.state() == Some(&sdk::RouteState::Blackhole);
+    Some((destination, Route { target, blackhole }))
+}
+
+/// Absent for a VPC's local route.
+fn route_target(route: &sdk::Route) -> Option<RouteTarget> {
+    if let Some(id) = route.nat_gateway_id() {
+        return Some(RouteTarget::Nat(Id::new(id)));
+    }
+    let internet_gateway = route.gateway_id().filter(|id| id.starts_with("igw-"));
+    let gateways = [
+        (GatewayKind::Internet, internet_gateway),
+        (
             GatewayKind::EgressOnly,
             route.egress_only_internet_gateway_id(),
-        )
-    })
-    .or_else(|| gateway(GatewayKind::Carrier, route.carrier_gateway_id()))
-    .or_else(|| (other != "local").then(|| RouteTarget::Other(other.to_owned())))?;
-    Some((
-        destination,
-        Route {
-            target,
-            blackhole: route.state() == Some(&sdk::RouteState::Blackhole),
-        },
-    ))
-}
-
-pub(super) fn group(group: sdk::SecurityGroup) -> Option<SecurityGroup> {
-    Some(SecurityGroup {
-        id: Id::new(group.group_id()?),
-        vpc: Id::new(group.vpc_id()?),
-        name: group.group_name()?.to_owned(),
-        ingress: group
-            .ip_permissions()
-            .iter()
-            .filter_map(rules)
-            .flatten()
-            .collect(),
-        egress: group
-            .ip_permissions_egress()
-            .iter()
-            .filter_map(rules)
-            .flatten()
-            .map(|(rule, _)| rule)
-            .collect(),
-        tags: tags_from(group.tags),
-    })
-}
-
-/// EC2 merges all sources of the same traffic into one permission.
-fn rules(permission: &sdk::IpPermission) -> Option<Vec<(Rule, String)>> {
-    let port = |port: Option<i32>| i64::from(port.unwrap_or(-1));
-    let traffic = Traffic::new(
-        permission.ip_protocol()?,
-        port(permission.from_port),
-        port(permission.to_port),
-    )
-    .ok()?;
-    let ipv4 = permission
-        .ip_ranges()
-        .iter()
-        .map(|it| (cidr(it.cidr_ip()).map(Source::Cidr), it.description()));
-    let ipv6 = permission
-        .ipv6_ranges()
-        .iter()
-        .map(|it| (cidr(it.cidr_ipv6()).map(Source::Cidr), it.description()));
-    let groups = permission.user_id_group_pairs().iter().map(|it| {
-        (
-            it.group_id().map(Id::new).map(Source::Group),
-            it.description(),
-        )
-    });
-    let lists = permission.prefix_list_ids().iter().map(|it| {
-        (
-            it.prefix_list_id.clone().map(Source::PrefixList),
-            it.description(),
-        )
-    });
-    let rule = |(source, text): (Option<Source>, Option<&str>)| {
-        Some((
-            Rule {
-                traffic,
-                source: source?,
-            },
-            text.unwrap_or_default().to_owned(),
-        ))
-    };
-    Some(
-        ipv4.chain(ipv6)
-            .chain(groups)
-            .chain(lists)
-            .filter_map(rule)
-            .collect(),
-    )
-}
-
-pub(super) fn permission(rule: &Rule, description: Option<&str>) -> sdk::IpPermission {
-    let (ports, text) = (
-        rule.traffic.ports(),
-        description
-            .filter(|text| !text.is_empty())
-            .map(str::to_owned),
-    );
-    let permission = sdk::IpPermission::builder().ip_protocol(rule.traffic.protocol());
-    let permission = permission
-        .set_from_port(ports.map(|(from, _)| from))
-        .set_to_port(ports.map(|(_, to)| to));
-    let permission = match &rule.source {
-        Source::Cidr(cidr) if cidr.is_ipv6() => permission.ipv6_ranges(
-            sdk::Ipv6Range::builder()
-                .cidr_ipv6(cidr.to_string())
-                .set_description(text)
-                .build(),
         ),
-        Source::Cidr(cidr) => permission.ip_ranges(
-            sdk::IpRange::builder()
-                .cidr_ip(cidr.to_string())
-                .set_description(text)
-                .build(),
-        ),
-        Source::Group(id) => permission.user_id_group_pairs(
-            sdk::UserIdGroupPair::builder()
-                .group_id(id.to_string())
-                .set_description(text)
-                .build(),
-        ),
-        Source::PrefixList(id) => permission.prefix_list_ids(
-            sdk::PrefixListId::builder()
-                .prefix_list_id(id)
-                .set_description(text)
-                .build(),
-        ),
-    };
-    permission.build()
+        (GatewayKind::Carrier, route.carrier_gateway_id()),
+    ];
+    for (kind, id) in gateways {
+        if let Some(id) = id {
+            return Some(RouteTarget::Gateway(kind, Id::new(id)));
+        }
+    }
+    let other = route
+        .gateway_id()
+        .or(route.transit_gateway_id())
+        .or(route.vpc_peering_connection_id())
+        .or(route.network_interface_id())
+        .or(route.local_gateway_id())
+        .or(route.core_network_arn());
+    match other.unwrap_or("another target") {
+        "local" => None,
+        id => Some(RouteTarget::Other(id.to_owned())),
+    }
 }

@@ -1,193 +1,147 @@
 //! Reads of the second API.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 use aws_sdk_elasticloadbalancingv2::types as sdk;
 use futures::future::try_join_all;
 use slackwater_engine::Error;
 use slackwater_plan::model::*;
-use slackwater_plan::value::{Id, RawId, Tags};
+use slackwater_plan::value::{Id, Tags};
 
-use super::PAGE;
+use super::{PAGE, with_tags};
 use crate::call::{found, pages, send};
-use crate::{Aws, misrouted};
+use crate::pacing::{ElbBucket, Pace};
+use crate::{Aws, attributes_answer, table, unreadable};
+
+const READ: Pace = Pace::Elb(ElbBucket::Read);
 
 impl Aws {
-    pub(crate) async fn read_elb(&self, query: &Query) -> Result<Inventory, Error> {
-        let elb = self.elb();
-        let all = match query {
-            Query::Attributes(handle) => {
-                let attributes = found(self.elb_attributes(handle).await)?
-                    .map(|found| (handle.id.clone(), Arc::new(found)));
-                return Ok(Inventory {
-                    attributes: attributes.into_iter().collect(),
-                    ..Inventory::default()
-                });
-            }
-            Query::List(Kind::ClassicBalancer, _) => return self.list_classic(query).await,
-            Query::List(Kind::Target, keys) => {
-                let targets =
-                    try_join_all(parents(keys).map(|registry| self.targets(registry))).await?;
-                return Ok(targets.into_iter().flatten().collect::<Table<_>>().into());
-            }
-            Query::List(Kind::LoadBalancer, _) => {
-                let request = elb.describe_load_balancers().page_size(PAGE);
-                let all = pages!(
-                    self,
-                    "elbv2:DescribeLoadBalancers",
-                    request,
-                    load_balancers,
-                    set_marker,
-                    next_marker
-                )?;
-                all.into_iter()
-                    .filter_map(balancer)
-                    .collect::<Table<_>>()
-                    .into()
-            }
-            Query::List(Kind::TargetGroup, _) => {
-                let request = elb.describe_target_groups().page_size(PAGE);
-                let all = pages!(
-                    self,
-                    "elbv2:DescribeTargetGroups",
-                    request,
-                    target_groups,
-                    set_marker,
-                    next_marker
-                )?;
-                all.into_iter()
-                    .filter_map(target_group)
-                    .collect::<Table<_>>()
-                    .into()
-            }
-            Query::List(Kind::Listener, keys) => {
-                let listeners =
-                    try_join_all(parents(keys).map(|balancer| self.listeners(balancer))).await?;
-                listeners
-                    .into_iter()
-                    .flatten()
-                    .filter_map(listener)
-                    .collect::<Table<_>>()
-                    .into()
-            }
-            _ => return Err(misrouted(query.action())),
-        };
-        self.with_tags(all, query, |arns| self.elb_tags(arns)).await
+    pub(crate) async fn read_balancers(&self, query: &Query) -> Result<Inventory, Error> {
+        if let Query::Attributes(handle) = query {
+            let attributes = found(self.balancer_attributes(handle).await)?;
+            return Ok(attributes_answer(handle, attributes));
+        }
+        let api = READ.api("DescribeLoadBalancers");
+        let request = self.elb().describe_load_balancers().page_size(PAGE);
+        let all = pages!(self, api, request, load_balancers, set_marker, next_marker)?;
+        with_tags(table(all, balancer), query, |arns| self.elb_tags(arns)).await
+    }
+
+    pub(crate) async fn read_target_groups(&self, query: &Query) -> Result<Inventory, Error> {
+        if let Query::Attributes(handle) = query {
+            let attributes = found(self.target_group_attributes(handle).await)?;
+            return Ok(attributes_answer(handle, attributes));
+        }
+        let api = READ.api("DescribeTargetGroups");
+        let request = self.elb().describe_target_groups().page_size(PAGE);
+        let all = pages!(self, api, request, target_groups, set_marker, next_marker)?;
+        with_tags(table(all, target_group), query, |arns| self.elb_tags(arns)).await
+    }
+
+    pub(crate) async fn read_listeners(&self, query: &Query) -> Result<Inventory, Error> {
+        let calls = parents(query)?.map(|balancer| self.listeners(balancer));
+        let all = try_join_all(calls).await?.into_iter().flatten();
+        with_tags(table(all, listener), query, |arns| self.elb_tags(arns)).await
+    }
+
+    pub(crate) async fn read_targets(&self, query: &Query) -> Result<Inventory, Error> {
+        let calls = parents(query)?.map(|registry| self.targets(registry));
+        let targets: Table<_> = try_join_all(calls).await?.into_iter().flatten().collect();
+        Ok(targets.into())
     }
 
     async fn elb_tags(&self, arns: Vec<String>) -> Result<Vec<(String, Tags)>, Error> {
-        let reply = send!(
-            self,
-            "elbv2:DescribeTags",
-            self.elb().describe_tags().set_resource_arns(Some(arns))
-        )?;
-        let tags = |it: sdk::TagDescription| {
-            let tags = it
-                .tags
-                .into_iter()
-                .flatten()
-                .filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default())));
-            Some((it.resource_arn?, tags.collect()))
-        };
-        Ok(reply
-            .tag_descriptions
-            .into_iter()
-            .flatten()
-            .filter_map(tags)
-            .collect())
+        let request = self.elb().describe_tags().set_resource_arns(Some(arns));
+        let reply = send!(self, READ.api("DescribeTags"), request)?;
+        let descriptions = reply.tag_descriptions.unwrap_or_default();
+        Ok(descriptions.into_iter().filter_map(arn_and_tags).collect())
     }
 
-    async fn listeners(&self, balancer: &RawId) -> Result<Vec<sdk::Listener>, Error> {
+    async fn listeners(&self, balancer: &Handle) -> Result<Vec<sdk::Listener>, Error> {
+        let api = READ.api("DescribeListeners");
         let request = self
             .elb()
             .describe_listeners()
-            .load_balancer_arn(balancer.to_string())
+            .load_balancer_arn(balancer.id.to_string())
             .page_size(PAGE);
-        Ok(found(pages!(
-            self,
-            "elbv2:DescribeListeners",
-            request,
-            listeners,
-            set_marker,
-            next_marker
-        ))?
-        .unwrap_or_default())
+        let listeners = pages!(self, api, request, listeners, set_marker, next_marker);
+        Ok(found(listeners)?.unwrap_or_default())
     }
 
-    async fn targets(&self, registry: &RawId) -> Result<Vec<Target>, Error> {
-        let arn = registry.to_string();
-        if !arn.starts_with("arn:") {
-            return self.classic_targets(registry).await;
+    async fn targets(&self, registry: &Handle) -> Result<Vec<Target>, Error> {
+        if registry.kind == Kind::ClassicBalancer {
+            return self.classic_targets(registry.id.typed()).await;
         }
-        let reply = found(send!(
-            self,
-            "elbv2:DescribeTargetHealth",
-            self.elb().describe_target_health().target_group_arn(arn)
-        ))?;
-        let target = |it: sdk::TargetHealthDescription| {
-            let reason = it.target_health().and_then(|health| health.reason());
-            let draining = reason == Some(&sdk::TargetHealthReasonEnum::DeregistrationInProgress);
-            Some(Target::new(
-                Handle {
-                    kind: Kind::TargetGroup,
-                    id: registry.clone(),
-                },
-                Id::new(it.target()?.id()?),
-                draining,
-            ))
+        let group = registry.id.typed();
+        let request = self
+            .elb()
+            .describe_target_health()
+            .target_group_arn(group.to_string());
+        let Some(reply) = found(send!(self, READ.api("DescribeTargetHealth"), request))? else {
+            return Ok(Vec::new());
         };
-        Ok(reply
-            .and_then(|reply| reply.target_health_descriptions)
-            .into_iter()
-            .flatten()
-            .filter_map(target)
+        let descriptions = reply.target_health_descriptions().iter();
+        Ok(descriptions
+            .filter_map(|description| target(&group, description))
             .collect())
     }
 
-    async fn elb_attributes(&self, of: &Handle) -> Result<Attributes, Error> {
-        let (elb, arn) = (self.elb(), of.id.to_string());
-        Ok(match of.kind {
-            Kind::ClassicBalancer => self.classic_attributes(arn).await?,
-            Kind::TargetGroup => {
-                let reply = send!(
-                    self,
-                    "elbv2:DescribeTargetGroupAttributes",
-                    elb.describe_target_group_attributes().target_group_arn(arn)
-                )?;
-                reply
-                    .attributes
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|it| it.key.zip(it.value))
-                    .collect()
-            }
-            _ => {
-                let reply = send!(
-                    self,
-                    "elbv2:DescribeLoadBalancerAttributes",
-                    elb.describe_load_balancer_attributes()
-                        .load_balancer_arn(arn)
-                )?;
-                reply
-                    .attributes
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|it| it.key.zip(it.value))
-                    .collect()
-            }
-        })
+    async fn balancer_attributes(&self, balancer: &Handle) -> Result<Attributes, Error> {
+        let request = self
+            .elb()
+            .describe_load_balancer_attributes()
+            .load_balancer_arn(balancer.id.to_string());
+        let reply = send!(self, READ.api("DescribeLoadBalancerAttributes"), request)?;
+        let attributes = reply.attributes.into_iter().flatten();
+        Ok(attributes
+            .filter_map(|attribute| attribute.key.zip(attribute.value))
+            .collect())
+    }
+
+    async fn target_group_attributes(&self, group: &Handle) -> Result<Attributes, Error> {
+        let request = self
+            .elb()
+            .describe_target_group_attributes()
+            .target_group_arn(group.id.to_string());
+        let reply = send!(self, READ.api("DescribeTargetGroupAttributes"), request)?;
+        let attributes = reply.attributes.into_iter().flatten();
+        Ok(attributes
+            .filter_map(|attribute| attribute.key.zip(attribute.value))
+            .collect())
     }
 }
 
-fn parents(keys: &BTreeSet<Key>) -> impl Iterator<Item = &RawId> {
-    keys.iter().filter_map(|key| {
-        if let Key::Parent(id) = key {
-            Some(id)
-        } else {
-            None
-        }
-    })
+/// Listeners and targets can only be listed by what they belong to.
+fn parents(query: &Query) -> Result<impl Iterator<Item = &Handle>, Error> {
+    let Query::List(_, keys) = query else {
+        return Err(unreadable(query.kind()));
+    };
+    Ok(keys.iter().filter_map(|key| match key {
+        Key::Parent(parent) => Some(parent),
+        Key::All | Key::Id(_) | Key::Owner(_) | Key::Name(_) => None,
+    }))
+}
+
+fn arn_and_tags(description: sdk::TagDescription) -> Option<(String, Tags)> {
+    let tags = description
+        .tags
+        .into_iter()
+        .flatten()
+        .filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default())));
+    Some((description.resource_arn?, tags.collect()))
+}
+
+fn target(group: &Id<TargetGroup>, description: &sdk::TargetHealthDescription) -> Option<Target> {
+    let instance = Id::new(description.target()?.id()?);
+    let reason = description
+        .target_health()
+        .and_then(|health| health.reason());
+    let draining = reason == Some(&sdk::TargetHealthReasonEnum::DeregistrationInProgress);
+    Some(Target::new(
+        Registry::TargetGroup(group.clone()),
+        instance,
+        draining,
+    ))
 }
 
 fn balancer(balancer: sdk::LoadBalancer) -> Option<LoadBalancer> {
@@ -212,7 +166,7 @@ fn balancer(balancer: sdk::LoadBalancer) -> Option<LoadBalancer> {
         internal: balancer.scheme() == Some(&sdk::LoadBalancerSchemeEnum::Internal),
         dualstack: balancer
             .ip_address_type()
-            .is_some_and(|it| *it != sdk::IpAddressType::Ipv4),
+            .is_some_and(|address_type| *address_type != sdk::IpAddressType::Ipv4),
         phase: match balancer.state().and_then(|state| state.code()) {
             Some(
                 sdk::LoadBalancerStateEnum::Active | sdk::LoadBalancerStateEnum::ActiveImpaired,

@@ -4,15 +4,19 @@ use aws_sdk_elasticloadbalancingv2::types as sdk;
 use slackwater_engine::Error;
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Id, Tags};
-use slackwater_plan::write::{NewBalancer, NewTargetGroup, Placement, Receipt, Write};
+use slackwater_plan::write::{
+    ElbWrite, NewBalancer, NewListener, NewTargetGroup, Placement, Receipt,
+};
 
 use crate::call::{done, send};
-use crate::{Aws, misrouted, strings, unnamed};
+use crate::pacing::Api;
+use crate::{Aws, created, strings, unnamed};
 
 /// Creating and modifying a target group take the same fields, but have no type in common.
 macro_rules! with_check {
     ($request:expr, $check:expr) => {
-        ($request.health_check_enabled(true))
+        $request
+            .health_check_enabled(true)
             .health_check_protocol($check.protocol().into())
             .health_check_port($check.port())
             .set_health_check_path($check.path().map(str::to_owned))
@@ -24,226 +28,197 @@ macro_rules! with_check {
 }
 
 impl Aws {
-    pub(crate) async fn write_elb(&self, write: &Write) -> Result<Receipt, Error> {
+    pub(crate) async fn write_elb(&self, api: Api, write: &ElbWrite) -> Result<Receipt, Error> {
         let elb = self.elb();
-        let arn = write
-            .target()
-            .1
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let target = |instance: &Id<Instance>| {
-            sdk::TargetDescription::builder()
-                .id(instance.to_string())
-                .build()
-        };
         match write {
-            Write::Tag { tags, .. } => {
-                done!(
-                    self,
-                    "elbv2:AddTags",
-                    elb.add_tags().resource_arns(arn).set_tags(tags_to(tags))
-                )
-            }
-            Write::Untag { keys, .. } => {
-                done!(
-                    self,
-                    "elbv2:RemoveTags",
-                    elb.remove_tags()
-                        .resource_arns(arn)
-                        .set_tag_keys(strings(keys))
-                )
-            }
-            Write::SetAttributes { on, attributes } if on.kind == Kind::TargetGroup => {
-                let attributes = attributes.iter().map(|(key, value)| {
-                    sdk::TargetGroupAttribute::builder()
-                        .key(key)
-                        .value(value)
-                        .build()
-                });
+            ElbWrite::Tag { on, tags } => {
                 let request = elb
-                    .modify_target_group_attributes()
-                    .target_group_arn(arn)
-                    .set_attributes(Some(attributes.collect()));
-                done!(self, "elbv2:ModifyTargetGroupAttributes", request)
+                    .add_tags()
+                    .resource_arns(on.id.to_string())
+                    .set_tags(tags_to(tags));
+                done!(self, api, request)
             }
-            Write::SetAttributes { attributes, .. } => {
-                let attributes = attributes.iter().map(|(key, value)| {
-                    sdk::LoadBalancerAttribute::builder()
-                        .key(key)
-                        .value(value)
-                        .build()
-                });
+            ElbWrite::Untag { on, keys } => {
                 let request = elb
-                    .modify_load_balancer_attributes()
-                    .load_balancer_arn(arn)
-                    .set_attributes(Some(attributes.collect()));
-                done!(self, "elbv2:ModifyLoadBalancerAttributes", request)
+                    .remove_tags()
+                    .resource_arns(on.id.to_string())
+                    .set_tag_keys(strings(keys));
+                done!(self, api, request)
             }
-            Write::Delete(handle) => match handle.kind {
-                Kind::TargetGroup => {
-                    done!(
-                        self,
-                        "elbv2:DeleteTargetGroup",
-                        elb.delete_target_group().target_group_arn(arn)
-                    )
-                }
-                Kind::Listener => done!(
-                    self,
-                    "elbv2:DeleteListener",
-                    elb.delete_listener().listener_arn(arn)
-                ),
-                _ => done!(
-                    self,
-                    "elbv2:DeleteLoadBalancer",
-                    elb.delete_load_balancer().load_balancer_arn(arn)
-                ),
-            },
-            Write::CreateBalancer(new) => self.create_balancer(new).await,
-            Write::SetBalancerSubnets { placements, .. } => {
-                let (subnets, mappings) = placed(placements);
-                done!(
-                    self,
-                    "elbv2:SetSubnets",
-                    elb.set_subnets()
-                        .load_balancer_arn(arn)
-                        .set_subnets(subnets)
-                        .set_subnet_mappings(mappings)
-                )
-            }
-            Write::SetBalancerGroups { groups, .. } => {
-                done!(
-                    self,
-                    "elbv2:SetSecurityGroups",
-                    elb.set_security_groups()
-                        .load_balancer_arn(arn)
-                        .set_security_groups(strings(groups))
-                )
-            }
-            Write::SetHealthCheck { check, .. } => {
-                done!(
-                    self,
-                    "elbv2:ModifyTargetGroup",
-                    with_check!(elb.modify_target_group().target_group_arn(arn), check)
-                )
-            }
-            Write::CreateTargetGroup(NewTargetGroup {
-                name,
-                vpc,
-                port,
-                ipv6,
-                check,
-                tags,
-            }) => {
-                let request = (elb
-                    .create_target_group()
-                    .name(name)
-                    .vpc_id(vpc.to_string())
-                    .set_tags(tags_to(tags)))
-                .protocol(sdk::ProtocolEnum::Tcp)
-                .port((*port).into())
-                .target_type(sdk::TargetTypeEnum::Instance)
-                .ip_address_type(if *ipv6 { "ipv6" } else { "ipv4" }.into());
-                let reply = send!(self, "elbv2:CreateTargetGroup", with_check!(request, check))?;
-                reply
-                    .target_groups()
-                    .iter()
-                    .find_map(|it| it.target_group_arn())
-                    .map(Receipt::of)
-                    .ok_or_else(unnamed)
-            }
-            Write::CreateListener {
+
+            ElbWrite::CreateBalancer(new) => self.create_balancer(api, new).await,
+            ElbWrite::SetBalancerAttributes {
                 balancer,
-                port,
-                target_group,
-                tags,
+                attributes,
             } => {
                 let request = elb
-                    .create_listener()
+                    .modify_load_balancer_attributes()
                     .load_balancer_arn(balancer.to_string())
-                    .protocol(sdk::ProtocolEnum::Tcp);
-                let request = request
-                    .port((*port).into())
-                    .default_actions(forward(target_group))
-                    .set_tags(tags_to(tags));
-                let reply = send!(self, "elbv2:CreateListener", request)?;
-                reply
-                    .listeners()
-                    .iter()
-                    .find_map(|it| it.listener_arn())
-                    .map(Receipt::of)
-                    .ok_or_else(unnamed)
+                    .set_attributes(Some(attributes.iter().map(balancer_attribute).collect()));
+                done!(self, api, request)
             }
-            Write::RedirectListener { target_group, .. } => {
-                done!(
-                    self,
-                    "elbv2:ModifyListener",
-                    elb.modify_listener()
-                        .listener_arn(arn)
-                        .default_actions(forward(target_group))
-                )
+            ElbWrite::SetSubnets {
+                balancer,
+                placements,
+            } => {
+                let (subnets, mappings) = subnets_or_mappings(placements);
+                let request = elb
+                    .set_subnets()
+                    .load_balancer_arn(balancer.to_string())
+                    .set_subnets(subnets)
+                    .set_subnet_mappings(mappings);
+                done!(self, api, request)
             }
-            Write::Register { instance, .. } => {
-                done!(
-                    self,
-                    "elbv2:RegisterTargets",
-                    elb.register_targets()
-                        .target_group_arn(arn)
-                        .targets(target(instance))
-                )
+            ElbWrite::SetGroups { balancer, groups } => {
+                let request = elb
+                    .set_security_groups()
+                    .load_balancer_arn(balancer.to_string())
+                    .set_security_groups(strings(groups));
+                done!(self, api, request)
             }
-            Write::Deregister { instance, .. } => {
-                done!(
-                    self,
-                    "elbv2:DeregisterTargets",
-                    elb.deregister_targets()
-                        .target_group_arn(arn)
-                        .targets(target(instance))
-                )
+            ElbWrite::DeleteBalancer(balancer) => {
+                let request = elb
+                    .delete_load_balancer()
+                    .load_balancer_arn(balancer.to_string());
+                done!(self, api, request)
             }
-            _ => Err(misrouted(write.action())),
+
+            ElbWrite::CreateTargetGroup(new) => self.create_target_group(api, new).await,
+            ElbWrite::SetTargetGroupAttributes { group, attributes } => {
+                let request = elb
+                    .modify_target_group_attributes()
+                    .target_group_arn(group.to_string())
+                    .set_attributes(Some(attributes.iter().map(group_attribute).collect()));
+                done!(self, api, request)
+            }
+            ElbWrite::SetHealthCheck { group, check } => {
+                let request = elb
+                    .modify_target_group()
+                    .target_group_arn(group.to_string());
+                done!(self, api, with_check!(request, check))
+            }
+            ElbWrite::Register { group, instance } => {
+                let request = elb
+                    .register_targets()
+                    .target_group_arn(group.to_string())
+                    .targets(target(instance));
+                done!(self, api, request)
+            }
+            ElbWrite::Deregister { group, instance } => {
+                let request = elb
+                    .deregister_targets()
+                    .target_group_arn(group.to_string())
+                    .targets(target(instance));
+                done!(self, api, request)
+            }
+            ElbWrite::DeleteTargetGroup(group) => {
+                let request = elb
+                    .delete_target_group()
+                    .target_group_arn(group.to_string());
+                done!(self, api, request)
+            }
+
+            ElbWrite::CreateListener(new) => self.create_listener(api, new).await,
+            ElbWrite::RedirectListener {
+                listener,
+                target_group,
+            } => {
+                let request = elb
+                    .modify_listener()
+                    .listener_arn(listener.to_string())
+                    .default_actions(forward(target_group));
+                done!(self, api, request)
+            }
+            ElbWrite::DeleteListener(listener) => {
+                let request = elb.delete_listener().listener_arn(listener.to_string());
+                done!(self, api, request)
+            }
         }
     }
 
-    async fn create_balancer(&self, new: &NewBalancer) -> Result<Receipt, Error> {
-        let (subnets, mappings) = placed(&new.placements);
-        let request = (self
-            .elb()
-            .create_load_balancer()
-            .name(&new.name)
-            .set_tags(tags_to(&new.tags)))
-        .r#type(new.kind.to_string().as_str().into())
-        .scheme(scheme_name(new.internal).into())
-        .ip_address_type(if new.dualstack {
+    async fn create_balancer(&self, api: Api, new: &NewBalancer) -> Result<Receipt, Error> {
+        let (subnets, mappings) = subnets_or_mappings(&new.placements);
+        let address_type = if new.dualstack {
             sdk::IpAddressType::Dualstack
         } else {
             sdk::IpAddressType::Ipv4
-        })
-        .set_subnets(subnets)
-        .set_subnet_mappings(mappings)
-        .set_security_groups(strings(&new.groups));
-        let made = send!(self, "elbv2:CreateLoadBalancer", request)?
-            .load_balancers
-            .into_iter()
-            .flatten()
-            .next()
-            .ok_or_else(unnamed)?;
-        let receipt = made
-            .load_balancer_arn()
-            .map(Receipt::of)
-            .ok_or_else(unnamed)?;
+        };
+        let request = self
+            .elb()
+            .create_load_balancer()
+            .name(&new.name)
+            .set_tags(tags_to(&new.tags))
+            .r#type(new.kind.to_string().as_str().into())
+            .scheme(scheme_name(new.internal).into())
+            .ip_address_type(address_type)
+            .set_subnets(subnets)
+            .set_subnet_mappings(mappings)
+            .set_security_groups(strings(&new.groups));
+        let reply = send!(self, api, request)?;
+        let balancer = reply.load_balancers().first().ok_or_else(unnamed)?;
         Ok(Receipt {
-            dns_name: made.dns_name,
-            ..receipt
+            dns_name: balancer.dns_name.clone(),
+            ..created(balancer.load_balancer_arn())?
         })
+    }
+
+    async fn create_target_group(&self, api: Api, new: &NewTargetGroup) -> Result<Receipt, Error> {
+        let address_type = if new.ipv6 { "ipv6" } else { "ipv4" };
+        let request = self
+            .elb()
+            .create_target_group()
+            .name(&new.name)
+            .vpc_id(new.vpc.to_string())
+            .set_tags(tags_to(&new.tags))
+            .protocol(sdk::ProtocolEnum::Tcp)
+            .port(new.port.into())
+            .target_type(sdk::TargetTypeEnum::Instance)
+            .ip_address_type(address_type.into());
+        let reply = send!(self, api, with_check!(request, new.check))?;
+        let group = reply.target_groups().first().ok_or_else(unnamed)?;
+        created(group.target_group_arn())
+    }
+
+    async fn create_listener(&self, api: Api, new: &NewListener) -> Result<Receipt, Error> {
+        let request = self
+            .elb()
+            .create_listener()
+            .load_balancer_arn(new.balancer.to_string())
+            .protocol(sdk::ProtocolEnum::Tcp)
+            .port(new.port.into())
+            .default_actions(forward(&new.target_group))
+            .set_tags(tags_to(&new.tags));
+        let reply = send!(self, api, request)?;
+        let listener = reply.listeners().first().ok_or_else(unnamed)?;
+        created(listener.listener_arn())
     }
 }
 
 fn tags_to(tags: &Tags) -> Option<Vec<sdk::Tag>> {
-    Some(
-        tags.iter()
-            .map(|(key, value)| sdk::Tag::builder().key(key).value(value).build())
-            .collect(),
-    )
+    let tags = tags
+        .iter()
+        .map(|(key, value)| sdk::Tag::builder().key(key).value(value).build());
+    Some(tags.collect())
+}
+
+fn balancer_attribute((key, value): (&String, &String)) -> sdk::LoadBalancerAttribute {
+    sdk::LoadBalancerAttribute::builder()
+        .key(key)
+        .value(value)
+        .build()
+}
+
+fn group_attribute((key, value): (&String, &String)) -> sdk::TargetGroupAttribute {
+    sdk::TargetGroupAttribute::builder()
+        .key(key)
+        .value(value)
+        .build()
+}
+
+fn target(instance: &Id<Instance>) -> sdk::TargetDescription {
+    sdk::TargetDescription::builder()
+        .id(instance.to_string())
+        .build()
 }
 
 fn forward(group: &Id<TargetGroup>) -> sdk::Action {
@@ -254,21 +229,23 @@ fn forward(group: &Id<TargetGroup>) -> sdk::Action {
 }
 
 /// The API takes plain subnets or mappings, never both.
-fn placed(placements: &[Placement]) -> (Option<Vec<String>>, Option<Vec<sdk::SubnetMapping>>) {
-    if placements
+fn subnets_or_mappings(
+    placements: &[Placement],
+) -> (Option<Vec<String>>, Option<Vec<sdk::SubnetMapping>>) {
+    let has_addresses = placements
         .iter()
-        .all(|placement| placement.address.is_none())
-    {
-        return (
-            strings(placements.iter().map(|placement| &placement.subnet)),
-            None,
-        );
+        .any(|placement| placement.address.is_some());
+    if has_addresses {
+        (None, Some(placements.iter().map(mapping).collect()))
+    } else {
+        let subnets = placements.iter().map(|placement| &placement.subnet);
+        (strings(subnets), None)
     }
-    let mapping = |it: &Placement| {
-        sdk::SubnetMapping::builder()
-            .subnet_id(it.subnet.to_string())
-            .set_allocation_id(it.address.as_ref().map(Id::to_string))
-            .build()
-    };
-    (None, Some(placements.iter().map(mapping).collect()))
+}
+
+fn mapping(placement: &Placement) -> sdk::SubnetMapping {
+    sdk::SubnetMapping::builder()
+        .subnet_id(placement.subnet.to_string())
+        .set_allocation_id(placement.address.as_ref().map(Id::to_string))
+        .build()
 }

@@ -46,8 +46,7 @@ impl Repeats {
     }
 
     pub fn count(&mut self, write: &Write) {
-        // One cluster rightly allocates several equal addresses.
-        if matches!(write, Write::AllocateAddress { .. }) {
+        if !write.repeat().can_flap() {
             return;
         }
         let identity = identity(write);

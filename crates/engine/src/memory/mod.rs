@@ -8,8 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use slackwater_plan::fingerprint;
-use slackwater_plan::model::{Inventory, Query};
-use slackwater_plan::value::RawId;
+use slackwater_plan::model::{Handle, Inventory, Query, Read};
+
 use slackwater_plan::write::{Receipt, Repeat, Write};
 use tokio::time::Instant;
 
@@ -38,7 +38,7 @@ struct State {
     recent: Recent,
     repeats: Repeats,
     /// What our tokens have made. A token that returns one of these again is spent.
-    made: BTreeSet<RawId>,
+    made: BTreeSet<Handle>,
     /// When AWS first said that it knows a token with other parameters.
     mismatched_tokens: BTreeMap<String, Instant>,
     /// By the [`identity`] of the write.
@@ -127,7 +127,7 @@ impl Memory {
         let mut state = self.state();
         state.postponed.remove(&identity(write));
         if let Repeat::Token { .. } = write.repeat() {
-            state.made.extend(receipt.id.clone());
+            state.made.extend(write.created(receipt));
         }
         let mut lifetime = self.timing.read_lag;
         if state.can_confirm(write) {
@@ -139,8 +139,8 @@ impl Memory {
         state.recent.wrote(write, receipt, lifetime);
     }
 
-    pub(crate) fn has_made(&self, id: &RawId) -> bool {
-        self.state().made.contains(id)
+    pub(crate) fn has_made(&self, resource: &Handle) -> bool {
+        self.state().made.contains(resource)
     }
 
     /// Notes that `write` may or may not have been carried out.
@@ -199,12 +199,11 @@ impl Memory {
 impl State {
     /// Whether we can read what `write` changes.
     fn can_confirm(&self, write: &Write) -> bool {
-        if let Write::SetAttributes { on, .. } = write {
-            let read = Query::Attributes(on.clone());
-            return !self.denied.contains_key(read.action());
+        match write.target().shown_by() {
+            Read::Required(_) => true,
+            Read::Optional(action) => !self.denied.contains_key(action),
+            Read::Unread => false,
         }
-        let (kind, _) = write.target();
-        !kind.list_action().is_empty()
     }
 }
 
@@ -212,6 +211,6 @@ impl State {
 pub(crate) fn identity(write: &Write) -> u64 {
     match write.repeat() {
         Repeat::Token { seed, .. } => fingerprint(&seed),
-        Repeat::Harmless | Repeat::Duplicates => fingerprint(write),
+        Repeat::Harmless | Repeat::Duplicates(_) => fingerprint(write),
     }
 }

@@ -6,19 +6,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use slackwater_plan::model::{Handle, Inventory, Key, Kind, Query, Resource};
-use slackwater_plan::value::RawId;
-use slackwater_plan::write::{Receipt, Repeat, Write};
-use tokio::time::Instant;
+use slackwater_plan::model::{Creation, Handle, Inventory, Key, Query, Resource};
 
-/// AWS takes no token for these, so a read that misses one would cost a duplicate.
-const UNGUARDED: [Kind; 3] = [Kind::Vpc, Kind::InternetGateway, Kind::Address];
+use slackwater_plan::write::{Receipt, Write, WriteTarget};
+use tokio::time::Instant;
 
 pub(super) struct Recent {
     read_lag: Duration,
     writes: Vec<Written>,
     doubts: Vec<Doubt>,
-    first_seen: BTreeMap<RawId, Instant>,
+    first_seen: BTreeMap<Handle, Instant>,
     /// How each resource of an unguarded kind last looked, if it was first seen within the read lag.
     young: Inventory,
 }
@@ -63,16 +60,16 @@ impl Recent {
         self.doubts
             .retain(|doubt| doubt.at.elapsed() < self.read_lag);
         for handle in handles(&self.young) {
-            let first_seen = self.first_seen.get(&handle.id);
+            let first_seen = self.first_seen.get(&handle);
             if first_seen.is_none_or(|at| at.elapsed() >= self.read_lag) {
-                self.young.remove(&handle.id);
+                self.young.remove(&handle);
             }
         }
     }
 
     pub fn wrote(&mut self, write: &Write, receipt: &Receipt, lifetime: Duration) {
-        if let Write::Delete(handle) = write {
-            self.young.remove(&handle.id);
+        if let WriteTarget::Deleted(handle) = write.target() {
+            self.young.remove(&handle);
         }
         self.forget_doubt(write);
         self.writes.push(Written {
@@ -94,7 +91,7 @@ impl Recent {
 
     /// A later attempt takes the place of an earlier one, unless each makes a resource of its own.
     fn forget_doubt(&mut self, write: &Write) {
-        if write.repeat() != Repeat::Duplicates {
+        if !write.repeat().makes_a_duplicate() {
             self.doubts.retain(|doubt| doubt.write != *write);
         }
     }
@@ -133,11 +130,9 @@ impl Recent {
 
     pub fn note_ended(&mut self, answer: &Inventory) {
         for written in &mut self.writes {
-            let Some(id) = written.receipt.id.clone() else {
+            let Some(created) = written.write.created(&written.receipt) else {
                 continue;
             };
-            let (kind, _) = written.write.target();
-            let created = Handle { kind, id };
             if answer.has_ended(&created) {
                 written.ended = Some(Box::new(answer.answer(&Query::one(&created))));
             }
@@ -148,13 +143,13 @@ impl Recent {
     pub fn resolve_doubts(&mut self, seen: &Inventory, asked: &BTreeSet<Query>) {
         let mut newcomers: Vec<_> = seen
             .resources()
-            .filter(|resource| self.is_newcomer(resource.raw_id()))
+            .filter(|resource| self.is_newcomer(&resource.handle()))
             .collect();
         for doubt in std::mem::take(&mut self.doubts) {
             let write = &doubt.write;
-            let is_settled = match write.target() {
-                (_, None) => take_created_by(write, &mut newcomers).is_some(),
-                (_, Some(_)) => {
+            let is_settled = match write.target().handle() {
+                None => take_created_by(write, &mut newcomers).is_some(),
+                Some(_) => {
                     let mut expected = seen.clone();
                     expected.apply(write, &Receipt::default());
                     target_has_ended(write, seen) || shows(seen, asked, expected)
@@ -166,32 +161,31 @@ impl Recent {
         }
     }
 
-    /// Whether neither an earlier read nor a receipt has named `id`.
-    fn is_newcomer(&self, id: &RawId) -> bool {
-        let names_it = |written: &Written| written.receipt.id.as_ref() == Some(id);
-        !self.first_seen.contains_key(id) && !self.writes.iter().any(names_it)
+    /// Whether neither an earlier read nor a receipt has named `resource`.
+    fn is_newcomer(&self, resource: &Handle) -> bool {
+        let names_it =
+            |written: &Written| written.write.created(&written.receipt).as_ref() == Some(resource);
+        !self.first_seen.contains_key(resource) && !self.writes.iter().any(names_it)
     }
 
     pub fn note_young(&mut self, seen: &Inventory) {
+        let is_young = |first_seen: &Instant| first_seen.elapsed() < self.read_lag;
         for resource in seen.resources() {
-            if resource.kind() != Kind::Zone {
-                let id = resource.raw_id().clone();
-                self.first_seen.entry(id).or_insert_with(Instant::now);
+            let creation = resource.kind().creation();
+            if creation == Creation::ByOthers {
+                continue;
+            }
+            let handle = resource.handle();
+            let first_seen = self
+                .first_seen
+                .entry(handle.clone())
+                .or_insert_with(Instant::now);
+            if creation.risks_a_duplicate() && is_young(first_seen) {
+                self.young.merge(seen.answer(&Query::one(&handle)));
             }
         }
-        let is_young = |first_seen: &Instant| first_seen.elapsed() < self.read_lag;
-        let young_ids: BTreeSet<_> = self
-            .first_seen
-            .iter()
-            .filter(|(_, at)| is_young(at))
-            .map(|(id, _)| Key::Id(id.clone()))
-            .collect();
-        for kind in UNGUARDED {
-            let young = seen.answer(&Query::List(kind, young_ids.clone()));
-            self.young.merge(young);
-        }
         self.first_seen
-            .retain(|id, at| is_young(at) || seen.find(id).is_some());
+            .retain(|handle, at| is_young(at) || seen.find(handle).is_some());
     }
 }
 
@@ -200,18 +194,18 @@ fn shows(seen: &Inventory, asked: &BTreeSet<Query>, mut expected: Inventory) -> 
     expected.stored.clear();
     expected
         .attributes
-        .retain(|id, _| seen.attributes.contains_key(id));
+        .retain(|handle, _| seen.attributes.contains_key(handle));
     // What is on its way out may be gone already. A goal that must see it go plans a wait for that.
     let may_never_show = |resource: &dyn Resource| {
         expected.is_ending(&resource.handle()) || !is_asked_for(resource, asked)
     };
     let excused: Vec<_> = expected
         .resources()
-        .filter(|resource| seen.find(resource.raw_id()).is_none() && may_never_show(*resource))
+        .filter(|resource| seen.find(&resource.handle()).is_none() && may_never_show(*resource))
         .map(Resource::handle)
         .collect();
     for handle in excused {
-        expected.remove(&handle.id);
+        expected.remove(&handle);
     }
     expected == *seen
 }
@@ -226,13 +220,10 @@ fn is_asked_for(resource: &dyn Resource, asked: &BTreeSet<Query>) -> bool {
 }
 
 fn target_has_ended(write: &Write, inventory: &Inventory) -> bool {
-    let (kind, Some(id)) = write.target() else {
-        return false;
-    };
-    inventory.has_ended(&Handle {
-        kind,
-        id: id.clone(),
-    })
+    let target = write.target();
+    target
+        .handle()
+        .is_some_and(|handle| inventory.has_ended(handle))
 }
 
 /// Takes out a resource that `write` could have created, so that it settles only one doubt.
@@ -240,7 +231,7 @@ fn take_created_by<'a>(
     write: &Write,
     newcomers: &mut Vec<&'a dyn Resource>,
 ) -> Option<&'a dyn Resource> {
-    let (kind, _) = write.target();
+    let kind = write.target().kind();
     let index = newcomers
         .iter()
         .position(|resource| resource.kind() == kind && Some(resource.tags()) == write.tags())?;

@@ -6,7 +6,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, Ownership, StepId, Tags};
-use crate::write::Write;
+use crate::write::Ec2Write;
 
 /// An address of `role` that nothing uses, other than those in `reserved`.
 pub(super) fn obtain(
@@ -22,7 +22,7 @@ pub(super) fn obtain(
     if let Some(address) = free(&draft.world, intent).find(fits) {
         return address.id.clone();
     }
-    let after = draft.gate_of(&layout.vpc);
+    let after = draft.gate_of(&layout.vpc.handle());
     allocate(
         draft,
         intent.network.address_pool.as_ref(),
@@ -42,7 +42,7 @@ pub(crate) fn allocate(
     let pool = pool
         .filter(|pool| !(pool.fall_back && draft.snapshot.denied.contains(&permission(&pool.id))));
     let step = draft.write(
-        Write::AllocateAddress {
+        Ec2Write::AllocateAddress {
             pool: pool.map(|pool| pool.id.clone()),
             tags,
         },

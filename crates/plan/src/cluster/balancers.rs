@@ -8,7 +8,9 @@ use crate::model::balancer_attribute::{CROSS_ZONE, IDLE_TIMEOUT};
 use crate::model::*;
 use crate::names::role;
 use crate::value::{Id, StepId};
-use crate::write::{Milestone, NewBalancer, Placement, Write};
+use crate::write::{
+    ClassicWrite, ElbWrite, Milestone, NewBalancer, NewClassicBalancer, Placement, Write,
+};
 use crate::{Area, Problem};
 
 pub(super) fn plan(
@@ -127,25 +129,38 @@ fn create(
         )));
     }
     let subnets = subnets(draft, layout, wanted, &BTreeSet::new())?;
-    let classic = wanted.kind == BalancerKind::Classic;
-    let new = NewBalancer {
-        name: wanted.name.clone(),
-        kind: wanted.kind,
-        vpc: layout.vpc.clone(),
-        internal: wanted.internal,
-        dualstack: layout.ipv6.is_some() && !classic,
-        placements: place(draft, intent, layout, wanted, subnets, None),
-        groups: groups(layout, wanted),
-        classic_ports: classic.then_some((wanted.api.port, wanted.api.target_port)),
-        tags: intent.tags_for(&wanted.name, role::API),
+    let tags = intent.tags_for(&wanted.name, role::API);
+    let write: Write = if wanted.kind == BalancerKind::Classic {
+        let new = NewClassicBalancer {
+            name: wanted.name.clone(),
+            vpc: layout.vpc.clone(),
+            internal: wanted.internal,
+            subnets: subnets.into_iter().collect(),
+            groups: groups(layout, wanted),
+            ports: (wanted.api.port, wanted.api.target_port),
+            tags,
+        };
+        ClassicWrite::CreateBalancer(new).into()
+    } else {
+        let new = NewBalancer {
+            name: wanted.name.clone(),
+            kind: wanted.kind,
+            vpc: layout.vpc.clone(),
+            internal: wanted.internal,
+            dualstack: layout.ipv6.is_some(),
+            placements: place(draft, intent, layout, wanted, subnets, None),
+            groups: groups(layout, wanted),
+            tags,
+        };
+        ElbWrite::CreateBalancer(new).into()
     };
-    let attached = layout
-        .internet_gateway()
-        .and_then(|gateway| draft.gate_of(gateway));
-    Ok(draft.create(
-        Write::CreateBalancer(new),
-        attached.filter(|_| !wanted.internal),
-    ))
+    let attached = match layout.internet_gateway() {
+        Some(gateway) if !wanted.internal => {
+            draft.gate_of(&Handle::new(Kind::InternetGateway, gateway))
+        }
+        _ => None,
+    };
+    Ok(draft.create(write, attached))
 }
 
 fn configure(
@@ -155,15 +170,14 @@ fn configure(
     wanted: &BalancerIntent,
     balancer: &LoadBalancer,
 ) -> Result<(), Problem> {
-    let on = balancer.handle();
     intent.retag(draft, balancer, &intent.tags_for(&wanted.name, role::API));
     let cross_zone = (CROSS_ZONE, wanted.cross_zone.to_string());
     match wanted.kind {
         BalancerKind::Classic => {
-            draft.ensure_attributes(&on, &[cross_zone, (IDLE_TIMEOUT, "600".into())])
+            draft.ensure_attributes(balancer, &[cross_zone, (IDLE_TIMEOUT, "600".into())])
         }
-        BalancerKind::Network => draft.ensure_attributes(&on, &[cross_zone]),
-        _ => draft.ensure_attributes(&on, &[(IDLE_TIMEOUT, "60".into())]),
+        BalancerKind::Network => draft.ensure_attributes(balancer, &[cross_zone]),
+        _ => draft.ensure_attributes(balancer, &[(IDLE_TIMEOUT, "60".into())]),
     };
 
     let groups = groups(layout, wanted);
@@ -174,10 +188,7 @@ fn configure(
         ));
     } else if !groups.is_empty() && balancer.groups != groups.iter().cloned().collect() {
         draft.write(
-            Write::SetBalancerGroups {
-                on: on.clone(),
-                groups,
-            },
+            Write::set_groups(balancer, groups),
             draft.steps_in(Area::SecurityGroups),
         );
     }
@@ -187,8 +198,8 @@ fn configure(
         move_classic(draft, balancer, &subnets);
         if balancer.classic_check.as_ref() != Some(&wanted.api.check) {
             draft.write(
-                Write::SetHealthCheck {
-                    on,
+                ClassicWrite::SetHealthCheck {
+                    balancer: balancer.id.clone(),
                     check: wanted.api.check.clone(),
                 },
                 [],
@@ -197,7 +208,7 @@ fn configure(
         if !balancer.classic_ports.contains_key(&wanted.api.port) {
             let ports = (wanted.api.port, wanted.api.target_port);
             draft.write_if_allowed(
-                Write::AddClassicListener {
+                ClassicWrite::AddListener {
                     balancer: balancer.id.clone(),
                     ports,
                 },
@@ -209,7 +220,7 @@ fn configure(
     if subnets != balancer.subnets {
         let placements = place(draft, intent, layout, wanted, subnets, Some(balancer));
         draft.write(
-            Write::SetBalancerSubnets {
+            ElbWrite::SetSubnets {
                 balancer: balancer.id.clone(),
                 placements,
             },
@@ -328,9 +339,9 @@ fn move_classic(draft: &mut Draft, balancer: &LoadBalancer, wanted: &BTreeSet<Id
         }
         let balancer = balancer.id.clone();
         let write = if joins {
-            Write::JoinSubnets { balancer, subnets }
+            ClassicWrite::JoinSubnets { balancer, subnets }
         } else {
-            Write::LeaveSubnets { balancer, subnets }
+            ClassicWrite::LeaveSubnets { balancer, subnets }
         };
         let Some(step) = draft.write_if_allowed(write, last) else {
             return;

@@ -5,7 +5,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::Tags;
-use crate::write::{InstanceOptions, Launch, Milestone, UserData, Write};
+use crate::write::{Ec2Write, InstanceOptions, Launch, Milestone, UserData};
 use crate::{Area, Problem};
 
 fn tags(intent: &ClusterIntent) -> Tags {
@@ -96,7 +96,7 @@ pub(super) fn plan(
         }
         None => {
             let launch = launch(draft, intent, layout, wanted)?;
-            draft.create(Write::Launch(Box::new(launch)), [])
+            draft.create(Ec2Write::Launch(Box::new(launch)), [])
         }
     };
     live.for_each(|other| draft.warn(format!("{} is a second bastion", draft.mention(other))));

@@ -52,7 +52,7 @@ pub(super) fn of(draft: &Draft, target: &Handle) -> Vec<String> {
             add(&mut users, interfaces.filter(|it| it.subnet.raw == *id));
         }
         Kind::InternetGateway => {
-            let vpc = world.find(id).and_then(Resource::parent);
+            let vpc = world.find(target).and_then(Resource::parent);
             add(
                 &mut users,
                 world
@@ -97,7 +97,7 @@ pub(super) fn of(draft: &Draft, target: &Handle) -> Vec<String> {
             );
         }
         Kind::Vpc => {
-            let inside = |resource: &dyn Resource| resource.parent() == Some(id);
+            let inside = |resource: &dyn Resource| resource.parent().as_ref() == Some(target);
             add(&mut users, world.subnets.iter().filter(|it| inside(*it)));
             add(
                 &mut users,
@@ -150,7 +150,7 @@ fn owner(world: &Inventory, user: &dyn Resource) -> String {
     let interface = world
         .interfaces
         .iter()
-        .find(|interface| interface.id.raw == *user.raw_id());
+        .find(|interface| interface.handle() == user.handle());
     let of_interface =
         interface.and_then(
             |interface| match (&interface.instance, &interface.requester) {

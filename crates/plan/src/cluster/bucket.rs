@@ -11,7 +11,7 @@ use crate::model::bucket_attribute::{POLICY, TAGS};
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, Ownership, Tags};
-use crate::write::Write;
+use crate::write::{Ec2Write, S3Write};
 
 /// The bucket that the spec names, and the one that the object records.
 fn names(intent: &ClusterIntent) -> BTreeSet<&str> {
@@ -53,18 +53,16 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     }
     remove(draft, intent, intent.bucket.as_ref());
     let Some(wanted) = &intent.bucket else { return };
-    let on = Handle {
-        kind: Kind::Bucket,
-        id: wanted.name.as_str().into(),
-    };
+    let bucket = Id::<Bucket>::new(&wanted.name);
+    let on = bucket.handle();
     let created = draft
         .world
-        .find(&on.id)
+        .find(&on)
         .is_none()
-        .then(|| draft.write(Write::CreateBucket(Id::new(&wanted.name)), []));
+        .then(|| draft.write(S3Write::CreateBucket(bucket.clone()), []));
     created
         .into_iter()
-        .for_each(|step| draft.gate(on.id.clone(), step));
+        .for_each(|step| draft.gate(on.clone(), step));
     if !is_ours(draft, intent, &on) {
         return draft.keep(format!(
             "bucket {}, which is borrowed, with its own policy",
@@ -81,7 +79,7 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     else {
         return draft.plan_again();
     };
-    let current = draft.world.attributes_of(&on.id).cloned();
+    let current = draft.world.attributes_of(&on).cloned();
     if current.is_none() {
         let read = Query::Attributes(on.clone()).action();
         if !draft.snapshot.denied.contains(read) && created.is_none() {
@@ -100,22 +98,13 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     tags.extend(intent.bucket_tags());
     // The tags go first: a bucket with a policy and no tags is someone else's.
     let mut last = None;
-    for (key, value) in [
-        (TAGS, json!(tags).to_string()),
-        (
-            POLICY,
-            canonical_policy(&policy(wanted, &account)).to_string(),
-        ),
-    ] {
-        if current.get(key) != Some(&value) {
-            last = Some(draft.write(
-                Write::SetAttributes {
-                    on: on.clone(),
-                    attributes: [(key.into(), value)].into(),
-                },
-                last,
-            ));
-        }
+    if current.get(TAGS) != Some(&json!(tags).to_string()) {
+        let bucket = bucket.clone();
+        last = Some(draft.write(S3Write::SetBucketTags { bucket, tags }, []));
+    }
+    let policy = canonical_policy(&policy(wanted, &account)).to_string();
+    if current.get(POLICY) != Some(&policy) {
+        draft.write(S3Write::SetBucketPolicy { bucket, policy }, last);
     }
 }
 
@@ -136,14 +125,11 @@ pub(super) fn remove(draft: &mut Draft, intent: &ClusterIntent, wanted: Option<&
 
 /// A bucket is born without tags, so a bare one counts as ours. So does one whose tags we may not read, as in CAPA.
 fn is_ours(draft: &Draft, intent: &ClusterIntent, bucket: &Handle) -> bool {
-    draft
-        .world
-        .attributes_of(&bucket.id)
-        .is_none_or(|attributes| {
-            let tags = tags_in(attributes);
-            names::is_owned_by(&tags, &intent.name)
-                || tags.is_empty() && attributes.get(POLICY).is_none_or(String::is_empty)
-        })
+    draft.world.attributes_of(bucket).is_none_or(|attributes| {
+        let tags = tags_in(attributes);
+        names::is_owned_by(&tags, &intent.name)
+            || tags.is_empty() && attributes.get(POLICY).is_none_or(String::is_empty)
+    })
 }
 
 fn tags_in(attributes: &Attributes) -> Tags {
@@ -230,7 +216,7 @@ fn endpoint(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
         None => {
             let service = format!("com.amazonaws.{}.s3", bucket.region);
             draft.create(
-                Write::CreateEndpoint {
+                Ec2Write::CreateEndpoint {
                     vpc: layout.vpc.clone(),
                     service,
                     tags,
@@ -245,7 +231,7 @@ fn endpoint(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     let tables: Vec<_> = missing.collect();
     if !tables.is_empty() {
         draft.write(
-            Write::RouteToEndpoint {
+            Ec2Write::RouteToEndpoint {
                 endpoint: id,
                 tables,
             },

@@ -6,7 +6,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
 use crate::value::{Id, Tags};
-use crate::write::Write;
+use crate::write::Ec2Write;
 
 pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layout) {
     let has_wavelength = layout
@@ -64,27 +64,28 @@ fn ensure(
         None => {
             let born_in = (kind != GatewayKind::Internet).then(|| vpc.clone());
             draft.create(
-                Write::CreateGateway {
+                Ec2Write::CreateGateway {
                     kind,
                     vpc: born_in,
                     tags: tags.clone(),
                 },
-                draft.gate_of(vpc),
+                draft.gate_of(&vpc.handle()),
             )
         }
     };
+    let handle = Handle::new(kind.into(), &gateway);
     if kind == GatewayKind::Internet && existing.is_none_or(|gateway| gateway.vpc.is_none()) {
         let attached = draft.write(
-            Write::AttachGateway {
+            Ec2Write::AttachGateway {
                 gateway: gateway.clone(),
                 vpc: vpc.clone(),
             },
             [],
         );
-        draft.gate(gateway.raw.clone(), attached);
+        draft.gate(handle.clone(), attached);
     }
     for surplus in loose {
-        draft.delete(surplus, draft.gate_of(&gateway));
+        draft.delete(surplus, draft.gate_of(&handle));
     }
     gateway
 }

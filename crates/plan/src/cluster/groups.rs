@@ -7,7 +7,7 @@ use super::{ClusterIntent, GroupIntent, Layout, Peer, RuleIntent};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::value::{Cidr, Id, Ownership, Rule, Source, StepId, Traffic};
-use crate::write::Write;
+use crate::write::{Ec2Write, Write};
 use crate::{Area, Operation, Problem, Step, names};
 
 /// AWS's default quota for one group and IP family.
@@ -111,7 +111,7 @@ fn ensure(
         None => {
             let description = format!("Kubernetes cluster {}: {}", intent.name, group.role);
             Ok(draft.create(
-                Write::CreateGroup {
+                Ec2Write::CreateGroup {
                     vpc: layout.vpc.clone(),
                     name,
                     description,
@@ -211,7 +211,7 @@ fn set_rules(
         .keys()
         .filter(|rule| !current.ingress.contains_key(rule))
         .collect();
-    let revoke = (!stray.is_empty()).then(|| Write::Revoke {
+    let revoke = (!stray.is_empty()).then(|| Ec2Write::Revoke {
         group: current.id.clone(),
         rules: stray,
     });
@@ -240,8 +240,12 @@ fn set_rules(
     let unproven: Vec<_> = new_nats
         .filter_map(|nat| Some(draft.world.addresses.get(nat.address.as_ref()?)?.ip))
         .collect();
-    let is_nat_creation =
-        |step: &&Step| matches!(step.operation, Operation::Write(Write::CreateNat(_)));
+    let is_nat_creation = |step: &&Step| {
+        matches!(
+            step.operation,
+            Operation::Write(Write::Ec2(Ec2Write::CreateNat(_)))
+        )
+    };
     let proofs: Vec<_> = draft
         .steps()
         .iter()
@@ -259,7 +263,7 @@ fn set_rules(
         .into_iter()
         .filter(|(rules, _)| !rules.is_empty())
     {
-        let grant = Write::Grant {
+        let grant = Ec2Write::Grant {
             group: current.id.clone(),
             rules: described(&rules, wanted),
         };
@@ -294,7 +298,7 @@ fn set_rules(
         .map(|(rule, _)| rule)
         .collect();
     if !rules.is_empty() {
-        let redescribe = Write::Redescribe {
+        let redescribe = Ec2Write::Redescribe {
             group: current.id.clone(),
             rules: described(&rules, wanted),
         };
@@ -364,7 +368,7 @@ fn empty_default_group(draft: &mut Draft, vpc: &Id<Vpc>) {
     );
     if group.ingress.contains_key(&from_itself) {
         draft.write(
-            Write::Revoke {
+            Ec2Write::Revoke {
                 group: group.id.clone(),
                 rules: vec![from_itself],
             },
@@ -373,7 +377,7 @@ fn empty_default_group(draft: &mut Draft, vpc: &Id<Vpc>) {
     }
     if group.egress.contains(&to_anywhere) {
         draft.write(
-            Write::RevokeEgress {
+            Ec2Write::RevokeEgress {
                 group: group.id.clone(),
                 rules: vec![to_anywhere],
             },

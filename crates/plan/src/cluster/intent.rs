@@ -6,7 +6,7 @@ use crate::draft::Draft;
 use crate::machine::ImageChoice;
 use crate::model::*;
 use crate::value::{BucketRecord, Cidr, Id, TagRecord, Tags, Traffic};
-use crate::write::Write;
+use crate::write::{Ec2Write, Write};
 use crate::{Operation, Plan, names};
 
 #[derive(Clone, Debug, Hash)]
@@ -211,7 +211,7 @@ impl ClusterIntent {
             .iter()
             .filter(|step| step.optional.as_deref() == Some(subnets::TAG_BORROWED))
         {
-            if let Operation::Write(Write::Tag { on, tags }) = &step.operation {
+            if let Operation::Write(Write::Ec2(Ec2Write::Tag { on, tags })) = &step.operation {
                 let keys = tags
                     .keys()
                     .filter(|key| **key != names::cloud_key(&self.name));

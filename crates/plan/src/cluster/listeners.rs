@@ -8,7 +8,7 @@ use crate::model::balancer_attribute::{
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, StepId, Tags};
-use crate::write::{NewTargetGroup, Write};
+use crate::write::{ElbWrite, NewListener, NewTargetGroup};
 use crate::{Area, Problem};
 
 /// Names are unique in an account and five characters can collide, so a target group has a few to try.
@@ -121,7 +121,7 @@ pub(super) fn plan(
                 intent.retag(draft, listener, &tags);
                 if in_place.is_none() {
                     draft.write_if_allowed(
-                        Write::RedirectListener {
+                        ElbWrite::RedirectListener {
                             listener: listener.id.clone(),
                             target_group,
                         },
@@ -133,12 +133,12 @@ pub(super) fn plan(
                 let (balancer, port, tags) =
                     (balancer.id.clone(), port.listener.port, tags.clone());
                 draft.write(
-                    Write::CreateListener {
+                    ElbWrite::CreateListener(NewListener {
                         balancer,
                         port,
                         target_group,
                         tags,
-                    },
+                    }),
                     configured,
                 );
             }
@@ -245,7 +245,7 @@ fn create_target_group(
         .map(|subnet| subnet.id.raw.pending_on())
         .min()
         .flatten();
-    Ok(draft.create(Write::CreateTargetGroup(new), first_subnet))
+    Ok(draft.create(ElbWrite::CreateTargetGroup(new), first_subnet))
 }
 
 /// Returns what a listener must wait for: under CAPA's policy the attributes cannot be read, so a group that has a
@@ -264,8 +264,8 @@ fn configure_target_group(
     intent.retag(draft, &group, tags);
     if group.check != port.listener.check {
         draft.write_if_allowed(
-            Write::SetHealthCheck {
-                on: on.clone(),
+            ElbWrite::SetHealthCheck {
+                group: id.clone(),
                 check: port.listener.check.clone(),
             },
             [],
@@ -283,8 +283,8 @@ fn configure_target_group(
     let is_named_by_us = port.target_names().any(|name| name == group.name);
     wanted.extend(is_named_by_us.then(|| (CUT_DEREGISTERED, "true".to_owned())));
     let read = Query::Attributes(on.clone()).action();
-    if draft.world.attributes_of(&on.id).is_some() || !draft.snapshot.denied.contains(read) {
-        return draft.ensure_attributes(&on, &wanted);
+    if draft.world.attributes_of(&on).is_some() || !draft.snapshot.denied.contains(read) {
+        return draft.ensure_attributes(&group, &wanted);
     }
     draft.warn(format!(
         "{read} is denied, so changes to preserveClientIP do not reach target groups in use"
@@ -293,12 +293,15 @@ fn configure_target_group(
         .into_iter()
         .map(|(key, value)| (key.to_owned(), value))
         .collect();
-    Vec::from_iter(
-        group
-            .balancers
-            .is_empty()
-            .then(|| draft.write(Write::SetAttributes { on, attributes }, [])),
-    )
+    Vec::from_iter(group.balancers.is_empty().then(|| {
+        draft.write(
+            ElbWrite::SetTargetGroupAttributes {
+                group: id.clone(),
+                attributes,
+            },
+            [],
+        )
+    }))
 }
 
 pub(super) fn remove_unused_target_groups(

@@ -7,7 +7,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
 use crate::value::{Cidr, Id, Ownership, StepId, Tags};
-use crate::write::{Milestone, NewNat, Write};
+use crate::write::{Ec2Write, Milestone, NewNat};
 use crate::{Area, Problem};
 
 pub(super) fn plan(
@@ -143,7 +143,7 @@ pub(super) fn remove_surplus(draft: &mut Draft, intent: &ClusterIntent, layout: 
         } else if nat.phase.is_live() {
             let deleted = draft.delete(nat, draft.steps_in(Area::RouteTables));
             wait_until_gone(draft, nat, Some(deleted));
-        } else if ours && nat.phase == Phase::Deleting && draft.gate_of(&nat.id).is_none() {
+        } else if ours && nat.phase == Phase::Deleting && draft.gate_of(&nat.handle()).is_none() {
             wait_until_gone(draft, nat, None);
         }
     }
@@ -171,8 +171,8 @@ pub(super) fn wait_until_gone(
         .and_then(|id| draft.world.addresses.get_mut(id))
     {
         address.in_use = false;
-        let id = address.id.raw.clone();
-        draft.gate(id, gone);
+        let address = address.handle();
+        draft.gate(address, gone);
     }
     gone
 }
@@ -245,10 +245,10 @@ fn create(
         tags: tags(intent),
     };
     draft.create(
-        Write::CreateNat(new),
+        Ec2Write::CreateNat(new),
         layout
             .internet_gateway()
-            .and_then(|gateway| draft.gate_of(gateway)),
+            .and_then(|gateway| draft.gate_of(&Handle::new(Kind::InternetGateway, gateway))),
     )
 }
 

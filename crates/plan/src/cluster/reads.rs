@@ -45,7 +45,7 @@ pub(super) fn for_building(intent: &ClusterIntent, seen: &Inventory) -> Vec<Quer
     for balancer in balancers.filter(|balancer| balancer.kind != BalancerKind::Classic) {
         queries.push(Query::list(
             Kind::Listener,
-            [Key::Parent(balancer.id.raw.clone())],
+            [Key::Parent(balancer.handle())],
         ));
     }
     queries
@@ -54,7 +54,7 @@ pub(super) fn for_building(intent: &ClusterIntent, seen: &Inventory) -> Vec<Quer
 pub(super) fn for_removal(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let mut queries = common(intent, seen);
     for vpc in vpcs(intent, seen) {
-        let within = |kind| Query::list(kind, [Key::Parent(vpc.id.raw.clone())]);
+        let within = |kind| Query::list(kind, [Key::Parent(vpc.handle())]);
         queries.extend([Kind::Instance, Kind::Interface].map(within));
         queries.extend([Kind::EgressOnlyGateway, Kind::CarrierGateway].map(within));
     }
@@ -83,7 +83,7 @@ fn common(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let ids = vpcs(intent, seen)
         .map(|vpc| &vpc.id)
         .chain(&intent.network.vpc);
-    let parents: Vec<_> = ids.map(|id| Key::Parent(id.raw.clone())).collect();
+    let parents: Vec<_> = ids.map(|id| Key::Parent(id.handle())).collect();
     let named = intent
         .balancers
         .iter()

@@ -7,7 +7,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Cidr, Id, Ownership, StepId};
-use crate::write::Write;
+use crate::write::Ec2Write;
 use crate::{Area, Problem};
 
 pub(super) fn plan(
@@ -63,7 +63,7 @@ pub(super) fn plan(
                 table.id.clone()
             }
             None => draft.create(
-                Write::CreateRouteTable {
+                Ec2Write::CreateRouteTable {
                     vpc: layout.vpc.clone(),
                     meant_for: subnet.id.clone(),
                     tags,
@@ -79,7 +79,7 @@ pub(super) fn plan(
             // A subnet in use leaves the main table only once the new one can carry its traffic.
             let after = routed.into_iter().filter(|_| subnet.id.known().is_some());
             draft.write(
-                Write::AssociateRouteTable {
+                Ec2Write::AssociateRouteTable {
                     table: table.clone(),
                     subnet: subnet.id.clone(),
                 },
@@ -192,7 +192,7 @@ fn ensure_route(
     );
     let Some(moved_to) = moved_to else {
         return Some(draft.write(
-            Write::SetRoute {
+            Ec2Write::SetRoute {
                 table: table.clone(),
                 destination,
                 target,

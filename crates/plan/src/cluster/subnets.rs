@@ -7,7 +7,7 @@ use crate::draft::{Draft, missing};
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Cidr, Id, Ownership, Tags};
-use crate::write::Write;
+use crate::write::{Ec2Write, NewSubnet};
 use crate::{Area, Problem};
 
 /// The owner of a shared VPC often keeps its tags to itself, and the cluster works without them.
@@ -229,13 +229,13 @@ fn create(
         draft.steps_in(Area::SecondaryCidrs)
     };
     let id = draft.create(
-        Write::CreateSubnet {
+        Ec2Write::CreateSubnet(NewSubnet {
             vpc: new.vpc,
             zone: new.zone,
             cidr: new.cidr,
             ipv6,
             tags,
-        },
+        }),
         after,
     );
     Ok(PlacedSubnet { id, ..placed })
@@ -277,10 +277,7 @@ fn configure(
     wanted: &SubnetIntent,
     placed: &PlacedSubnet,
 ) {
-    let handle = Handle {
-        kind: Kind::Subnet,
-        id: placed.id.raw.clone(),
-    };
+    let handle = placed.id.handle();
     let tags = owned_tags(
         intent,
         wanted,
@@ -319,7 +316,10 @@ fn configure(
             .filter(|_| !ipv6_only)
             .map(|it| (attribute::HOSTNAME_TYPE, it)),
     );
-    draft.ensure_attributes(&handle, &attributes);
+    let Some(subnet) = draft.world.subnets.get(&placed.id).cloned() else {
+        return draft.plan_again();
+    };
+    draft.ensure_attributes(&subnet, &attributes);
 }
 
 fn owned_tags(
@@ -373,7 +373,7 @@ fn tag_borrowed(draft: &mut Draft, intent: &ClusterIntent, placed: &PlacedSubnet
     if !keys.is_empty() {
         draft.write_if(
             UNTAG_BORROWED.into(),
-            Write::Untag {
+            Ec2Write::Untag {
                 on: subnet.handle(),
                 keys,
             },
@@ -390,7 +390,7 @@ fn tag_borrowed(draft: &mut Draft, intent: &ClusterIntent, placed: &PlacedSubnet
     if !tags.is_empty() {
         draft.write_if(
             TAG_BORROWED.into(),
-            Write::Tag {
+            Ec2Write::Tag {
                 on: subnet.handle(),
                 tags,
             },

@@ -8,7 +8,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, Rule, Source, StepId};
-use crate::write::{Milestone, Receipt, Write};
+use crate::write::{Deletable, Ec2Write, Milestone, Receipt};
 use crate::{Area, Goal, Plan, Problem};
 
 #[derive(Clone, Debug, Hash)]
@@ -129,9 +129,7 @@ impl Teardown {
                 matches!(self.machines, Machines::Await(_)) && is_machine(&instance);
             let asked = (!instance.state.is_ending() && !is_left_to_others)
                 .then(|| draft.delete(instance, []));
-            draft
-                .world
-                .apply(&Write::Delete(instance.handle()), &Receipt::default());
+            draft.world.apply(&instance.deletion(), &Receipt::default());
             draft.wait(Milestone::Gone(instance.handle()), asked)
         };
         Ok(ours
@@ -155,7 +153,7 @@ impl Teardown {
             .groups
             .iter()
             .filter_map(|group| group.borrowed.as_ref())
-            .any(|id| id.raw == *resource.raw_id())
+            .any(|id| id.handle() == resource.handle())
             || resource.kind() == Kind::ClassicBalancer
                 && intent
                     .balancers
@@ -220,7 +218,7 @@ impl Teardown {
                 .collect();
             if !rules.is_empty() {
                 after.push(draft.write(
-                    Write::Revoke {
+                    Ec2Write::Revoke {
                         group: group.id.clone(),
                         rules,
                     },
@@ -281,7 +279,7 @@ impl Teardown {
             .filter(|subnet| intent.owns_within_vpc(*subnet))
         {
             let deleted = delete(draft, subnet, &users);
-            draft.gate(subnet.id.raw.clone(), deleted);
+            draft.gate(subnet.handle(), deleted);
         }
         draft.area = Area::RouteTables;
         for table in seen
@@ -294,7 +292,7 @@ impl Teardown {
                 table
                     .subnets
                     .iter()
-                    .filter_map(|subnet| draft.gate_of(subnet)),
+                    .filter_map(|subnet| draft.gate_of(&subnet.handle())),
             );
             delete(draft, table, &after);
         }
@@ -335,7 +333,7 @@ impl Teardown {
             if !keys.is_empty() {
                 draft.write_if(
                     subnets::UNTAG_BORROWED.into(),
-                    Write::Untag {
+                    Ec2Write::Untag {
                         on: resource.handle(),
                         keys,
                     },
@@ -346,7 +344,7 @@ impl Teardown {
     }
 }
 
-fn delete(draft: &mut Draft, resource: &dyn Resource, after: &[StepId]) -> StepId {
+fn delete(draft: &mut Draft, resource: &impl Deletable, after: &[StepId]) -> StepId {
     let blockers = blockers::of(draft, &resource.handle());
     let step = draft.delete(resource, after.to_vec());
     draft.amend(step, |step| step.blockers = blockers);
@@ -356,7 +354,7 @@ fn delete(draft: &mut Draft, resource: &dyn Resource, after: &[StepId]) -> StepI
 fn detach(draft: &mut Draft, gateway: &Gateway, vpc: &Id<Vpc>, after: &[StepId]) -> StepId {
     let blockers = blockers::of(draft, &gateway.handle());
     let step = draft.write(
-        Write::DetachGateway {
+        Ec2Write::DetachGateway {
             gateway: gateway.id.clone(),
             vpc: vpc.clone(),
         },

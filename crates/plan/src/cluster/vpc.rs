@@ -5,7 +5,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Cidr, Id, Ownership, Tags};
-use crate::write::{Milestone, RangeSource, Write};
+use crate::write::{Ec2Write, Milestone, RangeSource};
 use crate::{Area, Problem};
 
 pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent) -> Result<Option<Layout>, Problem> {
@@ -36,7 +36,7 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent) -> Result<Option<L
     };
 
     if ownership == Ownership::Owned {
-        if id.known().is_none() || draft.snapshot.unseen.contains(&id.raw) {
+        if id.known().is_none() || draft.snapshot.unseen.contains(&id.handle()) {
             draft.wait(
                 Milestone::SoleVpc {
                     vpc: id.clone(),
@@ -48,7 +48,7 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent) -> Result<Option<L
         intent.retag(draft, &vpc, &tags(intent));
         let on = || "true".to_owned();
         draft.ensure_attributes(
-            &vpc.handle(),
+            &vpc,
             &[
                 (attribute::DNS_SUPPORT, on()),
                 (attribute::DNS_HOSTNAMES, on()),
@@ -156,7 +156,7 @@ fn create(draft: &mut Draft, intent: &ClusterIntent) -> Result<Id<Vpc>, Problem>
         .map(|range| source(draft, range))
         .transpose()?;
     Ok(draft.create(
-        Write::CreateVpc {
+        Ec2Write::CreateVpc {
             ipv4,
             ipv6,
             tags: tags(intent),
@@ -240,7 +240,7 @@ fn add_secondary_ranges(draft: &mut Draft, intent: &ClusterIntent, vpc: &Vpc) {
         .filter(|cidr| **cidr != vpc.cidr && !vpc.secondary_cidrs.contains(cidr))
     {
         draft.write(
-            Write::AddIpv4Range {
+            Ec2Write::AddIpv4Range {
                 vpc: vpc.id.clone(),
                 cidr: *cidr,
             },

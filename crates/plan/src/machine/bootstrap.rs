@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use super::{MachineIntent, Stored};
 use crate::draft::Draft;
 use crate::model::*;
-use crate::value::StepId;
-use crate::write::{UserData, Write};
+use crate::value::{StepId, Tags};
+use crate::write::{S3Write, SecretsWrite, SsmWrite, UserData, Write};
 use crate::{Problem, names};
 
 /// EC2's limit, before base64.
@@ -89,6 +89,14 @@ impl ChunkStore {
         }
     }
 
+    fn write(self, chunk: &Handle, data: Confidential, tags: Tags) -> Write {
+        let name = chunk.id.to_string();
+        match self {
+            Self::SecretsManager => SecretsWrite::Create { name, data, tags }.into(),
+            Self::ParameterStore => SsmWrite::Put { name, data, tags }.into(),
+        }
+    }
+
     fn kind_and_separator(self) -> (Kind, char) {
         match self {
             Self::SecretsManager => (Kind::Secret, '-'),
@@ -123,7 +131,9 @@ impl Bootstrap {
                 Confidential::new(data)
             })
         };
-        let (user_data, pieces) = match &self.delivery {
+        let mut tags = intent.instance_tags();
+        tags.remove(names::MACHINE);
+        let (user_data, writes) = match &self.delivery {
             Delivery::Direct { compress } => (bytes(self.data.expose(), *compress), Vec::new()),
             Delivery::Chunks {
                 store,
@@ -132,31 +142,33 @@ impl Bootstrap {
                 compress,
             } => {
                 let chunks = store.split(&self.data).into_iter().enumerate();
-                let pieces: Vec<_> = chunks
-                    .map(|(index, data)| (store.chunk(prefix, index), data))
+                let writes: Vec<_> = chunks
+                    .map(|(index, data)| {
+                        store.write(&store.chunk(prefix, index), data, tags.clone())
+                    })
                     .collect();
                 let script = fetch_script(
                     *store,
                     prefix,
-                    pieces.len(),
+                    writes.len(),
                     &intent.site.region,
                     endpoint.as_deref(),
                 );
-                (bytes(multipart(&script).as_bytes(), *compress), pieces)
+                (bytes(multipart(&script).as_bytes(), *compress), writes)
             }
             Delivery::Object {
                 object,
                 signed_for,
                 ignition,
             } => {
-                let piece = (
-                    Handle {
-                        kind: Kind::Object,
-                        id: object.as_str().into(),
-                    },
-                    self.data.clone(),
-                );
-                (ignition.pointing_to(object, *signed_for), vec![piece])
+                let write = S3Write::PutObject {
+                    path: object.clone(),
+                    data: self.data.clone(),
+                };
+                (
+                    ignition.pointing_to(object, *signed_for),
+                    vec![write.into()],
+                )
             }
         };
         if let UserData::Bytes(data) = &user_data
@@ -167,25 +179,14 @@ impl Bootstrap {
                 "the user data has {size} bytes, and EC2 takes {MOST_USER_DATA}: store it outside"
             )));
         }
-        let mut tags = intent.instance_tags();
-        tags.remove(names::MACHINE);
-        let unwritten = pieces
-            .into_iter()
-            .filter(|(at, _)| draft.snapshot.inventory.stored.get(&at.id) != Some(&true));
-        let writes: Vec<_> = unwritten
-            .map(|(at, data)| Write::Store {
-                at,
-                data,
-                tags: tags.clone(),
-            })
-            .collect();
-        Ok((
-            user_data,
-            writes
-                .into_iter()
-                .map(|write| draft.write(write, []))
-                .collect(),
-        ))
+        let mut steps = Vec::new();
+        for write in writes {
+            let is_stored = |at| draft.snapshot.inventory.stored.get(at) == Some(&true);
+            if !write.target().handle().is_some_and(is_stored) {
+                steps.push(draft.write(write, []));
+            }
+        }
+        Ok((user_data, steps))
     }
 }
 
@@ -195,11 +196,29 @@ pub(super) fn discard(draft: &mut Draft, stored: &[Stored]) {
         best_effort,
     } in stored
     {
-        match (draft.world.stored.get(&handle.id), best_effort) {
-            (Some(false), _) => {}
-            (_, true) => drop(draft.write_if_allowed(Write::Delete(handle.clone()), [])),
-            (_, false) => drop(draft.write(Write::Delete(handle.clone()), [])),
+        if draft.world.stored.get(handle) == Some(&false) {
+            continue;
         }
+        match deletion(handle) {
+            Some(write) if *best_effort => {
+                draft.write_if_allowed(write, []);
+            }
+            Some(write) => {
+                draft.write(write, []);
+            }
+            None => draft.warn(format!("{handle} holds no bootstrap data, so it stays")),
+        }
+    }
+}
+
+/// Absent if the service stores no bootstrap data.
+fn deletion(data: &Handle) -> Option<Write> {
+    let name = data.id.to_string();
+    match data.kind.service() {
+        Service::S3 => Some(S3Write::DeleteObject { path: name }.into()),
+        Service::SecretsManager => Some(SecretsWrite::Delete { name }.into()),
+        Service::Ssm => Some(SsmWrite::Delete { name }.into()),
+        Service::Ec2 | Service::Elb | Service::ClassicElb | Service::Sts => None,
     }
 }
 

@@ -4,7 +4,7 @@ use super::{Choice, HostIntent, MachineIntent, upkeep};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::value::Id;
-use crate::write::{Launch, Milestone, Write};
+use crate::write::{Ec2Write, Launch, Milestone};
 use crate::{Problem, names};
 
 pub(super) fn reads(intent: &MachineIntent, seen: &Inventory) -> Vec<Query> {
@@ -73,7 +73,7 @@ pub(super) fn plan(draft: &mut Draft, intent: &MachineIntent) -> Result<(), Prob
         tags: intent.instance_tags(),
         options: options.clone(),
     };
-    let instance: Id<Instance> = draft.create(Write::Launch(Box::new(launch)), stored);
+    let instance: Id<Instance> = draft.create(Ec2Write::Launch(Box::new(launch)), stored);
     draft.wait(
         Milestone::Ready(Handle {
             kind: Kind::Instance,
@@ -190,7 +190,7 @@ fn host(draft: &mut Draft, intent: &MachineIntent, spot: &Spot) -> Option<Id<Hos
         intent.options.instance_type.clone(),
     );
     Some(draft.create(
-        Write::AllocateHost {
+        Ec2Write::AllocateHost {
             identity,
             zone: spot.zone.clone(),
             instance_type,

@@ -79,12 +79,12 @@ impl MachineIntent {
                 .chain(seen.balancers.iter().map(|it| &it.vpc));
             queries.push(Query::list(
                 Kind::TargetGroup,
-                vpcs.map(|vpc| Key::Parent(vpc.raw.clone())),
+                vpcs.map(|vpc| Key::Parent(vpc.handle())),
             ));
         }
         queries.extend(
             self.registries(seen)
-                .map(|registry| Query::list(Kind::Target, [Key::Parent(registry.id)])),
+                .map(|registry| Query::list(Kind::Target, [Key::Parent(registry.handle())])),
         );
         queries
     }
@@ -103,16 +103,19 @@ impl MachineIntent {
     }
 
     /// What a control-plane machine registers with: classic load balancers, and the target groups of the others.
-    fn registries<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = Handle> {
-        let is_ours =
-            |balancer: &Id<LoadBalancer>| self.balancers(seen).any(|ours| ours.id == balancer.raw);
+    fn registries<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = Registry> {
+        let is_ours = |balancer: &Id<LoadBalancer>| {
+            self.balancers(seen)
+                .any(|ours| ours == Handle::new(Kind::LoadBalancer, balancer))
+        };
         let groups = seen
             .target_groups
             .iter()
             .filter(move |group| group.balancers.iter().any(is_ours));
         self.balancers(seen)
             .filter(|it| it.kind == Kind::ClassicBalancer)
-            .chain(groups.map(Resource::handle))
+            .map(|balancer| Registry::Classic(balancer.id.typed()))
+            .chain(groups.map(|group| Registry::TargetGroup(group.id.clone())))
     }
 
     /// The recorded instance in any state, or else those that carry this machine's tags and are not ending.

@@ -4,7 +4,7 @@ use super::{HostIntent, MachineIntent, bootstrap};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::value::{Id, StepId};
-use crate::write::{Milestone, Write};
+use crate::write::{Ec2Write, Milestone, Write};
 use crate::{Area, Goal, Plan, names};
 
 #[derive(Clone, Debug, Hash)]
@@ -123,7 +123,7 @@ impl Removal {
                 .collect();
             if !groups.is_empty() && groups.len() < interface.groups.len() {
                 draft.write(
-                    Write::SetInterfaceGroups {
+                    Ec2Write::SetInterfaceGroups {
                         interface: interface.id.clone(),
                         groups,
                     },
@@ -163,17 +163,15 @@ pub(super) fn deregister(draft: &mut Draft, instance: &Id<Instance>) {
         .filter(|it| it.instance == *instance && !it.draining)
     {
         draft.write(
-            Write::Deregister {
-                registry: target.registry.clone(),
-                instance: instance.clone(),
-            },
+            Write::deregister(target.registry.clone(), instance.clone()),
             [],
         );
     }
 }
 
 fn drain(draft: &mut Draft, target: Target) -> StepId {
-    let is_its_deregistration = |step: &&crate::Step| step.subject.handle == target.registry;
+    let is_its_deregistration =
+        |step: &&crate::Step| step.subject.handle == target.registry.handle();
     let after: Vec<_> = draft
         .steps()
         .iter()

@@ -7,7 +7,7 @@ use crate::cluster::addresses;
 use crate::draft::{Draft, missing};
 use crate::model::*;
 use crate::value::{Id, RawId, Tags};
-use crate::write::{InstanceOptions, Write};
+use crate::write::{Ec2Write, InstanceOptions, Write};
 use crate::{Area, names};
 
 pub(super) fn reads(intent: &MachineIntent, instance: &Instance, seen: &Inventory) -> Vec<Query> {
@@ -105,8 +105,8 @@ pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &In
         .partition(|(key, _)| instance_attribute::is_of_dns(key));
     if instance.state != InstanceState::Pending && !metadata.is_empty() {
         draft.write(
-            Write::SetAttributes {
-                on: instance.handle(),
+            Ec2Write::SetMetadataOptions {
+                instance: instance.id.clone(),
                 attributes: metadata,
             },
             [],
@@ -114,8 +114,8 @@ pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &In
     }
     if instance.state != InstanceState::Pending && !dns.is_empty() {
         draft.write_if_allowed(
-            Write::SetAttributes {
-                on: instance.handle(),
+            Ec2Write::SetDnsOptions {
+                instance: instance.id.clone(),
                 attributes: dns,
             },
             [],
@@ -132,7 +132,7 @@ pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &In
         let groups = &(&interface.groups - &intent.recorded_groups) | &wanted;
         if groups != interface.groups && !groups.is_empty() {
             draft.write(
-                Write::SetInterfaceGroups {
+                Ec2Write::SetInterfaceGroups {
                     interface: interface.id.clone(),
                     groups: groups.into_iter().collect(),
                 },
@@ -162,13 +162,7 @@ pub(super) fn put_in_service(draft: &mut Draft, intent: &MachineIntent, instance
             .iter()
             .any(|it| it.registry == registry && it.instance == *instance && !it.draining)
         {
-            draft.write(
-                Write::Register {
-                    registry,
-                    instance: instance.clone(),
-                },
-                [],
-            );
+            draft.write(Write::register(registry, instance.clone()), []);
         }
     }
 }
@@ -205,7 +199,7 @@ fn give_address(draft: &mut Draft, intent: &MachineIntent, instance: &Id<Instanc
         }
         None => addresses::allocate(draft, Some(pool), tags, None),
     };
-    let associate = Write::AssociateAddress {
+    let associate = Ec2Write::AssociateAddress {
         address: address.clone(),
         instance: instance.clone(),
     };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::{Address, Handle, Instance, Phase, SecurityGroup, Subnet, Vpc};
+use super::{Address, Handle, Instance, Kind, Phase, SecurityGroup, Subnet, Vpc};
 use crate::value::{Id, Tags};
 
 /// Keys of the attributes of load balancers and target groups. A classic load balancer's go by the same keys.
@@ -22,6 +22,17 @@ pub enum BalancerKind {
     Network,
     Application,
     Gateway,
+}
+
+impl From<BalancerKind> for Kind {
+    fn from(kind: BalancerKind) -> Self {
+        match kind {
+            BalancerKind::Classic => Self::ClassicBalancer,
+            BalancerKind::Network | BalancerKind::Application | BalancerKind::Gateway => {
+                Self::LoadBalancer
+            }
+        }
+    }
 }
 
 impl fmt::Display for BalancerKind {
@@ -85,12 +96,15 @@ impl HealthCheck {
     /// Only HTTP and HTTPS checks have a path, and theirs defaults to `/`.
     pub fn new(protocol: &str, port: &str, path: Option<&str>, timing: CheckTiming) -> Self {
         let protocol = protocol.to_ascii_uppercase();
-        let path = protocol
-            .starts_with("HTTP")
-            .then(|| path.unwrap_or("/").to_owned());
-        let port = port
-            .parse::<u16>()
-            .map_or_else(|_| port.to_owned(), |number| number.to_string());
+        let path = if protocol.starts_with("HTTP") {
+            Some(path.unwrap_or("/").to_owned())
+        } else {
+            None
+        };
+        let port = match port.parse::<u16>() {
+            Ok(number) => number.to_string(),
+            Err(_) => port.to_owned(),
+        };
         Self {
             protocol,
             port,
@@ -162,21 +176,41 @@ pub struct Listener {
     pub target_group: Option<Id<TargetGroup>>,
 }
 
+/// What instances are registered with.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Registry {
+    TargetGroup(Id<TargetGroup>),
+    Classic(Id<LoadBalancer>),
+}
+
+impl Registry {
+    pub fn handle(&self) -> Handle {
+        match self {
+            Self::TargetGroup(group) => group.handle(),
+            Self::Classic(balancer) => Handle::new(Kind::ClassicBalancer, balancer),
+        }
+    }
+}
+
 /// An instance's place in a target group or a classic load balancer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub id: Id<Self>,
     pub tags: Tags,
-    pub registry: Handle,
+    pub registry: Registry,
     pub instance: Id<Instance>,
     pub draining: bool,
 }
 
 impl Target {
     /// AWS gives a target no ID, so one is made from its two ends.
-    pub fn new(registry: Handle, instance: Id<Instance>, draining: bool) -> Self {
+    pub fn id_of(registry: &Registry, instance: &Id<Instance>) -> Id<Self> {
+        Id::new(&format!("{instance:?} in {}", registry.handle().id))
+    }
+
+    pub fn new(registry: Registry, instance: Id<Instance>, draining: bool) -> Self {
         Self {
-            id: Id::new(&format!("{instance:?} in {}", registry.id)),
+            id: Self::id_of(&registry, &instance),
             tags: Tags::new(),
             registry,
             instance,

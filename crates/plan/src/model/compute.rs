@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Attributes, Interface, SecurityGroup, Subnet, Vpc};
+use super::{Attributes, Interface, Phase, SecurityGroup, Subnet, Vpc};
 use crate::value::{Id, Tags};
 
 /// Keys of an instance's [`Attributes`].
@@ -42,6 +42,15 @@ impl InstanceState {
 
     pub fn is_ending(self) -> bool {
         matches!(self, Self::ShuttingDown | Self::Terminated)
+    }
+
+    pub fn phase(self) -> Phase {
+        match self {
+            Self::Pending => Phase::Pending,
+            Self::Running | Self::Stopping | Self::Stopped => Phase::Ready,
+            Self::ShuttingDown => Phase::Deleting,
+            Self::Terminated => Phase::Deleted,
+        }
     }
 
     pub fn name(self) -> &'static str {

@@ -4,115 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::*;
-use crate::names;
 use crate::value::{Id, RawId, Tags};
 
-/// What all kinds of resource have in common.
-pub trait Resource {
-    fn kind(&self) -> Kind;
-    fn raw_id(&self) -> &RawId;
-    fn tags(&self) -> &Tags;
-    /// Its VPC, or a listener's load balancer.
-    fn parent(&self) -> Option<&RawId>;
-    /// Its own name if the kind has one, else its `Name` tag.
-    fn name(&self) -> Option<&str>;
-
-    fn handle(&self) -> Handle {
-        Handle {
-            kind: self.kind(),
-            id: self.raw_id().clone(),
-        }
-    }
-}
-
-/// Resources of one type, in the order of their IDs. Copies share their rows, so cloning is cheap.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Table<T>(BTreeMap<RawId, Arc<T>>);
-
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
-    }
-}
-
-impl<T: Resource + Clone> Table<T> {
-    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
-        self.0.values().map(Arc::as_ref)
-    }
-
-    pub fn get(&self, id: &Id<T>) -> Option<&T> {
-        self.0.get(&id.raw).map(Arc::as_ref)
-    }
-
-    pub fn get_mut(&mut self, id: &Id<T>) -> Option<&mut T> {
-        self.0.get_mut(&id.raw).map(Arc::make_mut)
-    }
-
-    pub fn under<P>(&self, parent: &Id<P>) -> impl Iterator<Item = &T> + Clone + use<'_, T, P> {
-        let parent = parent.raw.clone();
-        self.iter()
-            .filter(move |resource| resource.parent() == Some(&parent))
-    }
-
-    /// Adds `resource` unless its ID is there already, and says whether it did.
-    pub fn add(&mut self, resource: T) -> bool {
-        let is_new = !self.0.contains_key(resource.raw_id());
-        if is_new {
-            self.0.insert(resource.raw_id().clone(), Arc::new(resource));
-        }
-        is_new
-    }
-
-    pub fn update_where(&mut self, applies: impl Fn(&T) -> bool, update: impl Fn(&mut T)) {
-        self.0
-            .values_mut()
-            .filter(|resource| applies(resource))
-            .map(Arc::make_mut)
-            .for_each(update);
-    }
-
-    pub fn retain(&mut self, keep: impl Fn(&T) -> bool) {
-        self.0.retain(|_, resource| keep(resource));
-    }
-}
-
-impl<T: Resource + Clone> FromIterator<T> for Table<T> {
-    fn from_iter<I: IntoIterator<Item = T>>(resources: I) -> Self {
-        Self(
-            resources
-                .into_iter()
-                .map(|resource| (resource.raw_id().clone(), Arc::new(resource)))
-                .collect(),
-        )
-    }
-}
-
-fn name_tag(tags: &Tags) -> Option<&str> {
-    tags.get(names::NAME).map(String::as_str)
-}
-
+/// Each line is a table, its type and the kinds in it. Every kind must be in one, or else be listed as unread.
 macro_rules! inventory {
-    ($($table:ident: $type:ty, |$it:ident| ($kind:expr, $parent:expr, $name:expr);)*) => {
+    ($($table:ident: $type:ty = $($kind:ident)|+;)* [unread] = $($unread:ident)|+;) => {
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct Inventory {
             $(pub $table: Table<$type>,)*
             /// Answers to [`Query::Attributes`]. Absent means unknown.
-            pub attributes: BTreeMap<RawId, Arc<Attributes>>,
-            /// Answers to [`Query::Search`].
+            pub attributes: BTreeMap<Handle, Arc<Attributes>>,
+            /// Answers to [`Query::Search`], each of the search's kind.
             pub searches: BTreeMap<Search, Vec<RawId>>,
             /// Whether bootstrap data lies under a name. Only our own writes tell.
-            pub stored: BTreeMap<RawId, bool>,
+            pub stored: BTreeMap<Handle, bool>,
         }
 
-        $(impl Resource for $type {
-            fn kind(&self) -> Kind { let $it = self; let _ = $it; $kind }
-            fn raw_id(&self) -> &RawId { &self.id.raw }
-            fn tags(&self) -> &Tags { &self.tags }
-            fn parent(&self) -> Option<&RawId> { let $it = self; let _ = $it; $parent }
-            fn name(&self) -> Option<&str> { let $it = self; $name }
-        }
-
-        impl From<Table<$type>> for Inventory {
+        $(impl From<Table<$type>> for Inventory {
             fn from($table: Table<$type>) -> Self { Self { $table, ..Self::default() } }
         })*
 
@@ -123,77 +31,70 @@ macro_rules! inventory {
                 tables.into_iter().flatten()
             }
 
-            pub fn find(&self, id: &RawId) -> Option<&dyn Resource> {
-                None$(.or_else(|| self.$table.0.get(id).map(|resource| resource.as_ref() as &dyn Resource)))*
+            pub fn find(&self, handle: &Handle) -> Option<&dyn Resource> {
+                match handle.kind {
+                    $($(Kind::$kind)|+ => Some(self.$table.find(handle)?),)*
+                    $(Kind::$unread)|+ => None,
+                }
             }
 
-            pub fn tags_mut(&mut self, id: &RawId) -> Option<&mut Tags> {
-                None$(.or_else(|| self.$table.0.get_mut(id).map(|resource| &mut Arc::make_mut(resource).tags)))*
+            pub fn tags_mut(&mut self, handle: &Handle) -> Option<&mut Tags> {
+                match handle.kind {
+                    $($(Kind::$kind)|+ => Some(&mut self.$table.find_mut(handle)?.tags),)*
+                    $(Kind::$unread)|+ => None,
+                }
             }
 
-            pub fn remove(&mut self, id: &RawId) {
-                $(self.$table.0.remove(id);)*
-                self.attributes.remove(id);
+            pub fn remove(&mut self, handle: &Handle) {
+                match handle.kind {
+                    $($(Kind::$kind)|+ => self.$table.remove(handle),)*
+                    $(Kind::$unread)|+ => {}
+                }
+                self.attributes.remove(handle);
             }
 
             pub fn merge(&mut self, other: Self) {
-                $(self.$table.0.extend(other.$table.0);)*
+                $(self.$table.merge(other.$table);)*
                 self.attributes.extend(other.attributes);
                 self.searches.extend(other.searches);
             }
 
             /// Answers several listings of one kind in a single pass.
             pub fn deal(&self, kind: Kind, listings: &[&BTreeSet<Key>]) -> Vec<Self> {
-                let mut askers = BTreeMap::<&Key, Vec<usize>>::new();
-                for (asker, keys) in listings.iter().enumerate() {
-                    keys.iter().for_each(|key| askers.entry(key).or_default().push(asker));
+                match kind {
+                    $($(Kind::$kind)|+ => self.$table.deal(kind, listings).into_iter().map(Self::from).collect(),)*
+                    $(Kind::$unread)|+ => vec![Self::default(); listings.len()],
                 }
-                let mut answers = vec![Self::default(); listings.len()];
-                $(for (id, row) in self.$table.0.iter().filter(|(_, row)| row.kind() == kind) {
-                    for asker in Key::all_for(row.as_ref()).filter_map(|key| askers.get(&key)).flatten() {
-                        answers.get_mut(*asker).map(|answer| answer.$table.0.insert(id.clone(), row.clone()));
-                    }
-                })*
-                answers
             }
         }
     };
 }
 
 inventory! {
-    zones: Zone, |it| (Kind::Zone, None, it.id.known());
-    ipam_pools: IpamPool, |it| (Kind::IpamPool, None, name_tag(&it.tags));
-    vpcs: Vpc, |it| (Kind::Vpc, None, name_tag(&it.tags));
-    subnets: Subnet, |it| (Kind::Subnet, Some(&it.vpc.raw), name_tag(&it.tags));
-    gateways: Gateway, |it| (it.kind.into(), it.vpc.as_ref().map(|vpc| &vpc.raw), name_tag(&it.tags));
-    addresses: Address, |it| (Kind::Address, None, name_tag(&it.tags));
-    nat_gateways: NatGateway, |it| (Kind::NatGateway, Some(&it.vpc.raw), name_tag(&it.tags));
-    route_tables: RouteTable, |it| (Kind::RouteTable, Some(&it.vpc.raw), name_tag(&it.tags));
-    groups: SecurityGroup, |it| (Kind::SecurityGroup, Some(&it.vpc.raw), Some(&it.name));
-    interfaces: Interface, |it| (Kind::Interface, Some(&it.vpc.raw), name_tag(&it.tags));
-    instances: Instance, |it| (Kind::Instance, it.vpc.as_ref().map(|vpc| &vpc.raw), name_tag(&it.tags));
-    balancers: LoadBalancer, |it| (it.kind.into(), Some(&it.vpc.raw), Some(&it.name));
-    target_groups: TargetGroup, |it| (Kind::TargetGroup, Some(&it.vpc.raw), Some(&it.name));
-    listeners: Listener, |it| (Kind::Listener, Some(&it.balancer.raw), name_tag(&it.tags));
-    targets: Target, |it| (Kind::Target, Some(&it.registry.id), it.instance.known());
-    endpoints: Endpoint, |it| (Kind::Endpoint, Some(&it.vpc.raw), Some(&it.service));
-    dhcp_options: DhcpOptions, |it| (Kind::DhcpOptions, None, name_tag(&it.tags));
-    volumes: Volume, |it| (Kind::Volume, None, name_tag(&it.tags));
-    hosts: Host, |it| (Kind::Host, None, name_tag(&it.tags));
-    images: Image, |it| (Kind::Image, None, it.id.known());
-    instance_types: InstanceType, |it| (Kind::InstanceType, None, it.id.known());
-    accounts: Account, |it| (Kind::Account, None, it.id.known());
-    buckets: Bucket, |it| (Kind::Bucket, None, it.id.known());
-}
-
-impl From<BalancerKind> for Kind {
-    fn from(kind: BalancerKind) -> Self {
-        if kind == BalancerKind::Classic {
-            Self::ClassicBalancer
-        } else {
-            Self::LoadBalancer
-        }
-    }
+    zones: Zone = Zone;
+    ipam_pools: IpamPool = IpamPool;
+    vpcs: Vpc = Vpc;
+    subnets: Subnet = Subnet;
+    gateways: Gateway = InternetGateway | EgressOnlyGateway | CarrierGateway;
+    addresses: Address = Address;
+    nat_gateways: NatGateway = NatGateway;
+    route_tables: RouteTable = RouteTable;
+    groups: SecurityGroup = SecurityGroup;
+    interfaces: Interface = Interface;
+    instances: Instance = Instance;
+    balancers: LoadBalancer = LoadBalancer | ClassicBalancer;
+    target_groups: TargetGroup = TargetGroup;
+    listeners: Listener = Listener;
+    targets: Target = Target;
+    endpoints: Endpoint = Endpoint;
+    dhcp_options: DhcpOptions = DhcpOptions;
+    volumes: Volume = Volume;
+    hosts: Host = Host;
+    images: Image = Image;
+    instance_types: InstanceType = InstanceType;
+    accounts: Account = Account;
+    buckets: Bucket = Bucket;
+    [unread] = Object | Secret | Parameter;
 }
 
 impl Inventory {
@@ -204,37 +105,56 @@ impl Inventory {
             // Only AWS can evaluate these filters.
             Query::Search(search) => {
                 let mut answer = self.answer(&Query::list(search.kind, [Key::All]));
-                answer.searches.insert(
-                    search.clone(),
-                    answer.resources().map(|it| it.raw_id().clone()).collect(),
-                );
+                let found = answer.resources().map(Resource::raw_id).cloned().collect();
+                answer.searches.insert(search.clone(), found);
                 answer
             }
             Query::Attributes(handle) => {
-                let found = self
-                    .attributes
-                    .get(&handle.id)
-                    .map(|found| (handle.id.clone(), found.clone()));
-                Self {
-                    attributes: found.into_iter().collect(),
-                    ..Self::default()
+                let mut answer = Self::default();
+                if let Some(attributes) = self.attributes.get(handle) {
+                    answer.attributes.insert(handle.clone(), attributes.clone());
                 }
+                answer
             }
         }
     }
 
     /// The rows of `table` that `search` found.
-    pub fn found<'a, T>(
+    pub fn found<'a, T: Resource + Clone>(
         &'a self,
         search: &Search,
         table: &'a Table<T>,
     ) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        self.searches
-            .get(search)
-            .into_iter()
-            .flatten()
-            .filter_map(|id| table.0.get(id))
-            .map(Arc::as_ref)
+        let kind = search.kind;
+        let ids = self.searches.get(search).into_iter().flatten();
+        ids.filter_map(move |id| {
+            table.find(&Handle {
+                kind,
+                id: id.clone(),
+            })
+        })
+    }
+
+    /// How to refer to a resource: by its name if it has one, else by its ID.
+    pub fn label(&self, handle: &Handle) -> String {
+        match self.find(handle).and_then(Resource::name) {
+            Some(name) => name.to_owned(),
+            None => handle.id.to_string(),
+        }
+    }
+
+    /// Whether a goal is built inside one resource of `kind`, and there are several. To take one of them for deleted
+    /// while it is in use would have the goal built twice.
+    pub fn has_duplicate_roots(&self, kind: Kind) -> bool {
+        match kind.creation() {
+            Creation::UnguardedRoot => {
+                self.resources()
+                    .filter(|resource| resource.kind() == kind)
+                    .count()
+                    > 1
+            }
+            Creation::ByOthers | Creation::Guarded | Creation::Unguarded => false,
+        }
     }
 
     /// The table that a subnet is explicitly associated with.
@@ -244,9 +164,11 @@ impl Inventory {
             .find(|table| table.subnets.contains(subnet))
     }
 
-    pub fn attributes_of(&self, id: &RawId) -> Option<&Attributes> {
-        let subnet = self.subnets.0.get(id).map(|subnet| &subnet.attributes);
-        subnet.or_else(|| self.attributes.get(id).map(Arc::as_ref))
+    pub fn attributes_of(&self, handle: &Handle) -> Option<&Attributes> {
+        match self.subnets.find(handle) {
+            Some(subnet) => Some(&subnet.attributes),
+            None => self.attributes.get(handle).map(Arc::as_ref),
+        }
     }
 }
 
@@ -256,7 +178,7 @@ pub struct Snapshot {
     /// What AWS reported, corrected by our own recent writes.
     pub inventory: Inventory,
     /// Resources that we made and no read has shown yet.
-    pub unseen: BTreeSet<RawId>,
+    pub unseen: BTreeSet<Handle>,
     /// Optional permissions that AWS has denied us.
     pub denied: BTreeSet<String>,
 }

@@ -2,18 +2,45 @@
 
 use std::fmt;
 
-use crate::value::RawId;
+use crate::value::{Id, RawId};
 
+/// The AWS APIs that we call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Service {
     Ec2,
+    /// Elastic Load Balancing's second API.
     Elb,
     ClassicElb,
-    Other,
+    S3,
+    SecretsManager,
+    Ssm,
+    Sts,
+}
+
+/// The IAM action behind a read, and whether we can do without it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Read {
+    Required(&'static str),
+    Optional(&'static str),
+    /// We never make this read.
+    Unread,
+}
+
+/// Whether our writes create a kind, and what a read that misses a new one would cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Creation {
+    /// No write of ours creates one, other than as a part of something else.
+    ByOthers,
+    /// A client token or a unique name prevents a duplicate.
+    Guarded,
+    /// Nothing prevents a duplicate.
+    Unguarded,
+    /// Nothing prevents a duplicate, and a goal's other resources would be built a second time inside it.
+    UnguardedRoot,
 }
 
 macro_rules! kinds {
-    ($($kind:ident: $service:ident, $noun:literal, $list:literal, $delete:expr;)*) => {
+    ($($kind:ident: $service:ident, $noun:literal, $creation:ident, list: $list:expr, attributes: $attributes:expr;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind { $($kind),* }
 
@@ -28,60 +55,131 @@ macro_rules! kinds {
                 match self { $(Self::$kind => $noun),* }
             }
 
-            /// The IAM action that lists this kind. Empty for the kinds that we only write.
-            pub fn list_action(self) -> &'static str {
+            pub fn creation(self) -> Creation {
+                match self { $(Self::$kind => Creation::$creation),* }
+            }
+
+            /// The read that lists this kind.
+            pub fn listing(self) -> Read {
+                use Read::*;
                 match self { $(Self::$kind => $list),* }
             }
 
-            /// The IAM action that deletes this kind, if we ever do.
-            pub fn delete_action(self) -> Option<&'static str> {
-                match self { $(Self::$kind => $delete),* }
+            /// The read of the attributes that no listing includes.
+            pub fn attribute_read(self) -> Read {
+                use Read::*;
+                match self { $(Self::$kind => $attributes),* }
             }
         }
     };
 }
 
 kinds! {
-    Zone: Ec2, "zone", "ec2:DescribeAvailabilityZones", None;
-    IpamPool: Ec2, "IPAM pool", "ec2:DescribeIpamPools", None;
-    Vpc: Ec2, "VPC", "ec2:DescribeVpcs", Some("ec2:DeleteVpc");
-    Subnet: Ec2, "subnet", "ec2:DescribeSubnets", Some("ec2:DeleteSubnet");
-    InternetGateway: Ec2, "internet gateway", "ec2:DescribeInternetGateways", Some("ec2:DeleteInternetGateway");
-    EgressOnlyGateway: Ec2, "egress-only gateway", "ec2:DescribeEgressOnlyInternetGateways",
-        Some("ec2:DeleteEgressOnlyInternetGateway");
-    CarrierGateway: Ec2, "carrier gateway", "ec2:DescribeCarrierGateways", Some("ec2:DeleteCarrierGateway");
-    Address: Ec2, "Elastic IP", "ec2:DescribeAddresses", Some("ec2:ReleaseAddress");
-    NatGateway: Ec2, "NAT gateway", "ec2:DescribeNatGateways", Some("ec2:DeleteNatGateway");
-    RouteTable: Ec2, "route table", "ec2:DescribeRouteTables", Some("ec2:DeleteRouteTable");
-    SecurityGroup: Ec2, "security group", "ec2:DescribeSecurityGroups", Some("ec2:DeleteSecurityGroup");
-    Interface: Ec2, "network interface", "ec2:DescribeNetworkInterfaces", None;
-    Instance: Ec2, "instance", "ec2:DescribeInstances", Some("ec2:TerminateInstances");
-    LoadBalancer: Elb, "load balancer", "elasticloadbalancing:DescribeLoadBalancers",
-        Some("elasticloadbalancing:DeleteLoadBalancer");
-    ClassicBalancer: ClassicElb, "classic load balancer", "elasticloadbalancing:DescribeLoadBalancers",
-        Some("elasticloadbalancing:DeleteLoadBalancer");
-    TargetGroup: Elb, "target group", "elasticloadbalancing:DescribeTargetGroups",
-        Some("elasticloadbalancing:DeleteTargetGroup");
-    Listener: Elb, "listener", "elasticloadbalancing:DescribeListeners", Some("elasticloadbalancing:DeleteListener");
-    Target: Elb, "target", "elasticloadbalancing:DescribeTargetHealth", None;
-    Endpoint: Ec2, "VPC endpoint", "ec2:DescribeVpcEndpoints", Some("ec2:DeleteVpcEndpoints");
-    DhcpOptions: Ec2, "DHCP option set", "ec2:DescribeDhcpOptions", None;
-    Volume: Ec2, "volume", "ec2:DescribeVolumes", None;
-    Host: Ec2, "dedicated host", "ec2:DescribeHosts", Some("ec2:ReleaseHosts");
-    Image: Ec2, "image", "ec2:DescribeImages", None;
-    InstanceType: Ec2, "instance type", "ec2:DescribeInstanceTypes", None;
-    Account: Other, "account", "sts:GetCallerIdentity", None;
-    Bucket: Other, "bucket", "s3:ListBucket", Some("s3:DeleteBucket");
-    Object: Other, "bootstrap object", "", Some("s3:DeleteObject");
-    Secret: Other, "bootstrap secret", "", Some("secretsmanager:DeleteSecret");
-    Parameter: Other, "bootstrap parameter", "", Some("ssm:DeleteParameter");
+    Zone: Ec2, "zone", ByOthers,
+        list: Required("ec2:DescribeAvailabilityZones"), attributes: Unread;
+    IpamPool: Ec2, "IPAM pool", ByOthers,
+        list: Required("ec2:DescribeIpamPools"), attributes: Unread;
+    Vpc: Ec2, "VPC", UnguardedRoot,
+        list: Required("ec2:DescribeVpcs"), attributes: Required("ec2:DescribeVpcAttribute");
+    Subnet: Ec2, "subnet", Guarded,
+        list: Required("ec2:DescribeSubnets"), attributes: Unread;
+    InternetGateway: Ec2, "internet gateway", Unguarded,
+        list: Required("ec2:DescribeInternetGateways"), attributes: Unread;
+    EgressOnlyGateway: Ec2, "egress-only gateway", Guarded,
+        list: Required("ec2:DescribeEgressOnlyInternetGateways"), attributes: Unread;
+    CarrierGateway: Ec2, "carrier gateway", Guarded,
+        list: Required("ec2:DescribeCarrierGateways"), attributes: Unread;
+    Address: Ec2, "Elastic IP", Unguarded,
+        list: Required("ec2:DescribeAddresses"), attributes: Unread;
+    NatGateway: Ec2, "NAT gateway", Guarded,
+        list: Required("ec2:DescribeNatGateways"), attributes: Unread;
+    RouteTable: Ec2, "route table", Guarded,
+        list: Required("ec2:DescribeRouteTables"), attributes: Unread;
+    SecurityGroup: Ec2, "security group", Guarded,
+        list: Required("ec2:DescribeSecurityGroups"), attributes: Unread;
+    Interface: Ec2, "network interface", ByOthers,
+        list: Required("ec2:DescribeNetworkInterfaces"), attributes: Unread;
+    Instance: Ec2, "instance", Guarded,
+        list: Required("ec2:DescribeInstances"), attributes: Unread;
+    LoadBalancer: Elb, "load balancer", Guarded,
+        list: Required("elasticloadbalancing:DescribeLoadBalancers"),
+        attributes: Required("elasticloadbalancing:DescribeLoadBalancerAttributes");
+    ClassicBalancer: ClassicElb, "classic load balancer", Guarded,
+        list: Required("elasticloadbalancing:DescribeLoadBalancers"),
+        attributes: Required("elasticloadbalancing:DescribeLoadBalancerAttributes");
+    TargetGroup: Elb, "target group", Guarded,
+        list: Required("elasticloadbalancing:DescribeTargetGroups"),
+        attributes: Optional("elasticloadbalancing:DescribeTargetGroupAttributes");
+    Listener: Elb, "listener", Guarded,
+        list: Required("elasticloadbalancing:DescribeListeners"), attributes: Unread;
+    Target: Elb, "target", Guarded,
+        list: Required("elasticloadbalancing:DescribeTargetHealth"), attributes: Unread;
+    Endpoint: Ec2, "VPC endpoint", Guarded,
+        list: Required("ec2:DescribeVpcEndpoints"), attributes: Unread;
+    DhcpOptions: Ec2, "DHCP option set", ByOthers,
+        list: Optional("ec2:DescribeDhcpOptions"), attributes: Unread;
+    Volume: Ec2, "volume", ByOthers,
+        list: Required("ec2:DescribeVolumes"), attributes: Unread;
+    Host: Ec2, "dedicated host", Guarded,
+        list: Required("ec2:DescribeHosts"), attributes: Unread;
+    Image: Ec2, "image", ByOthers,
+        list: Required("ec2:DescribeImages"), attributes: Unread;
+    InstanceType: Ec2, "instance type", ByOthers,
+        list: Optional("ec2:DescribeInstanceTypes"), attributes: Unread;
+    Account: Sts, "account", ByOthers,
+        list: Required("sts:GetCallerIdentity"), attributes: Unread;
+    Bucket: S3, "bucket", Guarded,
+        list: Required("s3:ListBucket"), attributes: Optional("s3:GetBucketPolicy");
+    Object: S3, "bootstrap object", Guarded,
+        list: Unread, attributes: Unread;
+    Secret: SecretsManager, "bootstrap secret", Guarded,
+        list: Unread, attributes: Unread;
+    Parameter: Ssm, "bootstrap parameter", Guarded,
+        list: Unread, attributes: Unread;
 }
 
-/// Names a resource of any kind.
+impl Creation {
+    /// Whether a read that misses a new resource would lead to a second.
+    pub fn risks_a_duplicate(self) -> bool {
+        match self {
+            Self::Unguarded | Self::UnguardedRoot => true,
+            Self::ByOthers | Self::Guarded => false,
+        }
+    }
+}
+
+impl Read {
+    /// Empty for a read that we never make.
+    pub fn action(self) -> &'static str {
+        match self {
+            Self::Required(action) | Self::Optional(action) => action,
+            Self::Unread => "",
+        }
+    }
+}
+
+/// Names a resource of any kind. An ID alone does not: where it is a name, resources of two kinds can share it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Handle {
     pub kind: Kind,
     pub id: RawId,
+}
+
+impl Handle {
+    /// For the types that hold several kinds. The IDs of the others have [`Id::handle`].
+    pub fn new<T>(kind: Kind, id: &Id<T>) -> Self {
+        Self {
+            kind,
+            id: id.raw.clone(),
+        }
+    }
+
+    pub fn named(kind: Kind, name: &str) -> Self {
+        Self {
+            kind,
+            id: name.into(),
+        }
+    }
 }
 
 impl fmt::Display for Handle {

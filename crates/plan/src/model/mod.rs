@@ -1,38 +1,30 @@
 //! What AWS reports, in our own types, and how to ask for it.
+#![deny(
+    clippy::wildcard_enum_match_arm,
+    clippy::match_wildcard_for_single_variants
+)]
 
 mod balancing;
 mod compute;
-mod ending;
 mod inventory;
 mod kind;
 mod network;
+mod phase;
 mod query;
+mod resource;
 mod storage;
+mod table;
 
 pub use balancing::*;
 pub use compute::*;
-pub use inventory::{Inventory, Resource, Snapshot, Table};
-pub use kind::{Handle, Kind, Service};
+pub use inventory::{Inventory, Snapshot};
+pub use kind::{Creation, Handle, Kind, Read, Service};
 pub use network::*;
+pub use phase::Phase;
 pub use query::{Key, Query, Search};
+pub use resource::{OfKind, Parent, Resource};
 pub use storage::*;
+pub use table::Table;
 
 /// Settings that AWS reads and writes as strings, under its own keys.
 pub type Attributes = std::collections::BTreeMap<String, String>;
-
-/// Where a resource that takes time to make or delete stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Phase {
-    Pending,
-    Ready,
-    Failed,
-    Deleting,
-    /// Gone, though AWS lists it for another hour.
-    Deleted,
-}
-
-impl Phase {
-    pub fn is_live(self) -> bool {
-        matches!(self, Self::Pending | Self::Ready)
-    }
-}

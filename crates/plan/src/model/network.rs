@@ -1,8 +1,9 @@
 //! The resources of a VPC.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
-use super::{Attributes, Instance, Kind, Phase};
+use super::{Attributes, Handle, Instance, Kind, Phase};
 use crate::value::{Cidr, Id, Rule, Tags};
 
 /// Keys of the [`Attributes`] of VPCs and subnets.
@@ -139,6 +140,28 @@ pub enum RouteTarget {
     Nat(Id<NatGateway>),
     /// Something that we never route to: a transit gateway, a peering, a firewall.
     Other(String),
+}
+
+impl RouteTarget {
+    /// Absent for the kinds that we do not read.
+    pub fn handle(&self) -> Option<Handle> {
+        match self {
+            Self::Gateway(kind, id) => Some(Handle::new((*kind).into(), id)),
+            Self::Nat(id) => Some(id.handle()),
+            Self::Other(_) => None,
+        }
+    }
+}
+
+/// Its ID.
+impl fmt::Display for RouteTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gateway(_, id) => id.fmt(f),
+            Self::Nat(id) => id.fmt(f),
+            Self::Other(id) => id.fmt(f),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::{Handle, Kind, Resource};
+use super::{Handle, Kind, Read, Resource};
 use crate::names;
 use crate::value::RawId;
 
@@ -11,9 +11,10 @@ use crate::value::RawId;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
     All,
+    /// Within the kind that is listed.
     Id(RawId),
     /// In this VPC; for a listener or a target, on this load balancer or target group.
-    Parent(RawId),
+    Parent(Handle),
     /// With the owner tag of this cluster.
     Owner(String),
     Name(String),
@@ -24,7 +25,7 @@ impl Key {
     pub fn all_for(resource: &dyn Resource) -> impl Iterator<Item = Self> {
         [Self::All, Self::Id(resource.raw_id().clone())]
             .into_iter()
-            .chain(resource.parent().cloned().map(Self::Parent))
+            .chain(resource.parent().map(Self::Parent))
             .chain(resource.name().map(|name| Self::Name(name.to_owned())))
             .chain(names::owners(resource.tags()).map(|owner| Self::Owner(owner.to_owned())))
     }
@@ -76,30 +77,21 @@ impl Query {
 
     /// The IAM action that answers it.
     pub fn action(&self) -> &'static str {
-        match self {
-            Self::List(kind, _) | Self::Search(Search { kind, .. }) => kind.list_action(),
-            Self::Attributes(Handle {
-                kind: Kind::Vpc, ..
-            }) => "ec2:DescribeVpcAttribute",
-            Self::Attributes(Handle {
-                kind: Kind::TargetGroup,
-                ..
-            }) => "elasticloadbalancing:DescribeTargetGroupAttributes",
-            Self::Attributes(Handle {
-                kind: Kind::Bucket, ..
-            }) => "s3:GetBucketPolicy",
-            Self::Attributes(_) => "elasticloadbalancing:DescribeLoadBalancerAttributes",
-        }
+        self.read().action()
     }
 
     /// We can do without it.
     pub fn is_optional(&self) -> bool {
-        matches!(
-            self,
-            Self::Attributes(Handle {
-                kind: Kind::TargetGroup | Kind::Bucket,
-                ..
-            }) | Self::List(Kind::InstanceType | Kind::DhcpOptions, _)
-        )
+        match self.read() {
+            Read::Optional(_) => true,
+            Read::Required(_) | Read::Unread => false,
+        }
+    }
+
+    fn read(&self) -> Read {
+        match self {
+            Self::List(..) | Self::Search(_) => self.kind().listing(),
+            Self::Attributes(_) => self.kind().attribute_read(),
+        }
     }
 }

@@ -64,10 +64,13 @@ pub fn canonical_policy(policy: &Value) -> Value {
             let mut items: Vec<_> = items.iter().map(canonical_policy).collect();
             items.sort_by_cached_key(Value::to_string);
             items.dedup();
-            <[Value; 1]>::try_from(items).map_or_else(Value::Array, |[only]| only)
+            match <[Value; 1]>::try_from(items) {
+                Ok([only]) => only,
+                Err(items) => Value::Array(items),
+            }
         }
         Value::Bool(flag) => flag.to_string().into(),
-        other => other.clone(),
+        Value::Null | Value::Number(_) | Value::String(_) => policy.clone(),
     }
 }
 

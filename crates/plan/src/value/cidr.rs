@@ -94,8 +94,10 @@ impl Cidr {
     }
 
     pub fn contains(&self, other: &Self) -> bool {
-        self.is_anywhere() && self.is_ipv6() == other.is_ipv6()
-            || self.block == other.block && self.net.contains(&other.net)
+        if self.is_anywhere() {
+            return self.is_ipv6() == other.is_ipv6();
+        }
+        self.block == other.block && self.net.contains(&other.net)
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
@@ -105,11 +107,10 @@ impl Cidr {
     /// The `index`th range of `length` bits inside this one.
     pub fn part(&self, length: u8, index: usize) -> Option<Self> {
         let host_bits = self.net.max_prefix_len().checked_sub(length)?;
-        let offset = u128::try_from(index)
-            .ok()?
-            .checked_mul(1u128.checked_shl(host_bits.into())?)?;
-        self.at(self.first().checked_add(offset)?, length)
-            .filter(|part| self.contains(part))
+        let size = 1u128.checked_shl(host_bits.into())?;
+        let offset = u128::try_from(index).ok()?.checked_mul(size)?;
+        let part = self.at(self.first().checked_add(offset)?, length)?;
+        self.contains(&part).then_some(part)
     }
 
     /// The first `count` parts after halving this range as often as it takes to have that many.

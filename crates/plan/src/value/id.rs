@@ -32,6 +32,11 @@ impl RawId {
         }
     }
 
+    /// The same ID, for a caller that knows what it is the ID of.
+    pub fn typed<T>(&self) -> Id<T> {
+        Id::from_raw(self.clone())
+    }
+
     /// The step that will make the resource, if it does not exist yet.
     pub fn pending_on(&self) -> Option<StepId> {
         match self {

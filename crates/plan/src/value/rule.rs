@@ -59,11 +59,8 @@ impl Traffic {
         let ports = match number {
             TCP | UDP => {
                 let is_range = |&(from, to): &(i32, i32)| 0 <= from && from <= to && to <= 65535;
-                Some(
-                    ports
-                        .filter(is_range)
-                        .ok_or(TrafficError::Ports(from, to))?,
-                )
+                let range = ports.filter(is_range);
+                Some(range.ok_or(TrafficError::Ports(from, to))?)
             }
             ICMP | ICMPV6 => {
                 let is_valid = |ports: &(i32, i32)| matches!(ports, (-1, -1) | (0..=255, -1..=255));

@@ -45,15 +45,17 @@ impl TagRecord {
     pub fn extend(&mut self, other: &Self) {
         self.common.extend(other.common.iter().cloned());
         self.bucket.clone_from(&other.bucket);
-        for (ours, theirs) in [
-            (&mut self.subnets, &other.subnets),
-            (&mut self.borrowed, &other.borrowed),
-        ] {
-            for (subnet, keys) in theirs {
-                ours.entry(subnet.clone())
-                    .or_default()
-                    .extend(keys.iter().cloned());
-            }
-        }
+        extend_by_subnet(&mut self.subnets, &other.subnets);
+        extend_by_subnet(&mut self.borrowed, &other.borrowed);
+    }
+}
+
+fn extend_by_subnet(
+    ours: &mut BTreeMap<String, BTreeSet<String>>,
+    theirs: &BTreeMap<String, BTreeSet<String>>,
+) {
+    for (subnet, keys) in theirs {
+        let known = ours.entry(subnet.clone()).or_default();
+        known.extend(keys.iter().cloned());
     }
 }

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use super::Receipt;
+use super::{Receipt, Reference};
 use crate::model::*;
 use crate::value::Id;
+
+/// New connections stop within seconds. Watches on the API server would never end by themselves.
+const LONGEST_DRAIN: Duration = Duration::from_secs(45);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Milestone {
@@ -20,7 +23,7 @@ pub enum Milestone {
     Gone(Handle),
     /// The instance has left a target group.
     Drained {
-        registry: Handle,
+        registry: Registry,
         instance: Id<Instance>,
     },
 }
@@ -36,15 +39,9 @@ pub enum Progress {
 impl Milestone {
     pub fn handle(&self) -> Handle {
         match self {
-            Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => Handle {
-                kind: Kind::Vpc,
-                id: vpc.raw.clone(),
-            },
-            Self::Ready(handle)
-            | Self::Gone(handle)
-            | Self::Drained {
-                registry: handle, ..
-            } => handle.clone(),
+            Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => vpc.handle(),
+            Self::Ready(handle) | Self::Gone(handle) => handle.clone(),
+            Self::Drained { registry, .. } => registry.handle(),
         }
     }
 
@@ -52,16 +49,37 @@ impl Milestone {
         match self {
             Self::SoleVpc { cluster, .. } => Query::list(Kind::Vpc, [Key::Owner(cluster.clone())]),
             Self::Drained { registry, .. } => {
-                Query::list(Kind::Target, [Key::Parent(registry.id.clone())])
+                Query::list(Kind::Target, [Key::Parent(registry.handle())])
             }
-            _ => Query::one(&self.handle()),
+            Self::Ipv6Assigned(_) | Self::Ready(_) | Self::Gone(_) => Query::one(&self.handle()),
         }
     }
 
     /// After how long it counts as reached anyway.
     pub fn limit(&self) -> Option<Duration> {
-        // New connections stop within seconds. Watches on the API server would never end by themselves.
-        matches!(self, Self::Drained { .. }).then_some(Duration::from_secs(45))
+        match self {
+            Self::Drained { .. } => Some(LONGEST_DRAIN),
+            Self::SoleVpc { .. } | Self::Ipv6Assigned(_) | Self::Ready(_) | Self::Gone(_) => None,
+        }
+    }
+
+    /// Completes "wait until the resource …".
+    pub(crate) fn describe(&self) -> &'static str {
+        match self {
+            Self::SoleVpc { .. } => "is visible",
+            Self::Ipv6Assigned(_) => "has its IPv6 block",
+            Self::Ready(_) => "is ready",
+            Self::Gone(_) => "is gone",
+            Self::Drained { .. } => "has drained the instance",
+        }
+    }
+
+    pub(super) fn reference(&mut self) -> Reference<'_> {
+        match self {
+            Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => vpc.into(),
+            Self::Ready(handle) | Self::Gone(handle) => handle.into(),
+            Self::Drained { instance, .. } => instance.into(),
+        }
     }
 
     /// Judges an answer to [`Self::query`].
@@ -74,69 +92,41 @@ impl Milestone {
                 None => Progress::NotYet,
             },
             Self::Ipv6Assigned(vpc) => {
-                let range = seen
-                    .vpcs
-                    .get(vpc)
-                    .and_then(|vpc| vpc.ipv6.iter().find_map(|block| block.cidr));
-                range.map_or(Progress::NotYet, |range| {
-                    Progress::Reached(Receipt {
+                let mut blocks = seen.vpcs.get(vpc).into_iter().flat_map(|vpc| &vpc.ipv6);
+                match blocks.find_map(|block| block.cidr) {
+                    Some(range) => Progress::Reached(Receipt {
                         range: Some(range),
                         ..Receipt::default()
-                    })
-                })
+                    }),
+                    None => Progress::NotYet,
+                }
             }
-            Self::Ready(handle) => match phase(seen, handle) {
+            Self::Ready(handle) => match seen.phase(handle) {
                 Some((Phase::Ready, _)) => reached,
                 None | Some((Phase::Pending, _)) => Progress::NotYet,
-                Some((Phase::Failed, reason)) => Progress::Missed(format!(
-                    "it failed: {}",
-                    reason.unwrap_or("AWS gives no reason")
-                )),
+                Some((Phase::Failed, reason)) => {
+                    let reason = reason.unwrap_or("AWS gives no reason");
+                    Progress::Missed(format!("it failed: {reason}"))
+                }
                 Some((Phase::Deleting | Phase::Deleted, _)) => {
                     Progress::Missed("it was deleted".into())
                 }
             },
-            Self::Drained { instance, .. }
-                if seen.targets.iter().any(|it| it.instance == *instance) =>
-            {
-                Progress::NotYet
-            }
-            Self::Drained { .. } => reached,
-            Self::Gone(handle) => match phase(seen, handle) {
+            Self::Gone(handle) => match seen.phase(handle) {
                 None | Some((Phase::Deleted | Phase::Failed, _)) => reached,
-                Some(_) => Progress::NotYet,
+                Some((Phase::Pending | Phase::Ready | Phase::Deleting, _)) => Progress::NotYet,
             },
+            Self::Drained { instance, .. } => {
+                if seen
+                    .targets
+                    .iter()
+                    .any(|target| target.instance == *instance)
+                {
+                    Progress::NotYet
+                } else {
+                    reached
+                }
+            }
         }
-    }
-}
-
-fn phase<'a>(seen: &'a Inventory, handle: &Handle) -> Option<(Phase, Option<&'a str>)> {
-    let id = handle.id.clone();
-    match handle.kind {
-        Kind::NatGateway => seen
-            .nat_gateways
-            .get(&Id::from_raw(id))
-            .map(|nat| (nat.phase, nat.failure.as_deref())),
-        Kind::LoadBalancer => seen
-            .balancers
-            .get(&Id::from_raw(id))
-            .map(|lb| (lb.phase, lb.failure.as_deref())),
-        Kind::Endpoint => seen
-            .endpoints
-            .get(&Id::from_raw(id))
-            .map(|endpoint| (endpoint.phase, None)),
-        Kind::Instance => {
-            seen.instances
-                .get(&Id::from_raw(id))
-                .map(|instance| match instance.state {
-                    InstanceState::Pending => (Phase::Pending, None),
-                    InstanceState::Running | InstanceState::Stopping | InstanceState::Stopped => {
-                        (Phase::Ready, None)
-                    }
-                    InstanceState::ShuttingDown => (Phase::Deleting, None),
-                    InstanceState::Terminated => (Phase::Deleted, None),
-                })
-        }
-        _ => seen.find(&id).map(|_| (Phase::Ready, None)),
     }
 }

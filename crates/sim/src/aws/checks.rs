@@ -3,17 +3,32 @@
 use slackwater_engine::Error;
 use slackwater_plan::cluster::RULE_QUOTA;
 use slackwater_plan::model::*;
-use slackwater_plan::value::{Id, RawId, Rule, Source};
-use slackwater_plan::write::Write;
+use slackwater_plan::value::{Id, Rule, Source};
+use slackwater_plan::write::{
+    ClassicWrite, Ec2Write, ElbWrite, NewSubnet, S3Write, Write, WriteTarget,
+};
 
 use super::state::{State, referenced};
 
-fn refuse_if(is_wrong: bool, code: &str) -> Result<(), Error> {
-    if is_wrong {
-        Err(Error::aws(code, "The simulated account refuses this."))
-    } else {
-        Ok(())
-    }
+/// The code of AWS's error.
+type Refusal = &'static str;
+
+fn refuse_if(is_wrong: bool, code: Refusal) -> Result<(), Refusal> {
+    if is_wrong { Err(code) } else { Ok(()) }
+}
+
+fn has_gateway(world: &Inventory, vpc: &Id<Vpc>) -> bool {
+    world
+        .gateways
+        .under(vpc)
+        .any(|gateway| gateway.kind == GatewayKind::Internet)
+}
+
+fn is_running(world: &Inventory, id: &Id<Instance>) -> bool {
+    world
+        .instances
+        .get(id)
+        .is_some_and(|instance| instance.state == InstanceState::Running)
 }
 
 fn holds(nat: &NatGateway) -> bool {
@@ -22,36 +37,61 @@ fn holds(nat: &NatGateway) -> bool {
 
 impl State {
     pub(super) fn check(&self, write: &Write) -> Result<(), Error> {
+        let message = "The simulated account refuses this.";
+        self.check_write(write)
+            .map_err(|code| Error::aws(write.service(), code, message))
+    }
+
+    fn check_write(&self, write: &Write) -> Result<(), Refusal> {
         let world = &self.truth;
-        let is_blind = matches!(
-            write.target().0,
-            Kind::Secret | Kind::Parameter | Kind::Object
-        );
-        for id in referenced(write) {
-            assert!(
-                id.known().is_some(),
-                "{write:?} was sent with a pending reference"
-            );
-            refuse_if(!is_blind && world.find(&id).is_none(), "InvalidID.NotFound")?;
+        for handle in referenced(write) {
+            refuse_if(world.find(&handle).is_none(), "InvalidID.NotFound")?;
         }
-        let has_gateway = |vpc: &Id<Vpc>| {
-            world
-                .gateways
-                .under(vpc)
-                .any(|gateway| gateway.kind == GatewayKind::Internet)
-        };
-        let rules = |group: &Id<SecurityGroup>| &world.groups.get(group).unwrap().ingress;
-        let is_running = |id: &Id<Instance>| {
-            world
-                .instances
-                .get(id)
-                .is_some_and(|it| it.state == InstanceState::Running)
-        };
+        if let WriteTarget::Deleted(handle) = write.target() {
+            return self.check_unused(&handle);
+        }
+        let check_gateway =
+            |internal: bool, vpc| refuse_if(!internal && !has_gateway(world, vpc), "InvalidSubnet");
         match write {
-            Write::Delete(handle) if !is_blind => self.check_unused(handle),
-            Write::CreateSubnet {
+            Write::Ec2(write) => self.check_ec2(write),
+            Write::Elb(ElbWrite::CreateBalancer(new)) => check_gateway(new.internal, &new.vpc),
+            Write::ClassicElb(ClassicWrite::CreateBalancer(new)) => {
+                check_gateway(new.internal, &new.vpc)
+            }
+            Write::Elb(ElbWrite::CreateListener(new)) => {
+                let group = world.target_groups.get(&new.target_group).unwrap();
+                let serves_another = group.balancers.iter().any(|other| *other != new.balancer);
+                refuse_if(serves_another, "TargetGroupAssociationLimit")
+            }
+            Write::Elb(ElbWrite::Register { group, instance }) => {
+                refuse_if(
+                    world.target_groups.get(group).is_none(),
+                    "TargetGroupNotFound",
+                )?;
+                refuse_if(!is_running(world, instance), "InvalidTarget")
+            }
+            Write::ClassicElb(ClassicWrite::Register { balancer, instance }) => {
+                refuse_if(
+                    world.balancers.get(balancer).is_none(),
+                    "LoadBalancerNotFound",
+                )?;
+                refuse_if(!is_running(world, instance), "InvalidInstance")
+            }
+            Write::S3(S3Write::CreateBucket(bucket)) => refuse_if(
+                world.buckets.get(bucket).is_some(),
+                "BucketAlreadyOwnedByYou",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_ec2(&self, write: &Ec2Write) -> Result<(), Refusal> {
+        let world = &self.truth;
+        let rules = |group: &Id<SecurityGroup>| &world.groups.get(group).unwrap().ingress;
+        match write {
+            Ec2Write::CreateSubnet(NewSubnet {
                 vpc, cidr, ipv6, ..
-            } => {
+            }) => {
                 let network = world.vpcs.get(vpc).unwrap();
                 let is_inside = |cidr| {
                     network.cidr.contains(cidr)
@@ -67,15 +107,15 @@ impl State {
                     "InvalidSubnet.Conflict",
                 )
             }
-            Write::AddIpv4Range { vpc, cidr } => refuse_if(
+            Ec2Write::AddIpv4Range { vpc, cidr } => refuse_if(
                 world.vpcs.get(vpc).unwrap().secondary_cidrs.contains(cidr),
                 "CidrConflict",
             ),
-            Write::AttachGateway { gateway, vpc } => refuse_if(
-                has_gateway(vpc) || world.gateways.get(gateway).unwrap().vpc.is_some(),
+            Ec2Write::AttachGateway { gateway, vpc } => refuse_if(
+                has_gateway(world, vpc) || world.gateways.get(gateway).unwrap().vpc.is_some(),
                 "Resource.AlreadyAssociated",
             ),
-            Write::DetachGateway { gateway, vpc } => {
+            Ec2Write::DetachGateway { gateway, vpc } => {
                 refuse_if(
                     world.gateways.get(gateway).unwrap().vpc.as_ref() != Some(vpc),
                     "Gateway.NotAttached",
@@ -91,7 +131,7 @@ impl State {
                         .any(|interface| interface.has_public_ip);
                 refuse_if(is_mapped, "DependencyViolation")
             }
-            Write::AllocateAddress { pool, .. } => {
+            Ec2Write::AllocateAddress { pool, .. } => {
                 refuse_if(
                     pool.as_ref().is_some_and(|pool| pool.ends_with("empty")),
                     "InsufficientAddressCapacity",
@@ -103,20 +143,20 @@ impl State {
                     "AddressLimitExceeded",
                 )
             }
-            Write::AssociateAddress { address, instance } => {
-                refuse_if(!is_running(instance), "IncorrectInstanceState")?;
+            Ec2Write::AssociateAddress { address, instance } => {
+                refuse_if(!is_running(world, instance), "IncorrectInstanceState")?;
                 refuse_if(
                     world.addresses.get(address).unwrap().in_use,
                     "Resource.AlreadyAssociated",
                 )
             }
-            Write::AssociateRouteTable { table, subnet } => refuse_if(
+            Ec2Write::AssociateRouteTable { table, subnet } => refuse_if(
                 world
                     .route_table_of(subnet)
                     .is_some_and(|other| other.id != *table),
                 "Resource.AlreadyAssociated",
             ),
-            Write::SetRoute {
+            Ec2Write::SetRoute {
                 table,
                 destination,
                 replace,
@@ -139,11 +179,11 @@ impl State {
                     },
                 )
             }
-            Write::CreateGroup { vpc, name, .. } => refuse_if(
+            Ec2Write::CreateGroup { vpc, name, .. } => refuse_if(
                 world.groups.under(vpc).any(|it| it.name == *name),
                 "InvalidGroup.Duplicate",
             ),
-            Write::Grant { group, rules: new } => {
+            Ec2Write::Grant { group, rules: new } => {
                 refuse_if(
                     new.iter().any(|(rule, _)| rules(group).contains_key(rule)),
                     "InvalidPermission.Duplicate",
@@ -157,51 +197,24 @@ impl State {
                     .count();
                 refuse_if(count > RULE_QUOTA, "RulesPerSecurityGroupLimitExceeded")
             }
-            Write::Revoke { group, rules: old } => refuse_if(
+            Ec2Write::Revoke { group, rules: old } => refuse_if(
                 old.iter().any(|it| !rules(group).contains_key(it)),
                 "InvalidPermission.NotFound",
             ),
-            Write::Redescribe { group, rules: old } => refuse_if(
+            Ec2Write::Redescribe { group, rules: old } => refuse_if(
                 old.iter().any(|(it, _)| !rules(group).contains_key(it)),
                 "InvalidPermission.NotFound",
-            ),
-            Write::CreateBalancer(new) => {
-                refuse_if(!new.internal && !has_gateway(&new.vpc), "InvalidSubnet")
-            }
-            Write::CreateListener {
-                balancer,
-                target_group,
-                ..
-            } => refuse_if(
-                world
-                    .target_groups
-                    .get(target_group)
-                    .unwrap()
-                    .balancers
-                    .iter()
-                    .any(|it| it != balancer),
-                "TargetGroupAssociationLimit",
-            ),
-            Write::Register { registry, instance } => {
-                refuse_if(world.find(&registry.id).is_none(), "TargetGroupNotFound")?;
-                refuse_if(!is_running(instance), "InvalidTarget")
-            }
-            Write::CreateBucket(bucket) => refuse_if(
-                world.buckets.get(bucket).is_some(),
-                "BucketAlreadyOwnedByYou",
             ),
             _ => Ok(()),
         }
     }
 
-    fn check_unused(&self, handle: &Handle) -> Result<(), Error> {
+    fn check_unused(&self, handle: &Handle) -> Result<(), Refusal> {
         let (world, id) = (&self.truth, &handle.id);
-        let inside = |it: &dyn Resource| it.parent() == Some(id);
+        let inside = |it: &dyn Resource| it.parent().as_ref() == Some(handle);
         let names_it =
             |rule: &Rule| matches!(&rule.source, Source::Group(source) if source.raw == *id);
-        fn typed<T>(id: &RawId) -> Id<T> {
-            Id::from_raw(id.clone())
-        }
+
         let is_used = match handle.kind {
             Kind::Vpc => {
                 world.subnets.iter().any(|it| inside(it))
@@ -222,7 +235,7 @@ impl State {
                     || world
                         .balancers
                         .iter()
-                        .any(|it| it.subnets.contains(&typed(id)))
+                        .any(|it| it.subnets.contains(&id.typed()))
             }
             Kind::SecurityGroup => {
                 world
@@ -232,26 +245,26 @@ impl State {
                     || world
                         .interfaces
                         .iter()
-                        .any(|it| it.groups.contains(&typed(id)))
+                        .any(|it| it.groups.contains(&id.typed()))
                     || world
                         .balancers
                         .iter()
-                        .any(|it| it.groups.contains(&typed(id)))
+                        .any(|it| it.groups.contains(&id.typed()))
             }
-            Kind::InternetGateway => world.find(id).unwrap().parent().is_some(),
+            Kind::InternetGateway => world.find(handle).unwrap().parent().is_some(),
             Kind::RouteTable => !world
                 .route_tables
-                .get(&typed(id))
+                .get(&id.typed())
                 .unwrap()
                 .subnets
                 .is_empty(),
             Kind::Host => world
                 .instances
                 .iter()
-                .any(|it| it.host == Some(typed(id)) && it.state != InstanceState::Terminated),
+                .any(|it| it.host == Some(id.typed()) && it.state != InstanceState::Terminated),
             Kind::Address => {
                 return refuse_if(
-                    world.addresses.get(&typed(id)).unwrap().in_use,
+                    world.addresses.get(&id.typed()).unwrap().in_use,
                     "InvalidIPAddress.InUse",
                 );
             }
@@ -259,7 +272,7 @@ impl State {
                 return refuse_if(
                     !world
                         .target_groups
-                        .get(&typed(id))
+                        .get(&id.typed())
                         .unwrap()
                         .balancers
                         .is_empty(),

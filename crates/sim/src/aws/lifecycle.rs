@@ -7,14 +7,13 @@ use slackwater_engine::Error;
 use slackwater_plan::fingerprint;
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Cidr, Id, RawId, Rule, Source, Tags, Traffic};
-use slackwater_plan::write::{Launch, NewNat, RangeSource, Receipt, Write};
+use slackwater_plan::write::{
+    ClassicWrite, Ec2Write, ElbWrite, Launch, NewListener, NewNat, RangeSource, Receipt, S3Write,
+    Write, WriteTarget,
+};
 use tokio::time::Instant;
 
 use super::state::State;
-
-fn typed<T>(id: &RawId) -> Id<T> {
-    Id::from_raw(id.clone())
-}
 
 impl State {
     pub(super) fn carry_out(
@@ -28,20 +27,23 @@ impl State {
         self.check(write)?;
         let (receipt, before) = (self.receipt(write), self.truth.clone());
         self.truth.apply(write, &receipt);
-        match (write, &receipt.id) {
-            (_, Some(id)) => self.after_create(write, id.clone(), &before),
-            (Write::Delete(handle), _) => self.after_delete(handle.clone(), &before),
-            (Write::CreateBucket(bucket), _) => {
+        match (write, write.target()) {
+            (_, WriteTarget::New(_)) => {
+                self.after_create(write, write.created(&receipt).unwrap(), &before)
+            }
+            (_, WriteTarget::Deleted(handle)) => self.after_delete(handle, &before),
+            (Write::S3(S3Write::CreateBucket(bucket)), _) => {
                 let bare = [
                     (bucket_attribute::POLICY.into(), String::new()),
                     (bucket_attribute::TAGS.into(), "{}".into()),
                 ];
                 self.truth
                     .attributes
-                    .insert(bucket.raw.clone(), Arc::new(bare.into()));
+                    .insert(bucket.handle(), Arc::new(bare.into()));
             }
-            (Write::Deregister { registry, instance }, _) => {
-                let target = Target::new(registry.clone(), instance.clone(), true);
+            (Write::Elb(ElbWrite::Deregister { group, instance }), _) => {
+                let target =
+                    Target::new(Registry::TargetGroup(group.clone()), instance.clone(), true);
                 self.later(300..301, move |state| {
                     state.truth.targets.retain(|it| *it != target)
                 });
@@ -58,21 +60,22 @@ impl State {
         let (first, receipt) = self.tokens.get(token?)?;
         let (world, id) = (&self.truth, receipt.id.as_ref()?);
         let dead = match write {
-            Write::CreateNat(_) => !world
+            Write::Ec2(Ec2Write::CreateNat(_)) => !world
                 .nat_gateways
-                .get(&typed(id))
+                .get(&id.typed())
                 .is_some_and(|nat| nat.phase.is_live()),
-            Write::CreateEndpoint { .. } => !world
+            Write::Ec2(Ec2Write::CreateEndpoint { .. }) => !world
                 .endpoints
-                .get(&typed(id))
+                .get(&id.typed())
                 .is_some_and(|it| it.phase.is_live()),
-            Write::Launch(_) => world
+            Write::Ec2(Ec2Write::Launch(_)) => world
                 .instances
-                .get(&typed(id))
+                .get(&id.typed())
                 .is_none_or(|it| it.state.is_ending()),
             _ => false,
         };
         let mismatch = Error::aws(
+            write.service(),
             "IdempotentParameterMismatch",
             "The token was used with other parameters.",
         );
@@ -89,21 +92,31 @@ impl State {
     /// Elastic Load Balancing answers an identical create with what the first made.
     fn repeat(&self, write: &Write) -> Option<Result<Receipt, Error>> {
         let world = &self.truth;
+        let same_balancer = |name: &str, kind, vpc: &Id<Vpc>, subnets| {
+            let first = world
+                .balancers
+                .iter()
+                .find(|other| other.name == name && other.kind == kind)?;
+            let is_same = first.vpc == *vpc && first.subnets.len() == subnets;
+            let dns_name = Some(first.dns_name.clone());
+            Some((
+                &first.id.raw,
+                is_same,
+                "DuplicateLoadBalancerName",
+                dns_name,
+            ))
+        };
         let (id, is_same, code, dns_name) = match write {
-            Write::CreateBalancer(new) => {
-                let it = world
-                    .balancers
-                    .iter()
-                    .find(|it| it.name == new.name && it.kind == new.kind)?;
-                let is_same = it.vpc == new.vpc && it.subnets.len() == new.placements.len();
-                (
-                    &it.id.raw,
-                    is_same,
-                    "DuplicateLoadBalancerName",
-                    Some(it.dns_name.clone()),
-                )
+            Write::Elb(ElbWrite::CreateBalancer(new)) => {
+                same_balancer(&new.name, new.kind, &new.vpc, new.placements.len())?
             }
-            Write::CreateTargetGroup(new) => {
+            Write::ClassicElb(ClassicWrite::CreateBalancer(new)) => same_balancer(
+                &new.name,
+                BalancerKind::Classic,
+                &new.vpc,
+                new.subnets.len(),
+            )?,
+            Write::Elb(ElbWrite::CreateTargetGroup(new)) => {
                 let it = world.target_groups.iter().find(|it| it.name == new.name)?;
                 (
                     &it.id.raw,
@@ -112,12 +125,12 @@ impl State {
                     None,
                 )
             }
-            Write::CreateListener {
+            Write::Elb(ElbWrite::CreateListener(NewListener {
                 balancer,
                 port,
                 target_group,
                 ..
-            } => {
+            })) => {
                 let it = world
                     .listeners
                     .under(balancer)
@@ -138,7 +151,7 @@ impl State {
                 ..Receipt::default()
             })
         } else {
-            Err(Error::aws(code, "It exists."))
+            Err(Error::aws(write.service(), code, "It exists."))
         })
     }
 
@@ -155,36 +168,39 @@ impl State {
             .into()
     }
 
+    fn new_dns_name(&mut self, balancer: &str) -> String {
+        format!(
+            "{balancer}-{}.elb.us-east-2.amazonaws.com",
+            self.rng.u32(..)
+        )
+    }
+
     fn receipt(&mut self, write: &Write) -> Receipt {
-        let (kind, None) = write.target() else {
+        let WriteTarget::New(kind) = write.target() else {
             return Receipt::default();
         };
         let id = Some(self.new_id(kind));
         match write {
-            Write::CreateBalancer(new) => Receipt {
-                id: if kind == Kind::ClassicBalancer {
-                    Some(new.name.as_str().into())
-                } else {
-                    id
-                },
-                dns_name: Some(format!(
-                    "{}-{}.elb.us-east-2.amazonaws.com",
-                    new.name,
-                    self.rng.u32(..)
-                )),
+            Write::Elb(ElbWrite::CreateBalancer(new)) => Receipt {
+                id,
+                dns_name: Some(self.new_dns_name(&new.name)),
                 ..Receipt::default()
             },
-            Write::AllocateAddress { .. } => Receipt {
+            Write::ClassicElb(ClassicWrite::CreateBalancer(new)) => Receipt {
+                dns_name: Some(self.new_dns_name(&new.name)),
+                ..Receipt::of(&new.name)
+            },
+            Write::Ec2(Ec2Write::AllocateAddress { .. }) => Receipt {
                 id,
                 range: Some(Cidr::host(
                     Ipv4Addr::from_bits(self.rng.u32(3 << 24..4 << 24)).into(),
                 )),
                 ..Receipt::default()
             },
-            Write::CreateVpc {
+            Write::Ec2(Ec2Write::CreateVpc {
                 ipv4: RangeSource::Ipam { length, .. },
                 ..
-            } => Receipt {
+            }) => Receipt {
                 id,
                 range: format!("10.128.0.0/{length}").parse().ok(),
                 ..Receipt::default()
@@ -196,30 +212,34 @@ impl State {
         }
     }
 
-    fn after_create(&mut self, write: &Write, id: RawId, before: &Inventory) {
-        self.born.insert(id.clone(), Instant::now());
+    fn after_create(&mut self, write: &Write, created: Handle, before: &Inventory) {
+        let id = created.id.clone();
+        self.born.insert(created, Instant::now());
         match write {
-            Write::CreateVpc { ipv6, .. } => {
-                self.furnish_vpc(typed(&id), ipv6.as_ref().map_or(56, RangeSource::length))
+            Write::Ec2(Ec2Write::CreateVpc { ipv6, .. }) => {
+                self.furnish_vpc(id.typed(), ipv6.as_ref().map_or(56, RangeSource::length))
             }
-            Write::CreateNat(new) => self.start_nat(typed(&id), new, before),
-            Write::Launch(launch) => self.start_instance(typed(&id), launch),
-            Write::CreateBalancer(_) => self.later(100..180, move |state| {
-                state
-                    .truth
-                    .balancers
-                    .get_mut(&typed(&id))
-                    .map(|balancer| balancer.phase = Phase::Ready)
-                    .unwrap_or_default();
-            }),
+            Write::Ec2(Ec2Write::CreateNat(new)) => self.start_nat(id.typed(), new, before),
+            Write::Ec2(Ec2Write::Launch(launch)) => self.start_instance(id.typed(), launch),
+            Write::Elb(ElbWrite::CreateBalancer(_))
+            | Write::ClassicElb(ClassicWrite::CreateBalancer(_)) => {
+                self.later(100..180, move |state| {
+                    state
+                        .truth
+                        .balancers
+                        .get_mut(&id.typed())
+                        .map(|balancer| balancer.phase = Phase::Ready)
+                        .unwrap_or_default();
+                })
+            }
             _ => {}
         }
     }
 
     fn furnish_vpc(&mut self, vpc: Id<Vpc>, ipv6_length: u8) {
         let (table, group) = (
-            typed(&self.new_id(Kind::RouteTable)),
-            typed(&self.new_id(Kind::SecurityGroup)),
+            self.new_id(Kind::RouteTable).typed(),
+            self.new_id(Kind::SecurityGroup).typed(),
         );
         let (routes, subnets) = Default::default();
         self.truth.route_tables.add(RouteTable {
@@ -322,7 +342,7 @@ impl State {
                     .for_each(|it| it.blackhole |= it.target == target)
             },
         );
-        self.later(3000..3600, move |state| state.truth.remove(&id.raw));
+        self.later(3000..3600, move |state| state.truth.remove(&id.handle()));
     }
 
     fn add_interface(
@@ -333,7 +353,7 @@ impl State {
         finish: impl FnOnce(&mut Interface),
     ) -> Interface {
         let (id, groups) = (
-            typed(&self.new_id(Kind::Interface)),
+            self.new_id(Kind::Interface).typed(),
             groups.into_iter().collect(),
         );
         let (tags, description, requester, instance, has_public_ip) = Default::default();
@@ -367,7 +387,7 @@ impl State {
             },
         );
         let volume = Volume {
-            id: typed(&self.new_id(Kind::Volume)),
+            id: self.new_id(Kind::Volume).typed(),
             tags: launch.tags.clone(),
         };
         let instance = self.truth.instances.get_mut(&id).unwrap();
@@ -392,25 +412,31 @@ impl State {
         });
     }
 
-    fn after_delete(&mut self, Handle { kind, id }: Handle, before: &Inventory) {
-        match kind {
+    fn after_delete(&mut self, deleted: Handle, before: &Inventory) {
+        let id = deleted.id.clone();
+        match deleted.kind {
             Kind::NatGateway => self.later(20..80, move |state| {
                 if let Some(nat) = state
                     .truth
                     .nat_gateways
-                    .get_mut(&typed(&id))
+                    .get_mut(&id.typed())
                     .filter(|nat| nat.phase == Phase::Deleting)
                 {
                     nat.phase = Phase::Deleted;
-                    state.retire_nat(typed(&id));
+                    state.retire_nat(id.typed());
                 }
             }),
-            Kind::Endpoint => self.later(2..10, move |state| state.truth.remove(&id)),
-            Kind::Instance => self.later(20..40, move |state| state.end_instance(typed(&id))),
-            Kind::TargetGroup => self.truth.targets.retain(|target| target.registry.id != id),
+            Kind::Endpoint => self.later(2..10, move |state| state.truth.remove(&deleted)),
+            Kind::Instance => self.later(20..40, move |state| state.end_instance(id.typed())),
+            Kind::TargetGroup => self
+                .truth
+                .targets
+                .retain(|target| target.registry.handle() != deleted),
             Kind::LoadBalancer | Kind::ClassicBalancer => {
-                let old = before.balancers.get(&typed(&id)).unwrap().clone();
-                self.truth.targets.retain(|target| target.registry.id != id);
+                let old = before.balancers.get(&id.typed()).unwrap().clone();
+                self.truth
+                    .targets
+                    .retain(|target| target.registry.handle() != deleted);
                 // Its interfaces linger, and hold its groups and addresses.
                 let (subnet, groups) = (
                     old.subnets.first().unwrap().clone(),
@@ -421,7 +447,7 @@ impl State {
                         (format!("ELB {}", old.name), !old.internal)
                 });
                 self.later(5..120, move |state| {
-                    state.truth.remove(&left.id.raw);
+                    state.truth.remove(&left.handle());
                     state.truth.addresses.update_where(
                         |it| old.addresses.values().any(|id| *id == it.id),
                         |it| it.in_use = false,
@@ -443,22 +469,22 @@ impl State {
         );
         interfaces
             .into_iter()
-            .map(|it| it.id.raw)
-            .chain(volumes.into_iter().map(|(_, id)| id.raw))
+            .map(|it| it.id.handle())
+            .chain(volumes.into_iter().map(|(_, id)| id.handle()))
             .for_each(|part| self.truth.remove(&part));
         self.truth.targets.retain(|target| target.instance != id);
         self.truth.addresses.update_where(
             |it| it.instance.as_ref() == Some(&id),
             |it| (it.in_use, it.instance) = (false, None),
         );
-        self.later(3000..3600, move |state| state.truth.remove(&id.raw));
+        self.later(3000..3600, move |state| state.truth.remove(&id.handle()));
     }
 }
 
 /// What AWS compares when a token comes again.
 fn parameters(write: &Write) -> u64 {
     match write {
-        Write::CreateNat(new) => fingerprint(&NewNat {
+        Write::Ec2(Ec2Write::CreateNat(new)) => fingerprint(&NewNat {
             replaces: None,
             ..new.clone()
         }),

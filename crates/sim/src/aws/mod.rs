@@ -86,8 +86,8 @@ impl Account {
     }
 
     /// A write by someone else.
-    pub fn meddle(&self, write: &Write) -> Result<Receipt, Error> {
-        self.state().carry_out(write, None)
+    pub fn meddle(&self, write: impl Into<Write>) -> Result<Receipt, Error> {
+        self.state().carry_out(&write.into(), None)
     }
 
     /// A change by someone else that no [`Write`] can express.
@@ -108,7 +108,7 @@ impl Cloud for Account {
     async fn read(&self, query: &Query) -> Result<Inventory, Error> {
         self.travel().await;
         let mut state = self.state();
-        state.admit(query.action())?;
+        state.admit(query.kind().service(), query.action())?;
         Ok(state.read(query))
     }
 

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use slackwater_engine::Error;
+use slackwater_plan::fingerprint;
 use slackwater_plan::model::*;
-use slackwater_plan::value::{Id, RawId, Tags};
+use slackwater_plan::value::{Id, Tags};
 use slackwater_plan::write::{Receipt, Reference, Write};
-use slackwater_plan::{Operation, fingerprint};
 use tokio::time::Instant;
 
 use super::{Habits, Strike};
@@ -27,7 +27,7 @@ pub(crate) struct State {
     /// The time of the change that is being made, which may lie in the past.
     now: Instant,
     history: VecDeque<(Instant, Inventory)>,
-    pub(super) born: BTreeMap<RawId, Instant>,
+    pub(super) born: BTreeMap<Handle, Instant>,
     agenda: BTreeMap<(Instant, u64), Change>,
     /// Each with the parameters that it came with.
     pub(super) tokens: BTreeMap<String, (u64, Receipt)>,
@@ -101,17 +101,19 @@ impl State {
         chance > 0.0 && self.rng.f64() < chance
     }
 
-    pub(super) fn admit(&mut self, action: &str) -> Result<(), Error> {
+    pub(super) fn admit(&mut self, service: Service, action: &str) -> Result<(), Error> {
         self.calls += 1;
         if self.habits.denied.contains(action) {
-            Err(Error::aws("UnauthorizedOperation", action))
+            Err(Error::aws(service, "UnauthorizedOperation", action))
         } else if self.chance(self.habits.throttling) {
             Err(Error::aws(
+                service,
                 "RequestLimitExceeded",
                 "Request limit exceeded.",
             ))
         } else if self.chance(self.habits.server_errors) {
             Err(Error::aws(
+                service,
                 "InternalError",
                 "An internal error has occurred.",
             ))
@@ -151,7 +153,7 @@ impl State {
                 .resources()
                 .filter(|it| !search.filters.iter().all(|filter| has(*it, filter)));
             misses
-                .map(|it| it.raw_id().clone())
+                .map(|it| it.handle())
                 .collect::<Vec<_>>()
                 .iter()
                 .for_each(|id| answer.remove(id));
@@ -165,7 +167,7 @@ impl State {
         token: Option<&str>,
     ) -> (Result<Receipt, Error>, Option<Strike>) {
         if let Err(error) = self
-            .admit(write.action())
+            .admit(write.service(), write.action())
             .and_then(|()| self.stumble_over_new_resources(write))
         {
             return (Err(error), None);
@@ -201,23 +203,37 @@ impl State {
 
     /// Writes, too, may not know of what was just made.
     fn stumble_over_new_resources(&mut self, write: &Write) -> Result<(), Error> {
-        let lag = self.lag(write.target().0).min(Duration::from_secs(20));
-        let is_new = |id: &RawId| self.born.get(id).is_some_and(|born| *born + lag > self.now);
+        let lag = self.lag(write.target().kind()).min(Duration::from_secs(20));
+        let is_new = |id: &Handle| self.born.get(id).is_some_and(|born| *born + lag > self.now);
         if referenced(write).iter().any(is_new) {
-            Err(Error::aws("InvalidID.NotFound", "It does not exist"))
+            Err(Error::aws(
+                write.service(),
+                "InvalidID.NotFound",
+                "It does not exist",
+            ))
         } else {
             Ok(())
         }
     }
 }
 
-pub(super) fn referenced(write: &Write) -> Vec<RawId> {
-    let mut operation = Operation::Write(write.clone());
-    let id = |reference| match reference {
-        Reference::Id(id) => Some(id.clone()),
-        Reference::Range(range) => range.pending_on().map(RawId::Pending),
-    };
-    operation.references().into_iter().filter_map(id).collect()
+/// The resources that `write` mentions. All that was pending must have been filled in.
+pub(super) fn referenced(write: &Write) -> Vec<Handle> {
+    let mut handles = Vec::new();
+    for reference in write.clone().references() {
+        let pending_on = match reference {
+            Reference::Id(kind, id) => {
+                handles.push(Handle {
+                    kind,
+                    id: id.clone(),
+                });
+                id.pending_on()
+            }
+            Reference::Range(range) => range.pending_on(),
+        };
+        assert_eq!(pending_on, None, "{write:?} has a pending reference");
+    }
+    handles
 }
 
 /// What every account starts with.

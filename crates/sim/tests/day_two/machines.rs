@@ -7,7 +7,7 @@ use slackwater_api::keys;
 use slackwater_engine::End;
 use slackwater_plan::model::{AttachedInterface, Resource};
 use slackwater_plan::value::Id;
-use slackwater_plan::write::Write;
+use slackwater_plan::write::{Deletable, Ec2Write};
 use slackwater_sim::{Habits, Operator, facts, run, specs};
 use tokio::time::sleep;
 
@@ -34,8 +34,8 @@ fn an_instance_that_has_gone_is_never_launched_again() {
             .iter()
             .next()
             .unwrap()
-            .handle();
-        operator.account.meddle(&Write::Delete(instance)).unwrap();
+            .deletion();
+        operator.account.meddle(instance).unwrap();
         assert_eq!(resync(&mut operator).await, "DeleteSecret");
         assert_eq!(
             operator.machines[0]["status"]["failureReason"],
@@ -118,7 +118,7 @@ fn a_pools_machine_is_neither_launched_nor_renamed() {
             .handle();
         operator
             .account
-            .meddle(&Write::Tag {
+            .meddle(Ec2Write::Tag {
                 on,
                 tags: [("Name".into(), "pool".into())].into(),
             })

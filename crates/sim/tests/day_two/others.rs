@@ -5,7 +5,7 @@ use slackwater_api::{Gates, Kind, admission, json};
 use slackwater_plan::model::{Resource, RouteTarget};
 use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Tags};
-use slackwater_plan::write::Write;
+use slackwater_plan::write::{Deletable, Ec2Write};
 use slackwater_sim::meddling::Meddling;
 use slackwater_sim::{Account, Operator, assert_same, facts, run, specs};
 use tokio::time::sleep;
@@ -40,14 +40,14 @@ fn a_deleted_subnet_is_restored() {
         let world = operator.account.truth();
         operator
             .account
-            .meddle(&Write::Delete(
+            .meddle(
                 world
                     .subnets
                     .iter()
                     .find(|it| it.name() == Some("private-a"))
                     .unwrap()
-                    .handle(),
-            ))
+                    .deletion(),
+            )
             .unwrap();
         assert_eq!(
             resync(&mut operator).await,
@@ -75,7 +75,7 @@ fn what_others_added_stays() {
             .clone();
         operator
             .account
-            .meddle(&Write::SetRoute {
+            .meddle(Ec2Write::SetRoute {
                 table,
                 destination: Cidr::ANY_V4,
                 target,
@@ -188,7 +188,7 @@ fn rules_stay_in_a_group_that_someone_handed_to_the_cloud_provider() {
             .handle();
         operator
             .account
-            .meddle(&Write::Tag {
+            .meddle(Ec2Write::Tag {
                 on,
                 tags: [(names::cloud_key("c"), names::OWNED.into())].into(),
             })
@@ -216,7 +216,7 @@ fn a_cluster_in_a_borrowed_vpc_leaves_a_namesakes_addresses_alone() {
         ]);
         operator
             .account
-            .meddle(&Write::AllocateAddress { pool: None, tags })
+            .meddle(Ec2Write::AllocateAddress { pool: None, tags })
             .unwrap();
         sleep(LAG).await;
         let before = facts(&operator.account.truth());
@@ -251,5 +251,29 @@ fn the_spec_and_not_a_borrowed_vpc_decides_the_ip_family() {
                 .iter()
                 .all(|it| !it.dualstack)
         );
+    });
+}
+
+#[test]
+fn a_classic_load_balancer_and_a_bucket_may_share_a_name() {
+    run(async {
+        let spec = json!({
+            "region": "us-east-2",
+            "controlPlaneLoadBalancer": {"name": "namesake", "loadBalancerType": "classic"},
+            "s3Bucket": {"name": "namesake", "presignedURLDuration": "1h"},
+        });
+        let mut operator = settled(spec).await;
+        let counts = |operator: &Operator| {
+            let truth = operator.account.truth();
+            (truth.balancers.iter().count(), truth.buckets.iter().count())
+        };
+        assert_eq!(counts(&operator), (1, 1));
+
+        operator.edit("s3Bucket", json!(null));
+        assert_eq!(
+            resync(&mut operator).await,
+            "DeleteBucket DeleteVpcEndpoints"
+        );
+        assert_eq!(counts(&operator), (1, 0));
     });
 }

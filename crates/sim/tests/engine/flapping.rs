@@ -28,7 +28,11 @@ impl Cloud for OverQuota<'_> {
 
     async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
         if write.action() == self.action {
-            return Err(Error::aws("VcpuLimitExceeded", "The quota is used up."));
+            return Err(Error::aws(
+                write.service(),
+                "VcpuLimitExceeded",
+                "The quota is used up.",
+            ));
         }
         self.account.write(write, token).await
     }

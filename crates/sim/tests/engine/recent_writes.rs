@@ -7,8 +7,8 @@ use slackwater_engine::{End, Memory};
 use slackwater_plan::Goal;
 use slackwater_plan::cluster::{AddressPool, Machines, Teardown};
 use slackwater_plan::machine::{HostIntent, MachineIntent};
-use slackwater_plan::model::{InstanceState, Resource};
-use slackwater_plan::write::Write;
+use slackwater_plan::model::InstanceState;
+use slackwater_plan::write::Deletable;
 use slackwater_sim::{Account, Habits, run, specs};
 use tokio::time::{Instant, sleep};
 
@@ -102,8 +102,8 @@ fn a_new_machine_that_aws_terminated_goes_at_once() {
         let memory = memory();
         let mut machine = machine(&account, "m");
         launch(&account, &memory, &mut machine).await;
-        let instance = account.truth().instances.iter().next().unwrap().handle();
-        account.meddle(&Write::Delete(instance)).unwrap();
+        let instance = account.truth().instances.iter().next().unwrap().deletion();
+        account.meddle(instance).unwrap();
         sleep(Duration::from_secs(45)).await;
         assert_ends_promptly("spot", &account, &memory, &removal(&machine), is_terminated).await;
     });

@@ -37,7 +37,7 @@ impl Cloud for Buckets {
             panic!("only listings are shared");
         };
         if !keys.is_disjoint(&self.bad) {
-            return Err(Error::aws(self.code, "Refused."));
+            return Err(Error::aws(query.kind().service(), self.code, "Refused."));
         }
         let bucket = |key: &Key| {
             let Key::Id(id) = key else {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::future::join_all;
 use slackwater_engine::{Batched, Cloud, End, Engine, Error, Priority, unless_stopped};
-use slackwater_plan::model::{Inventory, Query};
+use slackwater_plan::model::{Inventory, Query, Service};
 use slackwater_plan::write::{Receipt, Write};
 use slackwater_sim::{Account, run, specs};
 use tokio::sync::Mutex;
@@ -119,8 +119,8 @@ impl Cloud for StopsAtLaunch {
 #[test]
 fn neither_a_retry_nor_a_chained_token_follows_a_stop() {
     let replies = [
-        Err(Error::aws("RequestLimitExceeded", "")),
-        Err(Error::aws("InternalError", "")),
+        Err(Error::aws(Service::Ec2, "RequestLimitExceeded", "")),
+        Err(Error::aws(Service::Ec2, "InternalError", "")),
         Ok(Receipt {
             dead: true,
             ..Receipt::of("i-terminated")

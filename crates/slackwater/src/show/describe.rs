@@ -4,7 +4,7 @@ use slackwater_api::cluster::DEFAULT_OF;
 use slackwater_plan::cluster::{ClusterIntent, Layout};
 use slackwater_plan::model::*;
 use slackwater_plan::names::{self, role};
-use slackwater_plan::value::{Id, RawId, Source};
+use slackwater_plan::value::{Id, Source};
 
 use super::safe;
 
@@ -16,13 +16,6 @@ pub struct Standing<'a> {
 }
 
 impl Standing<'_> {
-    pub fn name_of(&self, id: &RawId) -> String {
-        self.world
-            .find(id)
-            .and_then(Resource::name)
-            .map_or_else(|| id.to_string(), str::to_owned)
-    }
-
     /// Each of the cluster's subnets that exists, and whether it is public.
     pub fn subnets(&self) -> Vec<(&Subnet, bool)> {
         let existing = self
@@ -35,7 +28,7 @@ impl Standing<'_> {
         subnets
     }
 
-    pub fn routes(&self, subnet: &Id<Subnet>) -> impl Iterator<Item = (String, RawId)> {
+    pub fn routes(&self, subnet: &Id<Subnet>) -> impl Iterator<Item = (String, &RouteTarget)> {
         let table = self.world.route_table_of(subnet).or_else(|| {
             self.world
                 .route_tables
@@ -46,17 +39,12 @@ impl Standing<'_> {
             .into_iter()
             .flat_map(|table| &table.routes)
             .map(|(destination, route)| {
-                let target = match &route.target {
-                    RouteTarget::Gateway(_, id) => id.raw.clone(),
-                    RouteTarget::Nat(id) => id.raw.clone(),
-                    RouteTarget::Other(id) => id.as_str().into(),
-                };
                 (
                     format!(
                         "{destination}{}",
                         if route.blackhole { " (blackhole)" } else { "" }
                     ),
-                    target,
+                    &route.target,
                 )
             })
     }
@@ -133,7 +121,7 @@ impl Standing<'_> {
                 .unwrap_or_default();
             let role = it.tags.get(names::ROLE).cloned().unwrap_or_default();
             vec![
-                self.name_of(&it.id.raw),
+                self.world.label(&it.handle()),
                 it.id.to_string(),
                 role,
                 it.instance_type.clone(),
@@ -195,7 +183,7 @@ impl Standing<'_> {
             for rule in existing.ingress.keys() {
                 let source = match &rule.source {
                     Source::Cidr(cidr) => cidr.to_string(),
-                    Source::Group(id) => self.name_of(&id.raw),
+                    Source::Group(id) => self.world.label(&id.handle()),
                     Source::PrefixList(id) => id.clone(),
                 };
                 let fields: Vec<_> = wanted

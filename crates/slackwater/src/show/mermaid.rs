@@ -75,7 +75,7 @@ pub fn render(standing: &Standing) -> String {
                 format!(
                     "      {}[{}]",
                     node(&it.id),
-                    label(&[&standing.name_of(&it.id.raw), &it.instance_type])
+                    label(&[&standing.world.label(&it.id.handle()), &it.instance_type])
                 )
             }));
             lines.push("    end".into());
@@ -84,17 +84,21 @@ pub fn render(standing: &Standing) -> String {
                     .world
                     .nat_gateways
                     .iter()
-                    .any(|nat| nat.id.raw == target && nat.phase.is_live());
+                    .any(|nat| Some(nat.id.handle()) == target.handle() && nat.phase.is_live());
                 let shape = if is_drawn {
                     String::new()
                 } else {
-                    format!("([{}])", label(&[&standing.name_of(&target)]))
+                    let name = match target.handle() {
+                        Some(handle) => standing.world.label(&handle),
+                        None => target.to_string(),
+                    };
+                    format!("([{}])", label(&[&name]))
                 };
                 edges.push(format!(
                     "{} -->|{}| {}{shape}",
                     node(&subnet.id),
                     label(&[&destination]),
-                    node(&target)
+                    node(target)
                 ));
             }
         }

@@ -1,0 +1,154 @@
+//! S3.
+
+use std::time::Duration;
+
+use aws_sdk_s3::presigning::PresigningConfig;
+use aws_sdk_s3::types as sdk;
+use slackwater_engine::{Class, Error};
+use slackwater_plan::model::bucket_attribute::{POLICY, TAGS};
+use slackwater_plan::model::*;
+use slackwater_plan::value::{Id, Tags};
+use slackwater_plan::write::{Receipt, S3Write};
+
+use crate::call::{done, found, send};
+use crate::pacing::{Api, Pace};
+use crate::{Aws, attributes_answer, invalid, unreadable};
+
+impl Aws {
+    pub(crate) async fn read_buckets(&self, query: &Query) -> Result<Inventory, Error> {
+        match query {
+            Query::List(_, keys) => {
+                let mut answer = Inventory::default();
+                for key in keys {
+                    if let Key::Id(id) = key
+                        && let Some(bucket) = self.bucket(id.typed()).await?
+                    {
+                        answer.buckets.add(bucket);
+                    }
+                }
+                Ok(answer)
+            }
+            Query::Attributes(bucket) => {
+                let name = bucket.id.to_string();
+                let policy = self.bucket_policy(&name).await?;
+                let tags = serde_json::json!(self.bucket_tags(&name).await?).to_string();
+                let attributes = [(POLICY.into(), policy), (TAGS.into(), tags)];
+                Ok(attributes_answer(bucket, Some(attributes.into())))
+            }
+            Query::Search(_) => Err(unreadable(query.kind())),
+        }
+    }
+
+    async fn bucket(&self, id: Id<Bucket>) -> Result<Option<Bucket>, Error> {
+        let request = self
+            .s3()
+            .list_objects_v2()
+            .bucket(id.to_string())
+            .max_keys(1);
+        let listing = found(send!(self, Pace::S3.api("ListObjectsV2"), request))?;
+        Ok(listing.map(|listing| Bucket {
+            id,
+            tags: Tags::new(),
+            empty: listing.contents().is_empty(),
+        }))
+    }
+
+    /// In canonical form, and empty if there is none.
+    async fn bucket_policy(&self, bucket: &str) -> Result<String, Error> {
+        let request = self.s3().get_bucket_policy().bucket(bucket);
+        let reply = found(send!(self, Pace::S3.api("GetBucketPolicy"), request))?;
+        let text = reply.and_then(|reply| reply.policy).unwrap_or_default();
+        Ok(match serde_json::from_str(&text) {
+            Ok(policy) => canonical_policy(&policy).to_string(),
+            Err(_) => text,
+        })
+    }
+
+    async fn bucket_tags(&self, bucket: &str) -> Result<Tags, Error> {
+        let request = self.s3().get_bucket_tagging().bucket(bucket);
+        let reply = found(send!(self, Pace::S3.api("GetBucketTagging"), request))?;
+        let tags = reply.into_iter().flat_map(|reply| reply.tag_set);
+        Ok(tags.map(|tag| (tag.key, tag.value)).collect())
+    }
+
+    pub(crate) async fn signed_url(&self, path: &str, seconds: u64) -> Result<String, Error> {
+        let (bucket, key) = bucket_and_key(path);
+        let config = PresigningConfig::expires_in(Duration::from_secs(seconds)).map_err(invalid)?;
+        let request = self.s3().get_object().bucket(bucket).key(key);
+        match Box::pin(request.presigned(config)).await {
+            Ok(signed) => Ok(signed.uri().to_owned()),
+            Err(error) => Err(Error::new(
+                Class::Credentials,
+                format!("cannot sign a URL: {error}"),
+            )),
+        }
+    }
+
+    pub(crate) async fn write_s3(&self, api: Api, write: &S3Write) -> Result<Receipt, Error> {
+        let s3 = self.s3();
+        match write {
+            S3Write::CreateBucket(bucket) => {
+                let request = s3
+                    .create_bucket()
+                    .bucket(bucket.to_string())
+                    .set_create_bucket_configuration(location(&self.caller.region));
+                done!(self, api, request)
+            }
+            S3Write::SetBucketTags { bucket, tags } => {
+                let request = s3
+                    .put_bucket_tagging()
+                    .bucket(bucket.to_string())
+                    .tagging(tagging(tags)?);
+                done!(self, api, request)
+            }
+            S3Write::SetBucketPolicy { bucket, policy } => {
+                let request = s3
+                    .put_bucket_policy()
+                    .bucket(bucket.to_string())
+                    .policy(policy);
+                done!(self, api, request)
+            }
+            S3Write::DeleteBucket(bucket) => {
+                done!(self, api, s3.delete_bucket().bucket(bucket.to_string()))
+            }
+            S3Write::PutObject { path, data } => {
+                let (bucket, key) = bucket_and_key(path);
+                let request = s3
+                    .put_object()
+                    .bucket(bucket)
+                    .key(key)
+                    .body(data.expose().to_vec().into())
+                    .server_side_encryption(sdk::ServerSideEncryption::AwsKms);
+                done!(self, api, request)
+            }
+            S3Write::DeleteObject { path } => {
+                let (bucket, key) = bucket_and_key(path);
+                done!(self, api, s3.delete_object().bucket(bucket).key(key))
+            }
+        }
+    }
+}
+
+fn bucket_and_key(path: &str) -> (&str, &str) {
+    path.split_once('/').unwrap_or((path, ""))
+}
+
+fn location(region: &str) -> Option<sdk::CreateBucketConfiguration> {
+    // S3 refuses to be told its own default.
+    if region == "us-east-1" {
+        return None;
+    }
+    let location = sdk::CreateBucketConfiguration::builder().location_constraint(region.into());
+    Some(location.build())
+}
+
+fn tagging(tags: &Tags) -> Result<sdk::Tagging, Error> {
+    let tags = tags
+        .iter()
+        .map(|(key, value)| sdk::Tag::builder().key(key).value(value).build());
+    let tags = tags.collect::<Result<_, _>>().map_err(invalid)?;
+    sdk::Tagging::builder()
+        .set_tag_set(Some(tags))
+        .build()
+        .map_err(invalid)
+}

@@ -1,0 +1,225 @@
+//! Sorts AWS's error codes into classes. This is the only place that knows them.
+//!
+//! Codes are open-ended, so one that no table has is judged by its form. Each service has a table of its own, which
+//! a new service must bring.
+
+use slackwater_plan::model::Service;
+
+use crate::Class;
+
+type Table = &'static [(Class, &'static [&'static str])];
+
+/// What AWS's front ends answer for any service.
+const COMMON: Table = &[
+    (
+        Class::Throttled,
+        &[
+            "RequestLimitExceeded",
+            "Throttling",
+            "ThrottlingException",
+            "RequestThrottled",
+            "SlowDown",
+            "TooManyRequestsException",
+            "PriorRequestNotComplete",
+        ],
+    ),
+    (Class::Unavailable, &["Unavailable", "ServiceUnavailable"]),
+    (
+        Class::Uncertain,
+        &[
+            "InternalError",
+            "InternalFailure",
+            "InternalServerError",
+            "InternalServiceError",
+            "ServerInternal",
+            "RequestTimeout",
+        ],
+    ),
+    (
+        Class::Denied,
+        &[
+            "UnauthorizedOperation",
+            "AccessDenied",
+            "AccessDeniedException",
+            "OptInRequired",
+            "Blocked",
+        ],
+    ),
+    (
+        Class::Credentials,
+        &[
+            "AuthFailure",
+            "ExpiredToken",
+            "ExpiredTokenException",
+            "RequestExpired",
+            "InvalidClientTokenId",
+            "SignatureDoesNotMatch",
+            "UnrecognizedClientException",
+            "InvalidAccessKeyId",
+        ],
+    ),
+];
+
+const EC2: Table = &[
+    (
+        Class::Unavailable,
+        &[
+            "ConcurrentTagAccess",
+            "InsufficientInstanceCapacity",
+            "InsufficientHostCapacity",
+            "InsufficientCapacity",
+        ],
+    ),
+    (
+        Class::Blocked,
+        &[
+            "DependencyViolation",
+            "ResourceInUse",
+            "InvalidIPAddress.InUse",
+            "InvalidGroup.InUse",
+            "InvalidHost.Occupied",
+        ],
+    ),
+    (Class::TokenMismatch, &["IdempotentParameterMismatch"]),
+    (
+        Class::Conflict,
+        &[
+            "InvalidPermission.NotFound",
+            "InvalidRoute.NotFound",
+            "InvalidSubnet.Conflict",
+            "CidrConflict",
+            "RouteAlreadyExists",
+            "Resource.AlreadyAssociated",
+            "Gateway.NotAttached",
+        ],
+    ),
+    // These name something of the user's, which no write of ours is about to make.
+    (
+        Class::Invalid,
+        &[
+            "InvalidKeyPair.NotFound",
+            "InvalidAMIID.NotFound",
+            "InvalidPublicIpv4PoolID.NotFound",
+            "InvalidPlacementGroup.Unknown",
+            "InvalidIpamPoolId.NotFound",
+        ],
+    ),
+    (
+        Class::NotYet,
+        &["IncorrectState", "IncorrectInstanceState", "InvalidSubnet"],
+    ),
+    (
+        Class::Quota,
+        &[
+            "InsufficientAddressCapacity",
+            "InsufficientFreeAddressesInSubnet",
+            "MaxSpotInstanceCountExceeded",
+        ],
+    ),
+];
+
+/// EC2 gives `InvalidParameterValue` many meanings, which only the message tells apart.
+const EC2_INVALID_VALUES: Table = &[
+    (Class::NotYet, &["Invalid IAM Instance Profile"]),
+    (
+        Class::Conflict,
+        &["already has an internet gateway", "Use CreateRoute instead"],
+    ),
+];
+
+/// For both of its APIs.
+const ELB: Table = &[
+    (Class::Unavailable, &["DependencyThrottle"]),
+    (Class::Blocked, &["ResourceInUse"]),
+    (Class::Conflict, &["TargetGroupAssociationLimit"]),
+    (
+        Class::NotYet,
+        &[
+            "InvalidSecurityGroup",
+            "InvalidSubnet",
+            "InvalidTarget",
+            "InvalidInstance",
+        ],
+    ),
+];
+
+const S3: Table = &[
+    (Class::Unavailable, &["OperationAborted"]),
+    (Class::Conflict, &["BucketAlreadyOwnedByYou"]),
+    (Class::NotYet, &["NoSuchBucket", "NoSuchKey"]),
+];
+
+const SECRETS_MANAGER: Table = &[(Class::NotYet, &["ResourceNotFoundException"])];
+
+const SSM: Table = &[(Class::Throttled, &["TooManyUpdates"])];
+
+pub(crate) fn classify(service: Service, code: &str, message: &str) -> Class {
+    let own = match service {
+        Service::Ec2 if code == "InvalidParameterValue" => {
+            look_up(EC2_INVALID_VALUES, |words| message.contains(words))
+        }
+        Service::Ec2 => class_of(EC2, code),
+        Service::Elb | Service::ClassicElb => class_of(ELB, code),
+        Service::S3 => class_of(S3, code),
+        Service::SecretsManager => class_of(SECRETS_MANAGER, code),
+        Service::Ssm => class_of(SSM, code),
+        Service::Sts => None,
+    };
+    own.or_else(|| class_of(COMMON, code))
+        .unwrap_or_else(|| class_by_form(code))
+}
+
+fn class_of(table: Table, code: &str) -> Option<Class> {
+    look_up(table, |listed| listed == code)
+}
+
+fn look_up(table: Table, applies: impl Fn(&str) -> bool) -> Option<Class> {
+    let (class, _) = table
+        .iter()
+        .find(|(_, entries)| entries.iter().any(|entry| applies(entry)))?;
+    Some(*class)
+}
+
+fn class_by_form(code: &str) -> Class {
+    if code.ends_with("NotFound") {
+        Class::NotYet
+    } else if code.ends_with(".Duplicate") || code.starts_with("Duplicate") {
+        Class::Conflict
+    } else if code.contains("LimitExceeded") || code.starts_with("TooMany") {
+        Class::Quota
+    } else {
+        Class::Invalid
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn codes_that_look_alike_are_told_apart() {
+        let classes = [
+            (Service::Ec2, "RequestLimitExceeded", Class::Throttled),
+            (Service::Ec2, "VpcLimitExceeded", Class::Quota),
+            (Service::Ssm, "TooManyUpdates", Class::Throttled),
+            (Service::Sts, "TooManyRequestsException", Class::Throttled),
+            (Service::Elb, "TooManyLoadBalancers", Class::Quota),
+            (Service::Ec2, "InvalidGroup.NotFound", Class::NotYet),
+            (Service::Ec2, "InvalidPermission.NotFound", Class::Conflict),
+            (Service::Ec2, "InvalidKeyPair.NotFound", Class::Invalid),
+            (Service::Ec2, "InvalidPermission.Duplicate", Class::Conflict),
+            (Service::Ec2, "SomethingNew", Class::Invalid),
+        ];
+        for (service, code, class) in classes {
+            assert_eq!(classify(service, code, ""), class, "{code}");
+        }
+    }
+
+    #[test]
+    fn the_message_decides_what_an_invalid_value_means() {
+        let class = |message| classify(Service::Ec2, "InvalidParameterValue", message);
+        assert_eq!(class("Invalid IAM Instance Profile name"), Class::NotYet);
+        assert_eq!(class("No route. Use CreateRoute instead."), Class::Conflict);
+        assert_eq!(class("Invalid availability zone"), Class::Invalid);
+    }
+}

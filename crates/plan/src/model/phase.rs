@@ -1,0 +1,81 @@
+//! Resources that take time to make or delete, and that AWS goes on listing after their deletion.
+
+use super::{Handle, Inventory, Kind};
+
+/// Where a resource that takes time to make or delete stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    Pending,
+    Ready,
+    Failed,
+    Deleting,
+    /// Gone, though AWS lists it for another hour.
+    Deleted,
+}
+
+impl Phase {
+    pub fn is_live(self) -> bool {
+        match self {
+            Self::Pending | Self::Ready => true,
+            Self::Failed | Self::Deleting | Self::Deleted => false,
+        }
+    }
+}
+
+impl Inventory {
+    /// It is listed as terminated or deleted, a state that it never leaves.
+    pub fn has_ended(&self, handle: &Handle) -> bool {
+        matches!(self.phase(handle), Some((Phase::Deleted, _)))
+    }
+
+    /// It is listed as on its way out, or as ended.
+    pub fn is_ending(&self, handle: &Handle) -> bool {
+        matches!(
+            self.phase(handle),
+            Some((Phase::Deleting | Phase::Deleted, _))
+        )
+    }
+
+    /// The phase of a resource that is listed, and why it failed.
+    pub(crate) fn phase(&self, handle: &Handle) -> Option<(Phase, Option<&str>)> {
+        match handle.kind {
+            Kind::NatGateway => {
+                let nat = self.nat_gateways.find(handle)?;
+                Some((nat.phase, nat.failure.as_deref()))
+            }
+            Kind::LoadBalancer => {
+                let balancer = self.balancers.find(handle)?;
+                Some((balancer.phase, balancer.failure.as_deref()))
+            }
+            Kind::Endpoint => Some((self.endpoints.find(handle)?.phase, None)),
+            Kind::Instance => Some((self.instances.find(handle)?.state.phase(), None)),
+            Kind::Target if self.targets.find(handle)?.draining => Some((Phase::Deleting, None)),
+            // These are ready for as long as they are listed.
+            Kind::Zone
+            | Kind::IpamPool
+            | Kind::Vpc
+            | Kind::Subnet
+            | Kind::InternetGateway
+            | Kind::EgressOnlyGateway
+            | Kind::CarrierGateway
+            | Kind::Address
+            | Kind::RouteTable
+            | Kind::SecurityGroup
+            | Kind::Interface
+            | Kind::ClassicBalancer
+            | Kind::TargetGroup
+            | Kind::Listener
+            | Kind::Target
+            | Kind::DhcpOptions
+            | Kind::Volume
+            | Kind::Host
+            | Kind::Image
+            | Kind::InstanceType
+            | Kind::Account
+            | Kind::Bucket
+            | Kind::Object
+            | Kind::Secret
+            | Kind::Parameter => self.find(handle).map(|_| (Phase::Ready, None)),
+        }
+    }
+}
