@@ -1,4 +1,5 @@
-# All that runs the controller, apart from the CRDs. Names and variables are CAPA's, so that one replaces the other.
+# All that runs the controller, apart from what crates/release generates from the table of kinds.
+# Names and variables are CAPA's, so that one replaces the other.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -26,21 +27,10 @@ kind: ClusterRole
 metadata:
   name: capa-manager-role
 rules:
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [awsclusters, awsmachines]
-    verbs: [list, watch, patch]
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [awsclusters/status, awsmachines/status, awsmachinetemplates/status]
-    verbs: [patch]
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources: [awsmachinetemplates, awsclusterroleidentities, awsclusterstaticidentities]
-    verbs: [list, watch]
+  # The rules for the watched kinds are generated, and go before these.
   - apiGroups: [infrastructure.cluster.x-k8s.io]
     resources: [awsclustercontrolleridentities]
-    verbs: [get, list, watch, create]
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters, machines]
-    verbs: [list, watch]
+    verbs: [get, create]
   - apiGroups: [cluster.x-k8s.io, controlplane.cluster.x-k8s.io]
     resources: [machinedeployments, kubeadmcontrolplanes]
     verbs: [list]

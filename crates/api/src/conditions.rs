@@ -11,6 +11,7 @@ pub const READY: &str = "Ready";
 pub const PAUSED: &str = "Paused";
 const LONGEST_MESSAGE: usize = 4096;
 
+/// What a condition says: its reason and, where it has one, its message.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     True,
@@ -24,18 +25,43 @@ pub enum Verdict {
 
 /// Why an area is not done.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Holdup {
-    Working(String),
+pub enum AreaState {
+    InProgress(String),
     Failed(String),
 }
 
-pub type Holdups = BTreeMap<Area, Holdup>;
+/// The areas in which steps remain.
+pub type Unfinished = BTreeMap<Area, AreaState>;
+
+impl Verdict {
+    pub fn message(&self) -> Option<&str> {
+        match self {
+            Self::True | Self::Is(_) | Self::Not(_) => None,
+            Self::Waiting(_, message) | Self::Failed(_, message) | Self::Unknown(_, message) => {
+                Some(message)
+            }
+        }
+    }
+
+    /// `working` and `failed` are the reasons for the two states.
+    pub(crate) fn of_area(
+        state: Option<&AreaState>,
+        working: &'static str,
+        failed: &'static str,
+    ) -> Self {
+        match state {
+            Some(AreaState::InProgress(text)) => Self::Waiting(working, text.clone()),
+            Some(AreaState::Failed(text)) => Self::Failed(failed, text.clone()),
+            None => Self::True,
+        }
+    }
+}
 
 /// The conditions of one object at one moment.
 pub struct Conditions<'a> {
     pub object: &'a mut Value,
     /// As RFC 3339.
-    pub now: &'a str,
+    pub now: String,
 }
 
 pub fn find<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
@@ -44,29 +70,35 @@ pub fn find<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
         .find(|condition| json::text(condition, "type") == name)
 }
 
+pub fn is_ready(object: &Value) -> bool {
+    json::get(object, "status.ready") == true
+}
+
 impl Conditions<'_> {
     pub fn set(&mut self, name: &str, verdict: Verdict) {
         // A failure is worse once the object has been in service.
-        let gravity = if json::get(self.object, "status.ready") == true {
+        let failure_severity = if is_ready(self.object) {
             "Error"
         } else {
             "Warning"
         };
         let (status, severity, reason, message) = match verdict {
-            Verdict::True => ("True", None, READY, None),
-            Verdict::Is(reason) => ("True", None, reason, None),
-            Verdict::Not(reason) => ("False", None, reason, None),
-            Verdict::Waiting(reason, message) => ("False", Some("Info"), reason, Some(message)),
-            Verdict::Failed(reason, message) => ("False", Some(gravity), reason, Some(message)),
-            Verdict::Unknown(reason, message) => ("Unknown", None, reason, Some(message)),
+            Verdict::True => ("True", None, READY, String::new()),
+            Verdict::Is(reason) => ("True", None, reason, String::new()),
+            Verdict::Not(reason) => ("False", None, reason, String::new()),
+            Verdict::Waiting(reason, message) => ("False", Some("Info"), reason, message),
+            Verdict::Failed(reason, message) => ("False", Some(failure_severity), reason, message),
+            Verdict::Unknown(reason, message) => ("Unknown", None, reason, message),
         };
-        let message = message
-            .filter(|text| !text.is_empty())
-            .map(|text| text.chars().take(LONGEST_MESSAGE).collect::<String>());
-        self.put(
-            name,
-            json!({"status": status, "severity": severity, "reason": reason, "message": message}),
-        );
+        let mut condition = json!({"status": status, "reason": reason});
+        if let Some(severity) = severity {
+            json::set(&mut condition, "severity", severity);
+        }
+        if !message.is_empty() {
+            let message: String = message.chars().take(LONGEST_MESSAGE).collect();
+            json::set(&mut condition, "message", message);
+        }
+        self.put(name, condition);
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -77,53 +109,27 @@ impl Conditions<'_> {
 
     /// Sets `Ready` from the worst of `names`.
     pub fn summarise(&mut self, names: &[&str]) {
-        let unmet = names
+        let worst = names
             .iter()
             .filter_map(|name| find(self.object, name))
-            .filter(|it| json::text(it, "status") != "True");
-        match unmet
-            .min_by_key(|condition| json::text(condition, "severity") == "Info")
-            .cloned()
-        {
+            .filter(|condition| json::text(condition, "status") != "True")
+            .min_by_key(|condition| json::text(condition, "severity") == "Info");
+        match worst.cloned() {
             Some(worst) => self.put(READY, worst),
             None => self.set(READY, Verdict::True),
         }
     }
 
-    fn put(&mut self, name: &str, mut condition: Value) {
-        let unchanged =
-            find(self.object, name).filter(|old| old.get("status") == condition.get("status"));
-        let since = unchanged.map_or(self.now, |old| json::text(old, "lastTransitionTime"));
-        json::set(&mut condition, "lastTransitionTime", since);
-        json::set(&mut condition, "type", name);
-        json::set(
-            &mut condition,
-            "observedGeneration",
-            json::get(self.object, "metadata.generation").clone(),
-        );
-        json::drop_nulls(&mut condition);
-        self.remove(name);
-        let others = json::get_mut(self.object, "status.conditions").and_then(Value::as_array_mut);
-        let mut all = others.map(std::mem::take).unwrap_or_default();
-        all.push(condition);
-        all.sort_by_cached_key(|it| {
-            (
-                json::text(it, "type") != READY,
-                json::text(it, "type").to_owned(),
-            )
-        });
-        json::set(self.object, "status.conditions", all);
-    }
-
     /// Our own write-back raises the generation, and says nothing that the conditions do not know.
     pub fn renew_generation(&mut self) {
-        let generation = json::get(self.object, "metadata.generation").clone();
-        let conditions =
-            json::get_mut(self.object, "status.conditions").and_then(Value::as_array_mut);
-        conditions
-            .into_iter()
-            .flatten()
-            .for_each(|it| json::set(it, "observedGeneration", generation.clone()));
+        let Some(generation) = self.generation() else {
+            return;
+        };
+        if let Some(Value::Array(all)) = json::get_mut(self.object, "status.conditions") {
+            for condition in all {
+                json::set(condition, "observedGeneration", generation);
+            }
+        }
     }
 
     pub fn set_ready(&mut self, ready: bool) {
@@ -133,61 +139,37 @@ impl Conditions<'_> {
         }
     }
 
-    /// Sets the condition of each area of a cluster, and `Ready` from them.
-    pub fn set_cluster(&mut self, holdups: &Holdups) {
-        let deleting = json::is_deleting(self.object);
-        let lacks_endpoint = json::text(self.object, "spec.controlPlaneEndpoint.host").is_empty();
-        for (area, name, working, failed) in CLUSTER_AREAS {
-            let is_absent =
-                area == Area::Bastion && json::get(self.object, "spec.bastion.enabled") != true;
-            match holdups.get(&area).cloned() {
-                None if is_absent => self.remove(name),
-                None if deleting => self.set(name, Verdict::Waiting("Deleted", String::new())),
-                None if area == Area::LoadBalancers && lacks_endpoint => {
-                    let message = "waiting for someone to set spec.controlPlaneEndpoint".into();
-                    self.set(
-                        name,
-                        Verdict::Waiting("WaitForExternalControlPlaneEndpoint", message),
-                    );
-                }
-                None => self.set(name, Verdict::True),
-                Some(Holdup::Working(text)) => self.set(
-                    name,
-                    Verdict::Waiting(if deleting { "Deleting" } else { working }, text),
-                ),
-                Some(Holdup::Failed(text)) => self.set(
-                    name,
-                    Verdict::Failed(if deleting { "DeletingFailed" } else { failed }, text),
-                ),
+    fn generation(&self) -> Option<i64> {
+        json::get(self.object, "metadata.generation").as_i64()
+    }
+
+    fn put(&mut self, name: &str, mut condition: Value) {
+        let since = match find(self.object, name) {
+            Some(old) if old.get("status") == condition.get("status") => {
+                json::text(old, "lastTransitionTime")
             }
-        }
-        let is_open = |(area, ..): &(Area, _, _, _)| {
-            !deleting || holdups.is_empty() || holdups.contains_key(area)
+            _ => &self.now,
         };
-        self.summarise(
-            &CLUSTER_AREAS
-                .into_iter()
-                .filter(is_open)
-                .map(|(_, name, ..)| name)
-                .collect::<Vec<_>>(),
-        );
+        json::set(&mut condition, "lastTransitionTime", since);
+        json::set(&mut condition, "type", name);
+        json::set_or_remove(&mut condition, "observedGeneration", self.generation());
+
+        self.remove(name);
+        let mut all = match json::slot(self.object, "status.conditions").take() {
+            Value::Array(others) => others,
+            _ => Vec::new(),
+        };
+        all.push(condition);
+        all.sort_by(|one, other| rank(one).cmp(&rank(other)));
+        json::set(self.object, "status.conditions", all);
     }
 }
 
-/// Each area with its condition, and the reasons while it is at work and when it has failed.
-#[rustfmt::skip]
-const CLUSTER_AREAS: [(Area, &str, &str, &str); 13] = [
-    (Area::Vpc, "VpcReady", "VpcCreationStarted", "VpcReconciliationFailed"),
-    (Area::SecondaryCidrs, "SecondaryCidrsReady", "Reconciling", "SecondaryCidrReconciliationFailed"),
-    (Area::Subnets, "SubnetsReady", "Reconciling", "SubnetsReconciliationFailed"),
-    (Area::InternetGateway, "InternetGatewayReady", "Reconciling", "InternetGatewayFailed"),
-    (Area::EgressOnlyGateway, "EgressOnlyInternetGatewayReady", "Reconciling", "EgressOnlyInternetGatewayFailed"),
-    (Area::CarrierGateway, "CarrierGatewayReady", "Reconciling", "CarrierGatewayFailed"),
-    (Area::NatGateways, "NatGatewaysReady", "NatGatewaysCreationStarted", "NatGatewaysReconciliationFailed"),
-    (Area::RouteTables, "RouteTablesReady", "Reconciling", "RouteTableReconciliationFailed"),
-    (Area::Endpoints, "VpcEndpointsReadyCondition", "Reconciling", "VpcEndpointsReconciliationFailed"),
-    (Area::SecurityGroups, "ClusterSecurityGroupsReady", "Reconciling", "SecurityGroupReconciliationFailed"),
-    (Area::Bastion, "BastionHostReady", "BastionCreationStarted", "BastionHostFailed"),
-    (Area::LoadBalancers, "LoadBalancerReady", "WaitForDNSName", "LoadBalancerFailed"),
-    (Area::Bucket, "S3BucketCreated", "Reconciling", "S3BucketCreationFailed"),
-];
+/// `Ready` comes first, and the rest by name.
+fn rank(condition: &Value) -> (bool, &str) {
+    let name = condition
+        .get("type")
+        .and_then(Value::as_str)
+        .unwrap_or_default();
+    (name != READY, name)
+}

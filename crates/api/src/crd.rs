@@ -2,31 +2,38 @@
 
 use serde_json::{Value, json};
 
-use crate::{GROUP, Kind, VERSION, schema};
+use crate::kind::{Column, Scope};
+use crate::{Kind, VERSION, schema};
 
 pub fn of(kind: Kind) -> Value {
+    let definition = kind.definition();
     let schema = schema::of(kind);
-    let mut definition = json!({
+    let (scope, move_hierarchy) = match definition.scope {
+        Scope::Namespaced => ("Namespaced", None),
+        // No Cluster owns such an object, so `clusterctl move` must be told to take it along.
+        Scope::Cluster => ("Cluster", Some("")),
+    };
+    let mut crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {
-            "name": format!("{}.{GROUP}", kind.plural()),
+            "name": format!("{}.{}", definition.plural, definition.group),
             "labels": {
                 "cluster.x-k8s.io/provider": "infrastructure-aws",
                 // Failure domains are a map here, which only this contract takes.
                 "cluster.x-k8s.io/v1beta1": VERSION,
-                "clusterctl.cluster.x-k8s.io/move-hierarchy": kind.is_identity().then_some(""),
+                "clusterctl.cluster.x-k8s.io/move-hierarchy": move_hierarchy,
             },
         },
         "spec": {
-            "group": GROUP,
-            "scope": if kind.is_identity() { "Cluster" } else { "Namespaced" },
+            "group": definition.group,
+            "scope": scope,
             "names": {
-                "kind": kind.name(),
+                "kind": definition.name,
                 "listKind": format!("{kind}List"),
-                "plural": kind.plural(),
-                "singular": kind.name().to_lowercase(),
-                "shortNames": [kind.short_name()],
+                "plural": definition.plural,
+                "singular": definition.name.to_lowercase(),
+                "shortNames": [definition.short_name],
                 "categories": ["cluster-api"],
             },
             "versions": [{
@@ -35,50 +42,23 @@ pub fn of(kind: Kind) -> Value {
                 "storage": true,
                 "schema": {"openAPIV3Schema": schema},
                 "subresources": schema::field(schema, "status").map(|_| json!({"status": {}})),
-                "additionalPrinterColumns": columns(kind),
+                "additionalPrinterColumns": printer_columns(definition.columns),
             }],
         },
     });
-    crate::json::drop_nulls(&mut definition);
-    definition
+    crate::json::drop_nulls(&mut crd);
+    crd
 }
 
-fn columns(kind: Kind) -> Vec<Value> {
-    let cluster = (
-        "Cluster",
-        r".metadata.labels.cluster\.x-k8s\.io/cluster-name",
-        0,
-    );
-    let ready = ("Ready", ".status.ready", 0);
-    let message = (
-        "Message",
-        r#".status.conditions[?(@.type=="Ready")].message"#,
-        1,
-    );
-    let columns = match kind {
-        Kind::Cluster => vec![
-            cluster,
-            ready,
-            ("VPC", ".spec.network.vpc.id", 0),
-            ("Endpoint", ".spec.controlPlaneEndpoint.host", 1),
-            ("Bastion IP", ".status.bastion.publicIp", 0),
-            message,
-        ],
-        Kind::Machine => vec![
-            cluster,
-            ("State", ".status.instanceState", 0),
-            ready,
-            ("InstanceID", ".spec.providerID", 0),
-            (
-                "Machine",
-                r#".metadata.ownerReferences[?(@.kind=="Machine")].name"#,
-                0,
-            ),
-            message,
-        ],
-        _ => Vec::new(),
+fn printer_columns(columns: &[Column]) -> Vec<Value> {
+    let printer_column = |column: &Column| {
+        json!({
+            "name": column.name,
+            "type": "string",
+            "jsonPath": column.json_path,
+            "priority": u8::from(column.wide),
+        })
     };
-    let column = |(name, path, priority)| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
     let age = json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
-    columns.into_iter().map(column).chain([age]).collect()
+    columns.iter().map(printer_column).chain([age]).collect()
 }

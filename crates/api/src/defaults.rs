@@ -8,9 +8,20 @@ use crate::{Kind, json, schema};
 pub fn apply(kind: Kind, object: &mut Value) {
     match kind {
         Kind::Cluster => cluster(json::slot(object, "spec")),
-        Kind::ClusterTemplate => json::get_mut(object, "spec.template.spec").map_or((), cluster),
-        Kind::Machine => json::get_mut(object, "spec").map_or((), machine),
-        _ => {}
+        Kind::ClusterTemplate => {
+            if let Some(spec) = json::get_mut(object, "spec.template.spec") {
+                cluster(spec);
+            }
+        }
+        Kind::Machine => {
+            if let Some(spec) = json::get_mut(object, "spec") {
+                machine(spec);
+            }
+        }
+        Kind::MachineTemplate
+        | Kind::ControllerIdentity
+        | Kind::RoleIdentity
+        | Kind::StaticIdentity => {}
     }
     from_schema(schema::of(kind), object);
 }
@@ -91,7 +102,9 @@ fn fill(value: &mut Value, path: &str, default: Value) {
     };
     match path.split_once('.') {
         Some((field, rest)) => fill(fields.entry(field).or_insert(Value::Null), rest, default),
-        None => drop(fields.entry(path).or_insert(default)),
+        None => {
+            fields.entry(path).or_insert(default);
+        }
     }
 }
 
@@ -108,9 +121,11 @@ fn from_schema(schema: &Value, value: &mut Value) {
                 }
             }
         }
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| from_schema(json::get(schema, "items"), item)),
+        Value::Array(items) => {
+            for item in items {
+                from_schema(json::get(schema, "items"), item);
+            }
+        }
         _ => {}
     }
 }

@@ -3,8 +3,6 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::keys;
-
 pub fn get<'a>(value: &'a Value, path: &str) -> &'a Value {
     path.split('.')
         .try_fold(value, |value, field| value.get(field))
@@ -60,9 +58,9 @@ pub fn remove(value: &mut Value, path: &str) {
         Some((parent, field)) => (get_mut(value, parent), field),
         None => (Some(value), path),
     };
-    parent
-        .and_then(Value::as_object_mut)
-        .map(|fields| fields.remove(field));
+    if let Some(Value::Object(fields)) = parent {
+        fields.remove(field);
+    }
 }
 
 /// An absent value reads as an empty object.
@@ -81,51 +79,15 @@ pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
+            for field in fields.values_mut() {
+                drop_nulls(field);
+            }
         }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Value::Array(items) => {
+            for item in items {
+                drop_nulls(item);
+            }
+        }
         _ => {}
     }
-}
-
-pub fn name(object: &Value) -> &str {
-    text(object, "metadata.name")
-}
-
-pub fn namespace(object: &Value) -> &str {
-    Some(text(object, "metadata.namespace"))
-        .filter(|namespace| !namespace.is_empty())
-        .unwrap_or("default")
-}
-
-pub fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
-    get(object, "metadata.labels").get(key)?.as_str()
-}
-
-pub fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
-    get(object, "metadata.annotations").get(key)?.as_str()
-}
-
-pub fn annotate(object: &mut Value, key: &str, text: String) {
-    *member(slot(object, "metadata.annotations"), key) = text.into();
-}
-
-/// The name of the owner of this kind in Cluster API's core group.
-pub fn owner<'a>(object: &'a Value, kind: &str) -> Option<&'a str> {
-    let is_it = |owner: &&Value| {
-        text(owner, "kind") == kind && text(owner, "apiVersion").starts_with("cluster.x-k8s.io/")
-    };
-    items(object, "metadata.ownerReferences")
-        .iter()
-        .find(is_it)
-        .map(|owner| text(owner, "name"))
-}
-
-/// Either by its own annotation or through its Cluster.
-pub fn is_paused(object: &Value, cluster: &Value) -> bool {
-    annotation(object, keys::PAUSED).is_some() || get(cluster, "spec.paused") == true
-}
-
-pub fn is_deleting(object: &Value) -> bool {
-    !get(object, "metadata.deletionTimestamp").is_null()
 }

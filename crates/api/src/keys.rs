@@ -1,4 +1,4 @@
-//! Labels, annotations and finalizers. They are stored on users' objects, so none may ever change.
+//! Labels and annotations. They are stored on users' objects, so none may ever change.
 
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
@@ -8,8 +8,6 @@ pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 pub const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
 
-pub const CLUSTER_FINALIZER: &str = "awscluster.infrastructure.cluster.x-k8s.io";
-pub const MACHINE_FINALIZER: &str = "awsmachine.infrastructure.cluster.x-k8s.io";
 pub const COLLECT_GARBAGE: &str = "aws.cluster.x-k8s.io/external-resource-gc";
 pub const GARBAGE_TASKS: &str = "aws.cluster.x-k8s.io/external-resource-tasks-gc";
 pub const MACHINE_TAGS: &str = "sigs.k8s.io/cluster-api-provider-aws-last-applied-tags";
@@ -18,7 +16,7 @@ pub const MACHINE_VOLUME_TAGS: &str =
 pub const MACHINE_GROUPS: &str =
     "sigs.k8s.io/cluster-api-provider-aws-last-applied-security-groups";
 
-/// The keys of the tags that we set, as JSON. Its presence also marks a cluster as one that we look after.
+/// The keys of the tags that we set, as JSON. Its presence also marks a cluster as one that we manage.
 pub const APPLIED_TAGS: &str = "slackwater/applied-tags";
 /// On a machine while its Ignition data may lie in S3: the bucket and key.
 pub const BOOTSTRAP_OBJECT: &str = "slackwater/bootstrap-object";

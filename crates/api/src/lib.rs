@@ -1,23 +1,29 @@
-//! The custom resources of `infrastructure.cluster.x-k8s.io/v1beta2`: their types and schemas, their defaults, and the
+//! The custom resources: the table of kinds, their types, schemas and defaults, typed views of other objects, and the
 //! translation from an object to an intent and from a result back onto the object. Nothing here does I/O.
 //!
-//! Objects travel as JSON values and are changed in place, so that fields which we do not know survive.
+//! An object that is being reconciled travels as a JSON value and is changed in place, so that fields which we do not
+//! know survive.
 
+mod addresses;
 pub mod admission;
 pub mod cluster;
 pub mod conditions;
 pub mod crd;
 pub mod defaults;
+pub mod duration;
 mod fault;
 mod gates;
 pub mod json;
 pub mod keys;
-mod kind;
+pub mod kind;
 pub mod machine;
+pub mod metadata;
+mod removal;
 pub mod schema;
 mod text;
 pub mod types;
+pub mod view;
 
 pub use fault::{Fault, Findings, Path, Segment};
-pub use gates::Gates;
-pub use kind::{API_VERSION, GROUP, Kind, VERSION};
+pub use gates::{Gate, Gates};
+pub use kind::{AnyKind, CoreKind, GROUP, Kind, VERSION};

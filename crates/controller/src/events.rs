@@ -1,99 +1,86 @@
 //! Kubernetes events. They are a courtesy, so they are sent on the side and dropped when too many wait.
 
+use std::time::SystemTime;
+
 use k8s_openapi::api::core::v1::Event;
 use kube::api::PostParams;
 use kube::{Api, Client};
-use serde_json::{Value, json};
-use slackwater_api::{API_VERSION, json};
-use slackwater_plan::model::Kind;
-use slackwater_plan::{Change, Step};
-use tokio::sync::mpsc;
+use serde_json::json;
+use slackwater_api::VERSION;
+use slackwater_lifecycle::Regarding;
+use tokio::sync::{Mutex, mpsc};
 
-use crate::progress::now;
+use crate::kubernetes::bounded;
+use crate::supervisor::restart_on_panic;
 
 const MOST_WAITING: usize = 512;
 const LONGEST_MESSAGE: usize = 1000;
 
-/// Without a queue, nothing is sent.
+/// The default sends nothing.
 #[derive(Default)]
-pub struct Events(Option<mpsc::Sender<String>>);
+pub struct Events {
+    /// Of JSON text, which is smaller than an [`Event`].
+    queue: Option<mpsc::Sender<String>>,
+}
 
-/// The object that events are about.
-pub struct Regarding(Value);
-
-impl Regarding {
-    pub fn new(object: &Value) -> Self {
-        let (name, namespace, uid) = (
-            json::name(object),
-            json::namespace(object),
-            json::text(object, "metadata.uid"),
-        );
-        Self(
-            json!({"apiVersion": API_VERSION, "kind": object.get("kind"), "name": name, "namespace": namespace, "uid": uid}),
-        )
-    }
+#[derive(Clone, Copy)]
+pub enum EventType {
+    Normal,
+    Warning,
 }
 
 impl Events {
     pub fn start(client: Client) -> Self {
-        let (queue, mut waiting) = mpsc::channel::<String>(MOST_WAITING);
-        tokio::spawn(async move {
-            while let Some(text) = waiting.recv().await {
-                let Ok(event) = serde_json::from_str::<Event>(&text) else {
-                    continue;
-                };
-                let api = Api::namespaced(
-                    client.clone(),
-                    event.metadata.namespace.as_deref().unwrap_or_default(),
-                );
-                if let Err(error) = api.create(&PostParams::default(), &event).await {
-                    tracing::debug!(%error, "an event was lost");
-                }
-            }
-        });
-        Self(Some(queue))
+        let (queue, waiting) = mpsc::channel(MOST_WAITING);
+        let waiting = Mutex::new(waiting);
+        tokio::spawn(async move { restart_on_panic(|| send_each(&client, &waiting)).await });
+        Self { queue: Some(queue) }
     }
 
     pub fn publish(
         &self,
-        Regarding(object): &Regarding,
-        is_warning: bool,
+        regarding: &Regarding,
+        event_type: EventType,
         reason: &str,
         message: &str,
     ) {
-        let Some(queue) = &self.0 else { return };
+        let Some(queue) = &self.queue else { return };
+        let Regarding { key, uid } = regarding;
+        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let event = json!({
-            "metadata": {"generateName": format!("{}.", json::text(object, "name")), "namespace": object.get("namespace")},
-            "involvedObject": object,
-            "type": if is_warning { "Warning" } else { "Normal" },
+            "metadata": {"generateName": format!("{}.", key.name), "namespace": key.namespace},
+            "involvedObject": {
+                "apiVersion": format!("{}/{VERSION}", key.kind.group()),
+                "kind": key.kind.name(),
+                "name": key.name,
+                "namespace": key.namespace,
+                "uid": uid,
+            },
+            "type": match event_type {
+                EventType::Normal => "Normal",
+                EventType::Warning => "Warning",
+            },
             "reason": reason,
             "message": message.chars().take(LONGEST_MESSAGE).collect::<String>(),
             "source": {"component": "slackwater"},
-            "firstTimestamp": now(),
-            "lastTimestamp": now(),
+            "firstTimestamp": now,
+            "lastTimestamp": now,
             "count": 1,
         });
         let _ = queue.try_send(event.to_string());
     }
 }
 
-/// What follows `Successful` or `Failed` in the reason of a step's event, as in CAPA.
-pub fn deed(step: &Step) -> String {
-    let own_name = match (step.action(), step.change(), step.subject.handle.kind) {
-        (_, Change::Create, Kind::Instance) => Some("Create"),
-        (_, Change::Delete, Kind::Instance) => Some("Terminate"),
-        (_, Change::Create, Kind::Secret | Kind::Parameter) => Some("CreateAWSSecrets"),
-        (_, Change::Delete, Kind::Secret | Kind::Parameter) => {
-            Some("DeleteEncryptedBootstrapDataSecrets")
+async fn send_each(client: &Client, waiting: &Mutex<mpsc::Receiver<String>>) {
+    let mut waiting = waiting.lock().await;
+    while let Some(text) = waiting.recv().await {
+        let Ok(event) = serde_json::from_str::<Event>(&text) else {
+            continue;
+        };
+        let namespace = event.metadata.namespace.as_deref().unwrap_or_default();
+        let api = Api::namespaced(client.clone(), namespace);
+        if let Err(error) = bounded(api.create(&PostParams::default(), &event)).await {
+            tracing::debug!(%error, "an event was lost");
         }
-        (_, Change::Delete, Kind::Host) => Some("ReleaseHost"),
-        (action, ..) if action.contains(":Register") => Some("AttachControlPlaneELB"),
-        (action, ..) if action.contains(":Deregister") => Some("DetachControlPlaneELB"),
-        _ => None,
-    };
-    own_name
-        .or(step.action().split(':').next_back())
-        .unwrap_or_default()
-        .replace("Vpc", "VPC")
-        .replace("NatGateway", "NATGateway")
+    }
 }

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, ValueEnum};
-
-use crate::{AwsFlags, duration};
+use slackwater_api::duration::parse as duration;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Controller")]
@@ -28,6 +27,9 @@ pub struct Flags {
     /// How often everything is checked for drift
     #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
     pub sync_period: Duration,
+    /// Exit if a kind cannot be listed for this long
+    #[arg(long, default_value = "2m", value_parser = duration, value_name = "DURATION")]
+    pub cache_sync_timeout: Duration,
     /// Report pending changes in logs and metrics, and write neither to AWS nor to Kubernetes
     #[arg(long)]
     pub observe_only: bool,
@@ -108,8 +110,6 @@ pub struct Flags {
 
     #[command(flatten)]
     pub idle: IdleFlags,
-    #[command(flatten)]
-    pub aws: AwsFlags,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -120,7 +120,7 @@ pub enum LogFormat {
 
 macro_rules! idle_flags {
     ($($flag:ident),*) => {
-        /// CAPA's flags that have nothing to steer here. They are taken, so that its Deployment works, and warned of.
+        /// CAPA's flags that have nothing to control here. They are taken, so that its Deployment works, and warned of.
         #[derive(Clone, Debug, clap::Args)]
         #[command(about = None, long_about = None)]
         pub struct IdleFlags {
@@ -129,8 +129,11 @@ macro_rules! idle_flags {
 
         impl IdleFlags {
             pub fn given(&self) -> Vec<String> {
-                let given = [$((stringify!($flag), self.$flag.is_some())),*].into_iter().filter(|(_, is_given)| *is_given);
-                given.map(|(name, _)| format!("--{}", name.replace('_', "-"))).collect()
+                let mut given = Vec::new();
+                $(if self.$flag.is_some() {
+                    given.push(format!("--{}", stringify!($flag).replace('_', "-")));
+                })*
+                given
             }
         }
     };

@@ -1,4 +1,4 @@
-//! Follows an AWSCluster's `identityRef` to credentials, checking on every link that its namespace may use it.
+//! Follows a cluster's `identityRef` to credentials, checking on every link that its namespace may use it.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,47 +8,28 @@ use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::Api;
 use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
-use slackwater_api::types::{
-    ControllerIdentitySpec, IdentityRef, RoleIdentitySpec, StaticIdentitySpec,
-};
-use slackwater_api::{API_VERSION, Kind, json};
+use slackwater_api::types::{ControllerIdentitySpec, IdentityKind, IdentityRef, RoleIdentitySpec};
+use slackwater_api::view::{Credentials, IdentityView, Login};
+use slackwater_api::{Gates, Kind};
 use slackwater_aws::{AccessKey, Identity, Role};
+use slackwater_lifecycle::SignInError;
+use slackwater_lifecycle::store::{Inputs, Key, Lookup, Store};
 use slackwater_plan::model::Confidential;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use crate::kubernetes::{Kubernetes, Watched, has_status};
-use crate::store::View;
+use crate::kubernetes::{Kubernetes, bounded, has_status, into_json};
 
 /// Secrets and namespaces are fetched and not watched. A change shows after this long at most.
-const FRESH: Duration = Duration::from_secs(5);
+const CACHE_LIFETIME: Duration = Duration::from_secs(5);
 
-pub const USAGE_ALLOWED: &str = "PrincipalUsageAllowed";
-pub const CREDENTIALS_RETRIEVED: &str = "PrincipalCredentialRetrieved";
+type Labels = BTreeMap<String, String>;
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct Refusal {
-    pub condition: &'static str,
-    pub reason: &'static str,
-    pub message: String,
-}
-
-impl Refusal {
-    pub fn of_credentials(message: String) -> Self {
-        Self {
-            condition: CREDENTIALS_RETRIEVED,
-            reason: "PrincipalCredentialRetrievalFailed",
-            message,
-        }
-    }
-
-    fn of_definition(message: String) -> Self {
-        Self {
-            reason: "CredentialProviderBuildFailed",
-            ..Self::of_credentials(message)
-        }
-    }
+/// Whether we may write to Kubernetes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    ReadOnly,
+    ReadWrite,
 }
 
 pub struct Identities {
@@ -56,224 +37,233 @@ pub struct Identities {
     /// Where the Secrets of static identities are.
     namespace: String,
     creates_default: bool,
-    may_write: bool,
-    keys: Recent<AccessKey>,
-    labels: Recent<BTreeMap<String, String>>,
-}
-
-/// Answers that all who ask within a moment share.
-struct Recent<T>(Mutex<BTreeMap<String, Answer<T>>>);
-type Answer<T> = (Instant, Arc<OnceCell<T>>);
-
-impl<T: Clone> Recent<T> {
-    async fn get(
-        &self,
-        key: &str,
-        fetch: impl Future<Output = Result<T, Refusal>>,
-    ) -> Result<T, Refusal> {
-        let cell = {
-            let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            cells.retain(|_, (at, _)| at.elapsed() < FRESH);
-            cells
-                .entry(key.into())
-                .or_insert_with(|| (Instant::now(), Arc::default()))
-                .1
-                .clone()
-        };
-        cell.get_or_try_init(|| Box::pin(fetch)).await.cloned()
-    }
+    access: Access,
+    keys: Cache<AccessKey>,
+    namespace_labels: Cache<Labels>,
 }
 
 impl Identities {
-    pub fn new(
-        kubernetes: Kubernetes,
-        namespace: String,
-        creates_default: bool,
-        may_write: bool,
-    ) -> Self {
+    pub fn new(kubernetes: Kubernetes, namespace: String, gates: &Gates, access: Access) -> Self {
         Self {
             kubernetes,
             namespace,
-            creates_default,
-            may_write,
-            keys: Recent(Mutex::default()),
-            labels: Recent(Mutex::default()),
+            creates_default: gates.create_controller_identity,
+            access,
+            keys: Cache(Mutex::default()),
+            namespace_labels: Cache(Mutex::default()),
         }
     }
 
-    pub async fn resolve(&self, view: &mut View, aws_cluster: &Value) -> Result<Identity, Refusal> {
-        let default = IdentityRef {
-            name: "default".into(),
-            ..IdentityRef::default()
-        };
-        let mut link = json::parse(json::get(aws_cluster, "spec.identityRef")).unwrap_or(default);
-        let (mut identity, mut visited) = (Identity::default(), Vec::new());
+    pub async fn resolve(
+        &self,
+        login: &Login,
+        store: &Store,
+        inputs: &mut Inputs,
+    ) -> Result<Identity, SignInError> {
+        let mut link = login.identity.clone();
+        let mut roles = Vec::new();
+        let mut visited = Vec::new();
         loop {
-            let label = format!("{} {}", link.kind.as_str(), link.name);
+            let label = label(&link);
             if visited.contains(&label) {
-                return Err(Refusal::of_definition(format!(
-                    "the identities form a cycle: {} → {label}",
-                    visited.join(" → ")
+                let cycle = visited.join(" → ");
+                return Err(SignInError::BadIdentity(format!(
+                    "the identities form a cycle: {cycle} → {label}"
                 )));
             }
-            let kind = Kind::named(link.kind.as_str()).unwrap_or(Kind::ControllerIdentity);
-            let object = self
-                .find(view, kind, &link.name)
-                .await
-                .ok_or_else(|| Refusal::of_definition(format!("{label} does not exist")))?;
-            let (spec, unreadable) = (json::get(&object, "spec"), |error| {
-                Refusal::of_definition(format!("{label}: {error}"))
-            });
-            self.check_namespace(
-                &json::parse(spec).map_err(unreadable)?,
-                json::namespace(aws_cluster),
-                &label,
-                visited.is_empty(),
-            )
-            .await?;
-            match kind {
-                Kind::RoleIdentity => {
-                    let mut spec: RoleIdentitySpec = json::parse(spec).map_err(unreadable)?;
-                    link = spec.source_identity_ref.take().ok_or_else(|| {
-                        Refusal::of_definition(format!("{label} has no sourceIdentityRef"))
-                    })?;
-                    identity.roles.insert(0, role(spec));
-                }
-                Kind::StaticIdentity => {
-                    let StaticIdentitySpec { secret_ref, .. } =
-                        json::parse(spec).map_err(unreadable)?;
+            let identity = self.find(&link, store, inputs).await?;
+            if !self.allows(&identity.access, &login.namespace).await? {
+                let message = format!(
+                    "{label} does not allow namespace {}: add it to allowedNamespaces",
+                    login.namespace
+                );
+                return Err(if visited.is_empty() {
+                    SignInError::NotAllowed(message)
+                } else {
+                    SignInError::SourceNotAllowed(message)
+                });
+            }
+            match &identity.credentials {
+                Credentials::Controller => return Ok(Identity { key: None, roles }),
+                Credentials::Secret(secret) => {
+                    let reading = self.read_key(&link.name, &identity.uid, secret);
+                    let key = self.keys.get(&link.name, reading).await?;
                     return Ok(Identity {
-                        key: Some(
-                            self.keys
-                                .get(&link.name, self.read_key(&object, &secret_ref))
-                                .await?,
-                        ),
-                        ..identity
+                        key: Some(key),
+                        roles,
                     });
                 }
-                _ => return Ok(identity),
+                Credentials::Role(spec) => {
+                    let lacks_source =
+                        || SignInError::BadIdentity(format!("{label} has no sourceIdentityRef"));
+                    link = spec.source_identity_ref.clone().ok_or_else(lacks_source)?;
+                    roles.insert(0, role(spec));
+                }
             }
             visited.push(label);
         }
     }
 
-    async fn find(&self, view: &mut View, kind: Kind, name: &str) -> Option<Value> {
-        let object = view.get(Watched::Ours(kind), "", name);
-        if !(object.is_null()
-            && kind == Kind::ControllerIdentity
-            && name == "default"
-            && self.creates_default)
-        {
-            return Some(object).filter(|object| !object.is_null());
+    async fn find(
+        &self,
+        link: &IdentityRef,
+        store: &Store,
+        inputs: &mut Inputs,
+    ) -> Result<Arc<IdentityView>, SignInError> {
+        let is_default = link.kind == IdentityKind::Controller && link.name == "default";
+        match inputs.view(store, &Key::new(Kind::from(link.kind), "", &link.name)) {
+            Lookup::Found(identity) => Ok(identity),
+            Lookup::Unreadable(why) => {
+                Err(SignInError::BadIdentity(format!("{}: {why}", label(link))))
+            }
+            Lookup::Absent if is_default && self.creates_default => {
+                let created = Box::pin(self.create_default()).await;
+                created.map(Arc::new).map_err(|error| {
+                    SignInError::BadIdentity(format!(
+                        "{} does not exist and cannot be made: {error:#}",
+                        label(link)
+                    ))
+                })
+            }
+            Lookup::Absent => Err(SignInError::BadIdentity(format!(
+                "{} does not exist",
+                label(link)
+            ))),
         }
-        let default = json!({"apiVersion": API_VERSION, "kind": kind.name(), "metadata": {"name": name}, "spec": {"allowedNamespaces": {}}});
-        if self.may_write {
-            // If one exists that the watch has yet to bring, it may be stricter than ours.
-            let (api, new) = (
-                self.kubernetes.api(Watched::Ours(kind), ""),
-                serde_json::from_value(default.clone()).ok()?,
-            );
-            let created = match api.create(&PostParams::default(), &new).await {
-                Err(error) if has_status(&error, 409) => api.get(name).await,
-                created => created,
-            };
-            let created = created
-                .inspect_err(|error| tracing::warn!(%error, "cannot create the default identity"));
-            return serde_json::to_value(created.ok()?).ok();
-        }
-        Some(default)
     }
 
-    async fn check_namespace(
+    async fn create_default(&self) -> anyhow::Result<IdentityView> {
+        let kind = Kind::ControllerIdentity;
+        let mut identity: Value = json!({
+            "apiVersion": kind.api_version(),
+            "kind": kind.name(),
+            "metadata": {"name": "default"},
+            "spec": {"allowedNamespaces": {}},
+        });
+        if self.access == Access::ReadWrite {
+            let api = self.kubernetes.api(kind.into(), "");
+            let new = serde_json::from_value(identity)?;
+            let creating = async {
+                match api.create(&PostParams::default(), &new).await {
+                    // The watch has yet to bring it, and it may be stricter than ours.
+                    Err(error) if has_status(&error, 409) => api.get("default").await,
+                    created => created,
+                }
+            };
+            identity = into_json(bounded(creating).await?);
+        }
+        Ok(IdentityView::of(IdentityKind::Controller, &identity)?)
+    }
+
+    async fn allows(
         &self,
         access: &ControllerIdentitySpec,
         namespace: &str,
-        label: &str,
-        is_first: bool,
-    ) -> Result<(), Refusal> {
-        let fetch = async {
-            let found = Api::<Namespace>::all(self.kubernetes.client.clone())
-                .get(namespace)
-                .await;
-            let found = found.map_err(|error| {
-                Refusal::of_definition(format!("cannot read namespace {namespace}: {error}"))
-            })?;
-            Ok(found.metadata.labels.unwrap_or_default())
-        };
-        let labels = if access.needs_labels() {
-            self.labels.get(namespace, fetch).await?
-        } else {
-            BTreeMap::new()
-        };
-        access
-            .allows(namespace, &labels)
-            .then_some(())
-            .ok_or_else(|| Refusal {
-                condition: USAGE_ALLOWED,
-                reason: if is_first {
-                    "PrincipalUsageUnauthorized"
-                } else {
-                    "SourcePrincipalUsageUnauthorized"
-                },
-                message: format!(
-                    "{label} does not allow namespace {namespace}: add it to allowedNamespaces"
-                ),
-            })
+    ) -> Result<bool, SignInError> {
+        let mut labels = Labels::new();
+        if access.needs_labels() {
+            labels = self
+                .namespace_labels
+                .get(namespace, self.read_labels(namespace))
+                .await?;
+        }
+        Ok(access.allows(namespace, &labels))
     }
 
-    async fn read_key(&self, identity: &Value, name: &str) -> Result<AccessKey, Refusal> {
+    async fn read_labels(&self, namespace: &str) -> Result<Labels, SignInError> {
+        let namespaces = Api::<Namespace>::all(self.kubernetes.client.clone());
+        match bounded(namespaces.get(namespace)).await {
+            Ok(found) => Ok(found.metadata.labels.unwrap_or_default()),
+            Err(error) => Err(SignInError::BadIdentity(format!(
+                "cannot read namespace {namespace}: {error}"
+            ))),
+        }
+    }
+
+    async fn read_key(
+        &self,
+        identity: &str,
+        uid: &str,
+        name: &str,
+    ) -> Result<AccessKey, SignInError> {
         let secrets = Api::<Secret>::namespaced(self.kubernetes.client.clone(), &self.namespace);
         let fault = |what: String| {
-            Refusal::of_definition(format!("Secret {}/{name}: {what}", self.namespace))
+            SignInError::BadIdentity(format!("Secret {}/{name}: {what}", self.namespace))
         };
-        let secret = secrets
-            .get(name)
+        let secret = bounded(secrets.get(name))
             .await
             .map_err(|error| fault(error.to_string()))?;
 
         // Its owner is what makes `clusterctl move` take it along.
-        let uid = json::text(identity, "metadata.uid");
-        if self.may_write
-            && !secret
-                .metadata
-                .owner_references
-                .iter()
-                .flatten()
-                .any(|owner| owner.uid == uid)
-        {
-            let owner = json!({"apiVersion": API_VERSION, "kind": Kind::StaticIdentity.name(), "name": json::name(identity), "uid": uid});
+        let is_owned = secret
+            .metadata
+            .owner_references
+            .iter()
+            .flatten()
+            .any(|owner| owner.uid == uid);
+        if !is_owned && self.access == Access::ReadWrite {
+            let kind = Kind::StaticIdentity;
+            let owner = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "name": identity, "uid": uid});
             let patch = Patch::Strategic(json!({"metadata": {"ownerReferences": [owner]}}));
-            secrets
-                .patch(name, &PatchParams::default(), &patch)
-                .await
-                .map_err(|error| fault(error.to_string()))?;
+            let patched = bounded(secrets.patch(name, &PatchParams::default(), &patch)).await;
+            patched.map_err(|error| fault(error.to_string()))?;
         }
+
         let data = secret.data.unwrap_or_default();
-        let field = |key: &str| {
-            data.get(key)
-                .filter(|value| !value.0.is_empty())
-                .map(|value| Confidential::new(value.0.as_slice()))
+        let optional = |key: &str| {
+            let value = data.get(key).filter(|value| !value.0.is_empty())?;
+            Some(Confidential::new(value.0.as_slice()))
         };
-        let required = |key: &str| field(key).ok_or_else(|| fault(format!("it lacks {key}")));
-        let id = String::from_utf8_lossy(required("AccessKeyID")?.expose()).into_owned();
+        let required = |key: &str| optional(key).ok_or_else(|| fault(format!("it lacks {key}")));
         Ok(AccessKey {
-            id,
+            id: String::from_utf8_lossy(required("AccessKeyID")?.expose()).into_owned(),
             secret: required("SecretAccessKey")?,
-            token: field("SessionToken"),
+            token: optional("SessionToken"),
         })
     }
 }
 
-fn role(spec: RoleIdentitySpec) -> Role {
-    let given = |text: String| Some(text).filter(|text| !text.is_empty());
+fn label(link: &IdentityRef) -> String {
+    format!("{} {}", link.kind.as_str(), link.name)
+}
+
+fn role(spec: &RoleIdentitySpec) -> Role {
+    let given = |text: &String| (!text.is_empty()).then(|| text.clone());
     Role {
-        arn: spec.role_arn,
-        session_name: given(spec.session_name),
-        external_id: given(spec.external_id),
-        policy: given(spec.inline_policy),
-        policy_arns: spec.policy_arns,
+        arn: spec.role_arn.clone(),
+        session_name: given(&spec.session_name),
+        external_id: given(&spec.external_id),
+        policy: given(&spec.inline_policy),
+        policy_arns: spec.policy_arns.clone(),
         duration: spec
             .duration_seconds
             .map(|seconds| Duration::from_secs(seconds.unsigned_abs().into())),
+    }
+}
+
+/// Answers that all who ask within [`CACHE_LIFETIME`] share.
+struct Cache<T>(Mutex<BTreeMap<String, Answer<T>>>);
+
+struct Answer<T> {
+    asked: Instant,
+    value: Arc<OnceCell<T>>,
+}
+
+impl<T: Clone> Cache<T> {
+    async fn get(
+        &self,
+        key: &str,
+        fetch: impl Future<Output = Result<T, SignInError>>,
+    ) -> Result<T, SignInError> {
+        let value = {
+            let mut answers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            answers.retain(|_, answer| answer.asked.elapsed() < CACHE_LIFETIME);
+            let new = || Answer {
+                asked: Instant::now(),
+                value: Arc::default(),
+            };
+            answers.entry(key.into()).or_insert_with(new).value.clone()
+        };
+        value.get_or_try_init(|| Box::pin(fetch)).await.cloned()
     }
 }

@@ -1,4 +1,4 @@
-//! The connection to Kubernetes, and the kinds that we watch there.
+//! The connection to Kubernetes.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,36 +9,18 @@ use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Api, Client, Config};
 use serde_json::{Value, json};
-use slackwater_api::{GROUP, Kind, VERSION};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use slackwater_api::kind::{CORE_GROUP, Scope};
+use slackwater_api::{AnyKind, VERSION};
+use slackwater_lifecycle::Turn;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-pub const CORE_GROUP: &str = "cluster.x-k8s.io";
 /// Each request under way takes a connection, and a whole fleet may want to write at once.
 const TURNS: usize = 16;
 /// The API server itself gives up after 60 s, so only a dead connection lasts longer.
-const LONGEST_TURN: Duration = Duration::from_secs(70);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Watched {
-    Ours(Kind),
-    Cluster,
-    Machine,
-}
-
-impl Watched {
-    pub fn all() -> impl Iterator<Item = Self> {
-        Kind::ALL
-            .into_iter()
-            .filter(|kind| *kind != Kind::ClusterTemplate)
-            .map(Self::Ours)
-            .chain([Self::Cluster, Self::Machine])
-    }
-
-    pub fn is_cluster_wide(self) -> bool {
-        matches!(self, Self::Ours(kind) if kind.is_identity())
-    }
-}
+const LONGEST_REQUEST: Duration = Duration::from_secs(70);
+/// The versions of Cluster API's own kinds that we can read, newest first.
+const CORE_VERSIONS: [&str; 2] = ["v1beta2", "v1beta1"];
 
 #[derive(Clone)]
 pub struct Kubernetes {
@@ -46,23 +28,6 @@ pub struct Kubernetes {
     /// The newest version of Cluster API's own kinds that this server has.
     pub core_version: String,
     turns: Arc<Semaphore>,
-}
-
-/// Leave to make requests for one object. The watches and the lease need none, so they never wait behind a fleet.
-pub struct Turn<'a> {
-    _permit: Option<SemaphorePermit<'a>>,
-}
-
-impl Turn<'_> {
-    pub async fn send<T, E: Into<anyhow::Error>>(
-        &self,
-        request: impl Future<Output = Result<T, E>>,
-    ) -> Result<T> {
-        timeout(LONGEST_TURN, Box::pin(request))
-            .await
-            .context("Kubernetes does not answer")?
-            .map_err(Into::into)
-    }
 }
 
 pub async fn client(kubeconfig: Option<&Path>) -> Result<Client> {
@@ -79,10 +44,6 @@ pub async fn client(kubeconfig: Option<&Path>) -> Result<Client> {
     Ok(Client::try_from(config)?)
 }
 
-pub fn has_status(error: &kube::Error, code: u16) -> bool {
-    matches!(error, kube::Error::Api(status) if status.code == code)
-}
-
 impl Kubernetes {
     pub async fn discover(client: Client) -> Result<Self> {
         let groups = client
@@ -90,14 +51,12 @@ impl Kubernetes {
             .await
             .context("cannot reach Kubernetes")?
             .groups;
-        let served: Vec<_> = groups
+        let core = groups
             .into_iter()
-            .filter(|group| group.name == CORE_GROUP)
-            .flat_map(|group| group.versions)
-            .collect();
-        let version = ["v1beta2", "v1beta1"]
-            .into_iter()
-            .find(|known| served.iter().any(|it| it.version == *known));
+            .find(|group| group.name == CORE_GROUP)
+            .unwrap_or_default();
+        let is_served = |known: &&str| core.versions.iter().any(|served| served.version == *known);
+        let version = CORE_VERSIONS.into_iter().find(is_served);
         Ok(Self {
             client,
             core_version: version
@@ -107,24 +66,22 @@ impl Kubernetes {
         })
     }
 
-    pub async fn turn(&self) -> Turn<'_> {
-        Turn {
-            _permit: self.turns.acquire().await.ok(),
-        }
+    /// Permission to make requests for one object. The watches and the lease need none, so they never wait behind a fleet.
+    pub async fn turn(&self) -> Turn {
+        self.turns.clone().acquire_owned().await.ok()
     }
 
     /// The empty namespace is all of them.
-    pub fn api(&self, kind: Watched, namespace: &str) -> Api<DynamicObject> {
-        match kind {
-            Watched::Ours(kind) => self.any(
-                GROUP,
-                VERSION,
-                kind.plural(),
-                if kind.is_identity() { "" } else { namespace },
-            ),
-            Watched::Cluster => self.any(CORE_GROUP, &self.core_version, "clusters", namespace),
-            Watched::Machine => self.any(CORE_GROUP, &self.core_version, "machines", namespace),
-        }
+    pub fn api(&self, kind: AnyKind, namespace: &str) -> Api<DynamicObject> {
+        let version = match kind {
+            AnyKind::Ours(_) => VERSION,
+            AnyKind::Core(_) => &self.core_version,
+        };
+        let namespace = match kind.scope() {
+            Scope::Namespaced => namespace,
+            Scope::Cluster => "",
+        };
+        self.any(kind.group(), version, kind.plural(), namespace)
     }
 
     pub fn any(
@@ -143,9 +100,26 @@ impl Kubernetes {
     }
 }
 
-/// Without the managed fields, which we never read. Moves the spec and status, which serialising would copy.
+/// Gives up on a request whose connection has died.
+pub async fn bounded<T, E: Into<anyhow::Error>>(
+    request: impl Future<Output = Result<T, E>>,
+) -> Result<T> {
+    let reply = timeout(LONGEST_REQUEST, Box::pin(request)).await;
+    reply
+        .context("Kubernetes does not answer")?
+        .map_err(Into::into)
+}
+
+pub fn has_status(error: &kube::Error, code: u16) -> bool {
+    matches!(error, kube::Error::Api(status) if status.code == code)
+}
+
+/// Without the parts that are large and that we never read. Moves the spec and status, which serialising would copy.
 pub fn into_json(mut object: DynamicObject) -> Value {
     object.metadata.managed_fields = None;
+    if let Some(annotations) = &mut object.metadata.annotations {
+        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+    }
     let body = std::mem::replace(&mut object.data, json!({}));
     let mut whole = serde_json::to_value(object).unwrap_or_default();
     if let (Value::Object(whole), Value::Object(body)) = (&mut whole, body) {

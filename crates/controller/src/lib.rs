@@ -1,27 +1,22 @@
-//! The Cluster API provider.
+//! Hosts the lifecycle on Kubernetes: watches, identities, webhooks, leader election and metrics.
 //!
-//! Watches fill a [`store`]. Each AWSCluster, AWSMachine and AWSMachineTemplate has a task of its own, which reads its
-//! inputs through a view of the store, runs the engine, and starts over as soon as one of those inputs changes. So
-//! waiting on AWS holds up nothing else, and an edit takes effect even in the middle of a create.
+//! Watches fill a store, and each object of a reconciled kind has a task of its own. So waiting on AWS holds up nothing
+//! else, and an edit takes effect even in the middle of a create.
 
-mod aws_flags;
-mod context;
 mod events;
 mod flags;
+mod host;
 mod identity;
 mod kubernetes;
 mod leader;
 pub mod live;
+mod logging;
 mod manager;
 mod metrics;
-mod object;
-pub mod progress;
-mod reconcile;
+mod references;
 mod serve;
-mod store;
-mod subject;
+mod supervisor;
+mod watch;
 
-pub use aws_flags::{AwsFlags, duration};
 pub use flags::Flags;
-pub use manager::run;
-pub use subject::{Subject, SubjectMachine};
+pub use manager::{Environment, run};

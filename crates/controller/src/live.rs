@@ -1,31 +1,21 @@
 //! Reads clusters from a management cluster, once and without writing, as the controller would see them.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use serde_json::Value;
+use slackwater_api::kind::UNSUPPORTED;
 use slackwater_api::machine::{self, Surroundings};
-use slackwater_api::{Findings, GROUP, Gates, Kind, cluster, json, keys};
+use slackwater_api::view::{Login, MachineView, Placement};
+use slackwater_api::{AnyKind, Findings, Gates, Kind, VERSION, cluster, keys, metadata};
+use slackwater_aws::Identity;
+use slackwater_lifecycle::batch::{Given, GivenCluster, Secrets};
+use slackwater_lifecycle::store::{Inputs, Key, Store};
 
-use crate::identity::Identities;
-use crate::kubernetes::{self, Kubernetes, Watched};
-use crate::reconcile::bootstrap_data;
-use crate::store::{self, Store, View};
-use crate::{Subject, SubjectMachine};
-
-/// CAPA's kinds that have no controller here.
-const UNSUPPORTED: [(&str, &str); 9] = [
-    (GROUP, "awsmachinepools"),
-    (GROUP, "awsmanagedclusters"),
-    (GROUP, "awsmanagedmachinepools"),
-    (GROUP, "awsfargateprofiles"),
-    (GROUP, "rosaclusters"),
-    (GROUP, "rosanetworks"),
-    (GROUP, "rosaroleconfigs"),
-    ("controlplane.cluster.x-k8s.io", "awsmanagedcontrolplanes"),
-    ("controlplane.cluster.x-k8s.io", "rosacontrolplanes"),
-];
+use crate::identity::{Access, Identities};
+use crate::kubernetes::{self, Kubernetes};
+use crate::references;
 
 pub struct Selection<'a> {
     pub kubeconfig: Option<&'a Path>,
@@ -36,129 +26,224 @@ pub struct Selection<'a> {
     pub controller_namespace: &'a str,
 }
 
-/// Also says why each object that the controller would leave unreconciled would be.
-pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<(Vec<Subject>, Vec<String>)> {
-    let kubernetes = Kubernetes::discover(kubernetes::client(selection.kubeconfig).await?).await?;
-    let (namespace, store) = (
-        selection
-            .namespace
-            .unwrap_or(kubernetes.client.default_namespace()),
-        Arc::new(Store::default()),
-    );
-    for kind in Watched::all() {
-        kubernetes::list(kubernetes.api(kind, namespace))
-            .await?
-            .into_iter()
-            .for_each(|object| drop(store.put(kind, object)));
-    }
-    let identities = Identities::new(
-        kubernetes.clone(),
-        selection.controller_namespace.into(),
-        gates.create_controller_identity,
-        false,
-    );
-    let is_selected = |names: &[&str]| {
-        selection.names.is_empty()
-            || selection
-                .names
-                .iter()
-                .any(|name| names.contains(&name.as_str()))
-    };
-    let (mut view, mut subjects, mut faults, mut met) =
-        (View::new(&store), Vec::new(), Vec::new(), Vec::new());
+#[derive(Default)]
+pub struct Found {
+    pub clusters: Vec<GivenCluster>,
+    pub secrets: Secrets,
+    pub identities: Vec<(Login, Identity)>,
+    /// Why each object that the controller would leave unreconciled would be.
+    pub problems: Vec<String>,
+}
 
-    for key in store.keys(Watched::Ours(Kind::Cluster)) {
-        let aws_cluster = view.own(&key);
-        let name = cluster::name(&aws_cluster, &Value::Null).to_owned();
-        if !is_selected(&[&key.name, &name]) {
-            continue;
+pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
+    let kubernetes = Kubernetes::discover(kubernetes::client(selection.kubeconfig).await?).await?;
+    let namespace = selection
+        .namespace
+        .unwrap_or(kubernetes.client.default_namespace());
+    let reader = Reader::list(
+        &kubernetes,
+        namespace,
+        selection.controller_namespace,
+        gates,
+    )
+    .await?;
+    let is_selected = |name: &str| {
+        selection.names.is_empty() || selection.names.iter().any(|wanted| wanted == name)
+    };
+
+    let mut found = Found::default();
+    let mut names = BTreeSet::new();
+    for aws_cluster in reader.all(Kind::Cluster) {
+        let known_as = [
+            metadata::name(aws_cluster),
+            metadata::cluster_name(aws_cluster),
+        ];
+        if known_as.into_iter().any(is_selected) {
+            names.extend(known_as);
+            reader.add_cluster(aws_cluster, &mut found).await?;
         }
-        met.extend([key.name.clone(), name.clone()]);
-        let (cluster, mut findings) = (
-            view.get(Watched::Cluster, &key.namespace, &name),
-            Findings::default(),
+    }
+    for (group, plural) in UNSUPPORTED {
+        for object in kubernetes::list(kubernetes.any(group, VERSION, plural, namespace)).await? {
+            let name = metadata::name(&object);
+            if is_selected(metadata::label(&object, keys::CLUSTER_NAME).unwrap_or(name)) {
+                let namespace = metadata::namespace(&object);
+                let problem = format!(
+                    "{plural} {namespace}/{name} would not be reconciled: Slackwater lacks this kind"
+                );
+                found.problems.push(problem);
+            }
+        }
+    }
+
+    let wanted = selection.names.iter().map(String::as_str);
+    let missing: Vec<_> = wanted.filter(|name| !names.contains(name)).collect();
+    if found.problems.is_empty() && (names.is_empty() || !missing.is_empty()) {
+        let place = if namespace.is_empty() {
+            "any namespace".into()
+        } else {
+            format!("namespace {namespace}")
+        };
+        bail!("there is no AWSCluster {} in {place}", missing.join(", "));
+    }
+    Ok(found)
+}
+
+struct Reader<'a> {
+    kubernetes: &'a Kubernetes,
+    gates: &'a Gates,
+    identities: Identities,
+    /// For the identities.
+    store: Store,
+    objects: BTreeMap<Key, Value>,
+}
+
+impl<'a> Reader<'a> {
+    async fn list(
+        kubernetes: &'a Kubernetes,
+        namespace: &str,
+        controller_namespace: &str,
+        gates: &'a Gates,
+    ) -> Result<Self> {
+        let store = Store::default();
+        let mut objects = BTreeMap::new();
+        for kind in AnyKind::watched(gates) {
+            for object in kubernetes::list(kubernetes.api(kind, namespace)).await? {
+                store.put(kind, &object);
+                objects.insert(Key::of(kind, &object), object);
+            }
+        }
+        let identities = Identities::new(
+            kubernetes.clone(),
+            controller_namespace.into(),
+            gates,
+            Access::ReadOnly,
         );
-        cluster::read(&aws_cluster, &cluster, gates, &mut findings);
-        let identity = match identities.resolve(&mut view, &aws_cluster).await {
-            Ok(identity) if findings.errors.is_empty() => identity,
-            other => {
-                faults.push(format!(
-                    "AWSCluster {key} would not be reconciled: {}",
-                    other
-                        .err()
-                        .map_or_else(|| findings.summary(), |it| it.message)
-                ));
-                continue;
+        Ok(Self {
+            kubernetes,
+            gates,
+            identities,
+            store,
+            objects,
+        })
+    }
+
+    fn all(&self, kind: Kind) -> impl Iterator<Item = &Value> {
+        self.objects
+            .iter()
+            .filter(move |(key, _)| key.kind == kind.into())
+            .map(|(_, object)| object)
+    }
+
+    /// `fallback_owner` is the name of its owner, if no reference says so yet.
+    fn given(&self, kind: Kind, object: &Value, fallback_owner: &str) -> Given {
+        let owner = kind.definition().owner.and_then(|owner_kind| {
+            let name = metadata::owner(object, owner_kind).unwrap_or(fallback_owner);
+            self.objects
+                .get(&Key::new(owner_kind, metadata::namespace(object), name))
+        });
+        Given {
+            kind,
+            object: object.clone(),
+            owner: owner.cloned(),
+        }
+    }
+
+    async fn add_cluster(&self, aws_cluster: &Value, found: &mut Found) -> Result<()> {
+        let infrastructure = self.given(
+            Kind::Cluster,
+            aws_cluster,
+            metadata::cluster_name(aws_cluster),
+        );
+        let mut cluster = GivenCluster {
+            infrastructure,
+            members: Vec::new(),
+        };
+        let (placement, identity) = match self.check_cluster(&cluster).await {
+            Ok(checked) => checked,
+            Err(error) => {
+                found
+                    .problems
+                    .push(unreconciled(&cluster.infrastructure, &error.to_string()));
+                return Ok(());
             }
         };
-        let mut machines = Vec::new();
-        for (key, _) in store.marked(
-            Watched::Ours(Kind::Machine),
-            &[store::cluster_mark(&aws_cluster, &name)],
-        ) {
-            let (aws_machine, mut findings) = (view.own(&key), Findings::default());
-            let machine = view.get(
-                Watched::Machine,
-                &key.namespace,
-                json::owner(&aws_machine, "Machine").unwrap_or_default(),
-            );
+        for aws_machine in self.all(Kind::Machine) {
+            let is_member = metadata::namespace(aws_machine) == cluster.namespace()
+                && metadata::label(aws_machine, keys::CLUSTER_NAME) == Some(cluster.name());
+            if !is_member {
+                continue;
+            }
+            let given = self.given(Kind::Machine, aws_machine, "");
+            let mut findings = Findings::default();
             machine::read(
-                &aws_machine,
-                Surroundings {
-                    aws_cluster: &aws_cluster,
-                    ..Surroundings::NONE
-                },
-                gates,
+                aws_machine,
+                Surroundings::of(&placement),
+                self.gates,
                 &mut findings,
             );
             if !findings.errors.is_empty() {
-                faults.push(format!(
-                    "AWSMachine {key} would not be reconciled: {}",
-                    findings.summary()
-                ));
-            } else if !json::is_deleting(&aws_machine) {
-                machines.push(SubjectMachine {
-                    data: bootstrap_data(&kubernetes, &aws_machine, &machine).await?,
-                    aws_machine,
-                    machine,
-                });
+                found
+                    .problems
+                    .push(unreconciled(&given, &findings.summary()));
+            } else if !metadata::is_deleting(aws_machine) {
+                self.add_secret(&given, &mut found.secrets).await?;
+                cluster.members.push(given);
             }
         }
-        subjects.push(Subject {
-            aws_cluster,
-            cluster,
-            identity,
-            machines,
-        });
+        if found
+            .identities
+            .iter()
+            .all(|(login, _)| *login != placement.login)
+        {
+            found.identities.push((placement.login, identity));
+        }
+        found.clusters.push(cluster);
+        Ok(())
     }
 
-    for (group, plural) in UNSUPPORTED {
-        let objects = kubernetes::list(kubernetes.any(group, "v1beta2", plural, namespace)).await?;
-        for object in objects.iter().filter(|it| {
-            is_selected(&[json::label(it, keys::CLUSTER_NAME).unwrap_or(json::name(it))])
-        }) {
-            faults.push(format!(
-                "{plural} {}/{} would not be reconciled: Slackwater lacks this kind",
-                json::namespace(object),
-                json::name(object)
-            ));
+    async fn check_cluster(&self, given: &GivenCluster) -> Result<(Placement, Identity)> {
+        let object = &given.infrastructure.object;
+        let mut findings = Findings::default();
+        cluster::read(
+            object,
+            given.cluster_view()?.as_ref(),
+            self.gates,
+            &mut findings,
+        );
+        if !findings.errors.is_empty() {
+            bail!(findings.summary());
         }
+        let placement = Placement::of_aws_cluster(object)?;
+        let identity = self
+            .identities
+            .resolve(&placement.login, &self.store, &mut Inputs::default())
+            .await?;
+        Ok((placement, identity))
     }
-    let unmet: Vec<_> = selection
-        .names
-        .iter()
-        .filter(|name| !met.contains(name))
-        .cloned()
-        .collect();
-    let place = if namespace.is_empty() {
-        "any namespace".into()
-    } else {
-        format!("namespace {namespace}")
-    };
-    ensure!(
-        !faults.is_empty() || !met.is_empty() && unmet.is_empty(),
-        "there is no AWSCluster {} in {place}",
-        unmet.join(", ")
-    );
-    Ok((subjects, faults))
+
+    async fn add_secret(&self, given: &Given, secrets: &mut Secrets) -> Result<()> {
+        let Some(owner) = &given.owner else {
+            return Ok(());
+        };
+        let Some(name) = MachineView::of(owner)?.bootstrap_secret else {
+            return Ok(());
+        };
+        if machine::is_launched(&given.object) {
+            return Ok(());
+        }
+        let namespace = metadata::namespace(owner);
+        if let Some(data) = references::bootstrap_data(self.kubernetes, namespace, &name).await? {
+            secrets.insert((namespace.into(), name), data);
+        }
+        Ok(())
+    }
+}
+
+fn unreconciled(given: &Given, why: &str) -> String {
+    format!(
+        "{} {} would not be reconciled: {why}",
+        given.kind,
+        given.key()
+    )
 }

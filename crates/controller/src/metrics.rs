@@ -9,9 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use slackwater_aws::{Call, Recorder};
-
-use crate::kubernetes::Watched;
-use crate::store::Key;
+use slackwater_lifecycle::store::Key;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -27,89 +25,81 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new() -> Arc<Self> {
-        let (mut registry, requests, pending, flapping, last_success): (
-            Registry,
-            Family<_, _>,
-            Family<_, _>,
-            Family<_, _>,
-            Family<_, _>,
-        ) = Default::default();
-        let durations = Family::<_, _, fn() -> _>::new_with_constructor(|| {
-            Histogram::new(exponential_buckets(0.025, 2.0, 10))
-        });
-        let retries =
-            Family::<_, _, fn() -> _>::new_with_constructor(|| Histogram::new([0.0, 1.0]));
-        registry.register("aws_api_requests", "Requests to AWS", requests.clone());
+        let mut metrics = Self {
+            registry: Registry::default(),
+            requests: Family::default(),
+            durations: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.025, 2.0, 10))
+            }),
+            retries: Family::new_with_constructor(|| Histogram::new([0.0, 1.0])),
+            pending: Family::default(),
+            flapping: Family::default(),
+            last_success: Family::default(),
+        };
+        let registry = &mut metrics.registry;
+        registry.register(
+            "aws_api_requests",
+            "Requests to AWS",
+            metrics.requests.clone(),
+        );
         registry.register(
             "aws_api_request_duration_seconds",
             "How long requests to AWS took",
-            durations.clone(),
+            metrics.durations.clone(),
         );
         registry.register(
             "aws_api_call_retries",
             "1 for a request whose error leads to a retry, else 0",
-            retries.clone(),
+            metrics.retries.clone(),
         );
         registry.register(
             "slackwater_pending_changes",
             "Writes in the object's latest plan",
-            pending.clone(),
+            metrics.pending.clone(),
         );
         registry.register(
             "slackwater_flapping_changes",
-            "Writes that rest because they keep being undone",
-            flapping.clone(),
+            "Writes that are backed off because they keep being undone",
+            metrics.flapping.clone(),
         );
         registry.register(
             "slackwater_last_success_timestamp_seconds",
             "When AWS last matched the object",
-            last_success.clone(),
+            metrics.last_success.clone(),
         );
-        Arc::new(Self {
-            registry,
-            requests,
-            durations,
-            retries,
-            pending,
-            flapping,
-            last_success,
-        })
+        Arc::new(metrics)
     }
 
     pub fn recorder(self: &Arc<Self>) -> Recorder {
         let metrics = self.clone();
-        Arc::new(move |call: &Call| {
+        Arc::new(move |call: &Call| metrics.record(call))
+    }
+
+    fn record(&self, call: &Call) {
+        let mut labels: Labels = vec![
             // One call serves many objects, of more than one kind.
-            let names = [
-                ("controller", "slackwater"),
-                ("service", call.service),
-                ("region", call.region),
-                ("operation", call.operation),
-            ];
-            let mut labels: Labels = names.map(|(name, value)| (name, value.to_owned())).into();
-            metrics
-                .durations
-                .get_or_create(&labels)
-                .observe(call.duration.as_secs_f64());
-            metrics.retries.get_or_create(&labels).observe(
-                call.error
-                    .is_some_and(|it| !it.class.needs_a_person())
-                    .into(),
-            );
-            let code = call
-                .error
-                .map(|error| {
-                    error
-                        .code
-                        .replace(|c: char| !c.is_alphanumeric() && c != '.', "")
-                })
-                .unwrap_or_default();
-            labels.extend([
-                ("status_code", call.status.to_string()),
-                ("error_code", code),
-            ]);
-            metrics.requests.get_or_create(&labels).inc();
-        })
+            ("controller", "slackwater".into()),
+            ("service", call.service.into()),
+            ("region", call.region.into()),
+            ("operation", call.operation.into()),
+        ];
+        self.durations
+            .get_or_create(&labels)
+            .observe(call.duration.as_secs_f64());
+        let is_retried = call
+            .error
+            .is_some_and(|error| !error.class.needs_a_person());
+        self.retries
+            .get_or_create(&labels)
+            .observe(is_retried.into());
+
+        let code = call.error.map_or("", |error| &error.code);
+        labels.push(("status_code", call.status.to_string()));
+        labels.push((
+            "error_code",
+            code.replace(|c: char| !c.is_alphanumeric() && c != '.', ""),
+        ));
+        self.requests.get_or_create(&labels).inc();
     }
 
     pub fn set_pending(&self, key: &Key, writes: usize) {
@@ -127,26 +117,22 @@ impl Metrics {
     }
 
     pub fn forget(&self, key: &Key) {
-        [&self.pending, &self.flapping, &self.last_success]
-            .into_iter()
-            .for_each(|family| _ = family.remove(&labels(key)));
+        for family in [&self.pending, &self.flapping, &self.last_success] {
+            family.remove(&labels(key));
+        }
     }
 
     pub fn render(&self) -> String {
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry)
-            .map_or_else(|_| String::new(), |()| text.clone())
+        // Writing to a string cannot fail.
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
     }
 }
 
 fn labels(key: &Key) -> Labels {
-    let kind = if let Watched::Ours(kind) = key.kind {
-        kind.name()
-    } else {
-        ""
-    };
     vec![
-        ("kind", kind.into()),
+        ("kind", key.kind.name().into()),
         ("namespace", key.namespace.clone()),
         ("name", key.name.clone()),
     ]

@@ -13,14 +13,13 @@ mod management;
 pub mod objects;
 pub mod pin;
 mod process;
-pub mod release;
 mod sandbox;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use kubernetes::Kubernetes;
-pub use management::{Crds, Management};
+pub use management::{Crds, Management, crds_of};
 pub use process::{Process, free_port, output};
 pub use sandbox::{Account, Sandbox};
 use serde_json::Value;

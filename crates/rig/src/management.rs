@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 
 use crate::kubernetes::strings;
 use crate::{
-    Account, Kubernetes, Process, documents, free_port, output, release, text, tools,
-    wait_until_ready,
+    Account, Kubernetes, Process, documents, free_port, output, text, tools, wait_until_ready,
 };
 
 pub enum Crds<'a> {
@@ -28,6 +27,11 @@ impl Deref for Management {
     fn deref(&self) -> &Kubernetes {
         &self.kubernetes
     }
+}
+
+/// The CRDs that a binary prints.
+pub fn crds_of(binary: &Path) -> Vec<Value> {
+    documents(&output(std::process::Command::new(binary).arg("crds"), ""))
 }
 
 fn read_all(folder: &Path) -> Vec<Value> {
@@ -54,7 +58,8 @@ impl Management {
         };
         this.apply(
             "",
-            &release::components()
+            &slackwater_release::components()
+                .unwrap()
                 .into_iter()
                 .filter(is_access)
                 .collect::<Vec<_>>(),
@@ -64,7 +69,7 @@ impl Management {
                 this.install_crds(read_all(folder), "cluster.x-k8s.io/v1beta1", None)
             }
             Crds::Ours(binary) => {
-                this.install_crds(release::crds(binary), "cluster.x-k8s.io/v1beta1", None);
+                this.install_crds(crds_of(binary), "cluster.x-k8s.io/v1beta1", None);
                 let port = free_port();
                 let health = free_port();
                 let flags = this.serving_flags(
@@ -78,7 +83,7 @@ impl Management {
                     &this.kubernetes.path("webhooks.log"),
                 ));
                 wait_for_health(health);
-                this.install_webhooks(release::webhooks(), "aws", port);
+                this.install_webhooks(slackwater_release::webhooks(), "aws", port);
             }
         }
         this

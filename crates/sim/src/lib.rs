@@ -1,6 +1,6 @@
-//! The real planner and engine against an in-memory AWS with the bad habits of the real one, on a paused clock.
+//! The real lifecycle, engine and planner against an in-memory AWS with the bad habits of the real one, on a paused clock.
 //!
-//! [`Account`] is that AWS, [`Operator`] stands in for the controller, and [`scenario`] plays whole lifecycles in which
+//! [`Account`] is that AWS, [`Operator`] hosts one cluster on it, and [`scenario`] plays whole lifecycles in which
 //! everything follows from one seed. This is test code that never ships, so a broken promise is a panic.
 #![allow(
     clippy::expect_used,
@@ -14,6 +14,7 @@ pub mod contract;
 mod facts;
 pub mod fleet;
 mod guard;
+mod host;
 pub mod meddling;
 mod operator;
 pub mod scenario;
@@ -23,7 +24,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use aws::{Account, Habits, Strike};
 pub use facts::{Facts, assert_same, facts};
-pub use operator::Operator;
+pub use host::SaveFaults;
+pub use operator::{Front, Operator, READ_LAG, Reconciled};
 
 /// Runs `work` on a clock that jumps ahead whenever everything waits.
 pub fn run<T>(work: impl Future<Output = T>) -> T {

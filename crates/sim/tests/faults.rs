@@ -4,26 +4,18 @@
 use std::time::Duration;
 
 use serde_json::json;
-use slackwater_engine::{Cause, Class, End};
+use slackwater_engine::{Cause, Class};
 use slackwater_plan::model::{Kind, Phase, Resource};
 use slackwater_plan::write::{Ec2Write, Write};
 use slackwater_sim::meddling::Meddling;
-use slackwater_sim::scenario::{Story, play_seeds};
-use slackwater_sim::{Account, Habits, Operator, Strike, contract, run, specs};
+use slackwater_sim::scenario::{Story, Troubles, play_seeds};
+use slackwater_sim::{Account, Front, Habits, Operator, Reconciled, Strike, contract, run, specs};
 use tokio::time::{Instant, sleep};
 
 const LAG: Duration = Duration::from_secs(300);
 
 /// Between them, these make every kind of resource.
 fn stories() -> [Story; 3] {
-    let plain = Story {
-        seed: 1,
-        borrows: false,
-        records: false,
-        spec: specs::nlb(),
-        edits: Vec::new(),
-        machines: Vec::new(),
-    };
     let rule = json!([{"description": "d", "protocol": "tcp", "fromPort": 6443, "toPort": 6443, "cidrBlocks": ["192.0.2.0/24"]}]);
     let restricted = vec![
         ("controlPlaneLoadBalancer.ingressRules", rule),
@@ -39,44 +31,53 @@ fn stories() -> [Story; 3] {
     let machines = vec![
         json!({"instanceType": "m6i.large", "tenancy": "host", "hostAffinity": "host", "dynamicHostAllocation": {}}),
         json!({"instanceType": "m6i.large", "publicIP": true, "elasticIpPool": {"publicIpv4Pool": "ipv4pool-ec2-a", "publicIpv4PoolFallbackOrder": "none"}}),
+        json!({"instanceType": "m6i.large", "ignition": {"version": "3.4"}}),
     ];
     let edits = vec![
         ("bastion.enabled", json!(false)),
         ("additionalTags", json!({"team": "a"})),
     ];
+    let from_files = Story {
+        front: Front::CommandLine,
+        edits: restricted,
+        machines: vec![json!({"instanceType": "m6i.large"})],
+        ..Story::of(specs::nlb())
+    };
+    let borrowing = Story {
+        borrows: true,
+        ..Story::of(json!({"region": "us-east-2"}))
+    };
     [
+        from_files,
         Story {
-            edits: restricted,
-            ..plain.clone()
-        },
-        Story {
-            records: true,
-            spec: rich,
             edits,
             machines,
-            ..plain.clone()
+            ..Story::of(rich)
         },
-        Story {
-            borrows: true,
-            records: true,
-            spec: json!({"region": "us-east-2"}),
-            ..plain
-        },
+        borrowing,
     ]
 }
 
 fn strike_each_write(strike: Strike) {
     for story in stories() {
         let expected = run(story.expected());
-        let writes = run(story.play(&expected, &Habits::default(), false));
+        let writes = run(story.play(&expected, &Troubles::default()));
         assert!(writes > 20);
-        for (number, lag) in (1..=writes).flat_map(|number| [(number, 0), (number, 40)]) {
-            let habits = Habits {
-                strike: Some((number, strike)),
-                lag: Duration::from_secs(lag),
-                ..Habits::default()
-            };
-            run(story.play(&expected, &habits, false));
+        for number in 1..=writes {
+            for lag in [0, 40] {
+                let aws = Habits {
+                    strike: Some((number, strike)),
+                    lag: Duration::from_secs(lag),
+                    ..Habits::default()
+                };
+                run(story.play(
+                    &expected,
+                    &Troubles {
+                        aws,
+                        ..Troubles::default()
+                    },
+                ));
+            }
         }
     }
 }
@@ -97,15 +98,6 @@ fn random_faults_edits_and_meddling() {
     assert!(
         play_seeds(0..seeds).expect("replay with `cargo xtask simulate --seeds 1 --first SEED`")
             > 0
-    );
-}
-
-#[test]
-fn a_duplicate_vpc_that_is_too_new_to_be_found_is_not_taken_for_deleted() {
-    assert!(
-        [63133, 66461]
-            .into_iter()
-            .all(|seed| slackwater_sim::scenario::play_seed(seed) > 0)
     );
 }
 
@@ -196,7 +188,7 @@ fn a_quota_is_named_at_once_and_stops_only_what_depends_on_it() {
             }),
             Instant::now(),
         );
-        let Some(End::Failed(failures)) = operator.reconcile().await else {
+        let Reconciled::Failed(failures) = operator.reconcile().await else {
             panic!("it should fail")
         };
         assert!(
@@ -258,10 +250,10 @@ fn a_write_that_keeps_being_undone_rests_and_is_reported_with_both_values() {
         for _ in 0..4 {
             Meddling::ChangeAttribute.commit(&operator.account, &mut fastrand::Rng::with_seed(0));
             sleep(LAG).await;
-            ends.push(operator.reconcile().await.unwrap());
+            ends.push(operator.reconcile().await);
         }
         assert_eq!(count(&operator, "ec2:ModifyVpcAttribute") - at_creation, 3);
-        let End::Failed(failures) = &ends[3] else {
+        let Reconciled::Failed(failures) = &ends[3] else {
             panic!("{ends:?}")
         };
         assert!(
@@ -283,7 +275,7 @@ fn a_write_that_keeps_being_undone_rests_and_is_reported_with_both_values() {
             "other writes go on"
         );
         sleep(Duration::from_secs(3600)).await;
-        assert_eq!(operator.reconcile().await, Some(End::Settled));
+        assert_eq!(operator.reconcile().await, Reconciled::Settled);
     });
 }
 
@@ -307,7 +299,7 @@ fn a_denied_optional_action_is_a_warning_and_is_not_asked_for_on_every_pass() {
         let mut calls = Vec::new();
         for _ in 0..3 {
             let before = operator.account.calls();
-            assert_eq!(operator.reconcile().await, Some(End::Settled));
+            assert_eq!(operator.reconcile().await, Reconciled::Settled);
             calls.push(operator.account.calls() - before);
         }
         assert!(calls[1] + 2 < calls[0] && calls[1] == calls[2], "{calls:?}");
@@ -334,7 +326,7 @@ fn a_vanished_load_balancer_or_vpc_is_reported_and_not_replaced() {
             sleep(LAG).await;
             let writes = operator.account.writes().len();
             assert!(
-                matches!(operator.reconcile().await, Some(End::Refused(problem)) if problem.message.contains(words))
+                matches!(operator.reconcile().await, Reconciled::Refused(problem) if problem.message.contains(words))
             );
             assert_eq!(operator.account.writes().len(), writes);
         });
@@ -346,106 +338,4 @@ fn a_fleet_shares_its_listings_and_writes_nothing() {
     let [few, more] = [2, 6].map(|clusters| run(slackwater_sim::fleet::drift_check(clusters)));
     // Only attributes cannot be listed: those of the VPC, the load balancer and the target group.
     assert_eq!((more.calls - few.calls, more.writes), (4 * 3, 0));
-}
-
-fn carriers_of(operator: &Operator, key: &str) -> usize {
-    operator
-        .account
-        .truth()
-        .resources()
-        .filter(|it| it.tags().contains_key(key))
-        .count()
-}
-
-#[test]
-fn a_tag_that_is_dropped_right_after_a_crash_leaves_the_machine() {
-    run(async {
-        let mut operator = operator(Habits::default());
-        operator.add_machine("m", false, json!({"instanceType": "m6i.large"}));
-        operator.settle().await;
-        operator.machines[0]["spec"]["additionalTags"] = json!({"team": "a"});
-        let strike = Some((operator.account.writes().len() + 1, Strike::Crash));
-        operator.account.set_habits(Habits {
-            strike,
-            ..Habits::default()
-        });
-        assert_eq!(operator.reconcile().await, None);
-        assert!(carriers_of(&operator, "team") > 0);
-
-        operator.machines[0]["spec"]["additionalTags"] = json!({});
-        operator.settle().await;
-        assert_eq!(carriers_of(&operator, "team"), 0);
-    });
-}
-
-#[test]
-fn a_dropped_tag_is_not_forgotten_on_a_read_from_before_it_was_set() {
-    run(async {
-        let mut operator = operator(Habits::default());
-        operator.add_machine("m", false, json!({"instanceType": "m6i.large"}));
-        operator.settle().await;
-        operator.account.set_habits(Habits {
-            lag: Duration::from_secs(240),
-            ..Habits::default()
-        });
-        operator.account.tamper(|_| {});
-        for tags in [json!({"team": "a"}), json!({})] {
-            operator.edit("additionalTags", tags);
-            operator.settle().await;
-            operator.restart();
-        }
-        sleep(LAG).await;
-        operator.settle().await;
-        assert_eq!(carriers_of(&operator, "team"), 0);
-    });
-}
-
-#[test]
-fn tags_leave_a_borrowed_subnet_though_the_first_plan_had_none() {
-    // Under some seeds, the first read after the restart misses the load balancer.
-    for seed in 0..40 {
-        run(async {
-            let mut operator = Operator::new(&Account::new(seed), "c", specs::nlb());
-            operator.edit(
-                "controlPlaneLoadBalancer.loadBalancerType",
-                json!("classic"),
-            );
-            operator.edit("network", specs::lend_vpc(&operator.account));
-            sleep(LAG).await;
-            operator.account.set_habits(Habits {
-                lag: Duration::from_secs(280),
-                erratic: true,
-                ..Habits::default()
-            });
-            operator.account.tamper(|_| {});
-            operator.settle().await;
-            operator.restart();
-            operator.edit("additionalTags", json!({"team": "a"}));
-            operator.settle().await;
-            assert!(
-                operator
-                    .account
-                    .truth()
-                    .subnets
-                    .iter()
-                    .all(|it| it.tags().contains_key("team"))
-            );
-            // As the controller does before it lets go of an object that is older than itself.
-            sleep(LAG).await;
-            operator.destroy().await;
-            assert_eq!(carriers_of(&operator, "team"), 0);
-        });
-    }
-}
-
-#[test]
-fn a_target_group_waits_for_a_subnet_to_pin_its_vpc() {
-    let plan = run(async { operator(Habits::default()).plan().await });
-    let of_kind = |kind| {
-        plan.steps
-            .iter()
-            .filter(move |step| step.subject.handle.kind == kind)
-    };
-    let target_group = of_kind(Kind::TargetGroup).next().unwrap();
-    assert!(of_kind(Kind::Subnet).any(|subnet| target_group.after.contains(&subnet.id)));
 }

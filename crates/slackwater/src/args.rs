@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use slackwater_api::Gates;
-use slackwater_controller::{AwsFlags, Flags};
+
+use crate::aws_flags::AwsFlags;
 
 /// A Cluster API infrastructure provider for AWS that shows its plan before it acts.
 ///
@@ -21,7 +22,9 @@ pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
-    pub controller: Flags,
+    pub controller: slackwater_controller::Flags,
+    #[command(flatten)]
+    pub aws: AwsFlags,
 }
 
 #[derive(Subcommand)]
@@ -37,7 +40,7 @@ pub enum Command {
     /// Show clusters as they stand, and who may reach what
     Describe(Describe),
     /// Run as a Cluster API provider
-    Controller(Box<Flags>),
+    Controller(Box<Controller>),
     /// Print a CloudFormation template with the IAM policies and roles
     Iam,
     /// Print the CustomResourceDefinitions
@@ -46,6 +49,14 @@ pub enum Command {
     Fields,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+pub struct Controller {
+    #[command(flatten)]
+    pub flags: slackwater_controller::Flags,
+    #[command(flatten)]
+    pub aws: AwsFlags,
 }
 
 #[derive(clap::Args)]
@@ -125,8 +136,8 @@ pub struct Consent {
     /// Do not ask
     #[arg(short, long)]
     pub yes: bool,
-    /// Give up after this long. The next run carries on
-    #[arg(long, default_value = "30m", value_parser = slackwater_controller::duration, value_name = "DURATION")]
+    /// Give up after this long, planning included. The next run carries on
+    #[arg(long, default_value = "30m", value_parser = slackwater_api::duration::parse, value_name = "DURATION")]
     pub timeout: Duration,
 }
 

@@ -1,7 +1,9 @@
-//! The `slackwater` command: arguments, reading manifests, and showing plans and progress.
+//! The `slackwater` command. It hosts the lifecycle on files: arguments, reading manifests, and showing plans and progress.
 
 mod args;
+mod aws_flags;
 mod commands;
+mod host;
 mod input;
 mod show;
 

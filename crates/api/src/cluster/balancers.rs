@@ -8,7 +8,7 @@ use slackwater_plan::value::Id;
 use super::{DEFAULT_API_PORT, Source};
 use crate::text::given;
 use crate::types::*;
-use crate::{Findings, Path, json, keys};
+use crate::{Findings, Path, keys, metadata};
 
 pub(super) const IDLE_WITH_TYPE: &str = "it has no effect with loadBalancerType";
 /// Only classic load balancers have security groups there.
@@ -53,7 +53,7 @@ pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<BalancerInte
         (&source.status.api_server_elb, source.endpoint_of_balancer()),
         (&source.status.secondary, None),
     ];
-    let replaceable = json::annotation(source.object, keys::REPLACE_BALANCER);
+    let replaceable = metadata::annotation(source.object, keys::REPLACE_BALANCER);
 
     let mut balancers: Vec<BalancerIntent> = Vec::new();
     for ((path, spec), (status, endpoint)) in source.balancers().zip(recorded) {
@@ -98,7 +98,7 @@ fn balancer(
 ) -> Option<BalancerIntent> {
     check_idle_fields(spec, path, findings);
     let kind = kind(spec, path, findings)?;
-    let name = spec.name_in(json::namespace(source.object), source.name);
+    let name = spec.name_in(metadata::namespace(source.object), source.name);
     if kind != BalancerKind::Classic && name.starts_with("internal-") {
         let message = format!("AWS refuses {name}: no name may start with internal-");
         findings.error(&path.at("name"), message);

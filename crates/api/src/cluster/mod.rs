@@ -3,6 +3,7 @@
 //! Checking and translating are one pass, so nothing can be accepted that is not understood. The pass yields an intent
 //! even from a faulty spec, leaving out what is wrong: that is enough to delete the cluster, and for nothing else.
 
+mod area_conditions;
 mod balancers;
 mod extras;
 mod network;
@@ -10,6 +11,9 @@ mod rules;
 mod status;
 mod write_back;
 
+use std::fmt;
+
+pub use area_conditions::set_conditions;
 pub use rules::DEFAULT_OF;
 use serde_json::Value;
 use slackwater_plan::cluster::ClusterIntent;
@@ -18,8 +22,9 @@ use slackwater_plan::names;
 use slackwater_plan::value::TagRecord;
 pub use write_back::{record_tags, write_back};
 
-use crate::types::{ClusterSpec, NetworkStatus};
-use crate::{Findings, Gates, Path, json, keys, schema, text};
+use crate::types::{BalancerStatus, ClusterSpec, NetworkStatus};
+use crate::view::ClusterView;
+use crate::{Findings, Gates, Path, json, keys, metadata, schema, text};
 
 const DEFAULT_API_PORT: u16 = 6443;
 /// Name, owner, role, and on a subnet two more.
@@ -44,30 +49,16 @@ struct Source<'a> {
     status: NetworkStatus,
 }
 
-/// That of the Cluster that refers to it, else its label, else its own.
-pub fn name<'a>(object: &'a Value, owner: &'a Value) -> &'a str {
-    let named = [
-        Some(json::name(owner)),
-        json::owner(object, "Cluster"),
-        json::label(object, keys::CLUSTER_NAME),
-    ];
-    named
-        .into_iter()
-        .flatten()
-        .find(|name| !name.is_empty())
-        .unwrap_or(json::name(object))
-}
-
-/// `owner` is its Cluster, or null. Yields nothing only if the spec does not fit the schema.
+/// `owner` is the Cluster that refers to it. Yields nothing only if the spec does not fit the schema.
 pub fn read(
     object: &Value,
-    owner: &Value,
+    owner: Option<&ClusterView>,
     gates: &Gates,
     findings: &mut Findings,
 ) -> Option<Cluster> {
     let cluster = read_at(object, "spec", owner, gates, findings);
     if !json::text(object, "spec.controlPlaneEndpoint.host").is_empty() {
-        // CAPA stored such fields, and they are no reason to stop looking after a cluster in service.
+        // CAPA stored such fields, and they are no reason to stop reconciling a cluster in service.
         findings.excuse(|fault| fault.message.starts_with(balancers::IDLE_WITH_TYPE));
     }
     cluster
@@ -76,39 +67,33 @@ pub fn read(
 pub(crate) fn read_at(
     object: &Value,
     at: &str,
-    owner: &Value,
+    owner: Option<&ClusterView>,
     gates: &Gates,
     findings: &mut Findings,
 ) -> Option<Cluster> {
     let path = Path::of(at);
     let spec: ClusterSpec = findings.take(&path, json::parse(json::get(object, at)))?;
-    let port = json::get(owner, "spec.clusterNetwork.apiServerPort")
-        .as_i64()
-        .filter(|port| *port != 0);
-    let api_port = port.map_or(Some(DEFAULT_API_PORT), |port| u16::try_from(port).ok());
-    findings.error_if(
-        api_port.is_none(),
-        &path,
-        "the Cluster's clusterNetwork.apiServerPort is not a port",
-    );
-    let api_port = api_port.unwrap_or(DEFAULT_API_PORT);
-    let status = json::parse(json::get(object, "status.networkStatus")).unwrap_or_default();
+    let api_port = api_port(owner, &path, findings);
     let source = Source {
         object,
         spec: &spec,
         path: path.clone(),
-        name: name(object, owner),
+        name: owner.map_or(metadata::cluster_name(object), |owner| &owner.name),
         api_port,
-        status,
+        status: recorded_balancers(object),
     };
 
-    // A ClusterClass patches the region in.
-    check_region(&spec, &path, at == "spec", findings);
+    // A ClusterClass patches the region into a template.
+    let is_template = at != "spec";
+    if !(is_template && spec.region.is_empty()) {
+        check_region(&spec, &path, findings);
+    }
+    check_partition(&spec, &path, findings);
     findings.check_tags(&path.at("additionalTags"), &spec.additional_tags, OWN_TAGS);
     findings.check_key_name(&path.at("sshKeyName"), spec.ssh_key_name.as_deref());
     let mut intent = ClusterIntent {
         name: source.name.to_owned(),
-        uid: text::given(json::text(object, "metadata.uid")),
+        uid: text::given(metadata::uid(object)),
         tags: spec.additional_tags.clone(),
         tag_record: tag_record(object, findings),
         network: network::read(&source, gates, findings),
@@ -119,10 +104,9 @@ pub(crate) fn read_at(
         collect: garbage(object, gates, findings),
     };
     let configured = extras::is_bucket_configured(&source, &intent);
-    intent
-        .bucket
-        .iter_mut()
-        .for_each(|bucket| bucket.configured = configured);
+    if let Some(bucket) = &mut intent.bucket {
+        bucket.configured = configured;
+    }
     Some(Cluster {
         spec,
         intent,
@@ -130,28 +114,80 @@ pub(crate) fn read_at(
     })
 }
 
+fn api_port(owner: Option<&ClusterView>, path: &Path, findings: &mut Findings) -> u16 {
+    let Some(port) = owner.and_then(|owner| owner.api_port) else {
+        return DEFAULT_API_PORT;
+    };
+    u16::try_from(port).unwrap_or_else(|_| {
+        findings.error(
+            path,
+            "the Cluster's clusterNetwork.apiServerPort is not a port",
+        );
+        DEFAULT_API_PORT
+    })
+}
+
+/// Takes only the names, so that an odd value elsewhere in the status cannot hide that a load balancer was made.
+fn recorded_balancers(object: &Value) -> NetworkStatus {
+    let recorded = |field: &str| {
+        let status = json::get(json::get(object, "status.networkStatus"), field);
+        BalancerStatus {
+            name: json::text(status, "name").into(),
+            dns_name: json::text(status, "dnsName").into(),
+            ..BalancerStatus::default()
+        }
+    };
+    NetworkStatus {
+        api_server_elb: recorded("apiServerElb"),
+        secondary: recorded("secondaryAPIServerELB"),
+        ..NetworkStatus::default()
+    }
+}
+
+/// Something that no two clusters of one account and region can both have.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Claim {
+    Name(String),
+    NameInVpc { name: String, vpc: String },
+    LoadBalancer(String),
+}
+
+impl fmt::Display for Claim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => write!(f, "the name {name}"),
+            Self::NameInVpc { name, vpc } => write!(f, "the name {name} in {vpc}"),
+            Self::LoadBalancer(name) => write!(f, "the load balancer {name}"),
+        }
+    }
+}
+
 impl Cluster {
-    /// What no other cluster of its account and region may have too.
-    pub fn claims(&self) -> Vec<String> {
-        let balancers = self
-            .intent
-            .balancers
-            .iter()
-            .map(|balancer| format!("the load balancer {}", balancer.name));
-        self.claims_on_name().into_iter().chain(balancers).collect()
+    pub fn claims(&self) -> Vec<Claim> {
+        let mut claims = self.claims_on_name();
+        for balancer in &self.intent.balancers {
+            claims.push(Claim::LoadBalancer(balancer.name.clone()));
+        }
+        claims
     }
 
     /// The claims that decide what is deleted with it, since its resources are found by its name alone.
-    pub fn claims_on_name(&self) -> Vec<String> {
-        let (vpc, name) = (&self.spec.network.vpc, &self.intent.name);
-        let is_owned = vpc.id.is_empty() || vpc.tags.contains_key(&names::owner_key(name));
+    pub fn claims_on_name(&self) -> Vec<Claim> {
+        let vpc = &self.spec.network.vpc;
+        let name = &self.intent.name;
+        let owns_vpc = vpc.id.is_empty() || vpc.tags.contains_key(&names::owner_key(name));
+        let mut claims = Vec::new();
         // No VPC tells whose an address is.
-        let everywhere = (is_owned || self.intent.network.address_pool.is_some())
-            .then(|| format!("the name {name}"));
-        everywhere
-            .into_iter()
-            .chain(text::given(&vpc.id).map(|id| format!("the name {name} in {id}")))
-            .collect()
+        if owns_vpc || self.intent.network.address_pool.is_some() {
+            claims.push(Claim::Name(name.clone()));
+        }
+        if !vpc.id.is_empty() {
+            claims.push(Claim::NameInVpc {
+                name: name.clone(),
+                vpc: vpc.id.clone(),
+            });
+        }
+        claims
     }
 }
 
@@ -181,21 +217,23 @@ pub fn partition_of(region: &str) -> &'static str {
         .map_or("aws", |(_, partition)| partition)
 }
 
-fn check_region(spec: &ClusterSpec, path: &Path, is_required: bool, findings: &mut Findings) {
+fn check_region(spec: &ClusterSpec, path: &Path, findings: &mut Findings) {
     // It becomes part of a host name, and so decides where credentials are sent.
-    let is_region = schema::matches(r"^[a-z]+(-[a-z]+)+-[0-9]+$", &spec.region);
-    if !is_region && (is_required || !spec.region.is_empty()) {
+    if !schema::matches(r"^[a-z]+(-[a-z]+)+-[0-9]+$", &spec.region) {
         findings.error(
             &path.at("region"),
             format!("{:?} is not a region such as eu-west-1", spec.region),
         );
     }
-    let is_partition = schema::matches(r"^aws(-[a-z]+)*$", spec.partition());
-    findings.error_if(
-        !is_partition,
-        &path.at("partition"),
-        "this is not a partition such as aws or aws-cn",
-    );
+}
+
+fn check_partition(spec: &ClusterSpec, path: &Path, findings: &mut Findings) {
+    if !schema::matches(r"^aws(-[a-z]+)*$", spec.partition()) {
+        findings.error(
+            &path.at("partition"),
+            "this is not a partition such as aws or aws-cn",
+        );
+    }
 }
 
 fn annotation_path(key: &str) -> Path {
@@ -203,20 +241,21 @@ fn annotation_path(key: &str) -> Path {
 }
 
 fn tag_record(object: &Value, findings: &mut Findings) -> TagRecord {
-    let stored = json::annotation(object, keys::APPLIED_TAGS).map(serde_json::from_str);
+    let stored = metadata::annotation(object, keys::APPLIED_TAGS).map(serde_json::from_str);
     stored
         .and_then(|stored| findings.take(&annotation_path(keys::APPLIED_TAGS), stored))
         .unwrap_or_default()
 }
 
 fn garbage(object: &Value, gates: &Gates, findings: &mut Findings) -> Vec<Resource> {
-    let wanted = json::annotation(object, keys::COLLECT_GARBAGE).map_or(Some(true), text::boolean);
+    let wanted =
+        metadata::annotation(object, keys::COLLECT_GARBAGE).map_or(Some(true), text::boolean);
     findings.error_if(
         wanted.is_none(),
         &annotation_path(keys::COLLECT_GARBAGE),
         "it must be true or false",
     );
-    let tasks = json::annotation(object, keys::GARBAGE_TASKS).filter(|tasks| !tasks.is_empty());
+    let tasks = metadata::annotation(object, keys::GARBAGE_TASKS).filter(|tasks| !tasks.is_empty());
     let kind = |task: &str| match task.trim() {
         "load-balancer" => Ok(Resource::LoadBalancer),
         "target-group" => Ok(Resource::TargetGroup),

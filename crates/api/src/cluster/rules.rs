@@ -9,7 +9,7 @@ use slackwater_plan::value::{Cidr, Id, Traffic};
 use super::{DEFAULT_API_PORT, Source, annotation_path};
 use crate::text::IpFamily;
 use crate::types::*;
-use crate::{Findings, Path, defaults, json, keys};
+use crate::{Findings, Path, defaults, json, keys, metadata};
 
 const BUILT_IN: &str = "built in";
 /// Marks a rule that is open to the world only because this field is not set.
@@ -412,7 +412,7 @@ impl Reader<'_> {
 }
 
 fn check_quota(source: &Source, groups: &[GroupIntent], findings: &mut Findings) {
-    let raised = json::annotation(source.object, keys::RULE_QUOTA)
+    let raised = metadata::annotation(source.object, keys::RULE_QUOTA)
         .and_then(|text| findings.take(&annotation_path(keys::RULE_QUOTA), text.parse()));
     let quota = raised.unwrap_or(RULE_QUOTA);
     for group in groups {

@@ -9,7 +9,7 @@ use slackwater_plan::model::*;
 use slackwater_plan::value::{Rule, Source};
 
 use crate::types::*;
-use crate::{Kind, json, machine, schema};
+use crate::{Kind, addresses, json, schema};
 
 const NANOSECONDS: i64 = 1_000_000_000;
 
@@ -88,7 +88,7 @@ fn bastion(instance: &Instance, world: &Inventory) -> InstanceStatus {
             .flat_map(|it| &it.groups)
             .map(ToString::to_string)
             .collect(),
-        addresses: machine::addresses(instance, world),
+        addresses: addresses::of(instance, world),
         private_ip: first
             .and_then(|it| it.private_ip.clone())
             .unwrap_or_default(),

@@ -8,10 +8,10 @@ use slackwater_plan::value::{Ownership, TagRecord};
 
 use super::{Cluster, status};
 use crate::types::ZoneType;
-use crate::{json, keys};
+use crate::{json, keys, metadata};
 
 pub fn record_tags(object: &mut Value, record: &TagRecord) {
-    json::annotate(object, keys::APPLIED_TAGS, json!(record).to_string());
+    metadata::annotate(object, keys::APPLIED_TAGS, json!(record).to_string());
 }
 
 /// Writes all that exists so far, and says whether the cluster has what machines need.
@@ -63,7 +63,8 @@ pub fn write_back(object: &mut Value, cluster: &Cluster, snapshot: &Snapshot) ->
         })
         .collect();
     let host = json::text(object, "spec.controlPlaneEndpoint.host");
-    let is_open = host.is_empty() || json::annotation(object, keys::REPLACE_BALANCER) == Some(host);
+    let is_open =
+        host.is_empty() || metadata::annotation(object, keys::REPLACE_BALANCER) == Some(host);
     if let Some(Some(primary)) = balancers.first().filter(|_| is_open) {
         json::set(
             object,

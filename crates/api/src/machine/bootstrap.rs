@@ -7,15 +7,15 @@ use slackwater_plan::machine::{Bootstrap, ChunkStore, Delivery, Ignition, Machin
 use slackwater_plan::model::{Confidential, Handle, Kind as Resource};
 use slackwater_plan::names;
 
-use super::{Source, is_of_pool};
+use super::Source;
 use crate::text::given;
 use crate::types::*;
-use crate::{Findings, Gates, Path, json, keys, schema};
+use crate::{Findings, Gates, Path, json, keys, metadata, schema};
 
 /// A Secret holds at most 1 MiB, which is this many of the smaller chunks.
 const MOST_CHUNKS: usize = 400;
 
-/// The content of a bootstrap Secret.
+/// The content of a Machine's bootstrap Secret.
 #[derive(Clone, Debug)]
 pub struct BootstrapData {
     pub value: Confidential,
@@ -28,84 +28,32 @@ pub(super) fn read(
     gates: &Gates,
     findings: &mut Findings,
 ) {
-    let (spec, cloud_init) = (source.spec, &source.spec.cloud_init);
     check_cloud_init(source, findings);
-    let ignition = spec
-        .ignition
-        .as_ref()
-        .map(|it| ignition(it, &source.path.at("ignition"), gates, findings));
-    let store = match cloud_init.secure_secrets_backend.unwrap_or_default() {
-        SecretBackend::SecretsManager => ChunkStore::SecretsManager,
-        SecretBackend::ParameterStore => ChunkStore::ParameterStore,
-    };
-    let bucket = source.cluster.s3_bucket.as_ref();
-    let role = if intent.control_plane {
-        names::role::CONTROL_PLANE_MACHINE
-    } else {
-        names::role::NODE
-    };
-    let uses_bucket = spec
-        .ignition
-        .as_ref()
-        .is_none_or(|it| it.storage_type == IgnitionStorage::ObjectStore);
-    let object = bucket
-        .filter(|_| uses_bucket)
-        .map(|bucket| format!("{}/{role}/{}", bucket.name, intent.name));
+    let ignition = source.spec.ignition.as_ref();
+    let ignition =
+        ignition.map(|spec| read_ignition(spec, &source.path.at("ignition"), gates, findings));
 
     let mut chunks = recorded_chunks(source.object);
     // CAPA keeps no record of the object, so on deletion there may be one that no annotation names.
-    let mut has_object = json::annotation(source.object, keys::BOOTSTRAP_OBJECT).is_some()
-        || json::is_deleting(source.object) && ignition.is_some();
-    if let Some(data) = source
-        .around
-        .data
-        .filter(|_| intent.recorded.is_none() && !is_of_pool(source.object))
+    let mut has_object = metadata::annotation(source.object, keys::BOOTSTRAP_OBJECT).is_some()
+        || metadata::is_deleting(source.object) && ignition.is_some();
+
+    if let Some(data) = source.around.data
+        && intent.recorded.is_none()
+        && !intent.pooled
     {
-        let compress = spec.uncompressed_user_data == Some(false);
         let delivery = if data.is_ignition || ignition.is_some() {
-            let lacks_bucket = uses_bucket && object.is_none();
-            findings.error_if(
-                lacks_bucket,
-                &source.path.at("ignition"),
-                "Ignition needs the cluster's s3Bucket, or storageType: UnencryptedUserData",
-            );
-            has_object = object.is_some();
-            let signed_for =
-                bucket.and_then(|it| it.signed_for(&Path::default(), &mut Findings::default()));
-            let ignition = ignition.unwrap_or_else(|| Ignition {
-                version: IgnitionVersion::V2_3.as_str().into(),
-                ..Ignition::default()
-            });
-            object
-                .clone()
-                .map_or(Delivery::Direct { compress: false }, |object| {
-                    Delivery::Object {
-                        object,
-                        signed_for,
-                        ignition,
-                    }
-                })
-        } else if cloud_init.insecure_skip_secrets_manager {
-            Delivery::Direct { compress }
+            ignition_delivery(source, intent, ignition, findings)
         } else {
-            // Derived, so that a crash cannot lose it and other data cannot end up under it.
-            let identity = format!("{} {} ", intent.site.cluster, intent.machine);
-            let prefix = store.prefix(&names::digest(
-                [identity.as_bytes(), data.value.expose()].concat(),
-            ));
-            chunks.insert(prefix.clone(), store.split(&data.value).len());
-            let service = if store == ChunkStore::SecretsManager {
-                "secretsmanager"
-            } else {
-                "ssm"
-            };
-            Delivery::Chunks {
-                store,
-                prefix,
-                endpoint: (source.around.endpoint_of)(service),
-                compress,
-            }
+            cloud_init_delivery(source, intent, data)
         };
+        match &delivery {
+            Delivery::Chunks { store, prefix, .. } => {
+                chunks.insert(prefix.clone(), store.split(&data.value).len());
+            }
+            Delivery::Object { .. } => has_object = true,
+            Delivery::Direct { .. } => {}
+        }
         intent.bootstrap = Some(Bootstrap {
             data: data.value.clone(),
             delivery,
@@ -114,25 +62,96 @@ pub(super) fn read(
 
     for (prefix, count) in chunks {
         let store = ChunkStore::of(&prefix);
-        intent.stored.extend((0..count).map(|index| Stored {
-            handle: store.chunk(&prefix, index),
-            best_effort: false,
-        }));
+        for index in 0..count {
+            intent.stored.push(Stored {
+                handle: store.chunk(&prefix, index),
+                best_effort: false,
+            });
+        }
     }
-    intent
-        .stored
-        .extend(object.filter(|_| has_object).map(|object| Stored {
+    if has_object && let Some(bucket) = bucket(source) {
+        intent.stored.push(Stored {
             handle: Handle {
                 kind: Resource::Object,
-                id: object.as_str().into(),
+                id: object_path(bucket, intent).as_str().into(),
             },
-            best_effort: bucket.is_some_and(|bucket| bucket.best_effort_delete_objects),
-        }));
+            best_effort: bucket.best_effort_delete_objects,
+        });
+    }
+}
+
+fn wants_bucket(source: &Source) -> bool {
+    let ignition = source.spec.ignition.as_ref();
+    ignition.is_none_or(|spec| spec.storage_type == IgnitionStorage::ObjectStore)
+}
+
+/// The bucket that Ignition data would go through.
+fn bucket<'a>(source: &Source<'a>) -> Option<&'a BucketSpec> {
+    if wants_bucket(source) {
+        source.around.placement.bucket.as_ref()
+    } else {
+        None
+    }
+}
+
+fn object_path(bucket: &BucketSpec, intent: &MachineIntent) -> String {
+    let role = if intent.control_plane {
+        names::role::CONTROL_PLANE_MACHINE
+    } else {
+        names::role::NODE
+    };
+    format!("{}/{role}/{}", bucket.name, intent.name)
+}
+
+fn ignition_delivery(
+    source: &Source,
+    intent: &MachineIntent,
+    ignition: Option<Ignition>,
+    findings: &mut Findings,
+) -> Delivery {
+    let Some(bucket) = bucket(source) else {
+        findings.error_if(
+            wants_bucket(source),
+            &source.path.at("ignition"),
+            "Ignition needs the cluster's s3Bucket, or storageType: UnencryptedUserData",
+        );
+        return Delivery::Direct { compress: false };
+    };
+    Delivery::Object {
+        object: object_path(bucket, intent),
+        // A fault in the duration is the cluster's to report.
+        signed_for: bucket.signed_for(&Path::default(), &mut Findings::default()),
+        ignition: ignition.unwrap_or_else(|| Ignition {
+            version: IgnitionVersion::V2_3.as_str().into(),
+            ..Ignition::default()
+        }),
+    }
+}
+
+fn cloud_init_delivery(source: &Source, intent: &MachineIntent, data: &BootstrapData) -> Delivery {
+    let cloud_init = &source.spec.cloud_init;
+    let compress = source.spec.uncompressed_user_data == Some(false);
+    if cloud_init.insecure_skip_secrets_manager {
+        return Delivery::Direct { compress };
+    }
+    let (store, service) = match cloud_init.secure_secrets_backend.unwrap_or_default() {
+        SecretBackend::SecretsManager => (ChunkStore::SecretsManager, "secretsmanager"),
+        SecretBackend::ParameterStore => (ChunkStore::ParameterStore, "ssm"),
+    };
+    // Derived, so that a crash cannot lose it and other data cannot end up under it.
+    let identity = format!("{} {} ", intent.site.cluster, intent.machine);
+    let digest = names::digest([identity.as_bytes(), data.value.expose()].concat());
+    Delivery::Chunks {
+        store,
+        prefix: store.prefix(&digest),
+        endpoint: (source.around.endpoint_of)(service),
+        compress,
+    }
 }
 
 /// Each prefix under which the object says that data may lie, with the number of chunks.
 pub(super) fn recorded_chunks(object: &Value) -> BTreeMap<String, usize> {
-    let earlier = json::annotation(object, keys::EARLIER_BOOTSTRAP)
+    let earlier = metadata::annotation(object, keys::EARLIER_BOOTSTRAP)
         .and_then(|text| serde_json::from_str(text).ok());
     let mut chunks: BTreeMap<String, usize> = earlier.unwrap_or_default();
     let count = json::parse(json::get(object, "spec.cloudInit.secretCount")).unwrap_or(0);
@@ -153,7 +172,8 @@ fn is_our_prefix(prefix: &str) -> bool {
 }
 
 fn check_cloud_init(source: &Source, findings: &mut Findings) {
-    let (spec, path) = (&source.spec.cloud_init, &source.path.at("cloudInit"));
+    let spec = &source.spec.cloud_init;
+    let path = &source.path.at("cloudInit");
     let has_prefix = !spec.secret_prefix.is_empty();
     findings.error_if(
         has_prefix != (spec.secret_count != 0),
@@ -178,7 +198,12 @@ fn check_cloud_init(source: &Source, findings: &mut Findings) {
     );
 }
 
-fn ignition(spec: &IgnitionSpec, path: &Path, gates: &Gates, findings: &mut Findings) -> Ignition {
+fn read_ignition(
+    spec: &IgnitionSpec,
+    path: &Path,
+    gates: &Gates,
+    findings: &mut Findings,
+) -> Ignition {
     findings.error_if(
         !gates.ignition,
         path,
@@ -211,11 +236,10 @@ fn ignition(spec: &IgnitionSpec, path: &Path, gates: &Gates, findings: &mut Find
             "Ignition takes http, https, tftp, s3, arn, gs and data URLs",
         );
     }
-    let (http_proxy, https_proxy) = (given(&proxy.http_proxy), given(&proxy.https_proxy));
     Ignition {
         version: version.as_str().into(),
-        http_proxy,
-        https_proxy,
+        http_proxy: given(&proxy.http_proxy),
+        https_proxy: given(&proxy.https_proxy),
         no_proxy: proxy.no_proxy,
         authorities,
     }

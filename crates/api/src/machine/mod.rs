@@ -2,22 +2,26 @@
 
 mod bootstrap;
 mod options;
+mod record;
+mod status;
 mod template;
-mod write_back;
+
+use std::collections::BTreeSet;
 
 pub use bootstrap::BootstrapData;
+pub use record::{record_before, record_settled};
 use serde_json::Value;
-use slackwater_plan::machine::{Choice, HostIntent, ImageChoice, MachineIntent, Site, SiteSubnet};
-use slackwater_plan::model::{Handle, Kind as Resource, Search};
+use slackwater_plan::machine::{Choice, HostIntent, ImageChoice, MachineIntent, Site};
+use slackwater_plan::model::{Kind as Resource, Search, SecurityGroup};
 use slackwater_plan::names::{self, role};
 use slackwater_plan::value::Id;
-pub use template::{capacity_goal, write_capacity};
-pub(crate) use write_back::addresses;
-pub use write_back::{INSTANCE_READY, record_before, record_loss, record_settled, write_back};
+pub use status::{INSTANCE_READY, failure_message, record_loss, write_back};
+pub use template::{capacity_goal, has_capacity, write_capacity};
 
 use crate::text::given;
-use crate::types::*;
-use crate::{Findings, Gates, Path, admission, cluster, json, keys};
+use crate::types::{MachineOptions, MachineSpec, ResourceRef, Switch};
+use crate::view::{ImageLookup, MachineView, Placement, UnrecordedBalancer};
+use crate::{Findings, Gates, Path, json, keys, metadata};
 
 const IMAGE_OWNER: &str = "819546954734";
 const IMAGE_NAME: &str = "capa-ami-{{.BaseOS}}-?{{.K8sVersion}}-*";
@@ -25,35 +29,43 @@ const IMAGE_OS: &str = "ubuntu-24.04";
 /// Name, owner, cloud, role and machine.
 const OWN_TAGS: usize = 5;
 
-/// The objects around an AWSMachine. Any of them may be null, as when one is checked by itself.
+/// What other objects say of an AWSMachine.
 #[derive(Clone, Copy)]
 pub struct Surroundings<'a> {
-    pub machine: &'a Value,
-    pub cluster: &'a Value,
-    pub aws_cluster: &'a Value,
+    pub cluster_name: &'a str,
+    pub placement: &'a Placement,
+    /// Absent if it has been deleted first.
+    pub machine: Option<&'a MachineView>,
     pub data: Option<&'a BootstrapData>,
     /// The custom endpoint of a service, for the machine to use too.
     pub endpoint_of: &'a (dyn Fn(&str) -> Option<String> + Sync),
 }
 
-impl Surroundings<'static> {
-    pub const NONE: Self = Self {
-        machine: &Value::Null,
-        cluster: &Value::Null,
-        aws_cluster: &Value::Null,
-        data: None,
-        endpoint_of: &|_| None,
-    };
+impl<'a> Surroundings<'a> {
+    /// With no Machine, no bootstrap data and no custom endpoint.
+    pub fn of(placement: &'a Placement) -> Self {
+        Self {
+            cluster_name: &placement.cluster,
+            placement,
+            machine: None,
+            data: None,
+            endpoint_of: &|_| None,
+        }
+    }
 }
 
 /// What every part of the translation may look at.
 struct Source<'a> {
     object: &'a Value,
     spec: &'a MachineOptions,
+    /// The place of `spec`, which differs in a template.
     path: Path,
     around: Surroundings<'a>,
-    cluster: ClusterSpec,
-    is_externally_managed: bool,
+}
+
+/// Whether the object records an instance. No other is ever launched for it.
+pub fn is_launched(object: &Value) -> bool {
+    !json::text(object, "spec.providerID").is_empty()
 }
 
 /// Yields nothing only if the spec does not fit the schema.
@@ -71,8 +83,7 @@ pub fn read(
             "spec.additionalSecurityGroups",
             "spec.securityGroupOverrides",
         ];
-        findings
-            .excuse(|fault| !admission::hinders_removal(fault) && !fault.is_within(&still_counts));
+        findings.excuse(|fault| !fault.hinders_removal() && !fault.is_within(&still_counts));
     }
     Some(intent)
 }
@@ -89,182 +100,122 @@ pub(crate) fn read_at(
         instance_type,
         options: spec,
     } = findings.take(&path, json::parse(json::get(object, at)))?;
-    let cluster: ClusterSpec =
-        json::parse(json::get(around.aws_cluster, "spec")).unwrap_or_default();
-    let is_externally_managed = json::annotation(around.aws_cluster, keys::MANAGED_BY).is_some();
     let source = Source {
         object,
         spec: &spec,
         path: path.clone(),
         around,
-        cluster,
-        is_externally_managed,
     };
+    let machine = around.machine;
 
-    let control_plane = [around.machine, object]
-        .iter()
-        .any(|it| json::label(it, keys::CONTROL_PLANE).is_some());
-    let mut tags = source.cluster.additional_tags.clone();
+    let name = metadata::name(object);
+    let machine_name = machine.map_or(name, |machine| &machine.name);
+    let control_plane = machine.is_some_and(|machine| machine.control_plane)
+        || metadata::label(object, keys::CONTROL_PLANE).is_some();
+    let instance_id = spec.provider_id.rsplit('/').next().and_then(given);
+    let instance_id = instance_id.or_else(|| given(&spec.instance_id));
+    let version = machine.and_then(|machine| machine.version.as_deref());
+    let mut tags = around.placement.tags.clone();
     tags.extend(spec.additional_tags.clone());
     findings.check_tags(&path.at("additionalTags"), &tags, OWN_TAGS);
-    let extra_groups = path
-        .at("additionalSecurityGroups")
-        .items(&spec.additional_security_groups);
-    let machine = given(json::name(around.machine)).unwrap_or_else(|| json::name(object).into());
-    let recorded = spec
-        .provider_id
-        .rsplit('/')
-        .next()
-        .and_then(given)
-        .or_else(|| given(&spec.instance_id));
+
     let mut intent = MachineIntent {
-        name: json::name(object).into(),
-        machine: format!("{}/{machine}", json::namespace(object)),
-        uid: given(json::text(object, "metadata.uid")),
+        name: name.into(),
+        machine: format!("{}/{machine_name}", metadata::namespace(object)),
+        uid: given(metadata::uid(object)),
         site: site(&source, control_plane),
-        recorded: recorded.map(|id| Id::new(&id)),
+        recorded: instance_id.map(|id| Id::new(&id)),
         control_plane,
-        pooled: is_of_pool(object),
+        // A machine pool launches and terminates its own instances.
+        pooled: metadata::label(object, keys::POOL_NAME).is_some(),
         tags,
-        recorded_tags: last_applied(object, keys::MACHINE_TAGS)
-            .keys()
-            .cloned()
-            .collect(),
-        recorded_groups: last_applied(object, keys::MACHINE_GROUPS)
-            .keys()
+        recorded_tags: recorded_keys(object, keys::MACHINE_TAGS),
+        recorded_groups: recorded_keys(object, keys::MACHINE_GROUPS)
+            .iter()
             .map(|id| Id::new(id))
             .collect(),
         groups: groups(&source, control_plane, findings),
-        extra_groups: extra_groups
-            .filter_map(|(path, it)| choice(it, Resource::SecurityGroup, &path, findings))
-            .collect(),
+        extra_groups: extra_groups(&source, findings),
         subnet: spec
             .subnet
             .as_ref()
-            .and_then(|it| choice(it, Resource::Subnet, &path.at("subnet"), findings)),
-        zone: given(json::text(around.machine, "spec.failureDomain")),
+            .and_then(|subnet| choice(subnet, Resource::Subnet, &path.at("subnet"), findings)),
+        zone: machine.and_then(|machine| machine.failure_domain.clone()),
         primary_ipv6: spec.assign_primary_ipv6 != Some(Switch::Disabled),
         address_pool: spec
             .elastic_ip_pool
             .as_ref()
             .and_then(|pool| pool.read(&path.at("elasticIpPool"), findings)),
-        image: image(
-            &spec,
-            &source.cluster,
-            json::text(around.machine, "spec.version"),
-        ),
+        image: image(&spec, &around.placement.image_lookup, version),
         host: host(&source),
         options: options::read(&source, instance_type, findings),
         bootstrap: None,
         stored: Vec::new(),
-        discard_bootstrap_data: !json::get(around.machine, "status.nodeRef").is_null(),
+        discard_bootstrap_data: machine.is_some_and(|machine| machine.has_node),
     };
     bootstrap::read(&source, &mut intent, gates, findings);
     Some(intent)
 }
 
-/// A machine pool launches and terminates its own instances.
-pub fn is_of_pool(object: &Value) -> bool {
-    json::label(object, keys::POOL_NAME).is_some()
-}
-
-fn last_applied(object: &Value, annotation: &str) -> serde_json::Map<String, Value> {
-    json::annotation(object, annotation)
-        .and_then(|text| serde_json::from_str(text).ok())
-        .unwrap_or_default()
+fn recorded_keys(object: &Value, annotation: &str) -> BTreeSet<String> {
+    let recorded = record::last_applied(object, annotation);
+    recorded.into_iter().map(|(key, _)| key).collect()
 }
 
 fn site(source: &Source, control_plane: bool) -> Site {
-    let (around, spec) = (source.around, &source.cluster);
-    let subnet = |it: &SubnetSpec| SiteSubnet {
-        id: Id::new(if it.resource_id.is_empty() {
-            &it.id
-        } else {
-            &it.resource_id
-        }),
-        zone: it.availability_zone.clone(),
-        public: it.is_public,
-        edge: it
-            .zone_type
-            .is_some_and(|kind| kind != ZoneType::Availability),
-        for_pods_only: names::has(&it.tags, names::ASSOCIATION, "secondary"),
-        ipv6: it.is_ipv6 && spec.network.vpc.ipv6.is_some(),
+    let Surroundings {
+        cluster_name,
+        placement,
+        ..
+    } = source.around;
+    let mut site = Site {
+        cluster: cluster_name.into(),
+        region: placement.login.region.clone(),
+        vpc: placement.vpc.clone(),
+        subnets: placement.subnets.clone(),
+        balancers: Vec::new(),
+        named_balancers: Vec::new(),
     };
-    let balancer = |field: &str| {
-        let status = json::get(json::get(around.aws_cluster, "status.networkStatus"), field);
-        match (json::text(status, "arn"), json::text(status, "name")) {
-            ("", "") => None,
-            ("", name) => Some(Handle {
-                kind: Resource::ClassicBalancer,
-                id: name.into(),
-            }),
-            (arn, _) => Some(Handle {
-                kind: Resource::LoadBalancer,
-                id: arn.into(),
-            }),
-        }
-    };
-    let balancers = ["apiServerElb", "secondaryAPIServerELB"]
-        .into_iter()
-        .filter(|_| control_plane)
-        .filter_map(balancer);
-    let (balancers, name): (Vec<_>, _) = (
-        balancers.collect(),
-        cluster::name(around.aws_cluster, around.cluster),
-    );
-    let is_unrecorded = control_plane && source.is_externally_managed && balancers.is_empty();
-    let specs = [&spec.control_plane_load_balancer]
-        .into_iter()
-        .chain(&spec.secondary_control_plane_load_balancer);
-    let named = specs
-        .filter(|it| is_unrecorded && it.load_balancer_type != BalancerType::Disabled)
-        .map(|it| {
-            let classic = it.load_balancer_type == BalancerType::Classic;
-            let kind = if classic {
-                Resource::ClassicBalancer
-            } else {
-                Resource::LoadBalancer
-            };
-            (kind, it.name_in(json::namespace(around.aws_cluster), name))
-        });
-    Site {
-        cluster: name.into(),
-        named_balancers: named.collect(),
-        region: spec.region.clone(),
-        vpc: given(&spec.network.vpc.id).map(|id| Id::new(&id)),
-        subnets: spec.network.subnets.iter().map(subnet).collect(),
-        balancers,
+    if !control_plane {
+        return site;
     }
+    for balancer in &placement.balancers {
+        site.balancers.push(balancer.handle.clone());
+    }
+    for UnrecordedBalancer { kind, name } in &placement.unrecorded_balancers {
+        let is_classic = *kind == Resource::ClassicBalancer;
+        let derived = || names::load_balancer(&placement.login.namespace, cluster_name, is_classic);
+        site.named_balancers
+            .push((*kind, name.clone().unwrap_or_else(derived)));
+    }
+    site
 }
 
-fn groups<T>(source: &Source, control_plane: bool, findings: &mut Findings) -> Vec<Id<T>> {
+fn groups(source: &Source, control_plane: bool, findings: &mut Findings) -> Vec<Id<SecurityGroup>> {
     let overrides = &source.spec.security_group_overrides;
-    overrides.iter().for_each(|(role, id)| {
+    for (role, id) in overrides {
         findings.check_override(
             &source.path.at("securityGroupOverrides").key(role),
             role,
             id,
-        )
-    });
-    let of_cluster = json::get(
-        source.around.aws_cluster,
-        "status.networkStatus.securityGroups",
-    );
-    let id = |role: &str| {
-        let recorded = of_cluster
-            .get(role)
-            .filter(|_| !source.is_externally_managed)
-            .map(|group| json::text(group, "id"));
-        overrides
-            .get(role)
-            .map(String::as_str)
-            .or(recorded)
-            .map(Id::new)
-    };
-    [role::NODE, role::SERVICE_BALANCER]
+        );
+    }
+    let mut roles = vec![role::NODE, role::SERVICE_BALANCER];
+    if control_plane {
+        roles.push(role::CONTROL_PLANE);
+    }
+    let of_cluster = &source.around.placement.groups;
+    roles
         .into_iter()
-        .chain(control_plane.then_some(role::CONTROL_PLANE))
-        .filter_map(id)
+        .filter_map(|role| overrides.get(role).or(of_cluster.get(role)))
+        .map(|id| Id::new(id))
+        .collect()
+}
+
+fn extra_groups(source: &Source, findings: &mut Findings) -> Vec<Choice<SecurityGroup>> {
+    let path = source.path.at("additionalSecurityGroups");
+    path.items(&source.spec.additional_security_groups)
+        .filter_map(|(path, group)| choice(group, Resource::SecurityGroup, &path, findings))
         .collect()
 }
 
@@ -274,49 +225,43 @@ fn choice<T>(
     path: &Path,
     findings: &mut Findings,
 ) -> Option<Choice<T>> {
+    let ResourceRef { id, filters, .. } = reference;
     findings.error_if(
-        !reference.id.is_empty() && !reference.filters.is_empty(),
+        !id.is_empty() && !filters.is_empty(),
         path,
         "give either id or filters",
     );
-    let filters: Vec<_> = reference
-        .filters
-        .iter()
-        .map(|filter| (filter.name.clone(), filter.values.clone()))
-        .collect();
     findings.error_if(
-        filters.iter().any(|(_, values)| values.is_empty()),
+        filters.iter().any(|filter| filter.values.is_empty()),
         &path.at("filters"),
         "each filter needs a value",
     );
-    let by_id = given(&reference.id).map(|id| Choice::Id(Id::new(&id)));
-    by_id.or((!filters.is_empty()).then_some(Choice::Search(Search { kind, filters })))
+    if !id.is_empty() {
+        return Some(Choice::Id(Id::new(id)));
+    }
+    if filters.is_empty() {
+        return None;
+    }
+    let filters = filters
+        .iter()
+        .map(|filter| (filter.name.clone(), filter.values.clone()))
+        .collect();
+    Some(Choice::Search(Search { kind, filters }))
 }
 
-fn image(spec: &MachineOptions, cluster: &ClusterSpec, version: &str) -> ImageChoice {
-    let first = |ours: &str, theirs: &str, default: &str| {
-        given(ours)
-            .or_else(|| given(theirs))
-            .unwrap_or_else(|| default.into())
-    };
+fn image(spec: &MachineOptions, cluster: &ImageLookup, version: Option<&str>) -> ImageChoice {
     if let Some(id) = given(&spec.ami.id) {
         return ImageChoice::Id(Id::new(&id));
     }
-    if version.is_empty() {
+    let Some(version) = version else {
         return ImageChoice::Unknown(
             "there is no image to launch: set ami.id, or the Machine's version".into(),
         );
-    }
-    let mut pattern = first(
-        &spec.image_lookup_format,
-        &cluster.image_lookup_format,
-        IMAGE_NAME,
-    );
-    let os = first(
-        &spec.image_lookup_base_os,
-        &cluster.image_lookup_base_os,
-        IMAGE_OS,
-    );
+    };
+    let first_given = |choices: [&str; 3]| choices.into_iter().find_map(given).unwrap_or_default();
+    let owner = first_given([&spec.image_lookup_org, &cluster.owner, IMAGE_OWNER]);
+    let os = first_given([&spec.image_lookup_base_os, &cluster.base_os, IMAGE_OS]);
+    let mut pattern = first_given([&spec.image_lookup_format, &cluster.format, IMAGE_NAME]);
     for (name, value) in [
         ("BaseOS", os.as_str()),
         ("K8sVersion", version.trim_start_matches('v')),
@@ -331,28 +276,20 @@ fn image(spec: &MachineOptions, cluster: &ClusterSpec, version: &str) -> ImageCh
         ));
     }
     ImageChoice::Newest {
-        owner: first(
-            &spec.image_lookup_org,
-            &cluster.image_lookup_org,
-            IMAGE_OWNER,
-        ),
+        owner,
         field: "name",
         pattern,
     }
 }
 
 fn host(source: &Source) -> Option<HostIntent> {
-    let recorded =
-        given(json::text(source.object, "status.dedicatedHost.id")).map(|id| Id::new(&id));
-    let own = source
-        .spec
-        .dynamic_host_allocation
-        .as_ref()
-        .map(|host| HostIntent::Own {
-            tags: host.tags.clone(),
-            recorded,
-        });
-    given(&source.spec.host_id)
-        .map(|id| HostIntent::Given(Id::new(&id)))
-        .or(own)
+    if let Some(id) = given(&source.spec.host_id) {
+        return Some(HostIntent::Given(Id::new(&id)));
+    }
+    let allocation = source.spec.dynamic_host_allocation.as_ref()?;
+    let recorded = given(json::text(source.object, "status.dedicatedHost.id"));
+    Some(HostIntent::Own {
+        tags: allocation.tags.clone(),
+        recorded: recorded.map(|id| Id::new(&id)),
+    })
 }

@@ -15,7 +15,7 @@ pub(super) fn read(
     instance_type: String,
     findings: &mut Findings,
 ) -> InstanceOptions {
-    let (spec, path) = (source.spec, &source.path);
+    let Source { spec, path, .. } = source;
     findings.check_key_name(&path.at("sshKeyName"), spec.ssh_key_name.as_deref());
     findings.error_if(
         spec.ami.eks_lookup_type.is_some(),
@@ -33,18 +33,14 @@ pub(super) fn read(
     );
     check_placement(spec, path, findings);
 
-    let default_key = (!source.is_externally_managed).then_some("default");
-    let key_name = spec
-        .ssh_key_name
-        .as_deref()
-        .or(source.cluster.ssh_key_name.as_deref())
-        .or(default_key);
+    let cluster_key = &source.around.placement.ssh_key_name;
+    let key_name = spec.ssh_key_name.as_ref().unwrap_or(cluster_key);
     let volumes = path
         .at("nonRootVolumes")
         .items(&spec.non_root_volumes)
-        .map(|(path, it)| {
-            findings.error_if(it.device_name.is_empty(), &path, "it needs a deviceName");
-            volume(it, &path, findings)
+        .map(|(path, spec)| {
+            findings.error_if(spec.device_name.is_empty(), &path, "it needs a deviceName");
+            volume(spec, &path, findings)
         });
     let sev_snp = |mode| {
         if mode == ConfidentialCompute::SevSnp {
@@ -53,9 +49,18 @@ pub(super) fn read(
             "disabled"
         }
     };
+    // AWS puts no instance on a dedicated host in a placement group.
+    let (placement_group, partition) = if spec.host_id.is_empty() {
+        (
+            given(&spec.placement_group_name),
+            spec.placement_group_partition,
+        )
+    } else {
+        (None, None)
+    };
     InstanceOptions {
         instance_type,
-        key_name: key_name.and_then(given),
+        key_name: given(key_name),
         profile: given(&spec.iam_instance_profile),
         public_ip: spec.public_ip,
         interfaces: spec
@@ -68,12 +73,12 @@ pub(super) fn read(
         root_volume: spec
             .root_volume
             .as_ref()
-            .map(|it| volume(it, &path.at("rootVolume"), findings)),
+            .map(|root| volume(root, &path.at("rootVolume"), findings)),
         attributes: attributes(spec),
         hostname_type: spec
             .private_dns_name
             .as_ref()
-            .and_then(|it| it.hostname_type)
+            .and_then(|dns| dns.hostname_type)
             .map(|kind| kind.as_str().into()),
         sev_snp: spec
             .cpu_options
@@ -88,10 +93,8 @@ pub(super) fn read(
         reservation_preference: reservation_preference(spec, path, findings),
         tenancy: spec.tenancy.map(|tenancy| tenancy.as_str().into()),
         affinity: (spec.tenancy == Some(Tenancy::Host)).then(|| spec.host_affinity.as_str().into()),
-        placement_group: given(&spec.placement_group_name).filter(|_| spec.host_id.is_empty()),
-        partition: spec
-            .placement_group_partition
-            .filter(|_| spec.host_id.is_empty()),
+        placement_group,
+        partition,
     }
 }
 
@@ -127,34 +130,35 @@ fn volume(spec: &VolumeSpec, path: &Path, findings: &mut Findings) -> VolumeOpti
 }
 
 fn attributes(spec: &MachineOptions) -> Attributes {
-    let metadata = spec.instance_metadata_options.iter().flat_map(|it| {
-        [
-            (HTTP_ENDPOINT, it.http_endpoint.as_str().to_owned()),
-            (HTTP_IPV6, it.http_protocol_ipv6.as_str().to_owned()),
-            (
-                HOP_LIMIT,
-                it.http_put_response_hop_limit.unwrap_or(1).to_string(),
-            ),
-            (HTTP_TOKENS, it.http_tokens.as_str().to_owned()),
-            (METADATA_TAGS, it.instance_metadata_tags.as_str().to_owned()),
-        ]
-    });
-    let records = spec
-        .private_dns_name
-        .iter()
-        .flat_map(|it| [(A_RECORD, it.a_record), (AAAA_RECORD, it.aaaa_record)]);
-    let records = records.filter_map(|(key, on)| Some((key, on?.to_string())));
-    metadata
-        .chain(records)
-        .map(|(key, value)| (key.to_owned(), value))
-        .collect()
+    let mut attributes = Attributes::new();
+    if let Some(metadata) = &spec.instance_metadata_options {
+        let hop_limit = metadata
+            .http_put_response_hop_limit
+            .unwrap_or(1)
+            .to_string();
+        for (key, value) in [
+            (HTTP_ENDPOINT, metadata.http_endpoint.as_str()),
+            (HTTP_IPV6, metadata.http_protocol_ipv6.as_str()),
+            (HOP_LIMIT, &hop_limit),
+            (HTTP_TOKENS, metadata.http_tokens.as_str()),
+            (METADATA_TAGS, metadata.instance_metadata_tags.as_str()),
+        ] {
+            attributes.insert(key.into(), value.into());
+        }
+    }
+    if let Some(dns) = &spec.private_dns_name {
+        for (key, enabled) in [(A_RECORD, dns.a_record), (AAAA_RECORD, dns.aaaa_record)] {
+            if let Some(enabled) = enabled {
+                attributes.insert(key.into(), enabled.to_string());
+            }
+        }
+    }
+    attributes
 }
 
 fn market(spec: &MachineOptions, path: &Path, findings: &mut Findings) -> Market {
-    let (has_reservation, path) = (
-        !spec.capacity_reservation_id.is_empty(),
-        &path.at("marketType"),
-    );
+    let has_reservation = !spec.capacity_reservation_id.is_empty();
+    let path = &path.at("marketType");
     let spot = spec.spot_market_options.as_ref();
     match spec
         .market_type
@@ -221,14 +225,10 @@ fn reservation_preference(
 }
 
 fn check_placement(spec: &MachineOptions, path: &Path, findings: &mut Findings) {
-    let (given_host, own_host) = (
-        !spec.host_id.is_empty(),
-        spec.dynamic_host_allocation.as_ref(),
-    );
-    let (is_affine, own_path) = (
-        spec.host_affinity == HostAffinity::Host,
-        &path.at("dynamicHostAllocation"),
-    );
+    let given_host = !spec.host_id.is_empty();
+    let own_host = spec.dynamic_host_allocation.as_ref();
+    let is_affine = spec.host_affinity == HostAffinity::Host;
+    let own_path = &path.at("dynamicHostAllocation");
     let needs_host = given_host || own_host.is_some() || is_affine;
     findings.error_if(
         needs_host && spec.tenancy != Some(Tenancy::Host),

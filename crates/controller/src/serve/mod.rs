@@ -4,69 +4,91 @@ mod diagnostics;
 mod tls;
 mod webhooks;
 
+use std::io;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::routing::get;
+use slackwater_api::Gates;
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 
 use self::tls::{Certificate, TlsListener};
-use crate::Flags;
-use crate::flags::listen_addresses;
+use crate::flags::{Flags, listen_addresses};
 use crate::metrics::Metrics;
 
-/// The probes come last, so that they pass only once the webhooks answer.
-pub async fn start(flags: &Flags, client: &kube::Client, metrics: &Arc<Metrics>) -> Result<()> {
+/// The servers run for as long as the result is kept.
+pub async fn start(
+    flags: &Flags,
+    gates: &Gates,
+    client: &kube::Client,
+    metrics: &Arc<Metrics>,
+) -> Result<JoinSet<io::Result<()>>> {
+    let mut servers = Servers {
+        flags,
+        running: JoinSet::new(),
+    };
     if flags.webhook_port != 0 && !flags.observe_only {
-        let (address, certificate) = (
-            format!("{}:{}", flags.webhook_host, flags.webhook_port),
-            Certificate::Files(flags.webhook_cert_dir.clone()),
-        );
-        serve(
-            &address,
-            Some(certificate),
-            flags,
-            webhooks::router(flags.aws.feature_gates.clone()),
-        )
-        .await?;
+        let address = format!("{}:{}", flags.webhook_host, flags.webhook_port);
+        let certificate = Certificate::Files(flags.webhook_cert_dir.clone());
+        servers
+            .add(&address, Some(certificate), webhooks::router(gates.clone()))
+            .await?;
     }
-    let (certificate, judge) = if flags.insecure_diagnostics {
+
+    let (certificate, authoriser) = if flags.insecure_diagnostics {
         (None, None)
     } else {
         (Some(Certificate::SelfSigned), Some(client.clone()))
     };
-    serve(
-        &flags.diagnostics_address,
-        certificate,
-        flags,
-        diagnostics::router(metrics.clone(), judge),
-    )
-    .await?;
+    servers
+        .add(
+            &flags.diagnostics_address,
+            certificate,
+            diagnostics::router(metrics.clone(), authoriser),
+        )
+        .await?;
+
+    // These come last, so that they pass only once the webhooks answer. They say nothing of the reconcilers, since a pod
+    // that is not ready gets no webhook calls: a controller that cannot work exits instead.
     let probes = Router::new()
         .route("/healthz", get("ok"))
         .route("/readyz", get("ok"));
-    serve(&flags.health_addr, None, flags, probes).await
+    servers.add(&flags.health_addr, None, probes).await?;
+    Ok(servers.running)
 }
 
-async fn serve(
-    address: &str,
-    certificate: Option<Certificate>,
-    flags: &Flags,
-    router: Router,
-) -> Result<()> {
-    let cannot = || format!("cannot listen on {address}");
-    let Some(addresses) = listen_addresses(address).with_context(cannot)? else {
-        return Ok(());
-    };
-    let listener = TcpListener::bind(addresses.as_slice())
-        .await
-        .with_context(cannot)?;
-    match certificate {
-        Some(certificate) => tokio::spawn(
-            axum::serve(TlsListener::start(listener, certificate, flags)?, router).into_future(),
-        ),
-        None => tokio::spawn(axum::serve(listener, router).into_future()),
-    };
-    Ok(())
+struct Servers<'a> {
+    flags: &'a Flags,
+    running: JoinSet<io::Result<()>>,
+}
+
+impl Servers<'_> {
+    async fn add(
+        &mut self,
+        address: &str,
+        certificate: Option<Certificate>,
+        router: Router,
+    ) -> Result<()> {
+        let cannot_listen = || format!("cannot listen on {address}");
+        let Some(addresses) = listen_addresses(address).with_context(cannot_listen)? else {
+            return Ok(());
+        };
+        let listener = TcpListener::bind(addresses.as_slice())
+            .await
+            .with_context(cannot_listen)?;
+        match certificate {
+            Some(certificate) => {
+                let listener = TlsListener::start(listener, certificate, self.flags)?;
+                self.running
+                    .spawn(axum::serve(listener, router).into_future());
+            }
+            None => {
+                self.running
+                    .spawn(axum::serve(listener, router).into_future());
+            }
+        }
+        Ok(())
+    }
 }

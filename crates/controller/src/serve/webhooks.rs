@@ -5,19 +5,39 @@ use axum::routing::post;
 use axum::{Json, Router};
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use kube::core::GroupVersionKind;
+use kube::core::admission::Operation;
+use serde::Deserialize;
 use serde_json::{Value, json};
-use slackwater_api::{Fault, GROUP, Gates, Kind, admission, defaults, json, keys};
+use slackwater_api::{Fault, Gates, Kind, admission, defaults, json, keys, metadata};
 
 /// A review holds two copies of an object, each of up to 3 MiB.
 const LARGEST_REVIEW: usize = 7 << 20;
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Review {
+    api_version: String,
+    request: Request,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Request {
+    uid: String,
+    kind: GroupVersionKind,
+    operation: Operation,
+    object: Option<Value>,
+    old_object: Option<Value>,
+    dry_run: Option<bool>,
+}
+
 pub fn router(gates: Gates) -> Router {
-    let handler = async move |Path(hook): Path<String>, Json(review): Json<Value>| {
-        let request = json::get(&review, "request");
-        let mut response = answer(&hook, request, &gates);
-        json::set(&mut response, "uid", json::text(request, "uid"));
+    let handler = async move |Path(hook): Path<String>, Json(review): Json<Review>| {
+        let mut response = answer(&hook, &review.request, &gates);
+        json::set(&mut response, "uid", review.request.uid);
         Json(
-            json!({"apiVersion": review.get("apiVersion"), "kind": "AdmissionReview", "response": response}),
+            json!({"apiVersion": review.api_version, "kind": "AdmissionReview", "response": response}),
         )
     };
     Router::new()
@@ -25,53 +45,54 @@ pub fn router(gates: Gates) -> Router {
         .layer(DefaultBodyLimit::max(LARGEST_REVIEW))
 }
 
-fn answer(hook: &str, request: &Value, gates: &Gates) -> Value {
-    let (name, object) = (
-        json::text(request, "kind.kind"),
-        json::get(request, "object"),
-    );
-    let Some(kind) = Kind::named(name).filter(|_| json::text(request, "kind.group") == GROUP)
-    else {
-        let message =
-            format!("Slackwater does not reconcile {name}: machine pools, EKS and ROSA need CAPA");
-        // Those that exist must stay open to edits, or their finalizers could never be removed.
-        let is_new = json::text(request, "operation") == "CREATE";
-        return if is_new {
-            refusal(&message)
-        } else {
-            json!({"allowed": true, "warnings": [message]})
-        };
+fn answer(hook: &str, request: &Request, gates: &Gates) -> Value {
+    let Some(kind) = Kind::in_group(&request.kind.group, &request.kind.kind) else {
+        return answer_unsupported(request);
     };
-    if object.is_null() {
-        return json!({"allowed": true});
+    match &request.object {
+        None => json!({"allowed": true}),
+        Some(object) if hook.starts_with("mutate-") => mutate(kind, object),
+        Some(object) => validate(kind, object, request, gates),
     }
-    if hook.starts_with("mutate-") {
-        let mut defaulted = object.clone();
-        defaults::apply(kind, &mut defaulted);
-        let patch = BASE64_STANDARD.encode(json!(json_patch::diff(object, &defaulted)).to_string());
-        return json!({"allowed": true, "patchType": "JSONPatch", "patch": patch});
+}
+
+fn answer_unsupported(request: &Request) -> Value {
+    let message = format!(
+        "Slackwater does not reconcile {}: machine pools, EKS and ROSA need CAPA",
+        request.kind.kind
+    );
+    if request.operation == Operation::Create {
+        return refusal(&message);
     }
+    // Those that exist must stay open to edits, or their finalizers could never be removed.
+    json!({"allowed": true, "warnings": [message]})
+}
+
+fn mutate(kind: Kind, object: &Value) -> Value {
+    let mut defaulted = object.clone();
+    defaults::apply(kind, &mut defaulted);
+    let patch = json!(json_patch::diff(object, &defaulted));
+    json!({"allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string())})
+}
+
+fn validate(kind: Kind, object: &Value, request: &Request, gates: &Gates) -> Value {
     // ClusterClass tries a change to a template out before it makes a new one.
-    let is_rehearsal = json::get(request, "dryRun") == true
-        && json::annotation(object, keys::TOPOLOGY_DRY_RUN).is_some();
-    let is_template = matches!(kind, Kind::ClusterTemplate | Kind::MachineTemplate);
-    let old = Some(json::get(request, "oldObject"))
-        .filter(|old| !(old.is_null() || is_rehearsal && is_template));
+    let is_trial = request.dry_run == Some(true)
+        && kind.is_template()
+        && metadata::annotation(object, keys::TOPOLOGY_DRY_RUN).is_some();
+    let old = if is_trial {
+        None
+    } else {
+        request.old_object.as_ref()
+    };
     let findings = admission::review(kind, object, old, gates);
     let mut response = if findings.errors.is_empty() {
         json!({"allowed": true})
     } else {
         refusal(&findings.summary())
     };
-    json::set(
-        &mut response,
-        "warnings",
-        findings
-            .warnings
-            .iter()
-            .map(Fault::to_string)
-            .collect::<Vec<_>>(),
-    );
+    let warnings: Vec<_> = findings.warnings.iter().map(Fault::to_string).collect();
+    json::set(&mut response, "warnings", warnings);
     response
 }
 
@@ -81,17 +102,26 @@ fn refusal(message: &str) -> Value {
 
 #[cfg(test)]
 mod tests {
+    use slackwater_api::{GROUP, VERSION};
+
     use super::*;
 
     #[test]
     fn a_kind_that_we_lack_cannot_be_created_but_can_be_edited() {
-        let request = |operation| json!({"operation": operation, "kind": {"group": GROUP, "kind": "AWSMachinePool"}, "object": {}});
-        let [create, update] = ["CREATE", "UPDATE"]
-            .map(|operation| answer("validate-", &request(operation), &Gates::default()));
-        assert_eq!(
-            (&create["allowed"], &update["allowed"]),
-            (&json!(false), &json!(true))
-        );
+        let answer_to = |operation| {
+            let request = Request {
+                uid: String::new(),
+                kind: GroupVersionKind::gvk(GROUP, VERSION, "AWSMachinePool"),
+                operation,
+                object: Some(json!({})),
+                old_object: None,
+                dry_run: None,
+            };
+            answer("validate-", &request, &Gates::default())
+        };
+        assert_eq!(answer_to(Operation::Create)["allowed"], false);
+        let update = answer_to(Operation::Update);
+        assert_eq!(update["allowed"], true);
         assert!(
             update["warnings"][0]
                 .as_str()

@@ -15,6 +15,7 @@ mod intent;
 mod layout;
 mod listeners;
 mod nat;
+mod readiness;
 mod reads;
 mod routes;
 mod subnets;
@@ -24,6 +25,7 @@ mod vpc;
 pub use groups::{RULE_QUOTA, Wanted};
 pub use intent::*;
 pub use layout::{Layout, PlacedSubnet};
+pub use readiness::{Prerequisites, Readiness};
 pub use teardown::{Machines, Teardown};
 
 use crate::draft::Draft;

@@ -54,7 +54,7 @@ pub struct Site {
     pub named_balancers: Vec<(Kind, String)>,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct SiteSubnet {
     pub id: Id<Subnet>,
     pub zone: String,

@@ -28,6 +28,13 @@ pub(super) fn reads(intent: &MachineIntent, seen: &Inventory) -> Vec<Query> {
     queries
 }
 
+impl MachineIntent {
+    /// The subnet that a launch would use, if there is one.
+    pub fn launch_subnet(&self, seen: &Inventory) -> Option<Id<Subnet>> {
+        Some(spot(self, seen).ok()?.subnet)
+    }
+}
+
 /// Where an instance stands.
 struct Spot {
     vpc: Id<Vpc>,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use slackwater_sim::fleet::{self, Cost};
-use slackwater_sim::scenario::{self, Story};
+use slackwater_sim::scenario::{self, Story, Troubles};
 
 /// The same as the product has, so that the figures hold for it.
 #[global_allocator]
@@ -13,15 +13,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).collect();
-    match (
-        words.first(),
-        &words
-            .iter()
-            .map(|word| word.parse().ok())
-            .collect::<Vec<_>>()[..],
-    ) {
-        (_, &[Some(first), Some(count)]) => play(first, count),
-        (Some(word), &[None, Some(clusters)]) if word == "fleet" => measure(clusters),
+    let numbers: Vec<_> = words.iter().map(|word| word.parse().ok()).collect();
+    match numbers[..] {
+        [Some(first), Some(count)] => play(first, count),
+        [None, Some(clusters)] if words.starts_with(&["fleet".into()]) => measure(clusters),
         _ => {
             eprintln!("usage: simulate FIRST COUNT, or simulate fleet CLUSTERS");
             ExitCode::FAILURE
@@ -50,11 +45,7 @@ fn measure(clusters: u64) -> ExitCode {
 fn play(first: u64, count: u64) -> ExitCode {
     if count == 1 {
         slackwater_sim::TRACING.store(true, std::sync::atomic::Ordering::Relaxed);
-        println!(
-            "{:?}\n{:?}",
-            Story::random(first),
-            scenario::random_habits(first)
-        );
+        println!("{:?}\n{:?}", Story::random(first), Troubles::random(first));
     }
     let started = Instant::now();
     match scenario::play_seeds(first..first.saturating_add(count)) {

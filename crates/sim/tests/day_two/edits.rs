@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 use slackwater_api::{Gates, Kind, admission, json, schema};
-use slackwater_engine::End;
 use slackwater_plan::model::{BalancerKind, Resource};
-use slackwater_sim::{assert_same, facts, run, specs};
+use slackwater_sim::{Reconciled, assert_same, facts, run, specs};
 
 use crate::{base, resync, settled};
 
@@ -279,7 +278,7 @@ fn an_edit_takes_the_fewest_writes_and_changing_it_back_restores_the_start() {
             let mut operator = settled(base()).await;
             let (world, old) = (
                 operator.account.truth(),
-                json::get(&operator.object["spec"], &field).clone(),
+                json::get(&operator.object()["spec"], &field).clone(),
             );
             if value == json!(["<default group>"]) {
                 value = json!([world
@@ -328,7 +327,7 @@ fn a_choice_at_creation_shows_in_aws() {
 
 #[test]
 fn a_change_to_a_fixed_field_is_refused_by_name() {
-    let old = run(async { settled(base()).await.object });
+    let old = run(async { settled(base()).await.object() });
     for (field, value) in fixed_fields() {
         let mut new = old.clone();
         json::set(&mut new["spec"], &field, value);
@@ -347,7 +346,7 @@ fn a_change_to_a_fixed_field_is_refused_by_name() {
 #[test]
 fn without_a_webhook_a_changed_type_is_refused_by_the_plan() {
     run(async {
-        let mut operator = settled(specs::nlb()).await;
+        let operator = settled(specs::nlb()).await;
         operator.edit(
             "controlPlaneLoadBalancer.loadBalancerType",
             "classic".into(),
@@ -409,10 +408,9 @@ fn a_tag_that_is_dropped_from_a_subnet_leaves_it() {
         let mut spec = base();
         spec["network"]["subnets"][0]["tags"] = json!({"tier": "edge"});
         let mut operator = settled(spec).await;
-        json::remove(
-            &mut operator.object["spec"]["network"]["subnets"][0],
-            "tags.tier",
-        );
+        operator.update(|object| {
+            json::remove(&mut object["spec"]["network"]["subnets"][0], "tags.tier")
+        });
         assert_eq!(resync(&mut operator).await, "DeleteTags");
         assert!(
             operator
@@ -454,7 +452,7 @@ fn a_mistyped_group_id_is_reported_in_time_and_holds_up_no_other_rule() {
             rule("cidrBlocks", "192.0.2.0/24")
         ]);
         operator.edit("network.additionalNodeIngressRules", rules);
-        let Some(End::Failed(failures)) = operator.reconcile().await else {
+        let Reconciled::Failed(failures) = operator.reconcile().await else {
             panic!("it should fail")
         };
         assert!(

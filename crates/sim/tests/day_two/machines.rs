@@ -4,18 +4,17 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use slackwater_api::keys;
-use slackwater_engine::End;
 use slackwater_plan::model::{AttachedInterface, Resource};
 use slackwater_plan::value::Id;
 use slackwater_plan::write::{Deletable, Ec2Write};
-use slackwater_sim::{Habits, Operator, facts, run, specs};
+use slackwater_sim::{Habits, Operator, Reconciled, facts, run, specs};
 use tokio::time::sleep;
 
 use crate::{base, resync, settled};
 
 async fn with_machine(spec: Value) -> Operator {
     let mut operator = settled(specs::nlb()).await;
-    operator.add_machine("m", true, spec);
+    operator.add_control_plane_machine("m", spec);
     operator.settle().await;
     operator
 }
@@ -24,7 +23,7 @@ async fn with_machine(spec: Value) -> Operator {
 fn an_instance_that_has_gone_is_never_launched_again() {
     run(async {
         let mut operator = settled(specs::nlb()).await;
-        operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
+        operator.add_control_plane_machine("m", json!({"instanceType": "m6i.large"}));
         operator.settle().await;
         assert_eq!(resync(&mut operator).await, "", "a machine is tagged once");
         let instance = operator
@@ -38,12 +37,12 @@ fn an_instance_that_has_gone_is_never_launched_again() {
         operator.account.meddle(instance).unwrap();
         assert_eq!(resync(&mut operator).await, "DeleteSecret");
         assert_eq!(
-            operator.machines[0]["status"]["failureReason"],
+            operator.machine("m")["status"]["failureReason"],
             "UpdateError"
         );
         sleep(Duration::from_secs(4000)).await;
         assert!(
-            matches!(operator.reconcile().await, Some(End::Refused(problem)) if problem.message.contains("never launched twice"))
+            matches!(operator.reconcile().await, Reconciled::Refused(problem) if problem.message.contains("never launched twice"))
         );
     });
 }
@@ -52,7 +51,7 @@ fn an_instance_that_has_gone_is_never_launched_again() {
 fn a_control_plane_machine_drains_for_a_bounded_time_before_it_terminates() {
     run(async {
         let mut operator = settled(base()).await;
-        operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
+        operator.add_control_plane_machine("m", json!({"instanceType": "m6i.large"}));
         operator.settle().await;
         assert_eq!(operator.account.truth().targets.iter().count(), 2);
         let account = operator.account.clone();
@@ -123,12 +122,17 @@ fn a_pools_machine_is_neither_launched_nor_renamed() {
                 tags: [("Name".into(), "pool".into())].into(),
             })
             .unwrap();
-        operator.add_machine("unborn", false, json!({"instanceType": "m6i.large"}));
+        operator.add_worker("unborn", json!({"instanceType": "m6i.large"}));
+        for name in ["m", "unborn"] {
+            operator.update_machine(name, |machine| {
+                machine["metadata"]["labels"][keys::POOL_NAME] = "pool".into()
+            });
+        }
+        let writes = operator.account.writes().len();
         operator
-            .machines
-            .iter_mut()
-            .for_each(|it| it["metadata"]["labels"][keys::POOL_NAME] = "pool".into());
-        assert_eq!(resync(&mut operator).await, "");
+            .run_controller(sleep(Duration::from_secs(3600)))
+            .await;
+        assert_eq!(operator.account.writes().len(), writes);
     });
 }
 
@@ -136,8 +140,10 @@ fn a_pools_machine_is_neither_launched_nor_renamed() {
 fn a_fault_that_counted_only_at_launch_does_not_stop_a_running_machine() {
     run(async {
         let mut operator = with_machine(json!({"instanceType": "m6i.large"})).await;
-        operator.machines[0]["spec"]["hostAffinity"] = "host".into();
-        operator.joined = true;
+        operator.update_machine("m", |machine| {
+            machine["spec"]["hostAffinity"] = "host".into()
+        });
+        operator.join_nodes();
         assert_eq!(resync(&mut operator).await, "DeleteSecret");
     });
 }
@@ -158,10 +164,12 @@ fn an_externally_managed_clusters_load_balancer_is_found_by_its_name() {
     for spec in [specs::nlb(), json!({"region": "us-east-2"})] {
         run(async {
             let mut operator = settled(spec).await;
-            operator.object["metadata"]["annotations"][keys::MANAGED_BY] = "someone".into();
-            operator.object["status"] = json!({"ready": true});
-            operator.add_machine("m", true, json!({"instanceType": "m6i.large"}));
-            assert_eq!(operator.reconcile_machines().await, End::Settled);
+            operator.update(|object| {
+                object["metadata"]["annotations"][keys::MANAGED_BY] = "someone".into()
+            });
+            operator.update(|object| object["status"] = json!({"ready": true}));
+            operator.add_control_plane_machine("m", json!({"instanceType": "m6i.large"}));
+            assert_eq!(operator.reconcile().await, Reconciled::Settled);
             assert_eq!(operator.account.truth().targets.iter().count(), 1);
         });
     }
@@ -180,19 +188,21 @@ fn bootstrap_data_that_changes_before_the_launch_is_stored_anew_and_both_are_rem
                 .filter(|is_there| **is_there)
                 .count()
         };
-        operator.add_machine("m", false, json!({"instanceType": "m6i.large"}));
+        operator.add_worker("m", json!({"instanceType": "m6i.large"}));
         operator.account.set_habits(Habits {
             denied: ["ec2:RunInstances"].into(),
             ..Habits::default()
         });
-        assert!(matches!(operator.reconcile().await, Some(End::Failed(_))));
+        assert!(matches!(operator.reconcile().await, Reconciled::Failed(_)));
         operator.account.set_habits(Habits::default());
-        operator.bootstrap_data = "#cloud-config\ncorrected: true";
+        operator.set_cloud_init_data("#cloud-config\ncorrected: true");
         operator.settle().await;
         assert_eq!(stored(&operator), 2);
-        operator.joined = true;
+        operator.join_nodes();
         operator.settle().await;
         assert_eq!(stored(&operator), 0);
-        assert!(operator.machines[0]["metadata"]["annotations"][keys::EARLIER_BOOTSTRAP].is_null());
+        assert!(
+            operator.machine("m")["metadata"]["annotations"][keys::EARLIER_BOOTSTRAP].is_null()
+        );
     });
 }

@@ -138,7 +138,7 @@ fn an_overridden_group_gets_no_tags_or_rules_and_the_gate_stops_all_tagging() {
         operator.gates.tag_borrowed_subnets = false;
         assert!(!resync(&mut operator).await.contains("CreateTags"));
         assert_eq!(
-            operator.object["status"]["networkStatus"]["securityGroups"]["node"]["id"],
+            operator.object()["status"]["networkStatus"]["securityGroups"]["node"]["id"],
             theirs
         );
         assert!(
@@ -156,7 +156,7 @@ fn an_overridden_group_gets_no_tags_or_rules_and_the_gate_stops_all_tagging() {
 fn a_preset_endpoint_is_respected_and_ids_stay_as_they_were_written() {
     let mut spec = base();
     spec["controlPlaneEndpoint"] = json!({"host": "api.example.com", "port": 443});
-    let object = run(async { settled(spec).await.object });
+    let object = run(async { settled(spec).await.object() });
     let subnet = &object["spec"]["network"]["subnets"][0];
     assert_eq!(
         (
@@ -242,7 +242,7 @@ fn the_spec_and_not_a_borrowed_vpc_decides_the_ip_family() {
                 .update_where(|_| true, |it| it.ipv6 = vec![block.clone()])
         });
         resync(&mut operator).await;
-        assert!(json::get(&operator.object, "spec.network.vpc.ipv6").is_null());
+        assert!(json::get(&operator.object(), "spec.network.vpc.ipv6").is_null());
         assert!(
             operator
                 .account

@@ -1,30 +1,32 @@
 //! `describe`.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use futures::future::try_join_all;
+use slackwater_api::{Findings, cluster};
+use slackwater_engine::{Engine, Memory, Timing};
+use slackwater_lifecycle::batch::GivenCluster;
 use slackwater_plan::cluster::ClusterIntent;
 use slackwater_plan::model::{Inventory, Key, Kind, Query, Snapshot};
 use slackwater_plan::{Goal, Plan};
 
-use super::job::{Aim, Jobs};
-use crate::args::Describe;
+use super::{job, source};
+use crate::args::{Describe, Drawing};
+use crate::host::CommandLineHost;
 use crate::input::Purpose;
 use crate::show::describe::Standing;
 use crate::show::{self, mermaid, safe};
 
 /// A cluster, and its instances too.
-struct Survey(ClusterIntent);
+struct WithInstances<'a>(&'a ClusterIntent);
 
-impl Goal for Survey {
+impl Goal for WithInstances<'_> {
     fn reads(&self, seen: &Inventory) -> Vec<Query> {
-        [
-            self.0.reads(seen),
-            vec![Query::list(
-                Kind::Instance,
-                [Key::Owner(self.0.name.clone())],
-            )],
-        ]
-        .concat()
+        let mut queries = self.0.reads(seen);
+        queries.push(Query::list(
+            Kind::Instance,
+            [Key::Owner(self.0.name.clone())],
+        ));
+        queries
     }
 
     fn plan(&self, snapshot: &Snapshot) -> Plan {
@@ -37,60 +39,83 @@ impl Goal for Survey {
 }
 
 pub async fn run(args: Describe) -> Result<String> {
-    let (subjects, _) =
-        super::gather(&args.origin, Purpose::Building, &args.aws.feature_gates).await?;
-    let Jobs(jobs) = Jobs::open(subjects, Aim::Build, &args.aws).await?;
-    let surveys = try_join_all(
-        jobs.iter()
-            .map(|job| job.prepare(None, Survey(job.cluster.intent.clone()))),
+    let found =
+        source::from_origin(&args.origin, Purpose::Building, &args.aws.feature_gates).await?;
+    let host = CommandLineHost::new(&args.aws, found.secrets, found.identities);
+    let clusters = job::ours(&found.clusters);
+    let timing = args.aws.timing();
+    // All at once, so that they share their reads.
+    let parts = try_join_all(
+        clusters
+            .iter()
+            .map(|cluster| describe(cluster, &host, timing, &args)),
     )
     .await?;
-    let mut parts = Vec::new();
-    for (job, survey) in jobs.iter().zip(surveys) {
-        let (intent, snapshot) = (&job.cluster.intent, &survey.observation.snapshot);
-        if let Some(problem) = &survey.plan.problem {
-            bail!("{}: {problem}", job.title());
-        }
-        let Some(layout) = intent
-            .layout(snapshot)
-            .filter(|layout| layout.vpc.known().is_some())
-        else {
-            bail!(
-                "{} does not exist in account {}, region {}",
-                job.title(),
-                job.session.account,
-                job.cluster.spec.region
-            );
-        };
-        let standing = Standing {
-            intent,
-            layout: &layout,
-            world: &snapshot.inventory,
-        };
-        let heading = safe(&format!(
-            "Cluster {} in account {}, region {}",
-            job.title(),
-            job.session.account,
-            job.cluster.spec.region
-        ));
-        let pending = survey.plan.writes().count();
-        let drift = if pending == 0 {
-            String::new()
-        } else {
-            format!(
-                "It is {} away from its spec.\n",
-                show::count(pending, "write")
-            )
-        };
-        parts.push(if args.output.is_some() {
-            mermaid::render(&standing)
-        } else {
-            format!("{heading}\n{drift}{}", standing.render())
-        });
-    }
-    Ok(if args.output.is_some() {
-        mermaid::HEADER.to_owned() + &parts.concat()
-    } else {
-        parts.join("\n")
+    Ok(match args.output {
+        Some(Drawing::Mermaid) => mermaid::HEADER.to_owned() + &parts.concat(),
+        None => parts.join("\n"),
     })
+}
+
+async fn describe(
+    given: &GivenCluster,
+    host: &CommandLineHost,
+    timing: Timing,
+    args: &Describe,
+) -> Result<String> {
+    let title = given.title();
+    let mut findings = Findings::default();
+    let owner = given.cluster_view()?;
+    let Some(cluster) = cluster::read(
+        &given.infrastructure.object,
+        owner.as_ref(),
+        &args.aws.feature_gates,
+        &mut findings,
+    ) else {
+        bail!("{title}: {}", findings.summary());
+    };
+    let intent = &cluster.intent;
+    let session = host.session(&given.login()?).await?;
+    let place = format!(
+        "account {}, region {}",
+        session.account, cluster.spec.region
+    );
+
+    let engine = Engine {
+        cloud: &session.cloud,
+        memory: &Memory::new(timing, fastrand::u64(..)),
+    };
+    let snapshot = engine
+        .observe(&WithInstances(intent))
+        .await
+        .with_context(|| title.clone())?
+        .snapshot;
+    let plan = intent.plan(&snapshot);
+    if let Some(problem) = &plan.problem {
+        bail!("{title}: {problem}");
+    }
+    let Some(layout) = intent
+        .layout(&snapshot)
+        .filter(|layout| layout.vpc.known().is_some())
+    else {
+        bail!("{title} does not exist in {place}");
+    };
+    let standing = Standing {
+        intent,
+        layout: &layout,
+        world: &snapshot.inventory,
+    };
+    if let Some(Drawing::Mermaid) = args.output {
+        return Ok(mermaid::render(&standing));
+    }
+
+    let mut text = safe(&format!("Cluster {title} in {place}")) + "\n";
+    let pending = plan.writes().count();
+    if pending > 0 {
+        text += &format!(
+            "It is {} away from its spec.\n",
+            show::count(pending, "write")
+        );
+    }
+    Ok(text + &standing.render())
 }

@@ -1,10 +1,12 @@
-//! Decides what each document is, and reads those that matter.
+//! Decides what each document is, and reads it.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use slackwater_api::{API_VERSION, Findings, GROUP, Kind, Path, json, schema};
+use slackwater_api::kind::CORE_GROUP;
+use slackwater_api::{CoreKind, Findings, Kind, Path, json, metadata, schema};
+use slackwater_plan::names;
 
 use super::Purpose;
 use super::documents::Document;
@@ -14,10 +16,12 @@ use super::variables::{self, Environment};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
+    /// It is checked, and applied if it has resources.
     Ours(Kind),
-    Cluster,
-    Machine,
+    Owner(CoreKind),
     Secret,
+    /// It plays no part.
+    Other,
 }
 
 pub struct Manifest {
@@ -28,23 +32,20 @@ pub struct Manifest {
 }
 
 static METADATA: LazyLock<Value> = LazyLock::new(|| {
-    let (text, texts) = (
-        json!({"type": "string"}),
-        json!({"additionalProperties": {"type": "string"}}),
-    );
+    let text = json!({"type": "string"});
+    let texts = json!({"additionalProperties": text});
     json!({"properties": {"name": text, "namespace": text, "labels": texts, "annotations": texts}})
 });
 
 /// The fields that we read in objects of Cluster API and Kubernetes.
 static OTHERS: LazyLock<Value> = LazyLock::new(|| {
-    let (text, texts) = (
-        json!({"type": "string"}),
-        json!({"additionalProperties": {"type": "string"}}),
-    );
+    let text = json!({"type": "string"});
+    let texts = json!({"additionalProperties": text});
     let spec = json!({
         "paused": {"type": "boolean"},
         "clusterName": text,
         "version": text,
+        "failureDomain": text,
         "infrastructureRef": texts,
         "bootstrap": {"properties": {"dataSecretName": text}},
         "clusterNetwork": {"properties": {"apiServerPort": {"type": "integer"}}},
@@ -52,26 +53,147 @@ static OTHERS: LazyLock<Value> = LazyLock::new(|| {
     json!({"properties": {"spec": {"properties": spec}, "data": texts, "stringData": texts}})
 });
 
-fn role(api_version: &str, kind: &str) -> Option<Role> {
-    match (
-        api_version.split_once('/').map_or("", |(group, _)| group),
-        kind,
-    ) {
-        ("cluster.x-k8s.io", "Cluster") => Some(Role::Cluster),
-        ("cluster.x-k8s.io", "Machine") => Some(Role::Machine),
-        ("", "Secret") => Some(Role::Secret),
-        (GROUP | "", _) => Kind::named(kind).map(Role::Ours),
-        _ => None,
+pub struct Reader<'a> {
+    purpose: Purpose,
+    environment: Environment<'a>,
+    pub manifests: Vec<Manifest>,
+    /// The kinds of the documents that play no part and do not parse.
+    pub unparsed: Vec<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(purpose: Purpose, environment: Environment<'a>) -> Self {
+        Self {
+            purpose,
+            environment,
+            manifests: Vec::new(),
+            unparsed: Vec::new(),
+        }
     }
+
+    pub fn read(&mut self, document: Document, report: &mut Report) {
+        let filled = variables::fill(&document.text, self.environment);
+        let parsed = tree::parse(&filled.text);
+        let source = Rc::new(Source {
+            is_secret: may_hold_secret(&document.text),
+            document,
+            filled,
+        });
+        match parsed {
+            Ok(None) => {}
+            Ok(Some(root)) => {
+                for node in objects_in(root) {
+                    self.read_object(node, &source, report);
+                }
+            }
+            Err((place, message)) => match other_kind(&source.document) {
+                Some(kind) => {
+                    report.skip(kind.to_owned());
+                    self.unparsed.push(kind.to_owned());
+                }
+                None => report.at(Severity::Error, &source, place, &message),
+            },
+        }
+    }
+
+    fn read_object(&mut self, node: Rc<Node>, source: &Rc<Source>, report: &mut Report) {
+        let api_version = node.text_at("apiVersion");
+        let kind = node.text_at("kind");
+        if kind.is_empty() {
+            return report.at(
+                Severity::Error,
+                source,
+                node.place,
+                "this is not a Kubernetes object: it has no kind",
+            );
+        }
+        let misspelt = misspelt(api_version, kind);
+        let role = role(api_version, kind);
+        let mut object = node.to_json(match role {
+            Role::Ours(kind) => schema::of(kind),
+            Role::Owner(_) | Role::Secret => &OTHERS,
+            Role::Other => &Value::Null,
+        });
+        json::set_or_remove(
+            &mut object,
+            "metadata",
+            node.get("metadata")
+                .map(|metadata| metadata.to_json(&METADATA)),
+        );
+        let mut manifest = Manifest {
+            role,
+            object,
+            node,
+            source: source.clone(),
+        };
+
+        if let Some(meant) = misspelt {
+            let message = format!("{}: no such kind; did you mean {meant}?", manifest.label());
+            return report.at(
+                Severity::Error,
+                source,
+                manifest.node.locate(&Path::of("kind").0),
+                &message,
+            );
+        }
+        if let Role::Ours(kind) = role {
+            let is_wanted = kind.has_resources()
+                || self.purpose == Purpose::Validation && !manifest.lacks_variables();
+            if !is_wanted {
+                manifest.role = Role::Other;
+            } else if !manifest.is_filled(&[""], report) || !manifest.upgrade(kind, report) {
+                return;
+            }
+        }
+        if manifest.role == Role::Other {
+            report.skip(manifest.label());
+        }
+        self.manifests.push(manifest);
+    }
+}
+
+/// The items of a list, or else the document itself.
+fn objects_in(root: Rc<Node>) -> Vec<Rc<Node>> {
+    if let Some(items) = root.get("items")
+        && root.text_at("kind").ends_with("List")
+    {
+        return items.items().to_vec();
+    }
+    if root.items().is_empty() {
+        vec![root]
+    } else {
+        root.items().to_vec()
+    }
+}
+
+fn role(api_version: &str, kind: &str) -> Role {
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let known = match group {
+        CORE_GROUP => CoreKind::named(kind).map(Role::Owner),
+        "" if kind == "Secret" => Some(Role::Secret),
+        // The check of its apiVersion will say what is missing.
+        "" => Kind::named(kind).map(Role::Ours),
+        _ => Kind::in_group(group, kind).map(Role::Ours),
+    };
+    known.unwrap_or(Role::Other)
+}
+
+/// The kind of a document that cannot be parsed, if it plainly plays no part.
+fn other_kind(document: &Document) -> Option<&str> {
+    let kind = document.glance("kind")?;
+    let api_version = document.glance("apiVersion").unwrap_or_default();
+    (!kind.ends_with("List") && role(api_version, kind) == Role::Other).then_some(kind)
 }
 
 /// Skipping such a document would leave a cluster out of a run that succeeds.
 fn misspelt(api_version: &str, kind: &str) -> Option<Kind> {
-    let is_near = |meant: &Kind| {
-        strsim::damerau_levenshtein(&meant.name().to_lowercase(), &kind.to_lowercase()) <= 1
-    };
-    let is_unknown = api_version.starts_with(GROUP) && Kind::named(kind).is_none();
-    Kind::ALL.into_iter().filter(|_| is_unknown).find(is_near)
+    if Kind::named(kind).is_some() {
+        return None;
+    }
+    Kind::ALL.into_iter().find(|meant| {
+        api_version.starts_with(meant.definition().group)
+            && strsim::damerau_levenshtein(&meant.name().to_lowercase(), &kind.to_lowercase()) <= 1
+    })
 }
 
 /// Goes by the text, since it must also hold for a document that cannot be parsed.
@@ -83,130 +205,14 @@ fn may_hold_secret(text: &str) -> bool {
     words.windows(2).any(|pair| pair == ["kind", "Secret"]) || words.contains(&"stringData")
 }
 
-pub fn read(
-    document: Document,
-    purpose: Purpose,
-    environment: Environment,
-    report: &mut Report,
-) -> Vec<Manifest> {
-    let filled = variables::fill(&document.text, environment);
-    let parsed = tree::parse(&filled.text);
-    let source = Rc::new(Source {
-        is_secret: may_hold_secret(&document.text),
-        document,
-        filled,
-    });
-    let root = match (parsed, source.document.glance("kind")) {
-        (Ok(root), _) => root,
-        (Err(_), Some(kind))
-            if !kind.ends_with("List")
-                && role(
-                    source.document.glance("apiVersion").unwrap_or_default(),
-                    kind,
-                )
-                .is_none() =>
-        {
-            report.skip(kind.to_owned());
-            None
-        }
-        (Err((place, message)), _) => {
-            report.at(Severity::Error, &source, place, &message);
-            None
-        }
-    };
-    let is_list =
-        |root: &Node| root.text_at("kind").ends_with("List") && root.get("items").is_some();
-    let objects =
-        root.into_iter()
-            .flat_map(|root| match root.get("items").filter(|_| is_list(&root)) {
-                Some(items) => items.items().to_vec(),
-                None if !root.items().is_empty() => root.items().to_vec(),
-                None => vec![root],
-            });
-    objects
-        .filter_map(|node| object(node, &source, purpose, report))
-        .collect()
-}
-
-fn object(
-    node: Rc<Node>,
-    source: &Rc<Source>,
-    purpose: Purpose,
-    report: &mut Report,
-) -> Option<Manifest> {
-    let (kind, name) = (node.text_at("kind"), node.text_at("metadata.name"));
-    if kind.is_empty() {
-        report.at(
-            Severity::Error,
-            source,
-            node.place,
-            "this is not a Kubernetes object: it has no kind",
-        );
-        return None;
-    }
-    let label = if name.is_empty() || source.filled.gaps_in(name).next().is_some() {
-        kind.to_owned()
-    } else {
-        format!("{kind} {name}")
-    };
-    let has_gaps = || {
-        node.scalars()
-            .iter()
-            .any(|(_, text)| source.filled.gaps_in(text).next().is_some())
-    };
-    let role = role(node.text_at("apiVersion"), kind).filter(|role| match role {
-        Role::Ours(Kind::Cluster | Kind::Machine) => true,
-        Role::Ours(_) => purpose == Purpose::Validation && !has_gaps(),
-        _ => true,
-    });
-    let Some(role) = role else {
-        match misspelt(node.text_at("apiVersion"), kind) {
-            Some(meant) => {
-                let message = format!("{label}: no such kind; did you mean {meant}?");
-                report.at(
-                    Severity::Error,
-                    source,
-                    node.locate(&Path::of("kind").0),
-                    &message,
-                );
-            }
-            None => report.skip(label),
-        }
-        return None;
-    };
-    let mut object = node.to_json(if let Role::Ours(kind) = role {
-        schema::of(kind)
-    } else {
-        &OTHERS
-    });
-    json::set_or_remove(
-        &mut object,
-        "metadata",
-        node.get("metadata")
-            .map(|metadata| metadata.to_json(&METADATA)),
-    );
-    let mut manifest = Manifest {
-        role,
-        object,
-        node,
-        source: source.clone(),
-    };
-    let is_usable = !matches!(role, Role::Ours(_))
-        || manifest.is_filled(&[""], report) && manifest.upgrade(report);
-    is_usable.then_some(manifest)
-}
-
 impl Manifest {
     pub fn label(&self) -> String {
-        let name = json::name(&self.object);
-        let shown = if self.source.filled.gaps_in(name).next().is_some() {
-            ""
-        } else {
-            name
-        };
-        format!("{} {shown}", json::text(&self.object, "kind"))
-            .trim_end()
-            .to_owned()
+        let kind = json::text(&self.object, "kind");
+        let name = metadata::name(&self.object);
+        if name.is_empty() || self.source.filled.gaps_in(name).next().is_some() {
+            return kind.to_owned();
+        }
+        format!("{kind} {name}")
     }
 
     pub fn complain(&self, path: &Path, message: &str, report: &mut Report) {
@@ -228,67 +234,76 @@ impl Manifest {
     }
 
     pub fn report(&self, findings: &Findings, report: &mut Report) {
-        findings
-            .errors
-            .iter()
-            .for_each(|fault| self.complain(&fault.path, &fault.message, report));
-        findings
-            .warnings
-            .iter()
-            .for_each(|fault| self.note(Severity::Warning, &fault.path, &fault.message, report));
+        for fault in &findings.errors {
+            self.complain(&fault.path, &fault.message, report);
+        }
+        for fault in &findings.warnings {
+            self.note(Severity::Warning, &fault.path, &fault.message, report);
+        }
     }
 
     /// Reports each variable that these fields lack. The empty field is the whole object.
     pub fn is_filled(&self, fields: &[&str], report: &mut Report) -> bool {
-        let nodes = fields.iter().filter_map(|field| {
-            if field.is_empty() {
+        let mut is_filled = true;
+        for field in fields {
+            let node = if field.is_empty() {
                 Some(self.node.as_ref())
             } else {
                 self.node.get(field)
+            };
+            for (place, text) in node.into_iter().flat_map(Node::scalars) {
+                for gap in self.source.filled.gaps_in(text) {
+                    report.at(Severity::Error, &self.source, place, gap);
+                    is_filled = false;
+                }
             }
-        });
-        let scalars = nodes.flat_map(Node::scalars);
-        let gaps: Vec<_> = scalars
-            .flat_map(|(place, text)| {
-                self.source
-                    .filled
-                    .gaps_in(text)
-                    .map(move |gap| (place, gap))
-            })
-            .collect();
-        gaps.iter()
-            .for_each(|(place, gap)| report.at(Severity::Error, &self.source, *place, gap));
-        gaps.is_empty()
+        }
+        is_filled
     }
 
-    /// v1beta1 has the same fields, but its subnets needed no `id`.
-    fn upgrade(&mut self, report: &mut Report) -> bool {
+    /// Whether it is whole, and has no Secret inside, as a ConfigMap of add-ons may.
+    pub fn can_be_printed(&self) -> bool {
+        let scalars = self.node.scalars();
+        !self.lacks_variables() && !scalars.iter().any(|(_, text)| may_hold_secret(text))
+    }
+
+    fn lacks_variables(&self) -> bool {
+        let scalars = self.node.scalars();
+        scalars
+            .iter()
+            .any(|(_, text)| self.source.filled.gaps_in(text).next().is_some())
+    }
+
+    /// Brings the object to the version that we serve. Says whether that was possible.
+    fn upgrade(&mut self, kind: Kind, report: &mut Report) -> bool {
         let version = json::text(&self.object, "apiVersion");
-        if version == format!("{GROUP}/v1beta1") {
-            let name = json::name(&self.object).to_owned();
-            let subnets = json::get_mut(&mut self.object, "spec.network.subnets")
-                .and_then(Value::as_array_mut);
-            for subnet in subnets
-                .into_iter()
-                .flatten()
-                .filter(|subnet| subnet.is_object() && json::text(subnet, "id").is_empty())
-            {
-                let id = slackwater_plan::names::subnet(
-                    &name,
-                    json::get(subnet, "isPublic") == true,
-                    json::text(subnet, "availabilityZone"),
-                );
-                json::set(subnet, "id", id);
-            }
-        } else if version != API_VERSION {
+        let current = kind.api_version();
+        if version == format!("{}/v1beta1", kind.definition().group) {
+            name_subnets(&mut self.object);
+        } else if version != current {
             self.complain(
                 &Path::of("apiVersion"),
-                &format!("it must be {API_VERSION}, or v1beta1 of that group"),
+                &format!("it must be {current}, or v1beta1 of that group"),
                 report,
             );
             return false;
         }
-        json::set(&mut self.object, "apiVersion", API_VERSION);
+        json::set(&mut self.object, "apiVersion", current);
         true
+    }
+}
+
+/// v1beta1 has the same fields, but its subnets needed no `id`.
+fn name_subnets(object: &mut Value) {
+    let cluster = metadata::name(object).to_owned();
+    let Some(Value::Array(subnets)) = json::get_mut(object, "spec.network.subnets") else {
+        return;
+    };
+    for subnet in subnets {
+        if subnet.is_object() && json::text(subnet, "id").is_empty() {
+            let is_public = json::get(subnet, "isPublic") == true;
+            let id = names::subnet(&cluster, is_public, json::text(subnet, "availabilityZone"));
+            json::set(subnet, "id", id);
+        }
     }
 }

@@ -1,22 +1,23 @@
 //! From the files that people have to checked objects.
 //!
 //! ```text
-//! files ─▶ documents ─variables─▶ text ─tree─▶ nodes with places ─manifest─▶ JSON ─targets─▶ clusters with machines
+//! files ─▶ documents ─variables─▶ text ─tree─▶ nodes with places ─manifest─▶ JSON ─assembly─▶ clusters with machines
 //! ```
 
+mod assembly;
 mod documents;
 mod files;
 mod manifest;
 mod report;
-mod targets;
 mod tree;
 mod variables;
 
 use std::path::PathBuf;
 
 pub use report::Report;
+use serde_json::Value;
 use slackwater_api::Gates;
-use slackwater_controller::Subject;
+use slackwater_lifecycle::batch::{Given, GivenCluster, Secrets};
 
 /// What the objects are read for, which decides how much must be right.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,27 +28,40 @@ pub enum Purpose {
     Removal,
 }
 
-/// Yields targets only if the report has no errors.
-pub fn load(paths: &[PathBuf], purpose: Purpose, gates: &Gates) -> (Vec<Subject>, Report) {
+#[derive(Default)]
+pub struct Input {
+    pub clusters: Vec<GivenCluster>,
+    pub secrets: Secrets,
+    /// The objects that play no part in a run.
+    pub others: Vec<Value>,
+    /// The names of those that cannot be printed again: they hold secrets, lack variables, or do not parse.
+    pub withheld: Vec<String>,
+    /// How many objects were checked.
+    pub checked: usize,
+}
+
+impl Input {
+    /// The clusters' objects, each after its owner.
+    pub fn objects(&self, current: impl Fn(&Given) -> Value) -> Vec<Value> {
+        let mut objects = Vec::new();
+        for given in self.clusters.iter().flat_map(GivenCluster::objects) {
+            objects.extend(given.owner.clone());
+            objects.push(current(given));
+        }
+        objects
+    }
+}
+
+/// The input is of use only if the report has no errors.
+pub fn load(paths: &[PathBuf], purpose: Purpose, gates: &Gates) -> (Input, Report) {
     let mut report = Report::default();
-    let mut manifests = Vec::new();
+    let mut reader = manifest::Reader::new(purpose, &|name| std::env::var(name).ok());
     for file in files::read(paths, &mut report) {
         for document in documents::split(&file) {
-            manifests.extend(manifest::read(
-                document,
-                purpose,
-                &|name| std::env::var(name).ok(),
-                &mut report,
-            ));
+            reader.read(document, &mut report);
         }
     }
-    let targets = targets::assemble(manifests, purpose, gates, &mut report);
-    (
-        if report.errors() == 0 {
-            targets
-        } else {
-            Vec::new()
-        },
-        report,
-    )
+    let mut input = assembly::assemble(&reader.manifests, purpose, gates, &mut report);
+    input.withheld.extend(reader.unparsed);
+    (input, report)
 }

@@ -54,7 +54,6 @@ pub struct Report {
     messages: Vec<String>,
     errors: usize,
     skipped: Vec<String>,
-    pub checked: usize,
 }
 
 impl Report {

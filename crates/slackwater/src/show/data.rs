@@ -2,43 +2,50 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use slackwater_controller::Subject;
 use slackwater_plan::{Change, Line, Notice, Plan, Step};
 
+use super::plan::ClusterPlan;
 use crate::args::Format;
-use crate::commands::Planned;
 
-pub fn plans(all: &[Planned], format: Format) -> Result<String> {
-    let cluster = |planned: &Planned| {
-        let machines: Vec<_> = planned
-            .machines
-            .iter()
-            .map(|(name, it)| json!({"name": name, "plan": plan(it)}))
-            .collect();
-        json!({
-            "name": planned.name,
-            "namespace": planned.namespace,
-            "account": planned.account,
-            "region": planned.region,
-            "plan": plan(&planned.cluster),
-            "machines": machines,
-            "deferredMachines": planned.deferred,
-        })
-    };
+pub fn plans(all: &[ClusterPlan], format: Format) -> Result<String> {
+    let has_changes = all.iter().any(ClusterPlan::has_changes);
     let clusters: Vec<_> = all.iter().map(cluster).collect();
     document(
-        &json!({"changes": all.iter().any(Planned::has_changes), "clusters": clusters}),
+        &json!({"changes": has_changes, "clusters": clusters}),
         format,
     )
 }
 
+fn cluster(cluster: &ClusterPlan) -> Value {
+    let machines = cluster.preview.members.iter();
+    let machines: Vec<_> = machines
+        .map(|(name, machine)| json!({"name": name, "plan": plan(machine)}))
+        .collect();
+    json!({
+        "name": cluster.name,
+        "namespace": cluster.namespace,
+        "account": cluster.account,
+        "region": cluster.region,
+        "plan": plan(&cluster.preview.cluster),
+        "machines": machines,
+        "deferredMachines": cluster.preview.deferred,
+    })
+}
+
 fn plan(plan: &Plan) -> Value {
-    let notice = |notice: &Notice| json!({"kind": if matches!(notice, Notice::Kept(_)) { "kept" } else { "warning" }, "text": notice.text()});
     json!({
         "steps": plan.steps.iter().map(step).collect::<Value>(),
         "notices": plan.notices.iter().map(notice).collect::<Value>(),
         "problem": plan.problem.as_ref().map(|problem| &problem.message),
     })
+}
+
+fn notice(notice: &Notice) -> Value {
+    let kind = match notice {
+        Notice::Kept(_) => "kept",
+        Notice::Warning(_) => "warning",
+    };
+    json!({"kind": kind, "text": notice.text()})
 }
 
 fn step(step: &Step) -> Value {
@@ -64,31 +71,19 @@ fn change(change: Change) -> &'static str {
     }
 }
 
-/// Bootstrap Secrets are left out.
-pub fn subjects(subjects: impl IntoIterator<Item = Subject>, format: Format) -> Result<String> {
-    let all = subjects.into_iter().flat_map(|subject| {
-        let machines = subject
-            .machines
-            .into_iter()
-            .flat_map(|it| [it.machine, it.aws_machine]);
-        [subject.cluster, subject.aws_cluster]
-            .into_iter()
-            .chain(machines)
-    });
-    objects(all.filter(|object| !object.is_null()).collect(), format)
-}
-
 pub fn objects(objects: Vec<Value>, format: Format) -> Result<String> {
     match format {
         Format::Json => document(
             &json!({"apiVersion": "v1", "kind": "List", "items": objects}),
             format,
         ),
-        Format::Yaml => Ok(objects
-            .iter()
-            .map(|object| document(object, format))
-            .collect::<Result<Vec<_>>>()?
-            .join("---\n")),
+        Format::Yaml => {
+            let documents: Result<Vec<_>> = objects
+                .iter()
+                .map(|object| document(object, format))
+                .collect();
+            Ok(documents?.join("---\n"))
+        }
     }
 }
 

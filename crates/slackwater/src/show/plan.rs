@@ -1,10 +1,188 @@
 //! A plan as a diff, grouped by resource.
 
-use console::{Style, style};
+use console::Style;
+use slackwater_lifecycle::batch::Preview;
 use slackwater_plan::{Change, Line, Notice, Plan, Step, Subject};
 
 use super::{count, safe};
-use crate::commands::Planned;
+
+/// What a command would do to one cluster, and where.
+pub struct ClusterPlan {
+    pub name: String,
+    pub namespace: String,
+    pub account: String,
+    pub region: String,
+    pub preview: Preview,
+}
+
+impl ClusterPlan {
+    pub fn has_changes(&self) -> bool {
+        let has_steps = self
+            .plans()
+            .any(|plan| !plan.steps.is_empty() || plan.incomplete);
+        has_steps || !self.preview.deferred.is_empty()
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        let mut problems = Vec::new();
+        if let Some(problem) = &self.preview.cluster.problem {
+            problems.push(format!("{}: {problem}", self.title()));
+        }
+        for (name, plan) in &self.preview.members {
+            if let Some(problem) = &plan.problem {
+                problems.push(format!("{name}: {problem}"));
+            }
+        }
+        problems
+    }
+
+    fn title(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    fn plans(&self) -> impl Iterator<Item = &Plan> {
+        let members = self.preview.members.iter().map(|(_, plan)| plan);
+        std::iter::once(&self.preview.cluster).chain(members)
+    }
+}
+
+/// `style` is the base of all styles, and says whether colours are on.
+pub fn render(clusters: &[ClusterPlan], style: Style) -> String {
+    let mut page = Page {
+        style,
+        lines: Vec::new(),
+        changes: Vec::new(),
+    };
+    for cluster in clusters {
+        page.add_cluster(cluster);
+    }
+    page.add_summary();
+    page.lines.join("\n").trim_end().to_owned() + "\n"
+}
+
+struct Page {
+    style: Style,
+    lines: Vec<String>,
+    /// What happens to each resource so far.
+    changes: Vec<Change>,
+}
+
+impl Page {
+    fn add_cluster(&mut self, cluster: &ClusterPlan) {
+        let heading = format!(
+            "Cluster {} in account {}, region {}",
+            cluster.title(),
+            cluster.account,
+            cluster.region
+        );
+        self.lines.push(
+            self.style
+                .clone()
+                .bold()
+                .apply_to(safe(&heading))
+                .to_string(),
+        );
+        self.lines.push(String::new());
+
+        let entries: Vec<_> = cluster.plans().flat_map(entries).collect();
+        let common_tags = common_tags(&entries);
+        for entry in &entries {
+            self.add_entry(entry, &common_tags);
+        }
+        for machine in &cluster.preview.deferred {
+            let text = format!("+ machine {machine}, planned once its subnet is ready");
+            self.lines.push(self.paint(Change::Create, &text));
+            self.changes.push(Change::Create);
+        }
+        if !common_tags.is_empty() {
+            self.lines.push(String::new());
+            self.lines
+                .push("Each new resource is tagged with its name, and:".into());
+            for tag in common_tags {
+                self.lines
+                    .push(safe(&format!("    {}", tag.trim_start_matches("tag "))));
+            }
+        }
+        if entries.is_empty()
+            && cluster.preview.deferred.is_empty()
+            && cluster.problems().is_empty()
+        {
+            let text = if cluster.has_changes() {
+                "Nothing to write, but some resources are not ready yet."
+            } else {
+                "No changes."
+            };
+            self.lines.push(text.into());
+        }
+        for notice in cluster.plans().flat_map(|plan| &plan.notices) {
+            self.lines.push(match notice {
+                Notice::Kept(what) => safe(&format!("Keeping {what}.")),
+                Notice::Warning(what) => self.paint(Change::Update, &format!("Warning: {what}.")),
+            });
+        }
+        self.lines.push(String::new());
+    }
+
+    fn add_entry(&mut self, entry: &Entry, common_tags: &[&str]) {
+        let Subject { handle, name } = entry.subject;
+        let mut heading = format!("{} {}", entry.change.sign(), entry.subject);
+        if let Some(id) = handle.id.known()
+            && id != name
+            && !id.starts_with("arn:")
+        {
+            heading += &format!(" ({id})");
+        }
+        self.lines.push(self.paint(entry.change, &heading));
+
+        let name_tag = format!("tag Name = {name}");
+        for line in &entry.lines {
+            let is_usual_tag = line.text == name_tag || common_tags.contains(&line.text.as_str());
+            if entry.change == Change::Create && is_usual_tag {
+                continue;
+            }
+            let mut text = format!("    {}", self.paint(line.change, &line.to_string()));
+            if !line.asked_by.is_empty() {
+                let comment = format!("  # {}", line.asked_by.join(", "));
+                text += &self.style.clone().dim().apply_to(comment).to_string();
+            }
+            self.lines.push(text);
+        }
+        for blocker in &entry.blockers {
+            self.lines
+                .push(safe(&format!("    ! blocked by {blocker}")));
+        }
+        self.changes.push(entry.change);
+    }
+
+    fn add_summary(&mut self) {
+        if self.changes.is_empty() {
+            return;
+        }
+        let number = |wanted| {
+            self.changes
+                .iter()
+                .filter(|change| **change == wanted)
+                .count()
+        };
+        let summary = format!(
+            "Plan: {} to create, {} to change, {} to delete.",
+            count(number(Change::Create), "resource"),
+            number(Change::Update),
+            number(Change::Delete)
+        );
+        self.lines.push(summary);
+    }
+
+    fn paint(&self, change: Change, text: &str) -> String {
+        let style = self.style.clone();
+        let style = match change {
+            Change::Create => style.green(),
+            Change::Delete => style.red(),
+            Change::Update | Change::Wait => style.yellow(),
+        };
+        style.apply_to(safe(text)).to_string()
+    }
+}
 
 /// One resource with all that happens to it.
 struct Entry<'a> {
@@ -27,174 +205,46 @@ fn entries(plan: &Plan) -> Vec<Entry<'_>> {
             blockers,
             ..
         } = step;
-        match entries
+        let Some(entry) = entries
             .iter_mut()
             .find(|entry| entry.subject.handle == subject.handle)
-        {
-            Some(entry) => {
-                entry.lines.extend(lines);
-                entry.blockers.extend(blockers);
-                if step.change() == Change::Delete {
-                    (entry.change, entry.lines) = (Change::Delete, Vec::new());
-                }
-            }
-            None => entries.push(Entry {
+        else {
+            entries.push(Entry {
                 subject,
                 change: step.change(),
                 lines: lines.iter().collect(),
                 blockers: blockers.iter().collect(),
-            }),
+            });
+            continue;
+        };
+        entry.lines.extend(lines);
+        entry.blockers.extend(blockers);
+        if step.change() == Change::Delete {
+            entry.change = Change::Delete;
+            entry.lines.clear();
         }
     }
     entries
 }
 
-pub fn render(all: &[Planned], colour: bool) -> String {
-    let paint = |change| {
-        let style = Style::new().force_styling(colour);
-        match change {
-            Change::Create => style.green(),
-            Change::Delete => style.red(),
-            Change::Update | Change::Wait => style.yellow(),
-        }
-    };
-    let (mut text, mut changes) = (Vec::new(), Vec::new());
-    for planned in all {
-        let heading = format!(
-            "Cluster {} in account {}, region {}",
-            planned.title, planned.account, planned.region
-        );
-        text.extend([
-            style(safe(&heading))
-                .force_styling(colour)
-                .bold()
-                .to_string(),
-            String::new(),
-        ]);
-        let before = text.len();
-        let entries: Vec<_> = planned.plans().flat_map(entries).collect();
-        let common = common_tags(&entries);
-        for entry in &entries {
-            let Subject { handle, name } = entry.subject;
-            let id = handle
-                .id
-                .known()
-                .filter(|id| id != name && !id.starts_with("arn:"))
-                .map(|id| format!(" ({id})"))
-                .unwrap_or_default();
-            text.push(
-                paint(entry.change)
-                    .apply_to(safe(&format!(
-                        "{} {}{id}",
-                        entry.change.sign(),
-                        entry.subject
-                    )))
-                    .to_string(),
-            );
-            let name_tag = format!("tag Name = {name}");
-            let is_news = |line: &&&Line| {
-                entry.change != Change::Create
-                    || !common.contains(&line.text.as_str()) && line.text != name_tag
-            };
-            for line in entry.lines.iter().filter(is_news) {
-                let asked_by = if line.asked_by.is_empty() {
-                    String::new()
-                } else {
-                    format!("  # {}", line.asked_by.join(", "))
-                };
-                text.push(format!(
-                    "    {}{}",
-                    paint(line.change).apply_to(safe(&line.to_string())),
-                    style(asked_by).force_styling(colour).dim()
-                ));
-            }
-            text.extend(
-                entry
-                    .blockers
-                    .iter()
-                    .map(|blocker| safe(&format!("    ! blocked by {blocker}"))),
-            );
-            changes.push(entry.change);
-        }
-        for machine in &planned.deferred {
-            text.push(
-                paint(Change::Create)
-                    .apply_to(safe(&format!(
-                        "+ machine {machine}, planned once the cluster stands"
-                    )))
-                    .to_string(),
-            );
-            changes.push(Change::Create);
-        }
-        if !common.is_empty() {
-            text.extend([
-                String::new(),
-                "Each new resource is tagged with its name, and:".into(),
-            ]);
-            text.extend(
-                common
-                    .iter()
-                    .map(|tag| safe(&format!("    {}", tag.trim_start_matches("tag ")))),
-            );
-        }
-        if text.len() == before && planned.problems().is_empty() {
-            text.push(
-                if planned.has_changes() {
-                    "Nothing to write, but some resources are not ready yet."
-                } else {
-                    "No changes."
-                }
-                .into(),
-            );
-        }
-        text.extend(
-            planned
-                .plans()
-                .flat_map(|plan| &plan.notices)
-                .map(|notice| match notice {
-                    Notice::Kept(what) => safe(&format!("Keeping {what}.")),
-                    Notice::Warning(what) => paint(Change::Update)
-                        .apply_to(safe(&format!("Warning: {what}.")))
-                        .to_string(),
-                }),
-        );
-        text.push(String::new());
-    }
-    let number = |change| changes.iter().filter(|it| **it == change).count();
-    if !changes.is_empty() {
-        let (create, update, delete) = (
-            count(number(Change::Create), "resource"),
-            number(Change::Update),
-            number(Change::Delete),
-        );
-        text.push(format!(
-            "Plan: {create} to create, {update} to change, {delete} to delete."
-        ));
-    }
-    text.join("\n").trim_end().to_owned() + "\n"
-}
-
 /// The tags that every new resource has, if there are several.
 fn common_tags<'a>(entries: &[Entry<'a>]) -> Vec<&'a str> {
-    let tags = |entry: &Entry<'a>| {
-        entry
-            .lines
-            .iter()
-            .map(|line| line.text.as_str())
-            .filter(|text| text.starts_with("tag "))
-            .collect::<Vec<_>>()
-    };
-    let tagged: Vec<_> = entries
+    let mut tag_lists = Vec::new();
+    for entry in entries
         .iter()
         .filter(|entry| entry.change == Change::Create)
-        .map(tags)
-        .filter(|tags| !tags.is_empty())
-        .collect();
-    match tagged.split_first() {
-        Some((first, rest)) if !rest.is_empty() => first
+    {
+        let texts = entry.lines.iter().map(|line| line.text.as_str());
+        let tags: Vec<_> = texts.filter(|text| text.starts_with("tag ")).collect();
+        if !tags.is_empty() {
+            tag_lists.push(tags);
+        }
+    }
+    match tag_lists.split_first() {
+        Some((first, others)) if !others.is_empty() => first
             .iter()
             .copied()
-            .filter(|tag| rest.iter().all(|it| it.contains(tag)))
+            .filter(|tag| others.iter().all(|tags| tags.contains(tag)))
             .collect(),
         _ => Vec::new(),
     }

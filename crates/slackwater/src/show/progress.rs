@@ -1,15 +1,15 @@
 //! What is going on during `apply` and `destroy`: live on a terminal, and as plain lines elsewhere.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use console::style;
+use console::{StyledObject, style};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use slackwater_engine::Event;
+use slackwater_lifecycle::store::Key;
 use slackwater_plan::value::StepId;
-use slackwater_plan::{Change, Notice};
+use slackwater_plan::{Change, Notice, Step};
 
 use super::{raw_note, safe};
 
@@ -17,134 +17,156 @@ use super::{raw_note, safe};
 const QUIET_STALL: Duration = Duration::from_secs(2);
 
 pub struct Screen {
+    output: Output,
+    lanes: BTreeMap<Key, Lane>,
+    writes: usize,
+}
+
+struct Output {
+    /// Present on a terminal.
     live: Option<MultiProgress>,
     started: Instant,
 }
 
 /// The part of the screen for one cluster or machine.
-pub struct Lane<'a> {
-    screen: &'a Screen,
-    prefix: String,
-    state: Mutex<LaneState>,
-}
-
 #[derive(Default)]
-struct LaneState {
+struct Lane {
+    name: String,
     spinners: BTreeMap<StepId, ProgressBar>,
-    said: Vec<String>,
+    said: BTreeSet<String>,
     stalled_since: Option<Instant>,
 }
 
 impl Screen {
     pub fn new() -> Self {
+        let live = std::io::stderr().is_terminal().then(MultiProgress::new);
         Self {
-            live: std::io::stderr().is_terminal().then(MultiProgress::new),
-            started: Instant::now(),
+            output: Output {
+                live,
+                started: Instant::now(),
+            },
+            lanes: BTreeMap::new(),
+            writes: 0,
         }
     }
 
-    /// `known` are the notices that the plan has shown already.
-    pub fn lane(&self, name: &str, known: &[Notice]) -> Lane<'_> {
-        let said = known
+    /// `shown` are the notices that the plan has shown already.
+    pub fn add_lane(&mut self, key: Key, name: &str, shown: &[Notice]) {
+        let said = shown
             .iter()
             .map(|notice| notice.text().to_owned())
             .collect();
-        Lane {
-            screen: self,
-            prefix: name.to_owned(),
-            state: Mutex::new(LaneState {
+        self.lanes.insert(
+            key,
+            Lane {
+                name: name.into(),
                 said,
-                ..LaneState::default()
-            }),
+                ..Lane::default()
+            },
+        );
+    }
+
+    pub fn follow(&mut self, key: &Key, event: &Event) {
+        if matches!(event, Event::Finished(step) if step.change() != Change::Wait) {
+            self.writes += 1;
+        }
+        if let Some(lane) = self.lanes.get_mut(key) {
+            lane.follow(event, &self.output);
         }
     }
 
+    pub fn clear_spinners(&mut self, key: &Key) {
+        if let Some(lane) = self.lanes.get_mut(key) {
+            lane.spinners.clear();
+        }
+    }
+
+    pub fn writes(&self) -> usize {
+        self.writes
+    }
+
     pub fn elapsed(&self) -> Duration {
-        self.started.elapsed()
+        self.output.started.elapsed()
     }
 }
 
-impl Lane<'_> {
-    pub fn follow(&self, event: &Event) {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut say_once = |text: String, line: String| {
-            if !state.said.contains(&text) {
-                state.said.push(text);
-                self.line("!", &line);
-            }
-        };
+impl Lane {
+    fn follow(&mut self, event: &Event, output: &Output) {
         match event {
             Event::Planned(plan) => {
-                let warnings = plan
-                    .notices
-                    .iter()
-                    .filter(|notice| matches!(notice, Notice::Warning(_)));
-                warnings.for_each(|warning| say_once(warning.text().into(), warning.text().into()));
-                state.spinners.clear();
+                for notice in &plan.notices {
+                    if let Notice::Warning(warning) = notice {
+                        self.say_once(output, "!", warning.clone());
+                    }
+                }
+                self.spinners.clear();
             }
-            Event::Started(step) => match &self.screen.live {
-                Some(live) => drop(
-                    state
-                        .spinners
-                        .insert(step.id, self.spinner(live, &step.title())),
-                ),
-                None if step.change() == Change::Wait => self.line("…", &step.title()),
-                None => {}
-            },
+            Event::Started(step) => self.start(step, output),
             Event::Finished(step) => {
-                (_, state.stalled_since) = (state.spinners.remove(&step.id), None);
-                self.line("✓", &step.title());
+                self.spinners.remove(&step.id);
+                self.stalled_since = None;
+                output.line(style("✓").green(), &self.name, &step.title());
             }
-            Event::Delayed(step, reason) => say_once(
-                format!("{} {reason}", step.title()),
-                format!("{}: {reason}", step.title()),
-            ),
+            Event::Delayed(step, reason) => {
+                self.say_once(output, "!", format!("{}: {reason}", step.title()))
+            }
             Event::Failed(step, failure) => {
-                say_once(failure.to_string(), failure.to_string());
-                state.spinners.remove(&step.id);
+                self.say_once(output, "!", failure.to_string());
+                self.spinners.remove(&step.id);
             }
             Event::Stalled(reason) => {
-                if state
+                if self
                     .stalled_since
                     .get_or_insert_with(Instant::now)
                     .elapsed()
                     >= QUIET_STALL
-                    && !state.said.iter().any(|said| said == reason)
                 {
-                    state.said.push((*reason).to_owned());
-                    self.line("…", reason);
+                    self.say_once(output, "…", (*reason).to_owned());
                 }
             }
         }
     }
 
-    fn spinner(&self, live: &MultiProgress, title: &str) -> ProgressBar {
-        let look = ProgressStyle::with_template("{elapsed:>5} {spinner} {wide_msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_spinner());
-        let spinner = live.add(
-            ProgressBar::new_spinner()
-                .with_style(look)
-                .with_message(safe(&format!("{}: {title}", self.prefix))),
-        );
-        spinner.enable_steady_tick(Duration::from_millis(120));
-        spinner
+    fn start(&mut self, step: &Step, output: &Output) {
+        if let Some(live) = &output.live {
+            let spinner = spinner(live, &format!("{}: {}", self.name, step.title()));
+            self.spinners.insert(step.id, spinner);
+        } else if step.change() == Change::Wait {
+            self.say_once(output, "…", step.title());
+        }
     }
 
-    fn line(&self, sign: &str, text: &str) {
-        let sign = if sign == "✓" {
-            style(sign).green()
-        } else {
-            style(sign).yellow()
+    fn say_once(&mut self, output: &Output, sign: &str, text: String) {
+        if !self.said.contains(&text) {
+            output.line(style(sign).yellow(), &self.name, &text);
+            self.said.insert(text);
         }
-        .for_stderr();
+    }
+}
+
+impl Output {
+    fn line(&self, sign: StyledObject<&str>, name: &str, text: &str) {
+        let seconds = self.started.elapsed().as_secs();
         let line = format!(
-            "{:>4}s {sign} {}",
-            self.screen.elapsed().as_secs(),
-            safe(&format!("{}: {text}", self.prefix))
+            "{seconds:>4}s {} {}",
+            sign.for_stderr(),
+            safe(&format!("{name}: {text}"))
         );
-        match &self.screen.live {
+        match &self.live {
             Some(live) => live.suspend(|| raw_note(&line)),
             None => raw_note(&line),
         }
     }
+}
+
+fn spinner(live: &MultiProgress, message: &str) -> ProgressBar {
+    let look = ProgressStyle::with_template("{elapsed:>5} {spinner} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let spinner = live.add(
+        ProgressBar::new_spinner()
+            .with_style(look)
+            .with_message(safe(message)),
+    );
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    spinner
 }

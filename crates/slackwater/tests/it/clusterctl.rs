@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use slackwater_rig::facts::assert_same;
 use slackwater_rig::objects::{self, GROUP, cluster, core, is_ready, machine, ours, secret, small};
-use slackwater_rig::{Crds, Kubernetes, Management, eventually, items, output, release, text};
+use slackwater_rig::{Crds, Kubernetes, Management, eventually, items, output, repository, text};
 
 use crate::support::{OFTEN, Tenant, assert_has, binary, management};
 
@@ -13,8 +13,12 @@ fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
         Tenant::new(management(), "release"),
         tempfile::tempdir().unwrap(),
     );
-    let components =
-        release::write_repository(base.path(), binary(), "example.com/slackwater:test");
+    let components = slackwater_release::write_repository(
+        base.path(),
+        &repository().join("templates"),
+        "example.com/slackwater:test",
+    )
+    .unwrap();
     let config = base.path().join("clusterctl.yaml");
     std::fs::write(
         &config,
@@ -26,7 +30,11 @@ fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
         clusterctl
             .arg("generate")
             .args(words.split(' '))
-            .args(["-i", &format!("aws:v{}", release::VERSION), "--config"])
+            .args([
+                "-i",
+                &format!("aws:v{}", slackwater_release::VERSION),
+                "--config",
+            ])
             .arg(&config);
         slackwater_rig::documents(&output(
             clusterctl

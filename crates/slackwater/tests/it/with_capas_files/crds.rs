@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use slackwater_rig::{items, release, text};
+use slackwater_rig::{crds_of, items, text};
 
 use super::read;
 use crate::support::binary;
@@ -33,7 +33,7 @@ struct Field {
 /// By path, such as `AWSCluster.spec.network.subnets[].id`.
 fn our_fields() -> BTreeMap<String, Field> {
     let mut fields = BTreeMap::new();
-    for crd in release::crds(binary()) {
+    for crd in crds_of(binary()) {
         let kind = text(&crd["spec"]["names"]["kind"]);
         let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
         collect_fields(schema, kind, &mut fields);

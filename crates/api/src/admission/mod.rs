@@ -1,0 +1,167 @@
+//! Whether an object may be stored. `slackwater validate` and the webhooks both decide here.
+
+mod update;
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::machine::Surroundings;
+use crate::types::{ControllerIdentitySpec, RoleIdentitySpec};
+use crate::view::{ClusterView, Placement};
+use crate::{
+    Fault, Findings, Gates, Kind, Path, cluster, defaults, json, machine, metadata, schema,
+};
+
+const TEMPLATE: &str = "spec.template.spec";
+
+/// Fills in the defaults and finds every fault. What does not fit the schema is taken out of `object`.
+/// `owner` is the Cluster that refers to an AWSCluster.
+pub fn check(
+    kind: Kind,
+    object: &mut Value,
+    owner: Option<&ClusterView>,
+    gates: &Gates,
+) -> Findings {
+    let mut findings = Findings::default();
+    json::drop_nulls(object);
+    defaults::apply(kind, object);
+    schema::check(kind, object, &mut findings);
+
+    let mut semantic = Findings::default();
+    check_meaning(kind, object, owner, gates, &mut semantic);
+    // A value that was taken out would be reported a second time, as missing.
+    let is_repeated = |fault: &Fault| {
+        findings
+            .errors
+            .iter()
+            .any(|removed| removed.path.0.starts_with(&fault.path.0))
+    };
+    semantic.errors.retain(|fault| !is_repeated(fault));
+    findings.errors.extend(semantic.errors);
+    findings.warnings = semantic.warnings;
+    findings
+}
+
+/// An API server checks this by itself. The names end up in those of AWS's resources.
+pub fn check_name(object: &Value, findings: &mut Findings) {
+    for (field, name) in [
+        ("metadata.name", metadata::name(object)),
+        ("metadata.namespace", metadata::namespace(object)),
+    ] {
+        let is_valid =
+            name.len() <= 253 && schema::matches(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$", name);
+        findings.error_if(
+            !is_valid,
+            &Path::of(field),
+            "it must be lower-case letters and digits, with - or . between them",
+        );
+    }
+}
+
+/// Judges a create or an update. A fault that was stored before is no reason to refuse: whatever CAPA or we once took
+/// must stay open to edits, moves and deletion.
+pub fn review(kind: Kind, new: &Value, old: Option<&Value>, gates: &Gates) -> Findings {
+    let mut new = new.clone();
+    let mut findings = check(kind, &mut new, None, gates);
+    if let Some(old) = old {
+        let mut old = old.clone();
+        let stored_faults = check(kind, &mut old, None, gates).errors;
+        findings
+            .errors
+            .retain(|fault| !stored_faults.contains(fault));
+        update::check(kind, &new, &old, &mut findings);
+    } else if was_built(&new) {
+        // It is being moved or restored.
+        findings.excuse(|_| true);
+    }
+    findings
+}
+
+fn was_built(object: &Value) -> bool {
+    machine::is_launched(object) || !json::text(object, "spec.controlPlaneEndpoint.host").is_empty()
+}
+
+fn check_meaning(
+    kind: Kind,
+    object: &Value,
+    owner: Option<&ClusterView>,
+    gates: &Gates,
+    findings: &mut Findings,
+) {
+    let nowhere = Placement::default();
+    match kind {
+        Kind::Cluster => {
+            cluster::read_at(object, "spec", owner, gates, findings);
+        }
+        Kind::ClusterTemplate => {
+            cluster::read_at(object, TEMPLATE, owner, gates, findings);
+        }
+        Kind::Machine => {
+            machine::read_at(object, "spec", Surroundings::of(&nowhere), gates, findings);
+        }
+        Kind::MachineTemplate => {
+            machine::read_at(
+                object,
+                TEMPLATE,
+                Surroundings::of(&nowhere),
+                gates,
+                findings,
+            );
+            check_shared_by_machines(object, findings);
+        }
+        Kind::ControllerIdentity => {
+            findings.error_if(
+                metadata::name(object) != "default",
+                &Path::of("metadata.name"),
+                "there is one controller identity, and its name is default",
+            );
+            check_allowed_namespaces(object, findings);
+        }
+        Kind::RoleIdentity => {
+            check_allowed_namespaces(object, findings);
+            check_role(object, findings);
+        }
+        Kind::StaticIdentity => check_allowed_namespaces(object, findings),
+    }
+}
+
+fn check_shared_by_machines(template: &Value, findings: &mut Findings) {
+    for field in ["providerID", "instanceID", "cloudInit.secretPrefix"] {
+        let is_set = !json::text(json::get(template, TEMPLATE), field).is_empty();
+        findings.error_if(
+            is_set,
+            &Path::of(TEMPLATE).at(field),
+            "each machine has its own, so a template cannot",
+        );
+    }
+}
+
+fn check_allowed_namespaces(identity: &Value, findings: &mut Findings) {
+    let access: ControllerIdentitySpec =
+        json::parse(json::get(identity, "spec")).unwrap_or_default();
+    let selector = access.allowed_namespaces.unwrap_or_default().selector;
+    let path = Path::of("spec.allowedNamespaces.selector.matchExpressions");
+    for (path, requirement) in path.items(&selector.match_expressions) {
+        findings.error_if(
+            requirement.holds(&BTreeMap::new()).is_none(),
+            &path,
+            "the operators are In and NotIn, with values, and Exists and DoesNotExist, without",
+        );
+    }
+}
+
+fn check_role(identity: &Value, findings: &mut Findings) {
+    let Ok(role) = json::parse::<RoleIdentitySpec>(json::get(identity, "spec")) else {
+        return;
+    };
+    let path = Path::of("spec");
+    findings.error_if(
+        role.source_identity_ref.is_none(),
+        &path,
+        "a role needs a sourceIdentityRef to assume it",
+    );
+    let is_json =
+        role.inline_policy.is_empty() || serde_json::from_str::<Value>(&role.inline_policy).is_ok();
+    findings.error_if(!is_json, &path.at("inlinePolicy"), "this is not JSON");
+}

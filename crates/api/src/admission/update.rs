@@ -1,0 +1,111 @@
+//! Which fields an update may not change.
+
+use serde_json::Value;
+
+use super::TEMPLATE;
+use crate::{Findings, Kind, Path, json, keys, metadata, schema};
+
+const MUTABLE_MACHINE_FIELDS: [&str; 9] = [
+    "providerID",
+    "instanceID",
+    "additionalTags",
+    "additionalSecurityGroups",
+    "cloudInit.secretPrefix",
+    "cloudInit.secretCount",
+    "cloudInit.secureSecretsBackend",
+    "privateDnsName.enableResourceNameDnsARecord",
+    "privateDnsName.enableResourceNameDnsAAAARecord",
+];
+
+pub(super) fn check(kind: Kind, new: &Value, old: &Value, findings: &mut Findings) {
+    let mut update = Update {
+        new: without_empty_fields(kind, new),
+        old: without_empty_fields(kind, old),
+        findings,
+    };
+    match kind {
+        Kind::Cluster => {
+            for field in fixed_cluster_fields(new, old) {
+                update.forbid_change(&field, &[]);
+            }
+            findings.error_if(
+                metadata::is_externally_managed(old) && !metadata::is_externally_managed(new),
+                &Path::of("metadata.annotations").key(keys::MANAGED_BY),
+                "an externally managed cluster stays so",
+            );
+        }
+        Kind::Machine => update.forbid_change("spec", &MUTABLE_MACHINE_FIELDS),
+        Kind::MachineTemplate
+            if json::get(old, "spec.template.spec.instanceMetadataOptions").is_null() =>
+        {
+            update.forbid_change(TEMPLATE, &["instanceMetadataOptions"]);
+        }
+        Kind::ClusterTemplate | Kind::MachineTemplate => update.forbid_change(TEMPLATE, &[]),
+        Kind::ControllerIdentity => update.forbid_change("spec", &[]),
+        Kind::StaticIdentity => update.forbid_change("spec.secretRef", &[]),
+        Kind::RoleIdentity => {}
+    }
+}
+
+struct Update<'a> {
+    new: Value,
+    old: Value,
+    findings: &'a mut Findings,
+}
+
+impl Update<'_> {
+    fn forbid_change(&mut self, field: &str, except: &[&str]) {
+        let mut new = json::get(&self.new, field).clone();
+        let mut old = json::get(&self.old, field).clone();
+        for mutable in except {
+            json::remove(&mut new, mutable);
+            json::remove(&mut old, mutable);
+        }
+        if let Some(path) = first_difference(&new, &old, Path::of(field)) {
+            self.findings.error(&path, "it cannot change");
+        }
+    }
+}
+
+fn without_empty_fields(kind: Kind, object: &Value) -> Value {
+    let mut object = object.clone();
+    schema::omit_empty(schema::of(kind), &mut object);
+    object
+}
+
+fn fixed_cluster_fields(new: &Value, old: &Value) -> Vec<String> {
+    let mut fields = vec!["spec.region".to_owned()];
+    let host = json::text(old, "spec.controlPlaneEndpoint.host");
+    if !host.is_empty() && metadata::annotation(new, keys::REPLACE_BALANCER) != Some(host) {
+        fields.push("spec.controlPlaneEndpoint".into());
+    }
+    if !json::text(old, "spec.network.vpc.id").is_empty() {
+        fields.push("spec.network.vpc.id".into());
+    }
+    for balancer in [
+        "spec.controlPlaneLoadBalancer",
+        "spec.secondaryControlPlaneLoadBalancer",
+    ] {
+        if json::get(new, balancer).is_null() || json::get(old, balancer).is_null() {
+            continue;
+        }
+        for field in ["name", "scheme", "loadBalancerType", "targetGroupIPType"] {
+            fields.push(format!("{balancer}.{field}"));
+        }
+    }
+    fields
+}
+
+/// Absent and empty count as equal.
+fn first_difference(new: &Value, old: &Value, path: Path) -> Option<Path> {
+    let has_fields = |value: &Value| value.is_object() || value.is_null();
+    if !has_fields(new) || !has_fields(old) {
+        return (new != old).then_some(path);
+    }
+    let mut keys = [new, old]
+        .into_iter()
+        .filter_map(Value::as_object)
+        .flat_map(|fields| fields.keys());
+    let field = |value, key| Value::get(value, key).unwrap_or(&Value::Null);
+    keys.find_map(|key| first_difference(field(new, key), field(old, key), path.key(key)))
+}

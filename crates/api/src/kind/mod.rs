@@ -1,0 +1,209 @@
+//! The kinds of Kubernetes object that we serve or read.
+//!
+//! [`table`] has a row for each kind that we serve. Watches, tasks, webhooks, RBAC, CRDs and the reading of files all
+//! derive from it.
+
+mod table;
+
+use std::fmt;
+
+pub use table::{Column, Crd, Definition, Scope, UNSUPPORTED, Use};
+
+use crate::Gates;
+
+pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
+pub const CORE_GROUP: &str = "cluster.x-k8s.io";
+pub const CONTROL_PLANE_GROUP: &str = "controlplane.cluster.x-k8s.io";
+pub const VERSION: &str = "v1beta2";
+
+/// Declares the enum together with the list of its variants, so that the list cannot miss one.
+macro_rules! kinds {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($variant),* }
+
+        impl $name {
+            pub const ALL: [Self; [$(Self::$variant),*].len()] = [$(Self::$variant),*];
+
+            pub fn named(name: &str) -> Option<Self> {
+                Self::ALL.into_iter().find(|kind| kind.name() == name)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(self.name())
+            }
+        }
+    };
+}
+
+kinds! {
+    /// A kind that we serve.
+    Kind {
+        Cluster,
+        ClusterTemplate,
+        Machine,
+        MachineTemplate,
+        ControllerIdentity,
+        RoleIdentity,
+        StaticIdentity,
+    }
+}
+
+kinds! {
+    /// A kind of Cluster API's own that owns objects of ours.
+    CoreKind { Cluster, Machine }
+}
+
+impl Kind {
+    /// The kind with this name, if it belongs to `group`.
+    pub fn in_group(group: &str, name: &str) -> Option<Self> {
+        Self::named(name).filter(|kind| kind.definition().group == group)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.definition().name
+    }
+
+    pub fn plural(self) -> &'static str {
+        self.definition().plural
+    }
+
+    /// Whether an object of this kind has resources in AWS, and so is something to plan, apply and destroy.
+    pub fn has_resources(self) -> bool {
+        self.definition().finalizer.is_some()
+    }
+
+    /// Cluster API tells a template by its name.
+    pub fn is_template(self) -> bool {
+        self.name().ends_with("Template")
+    }
+
+    pub fn api_version(self) -> String {
+        format!("{}/{VERSION}", self.definition().group)
+    }
+}
+
+impl CoreKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cluster => "Cluster",
+            Self::Machine => "Machine",
+        }
+    }
+
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Cluster => "clusters",
+            Self::Machine => "machines",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum AnyKind {
+    Ours(Kind),
+    Core(CoreKind),
+}
+
+impl AnyKind {
+    /// The kinds that the controller watches: those whose gate is on, and the kinds of their owners.
+    pub fn watched(gates: &Gates) -> Vec<Self> {
+        Self::watched_among(Kind::ALL.map(|kind| (kind, kind.definition())), gates)
+    }
+
+    fn watched_among(
+        rows: impl IntoIterator<Item = (Kind, Definition)>,
+        gates: &Gates,
+    ) -> Vec<Self> {
+        let mut watched = Vec::new();
+        for (kind, definition) in rows {
+            let is_enabled = definition.gate.is_none_or(|gate| gates.is_on(gate));
+            if is_enabled && definition.used != Use::Admitted {
+                watched.push(Self::Ours(kind));
+                watched.extend(definition.owner.map(Self::Core));
+            }
+        }
+        watched.sort_unstable();
+        watched.dedup();
+        watched
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ours(kind) => kind.name(),
+            Self::Core(kind) => kind.name(),
+        }
+    }
+
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Ours(kind) => kind.plural(),
+            Self::Core(kind) => kind.plural(),
+        }
+    }
+
+    pub fn group(self) -> &'static str {
+        match self {
+            Self::Ours(kind) => kind.definition().group,
+            Self::Core(_) => CORE_GROUP,
+        }
+    }
+
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::Ours(kind) => kind.definition().scope,
+            Self::Core(_) => Scope::Namespaced,
+        }
+    }
+
+    pub fn crd(self) -> Crd {
+        match self {
+            Self::Ours(kind) => kind.definition().crd,
+            Self::Core(_) => Crd::Required,
+        }
+    }
+
+    /// The kind, if each of its objects gets a task.
+    pub fn reconciled(self) -> Option<Kind> {
+        match self {
+            Self::Ours(kind) if kind.definition().used == Use::Reconciled => Some(kind),
+            Self::Ours(_) | Self::Core(_) => None,
+        }
+    }
+}
+
+impl From<Kind> for AnyKind {
+    fn from(kind: Kind) -> Self {
+        Self::Ours(kind)
+    }
+}
+
+impl From<CoreKind> for AnyKind {
+    fn from(kind: CoreKind) -> Self {
+        Self::Core(kind)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Gate;
+
+    #[test]
+    fn a_gated_kind_and_its_owner_are_watched_only_while_the_gate_is_on() {
+        let gated = Definition {
+            gate: Some(Gate::MachinePool),
+            ..Kind::Machine.definition()
+        };
+        let watched =
+            |gates: &str| AnyKind::watched_among([(Kind::Machine, gated)], &gates.parse().unwrap());
+        assert_eq!(watched("MachinePool=false,EKS=true"), []);
+        assert_eq!(
+            watched("MachinePool=true"),
+            [Kind::Machine.into(), CoreKind::Machine.into()]
+        );
+    }
+}

@@ -1,0 +1,19 @@
+//! Which faults in a spec stand in the way of deleting what it describes.
+
+use crate::Fault;
+
+/// The fields by which resources are found.
+const IDENTIFYING: [&str; 5] = [
+    "metadata",
+    "spec.region",
+    "spec.network.vpc.id",
+    "spec.network.securityGroupOverrides",
+    "spec.cloudInit",
+];
+
+impl Fault {
+    /// Whether the fault leaves it unclear what to delete. Any other must not keep a cluster alive.
+    pub fn hinders_removal(&self) -> bool {
+        self.path.0.len() <= 1 || self.is_within(&IDENTIFYING)
+    }
+}

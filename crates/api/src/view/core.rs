@@ -1,0 +1,107 @@
+//! Cluster API's own objects. These fields are the same in v1beta1 and v1beta2.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::text::given;
+use crate::{json, keys, metadata};
+
+/// A Cluster.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ClusterView {
+    pub name: String,
+    pub paused: bool,
+    pub deleting: bool,
+    /// As it was written, which need not be a valid port.
+    pub api_port: Option<i64>,
+    pub infrastructure: Reference,
+}
+
+/// A Machine.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct MachineView {
+    pub name: String,
+    pub cluster_name: String,
+    pub control_plane: bool,
+    pub deleting: bool,
+    /// The Kubernetes version, if it names one.
+    pub version: Option<String>,
+    pub failure_domain: Option<String>,
+    pub bootstrap_secret: Option<String>,
+    pub has_node: bool,
+}
+
+/// An object in the same namespace.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Reference {
+    pub kind: String,
+    pub name: String,
+}
+
+impl ClusterView {
+    pub fn of(cluster: &Value) -> serde_json::Result<Self> {
+        let spec: ClusterSpec = json::parse(json::get(cluster, "spec"))?;
+        let port = spec.cluster_network.api_server_port;
+        Ok(Self {
+            name: metadata::name(cluster).into(),
+            paused: spec.paused,
+            deleting: metadata::is_deleting(cluster),
+            api_port: port.filter(|port| *port != 0),
+            infrastructure: spec.infrastructure_ref,
+        })
+    }
+}
+
+impl MachineView {
+    pub fn of(machine: &Value) -> serde_json::Result<Self> {
+        let spec: MachineSpec = json::parse(json::get(machine, "spec"))?;
+        let status: MachineStatus = json::parse(json::get(machine, "status"))?;
+        Ok(Self {
+            name: metadata::name(machine).into(),
+            cluster_name: spec.cluster_name,
+            control_plane: metadata::label(machine, keys::CONTROL_PLANE).is_some(),
+            deleting: metadata::is_deleting(machine),
+            version: given(&spec.version),
+            failure_domain: given(&spec.failure_domain),
+            bootstrap_secret: given(&spec.bootstrap.data_secret_name),
+            has_node: status.node_ref.is_some(),
+        })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClusterSpec {
+    paused: bool,
+    cluster_network: ClusterNetwork,
+    infrastructure_ref: Reference,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ClusterNetwork {
+    api_server_port: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MachineSpec {
+    cluster_name: String,
+    version: String,
+    failure_domain: String,
+    bootstrap: Bootstrap,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Bootstrap {
+    data_secret_name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MachineStatus {
+    node_ref: Option<IgnoredAny>,
+}

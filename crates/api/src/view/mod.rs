@@ -1,0 +1,14 @@
+//! Typed views: what the task of one object may know of another.
+//!
+//! A view holds all that its readers use and nothing else, so a task needs to wake exactly when a view that it read has
+//! changed. Building one fails if the object does not have the expected form. It never falls back to an empty value.
+
+mod core;
+mod identity;
+mod placement;
+mod template_user;
+
+pub use self::core::{ClusterView, MachineView, Reference};
+pub use identity::{Credentials, IdentityView, Login};
+pub use placement::{ImageLookup, PlacedBalancer, Placement, UnrecordedBalancer};
+pub use template_user::TemplateUser;

@@ -1,0 +1,153 @@
+//! The lifecycle's [`Host`] on Kubernetes.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use kube::api::{Patch, PatchParams};
+use serde_json::Value;
+use slackwater_api::machine::BootstrapData;
+use slackwater_api::view::Login;
+use slackwater_aws::Sessions;
+use slackwater_engine::{Cause, End, Event};
+use slackwater_lifecycle::store::{Inputs, Key, Store};
+use slackwater_lifecycle::{
+    Host, Part, Regarding, Report, SaveError, Session, SignInError, Turn, event_reason,
+};
+use slackwater_plan::{Change, Plan};
+
+use crate::events::{EventType, Events};
+use crate::identity::Identities;
+use crate::kubernetes::{Kubernetes, bounded, has_status, into_json};
+use crate::metrics::Metrics;
+use crate::references;
+
+pub struct KubernetesHost {
+    pub kubernetes: Kubernetes,
+    pub store: Store,
+    pub identities: Identities,
+    pub sessions: Sessions,
+    pub metrics: Arc<Metrics>,
+    pub events: Events,
+    pub logs_pending_writes: bool,
+}
+
+#[async_trait]
+impl Host for KubernetesHost {
+    fn store(&self) -> &Store {
+        &self.store
+    }
+
+    async fn sign_in(&self, login: &Login, inputs: &mut Inputs) -> Result<Session, SignInError> {
+        let identity = self.identities.resolve(login, &self.store, inputs).await?;
+        let session = self.sessions.get(&login.region, &identity).await;
+        let session =
+            session.map_err(|error| SignInError::Aws(format!("cannot sign in to AWS: {error}")))?;
+        Ok(Session {
+            account: session.account,
+            cloud: session.cloud,
+        })
+    }
+
+    fn endpoint(&self, region: &str, service: &str) -> Option<String> {
+        self.sessions
+            .endpoints()
+            .url(region, service)
+            .map(str::to_owned)
+    }
+
+    async fn bootstrap_data(
+        &self,
+        namespace: &str,
+        secret: &str,
+    ) -> Result<Option<BootstrapData>, String> {
+        let data = references::bootstrap_data(&self.kubernetes, namespace, secret).await;
+        data.map_err(|error| format!("{error:#}"))
+    }
+
+    async fn version_using(&self, template: &Key) -> Result<Option<String>, String> {
+        let version = references::version_using(&self.kubernetes, template).await;
+        version.map_err(|error| format!("{error:#}"))
+    }
+
+    async fn turn(&self) -> Turn {
+        self.kubernetes.turn().await
+    }
+
+    async fn patch(
+        &self,
+        key: &Key,
+        part: Part,
+        patch: json_patch::Patch,
+    ) -> Result<Value, SaveError> {
+        let api = self.kubernetes.api(key.kind, &key.namespace);
+        let params = PatchParams {
+            field_manager: Some("slackwater".into()),
+            ..PatchParams::default()
+        };
+        let patch = Patch::Json::<()>(patch);
+        let saved = match part {
+            Part::MetadataAndSpec => bounded(api.patch(&key.name, &params, &patch)).await,
+            Part::Status => bounded(api.patch_status(&key.name, &params, &patch)).await,
+        };
+        saved
+            .map(into_json)
+            .map_err(|error| match error.downcast_ref() {
+                Some(error) if has_status(error, 409) || has_status(error, 404) => {
+                    SaveError::Conflict
+                }
+                _ => SaveError::Failed(format!("{error:#}")),
+            })
+    }
+
+    fn report(&self, regarding: &Regarding, report: Report<'_>) {
+        match report {
+            Report::Planned(plan) => self.note_plan(&regarding.key, plan),
+            Report::Progress(Event::Finished(step)) if step.change() != Change::Wait => {
+                let title = step.title();
+                tracing::info!("{}", title.escape_debug());
+                self.events.publish(
+                    regarding,
+                    EventType::Normal,
+                    &event_reason("Successful", step),
+                    &title,
+                );
+            }
+            Report::Ended(end) => self
+                .metrics
+                .set_flapping(&regarding.key, flapping_writes(end)),
+            Report::Warning { reason, message } => {
+                tracing::warn!(reason, "{}", message.escape_debug());
+                self.events
+                    .publish(regarding, EventType::Warning, reason, message);
+            }
+            Report::SaveFailed(error @ SaveError::Failed(_)) => tracing::warn!("{error}"),
+            Report::Progress(_) | Report::SaveFailed(SaveError::Conflict) => {}
+        }
+    }
+}
+
+impl KubernetesHost {
+    fn note_plan(&self, key: &Key, plan: &Plan) {
+        self.metrics.set_pending(key, plan.writes().count());
+        if plan.is_settled() {
+            self.metrics.succeeded(key);
+        }
+        if self.logs_pending_writes {
+            for step in plan
+                .steps
+                .iter()
+                .filter(|step| step.change() != Change::Wait)
+            {
+                tracing::info!("pending: {}", step.title().escape_debug());
+            }
+        }
+    }
+}
+
+fn flapping_writes(end: &End) -> usize {
+    let End::Failed(failures) = end else { return 0 };
+    failures
+        .iter()
+        .filter(|failure| matches!(failure.cause, Cause::Flapping { .. }))
+        .count()
+}

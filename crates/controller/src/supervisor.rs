@@ -1,0 +1,152 @@
+//! Keeps a watch running for each kind, and a task for each object.
+
+use std::collections::BTreeSet;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::FutureExt;
+use slackwater_api::AnyKind;
+use slackwater_lifecycle::store::Key;
+use slackwater_lifecycle::{Lifecycle, Task};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use crate::flags::Flags;
+use crate::host::KubernetesHost;
+use crate::watch::{Update, Watch};
+
+/// How long calls under way may take to finish once the controller stops.
+const LAST_CALLS: Duration = Duration::from_secs(4);
+/// A bug that strikes on every pass must not become a busy loop.
+const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
+
+pub struct Supervisor {
+    pub lifecycle: Arc<Lifecycle>,
+    pub host: Arc<KubernetesHost>,
+    pub kinds: Vec<AnyKind>,
+    pub flags: Arc<Flags>,
+    pub stop: CancellationToken,
+}
+
+#[derive(Default)]
+struct Tasks {
+    /// Each returns its key.
+    running: JoinSet<Key>,
+    keys: BTreeSet<Key>,
+}
+
+impl Supervisor {
+    /// Returns once the controller stops, or with an error once a watch has given up.
+    pub async fn run(self) -> Result<()> {
+        let mut tasks = Tasks::default();
+        let result = self.supervise(&mut tasks).await;
+        self.stop.cancel();
+        let _ = timeout(LAST_CALLS, tasks.running.join_all()).await;
+        result
+    }
+
+    async fn supervise(&self, tasks: &mut Tasks) -> Result<()> {
+        let (sender, mut updates) = mpsc::unbounded_channel();
+        let mut watches = JoinSet::new();
+        for &kind in &self.kinds {
+            let watch = Watch {
+                host: self.host.clone(),
+                flags: self.flags.clone(),
+                kind,
+                updates: sender.clone(),
+            };
+            watches.spawn(async move { restart_on_panic(|| watch.run()).await });
+        }
+
+        let mut unlisted: BTreeSet<_> = self.kinds.iter().copied().collect();
+        let mut due = BTreeSet::new();
+        loop {
+            tokio::select! {
+                () = self.stop.cancelled() => return Ok(()),
+                Some(gave_up) = watches.join_next() => return Err(gave_up?),
+                Some(ended) = tasks.running.join_next() => {
+                    let key = ended?;
+                    tasks.keys.remove(&key);
+                    // One of the same name may have come while the task was ending.
+                    if self.host.store.contains(&key) {
+                        due.insert(key);
+                    }
+                }
+                Some(update) = updates.recv() => match update {
+                    Update::Listed(kind) => {
+                        unlisted.remove(&kind);
+                    }
+                    Update::Seen(key) => {
+                        due.insert(key);
+                    }
+                },
+            }
+            // Until every kind has been listed, what is not yet seen would pass for absent.
+            if unlisted.is_empty() {
+                for key in std::mem::take(&mut due) {
+                    self.start(tasks, key);
+                }
+            }
+        }
+    }
+
+    fn start(&self, tasks: &mut Tasks, key: Key) {
+        let Some(kind) = key.kind.reconciled() else {
+            return;
+        };
+        if !tasks.keys.insert(key.clone()) {
+            return;
+        }
+        let lifecycle = self.lifecycle.clone();
+        let metrics = self.host.metrics.clone();
+        let sync_period = self.flags.sync_period;
+        let span = tracing::info_span!("reconcile", kind = kind.name(), object = %key);
+        let work = async move {
+            restart_on_panic(|| {
+                Task::new(kind, &key.namespace, &key.name).run(&lifecycle, sync_period)
+            })
+            .await;
+            metrics.forget(&key);
+            key
+        };
+        tasks.running.spawn(work.instrument(span));
+    }
+}
+
+/// To what it ran, a restart is like one of the process, which it must survive anyway.
+pub async fn restart_on_panic<F: Future>(mut start: impl FnMut() -> F) -> F::Output {
+    loop {
+        if let Ok(output) = AssertUnwindSafe(start()).catch_unwind().await {
+            return output;
+        }
+        tracing::error!("a task has panicked and will be restarted; please report this as a bug");
+        sleep(PAUSE_AFTER_PANIC).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::Instant;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn work_that_panics_is_started_again_after_a_pause() {
+        let started = Instant::now();
+        let mut attempts = 0;
+        let result = restart_on_panic(|| {
+            attempts += 1;
+            async move {
+                assert!(attempts >= 3, "a bug");
+                attempts
+            }
+        });
+        assert_eq!(result.await, 3);
+        assert_eq!(started.elapsed(), PAUSE_AFTER_PANIC * 2);
+    }
+}

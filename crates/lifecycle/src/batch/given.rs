@@ -1,0 +1,129 @@
+//! Objects as a user gave them, in files or by naming them in a management cluster.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::Value;
+use slackwater_api::machine::BootstrapData;
+use slackwater_api::view::{ClusterView, Login, Placement};
+use slackwater_api::{Kind, metadata};
+
+use crate::pass::is_paused;
+use crate::store::Key;
+
+/// Bootstrap data, by the namespace and name of its Secret.
+pub type Secrets = BTreeMap<(String, String), BootstrapData>;
+
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub kind: Kind,
+    pub object: Value,
+    /// The object of Cluster API's that refers to it.
+    pub owner: Option<Value>,
+}
+
+/// A cluster with all the objects that belong to it.
+#[derive(Clone, Debug)]
+pub struct GivenCluster {
+    pub infrastructure: Given,
+    pub members: Vec<Given>,
+}
+
+/// An object that is not ours to touch.
+#[derive(Debug)]
+pub struct Untouched {
+    key: Key,
+    reason: &'static str,
+}
+
+impl fmt::Display for Untouched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} {} is {}",
+            self.key.kind.name(),
+            self.key.name,
+            self.reason
+        )
+    }
+}
+
+impl Given {
+    pub fn key(&self) -> Key {
+        Key::of(self.kind, &self.object)
+    }
+}
+
+impl GivenCluster {
+    /// That of its Cluster, else its label, else its own.
+    pub fn name(&self) -> &str {
+        match &self.infrastructure.owner {
+            Some(cluster) => metadata::name(cluster),
+            None => metadata::cluster_name(&self.infrastructure.object),
+        }
+    }
+
+    pub fn namespace(&self) -> &str {
+        metadata::namespace(&self.infrastructure.object)
+    }
+
+    pub fn title(&self) -> String {
+        format!("{}/{}", self.namespace(), self.name())
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Given> {
+        std::iter::once(&self.infrastructure).chain(&self.members)
+    }
+
+    pub fn cluster_view(&self) -> serde_json::Result<Option<ClusterView>> {
+        self.infrastructure
+            .owner
+            .as_ref()
+            .map(ClusterView::of)
+            .transpose()
+    }
+
+    pub fn login(&self) -> serde_json::Result<Login> {
+        Ok(Placement::of_aws_cluster(&self.infrastructure.object)?.login)
+    }
+
+    /// Whether a run would leave this object of the cluster alone.
+    pub fn leaves_alone(&self, given: &Given) -> bool {
+        self.untouched(&self.infrastructure).is_some() || self.untouched(given).is_some()
+    }
+
+    /// What is ours to touch of it, if anything. All else is added to `untouched`.
+    pub fn ours(&self, untouched: &mut Vec<Untouched>) -> Option<Self> {
+        if let Some(whole_cluster) = self.untouched(&self.infrastructure) {
+            untouched.push(whole_cluster);
+            return None;
+        }
+        let mut members = Vec::new();
+        for member in &self.members {
+            match self.untouched(member) {
+                Some(member) => untouched.push(member),
+                None => members.push(member.clone()),
+            }
+        }
+        Some(Self {
+            infrastructure: self.infrastructure.clone(),
+            members,
+        })
+    }
+
+    fn untouched(&self, given: &Given) -> Option<Untouched> {
+        // If the Cluster cannot be read, the passes say so.
+        let cluster = self.cluster_view().ok().flatten();
+        let reason = if is_paused(&given.object, cluster.as_ref()) {
+            "paused"
+        } else if given.kind == Kind::Cluster && metadata::is_externally_managed(&given.object) {
+            "externally managed"
+        } else {
+            return None;
+        };
+        Some(Untouched {
+            key: given.key(),
+            reason,
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! Runs the lifecycle over a fixed set of objects, with no API server and no Cluster API: first as a preview, and then
+//! in earnest.
+
+mod given;
+mod stand_in;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use given::{Given, GivenCluster, Secrets, Untouched};
+use serde_json::Value;
+use slackwater_api::conditions::Verdict;
+use slackwater_engine::Failure;
+use slackwater_plan::{Area, Plan, Problem};
+use tokio_util::sync::CancellationToken;
+
+use crate::context::Lifecycle;
+use crate::host::Host;
+use crate::pass::Ending;
+use crate::settings::{Mode, Settings};
+use crate::store::Key;
+use crate::task::{Task, run_until_idle};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    Build,
+    Remove,
+}
+
+pub struct Batch {
+    host: Arc<dyn Host>,
+    settings: Settings,
+    aim: Aim,
+    clusters: Vec<GivenCluster>,
+    tasks: BTreeMap<Key, Task>,
+}
+
+/// What a run would do to one cluster.
+pub struct Preview {
+    pub cluster: Plan,
+    /// By name.
+    pub members: Vec<(String, Plan)>,
+    /// Members that can be planned only once more of the cluster exists.
+    pub deferred: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{cluster}: {failure}")]
+pub struct PreviewError {
+    pub cluster: String,
+    pub failure: Box<Failure>,
+}
+
+impl Batch {
+    /// The host's store is the batch's from here on.
+    pub fn new(
+        host: Arc<dyn Host>,
+        settings: Settings,
+        aim: Aim,
+        clusters: Vec<GivenCluster>,
+    ) -> Self {
+        let mut tasks = BTreeMap::new();
+        for given in clusters.iter().flat_map(GivenCluster::objects) {
+            let key = given.key();
+            tasks.insert(
+                key.clone(),
+                Task::new(given.kind, &key.namespace, &key.name),
+            );
+        }
+        Self {
+            host,
+            settings,
+            aim,
+            clusters,
+            tasks,
+        }
+    }
+
+    pub fn clusters(&self) -> &[GivenCluster] {
+        &self.clusters
+    }
+
+    /// Plans all clusters at once, so that they share their reads, and writes nothing. The previews are in the order of
+    /// [`Self::clusters`].
+    pub async fn preview(&mut self) -> Result<Vec<Preview>, PreviewError> {
+        self.run_tasks(Mode::Preview, CancellationToken::new())
+            .await;
+        let mut previews = Vec::new();
+        for cluster in &mut self.clusters {
+            let mut preview = preview_of(cluster, &self.tasks)?;
+            // Bootstrap data cannot be read, so its deletion would be planned for ever.
+            if self.aim == Aim::Remove && preview.cluster.is_settled() {
+                preview.members.clear();
+                for member in cluster.members.drain(..) {
+                    self.tasks.remove(&member.key());
+                }
+            }
+            previews.push(preview);
+        }
+        Ok(previews)
+    }
+
+    /// Returns when no object can get any further, or soon after `stop` is cancelled. It starts from what the preview
+    /// read.
+    pub async fn run(&mut self, stop: CancellationToken) {
+        self.run_tasks(Mode::Act, stop).await;
+    }
+
+    /// How the last pass over an object ended.
+    pub fn ending(&self, given: &Given) -> Option<&Ending> {
+        self.tasks.get(&given.key()).map(Task::ending)
+    }
+
+    /// The object as the run left it. One that was no part of the run is as it was given.
+    pub fn result(&self, given: &Given) -> Value {
+        match self.host.store().object(&given.key()) {
+            Some(object) => stand_in::withdraw(object, given),
+            None => given.object.clone(),
+        }
+    }
+
+    async fn run_tasks(&mut self, mode: Mode, stop: CancellationToken) {
+        let store = self.host.store();
+        store.clear();
+        for cluster in &self.clusters {
+            stand_in::adopt(store, cluster, self.aim);
+        }
+        for task in self.tasks.values_mut() {
+            task.wake();
+        }
+        let lifecycle = Lifecycle::new(
+            self.host.clone(),
+            Settings {
+                mode,
+                ..self.settings.clone()
+            },
+            stop,
+        );
+        run_until_idle(&lifecycle, self.tasks.values_mut()).await;
+    }
+}
+
+fn preview_of(
+    cluster: &GivenCluster,
+    tasks: &BTreeMap<Key, Task>,
+) -> Result<Preview, PreviewError> {
+    let plan_of = |given: &Given| match tasks.get(&given.key()).map(Task::ending) {
+        Some(Ending::Planned(plan)) => Ok(Some(Plan::clone(plan))),
+        Some(Ending::Halted(Verdict::Failed(_, message))) => Ok(Some(refusal(message))),
+        Some(Ending::ReadFailed(failure)) => Err(PreviewError {
+            cluster: cluster.title(),
+            failure: failure.clone(),
+        }),
+        _ => Ok(None),
+    };
+    let mut preview = Preview {
+        cluster: Plan::default(),
+        members: Vec::new(),
+        deferred: Vec::new(),
+    };
+    let cluster_plan = plan_of(&cluster.infrastructure)?;
+    let stands = cluster_plan.as_ref().is_some_and(Plan::creates_nothing);
+    preview.cluster =
+        cluster_plan.unwrap_or_else(|| refusal("it cannot be planned until its machines can"));
+    for member in &cluster.members {
+        let name = member.key().name;
+        match plan_of(member)? {
+            Some(plan) => preview.members.push((name, plan)),
+            // It waits for its bootstrap data.
+            None if stands => preview.members.push((name, Plan::default())),
+            None => preview.deferred.push(name),
+        }
+    }
+    Ok(preview)
+}
+
+fn refusal(message: &str) -> Plan {
+    let problem = Problem {
+        area: Area::default(),
+        message: message.into(),
+        may_be_lag: false,
+    };
+    Plan {
+        problem: Some(problem),
+        ..Plan::default()
+    }
+}

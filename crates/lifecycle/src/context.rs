@@ -1,0 +1,67 @@
+//! What all tasks of one process share.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use serde_json::Value;
+use slackwater_api::{AnyKind, metadata};
+use tokio_util::sync::CancellationToken;
+
+use crate::host::Host;
+use crate::settings::{Lifetime, Settings};
+
+pub struct Lifecycle {
+    pub(crate) host: Arc<dyn Host>,
+    pub(crate) settings: Settings,
+    /// Once cancelled, no call to AWS starts.
+    pub(crate) stop: CancellationToken,
+    started: SystemTime,
+    pruning_kinds: Mutex<BTreeSet<AnyKind>>,
+}
+
+impl Lifecycle {
+    pub fn new(host: Arc<dyn Host>, settings: Settings, stop: CancellationToken) -> Self {
+        Self {
+            started: host.now(),
+            host,
+            settings,
+            stop,
+            pruning_kinds: Mutex::default(),
+        }
+    }
+
+    /// The time, as conditions spell it.
+    pub(crate) fn timestamp(&self) -> String {
+        humantime::format_rfc3339_seconds(self.host.now()).to_string()
+    }
+
+    /// For how much longer AWS's reads could miss something that the previous process made for `object` as it died.
+    pub(crate) fn restart_lag(&self, object: &Value) -> Option<Duration> {
+        if self.settings.lifetime == Lifetime::OneRun {
+            return None;
+        }
+        let created = humantime::parse_rfc3339(metadata::created(object)).ok()?;
+        // Timestamps are cut to whole seconds.
+        if created + Duration::from_secs(1) > self.started {
+            return None;
+        }
+        let uptime = self
+            .host
+            .now()
+            .duration_since(self.started)
+            .unwrap_or_default();
+        self.settings
+            .timing
+            .read_lag
+            .checked_sub(uptime)
+            .filter(|left| !left.is_zero())
+    }
+
+    /// The kinds whose CRD has turned out to be CAPA's, which drops the status fields that only we have.
+    pub(crate) fn pruning_kinds(&self) -> MutexGuard<'_, BTreeSet<AnyKind>> {
+        self.pruning_kinds
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,140 @@
+//! What the lifecycle needs from the program that runs it.
+
+use std::time::SystemTime;
+
+use async_trait::async_trait;
+use json_patch::Patch;
+use serde_json::Value;
+use slackwater_api::machine::BootstrapData;
+use slackwater_api::view::Login;
+use slackwater_engine::{Batched, End, Event};
+use slackwater_plan::Plan;
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::store::{Inputs, Key, Store};
+
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// The objects, which the host keeps up to date.
+    fn store(&self) -> &Store;
+
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    /// Identities that are read through `inputs` wake the task when they change.
+    async fn sign_in(&self, login: &Login, inputs: &mut Inputs) -> Result<Session, SignInError>;
+
+    /// The custom endpoint of an AWS service, if it has one.
+    fn endpoint(&self, region: &str, service: &str) -> Option<String>;
+
+    /// Yields nothing while the Secret does not exist.
+    async fn bootstrap_data(
+        &self,
+        namespace: &str,
+        secret: &str,
+    ) -> Result<Option<BootstrapData>, String>;
+
+    /// The Kubernetes version of whatever uses a machine template. A host without Cluster API knows of none.
+    async fn version_using(&self, _template: &Key) -> Result<Option<String>, String> {
+        Ok(None)
+    }
+
+    /// Waits until the host is ready for another [`Self::patch`].
+    async fn turn(&self) -> Turn {
+        None
+    }
+
+    /// Applies a JSON patch, and returns the object as it is stored now. A patch that names an outdated
+    /// `resourceVersion` is a conflict.
+    async fn patch(&self, key: &Key, part: Part, patch: Patch) -> Result<Value, SaveError>;
+
+    fn report(&self, regarding: &Regarding, report: Report<'_>);
+}
+
+/// Held for as long as a request is under way.
+pub type Turn = Option<OwnedSemaphorePermit>;
+
+/// The parts of an object that are saved separately.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    MetadataAndSpec,
+    Status,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SaveError {
+    /// The store is about to bring that change.
+    #[error("someone changed or deleted the object first")]
+    Conflict,
+    /// The patch may or may not have been applied.
+    #[error("cannot save the object: {0}")]
+    Failed(String),
+}
+
+/// One AWS account and region, under one identity.
+#[derive(Clone)]
+pub struct Session {
+    pub account: String,
+    pub cloud: Batched,
+}
+
+pub const USAGE_ALLOWED: &str = "PrincipalUsageAllowed";
+pub const CREDENTIALS_RETRIEVED: &str = "PrincipalCredentialRetrieved";
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SignInError {
+    /// The identity that the cluster names does not allow its namespace.
+    #[error("{0}")]
+    NotAllowed(String),
+    /// An identity further along the chain does not.
+    #[error("{0}")]
+    SourceNotAllowed(String),
+    /// An identity or its Secret is missing or malformed.
+    #[error("{0}")]
+    BadIdentity(String),
+    /// AWS does not accept the credentials, or cannot be reached.
+    #[error("{0}")]
+    Aws(String),
+}
+
+impl SignInError {
+    pub(crate) fn condition(&self) -> &'static str {
+        match self {
+            Self::NotAllowed(_) | Self::SourceNotAllowed(_) => USAGE_ALLOWED,
+            Self::BadIdentity(_) | Self::Aws(_) => CREDENTIALS_RETRIEVED,
+        }
+    }
+
+    pub(crate) fn reason(&self) -> &'static str {
+        match self {
+            Self::NotAllowed(_) => "PrincipalUsageUnauthorized",
+            Self::SourceNotAllowed(_) => "SourcePrincipalUsageUnauthorized",
+            Self::BadIdentity(_) => "CredentialProviderBuildFailed",
+            Self::Aws(_) => "PrincipalCredentialRetrievalFailed",
+        }
+    }
+}
+
+/// The object that a report is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Regarding {
+    pub key: Key,
+    pub uid: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Report<'a> {
+    /// What is left to do: sent for the first plan of a pass, and for its last.
+    Planned(&'a Plan),
+    Progress(&'a Event<'a>),
+    /// The engine has come to an end.
+    Ended(&'a End),
+    /// Sent once for each message.
+    Warning {
+        reason: &'a str,
+        message: &'a str,
+    },
+    /// The pass is retried.
+    SaveFailed(&'a SaveError),
+}

@@ -1,0 +1,91 @@
+//! A pass over an AWSCluster that is being deleted.
+
+use async_trait::async_trait;
+use serde_json::Value;
+use slackwater_api::cluster::{self, Cluster};
+use slackwater_api::conditions::{Conditions, READY, Unfinished, Verdict};
+use slackwater_api::metadata;
+use slackwater_engine::End;
+use slackwater_plan::cluster::{Machines, Teardown};
+use slackwater_plan::{Area, Goal};
+
+use super::rivals::{self, Rival};
+use crate::host::Session;
+use crate::pass::{Conclusion, Converged, Exit, Halt, Owners, Pass, Reconciler};
+use crate::settings::UnnamedInstances;
+use crate::store::Leaving;
+
+pub(crate) struct Deletion {
+    cluster: Cluster,
+    teardown: Teardown,
+}
+
+#[async_trait]
+impl Reconciler for Deletion {
+    const CONDITION: Option<&'static str> = Some(READY);
+    const AREA: Area = Area::Vpc;
+
+    fn has_work(object: &Value) -> bool {
+        !metadata::is_externally_managed(object)
+    }
+
+    async fn read(pass: &mut Pass<'_>, owners: Owners) -> Result<Self, Exit> {
+        let cluster = super::read(pass, &owners)?;
+        let machines = match pass.settings().unnamed_instances {
+            UnnamedInstances::Terminate => Machines::Terminate,
+            UnnamedInstances::Refuse => {
+                // Reads may still show these as running.
+                let leaving = pass.view::<Leaving>(&pass.key().clone());
+                Machines::Await(
+                    leaving
+                        .found()
+                        .map(|leaving| leaving.0.clone())
+                        .unwrap_or_default(),
+                )
+            }
+        };
+        let teardown = Teardown {
+            cluster: cluster.intent.clone(),
+            machines,
+        };
+        Ok(Self { cluster, teardown })
+    }
+
+    async fn connect(&mut self, pass: &mut Pass<'_>) -> Result<Session, Exit> {
+        let session = super::sign_in(pass, &self.cluster).await?;
+        match rivals::earlier(pass, &self.cluster, &session).await {
+            Some(Rival::Certain(_)) => return Err(Exit::Abandon),
+            Some(rival @ Rival::Possible(_)) => return Err(rival.into_halt().into()),
+            None => {}
+        }
+        let members = super::count_members(pass, &self.cluster.intent.name);
+        if members > 0 {
+            let message = format!("waiting for the cluster's AWSMachines to go: {members} left");
+            return Err(Halt::waiting("Deleting", message).into());
+        }
+        Ok(session)
+    }
+
+    fn goal(&self) -> &dyn Goal {
+        &self.teardown
+    }
+
+    fn read_failed(_deleting: bool, message: String) -> Verdict {
+        Verdict::Failed("DeletingFailed", message)
+    }
+
+    fn show_progress(&self, conditions: &mut Conditions<'_>, unfinished: &Unfinished) {
+        cluster::set_conditions(conditions, unfinished);
+    }
+
+    fn write_back(&mut self, pass: &mut Pass<'_>, converged: &Converged) -> Conclusion {
+        match converged.outcome.end {
+            End::Settled => Conclusion::release_past_restart_lag(pass),
+            End::Stopped => Conclusion::LeaveToNextPass,
+            End::Refused(_) | End::Failed(_) => {
+                cluster::set_conditions(&mut pass.conditions(), &converged.unfinished);
+                Conclusion::Save
+            }
+        }
+    }
+}

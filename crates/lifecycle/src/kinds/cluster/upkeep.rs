@@ -1,0 +1,133 @@
+//! A pass over an AWSCluster that is not being deleted.
+
+use async_trait::async_trait;
+use serde_json::Value;
+use slackwater_api::cluster::{self, Cluster};
+use slackwater_api::conditions::{Conditions, READY, Unfinished, Verdict};
+use slackwater_api::{json, metadata};
+use slackwater_engine::{End, Event};
+use slackwater_plan::{Area, Goal};
+
+use super::early_machines::EarlyMachines;
+use super::{rivals, takeover};
+use crate::host::Session;
+use crate::pass::{Conclusion, Converged, Exit, Flow, Observed, Owners, Pass, Reconciler};
+use crate::settings::MachineStart;
+use crate::store::{Construction, Lookup, Store};
+
+pub(crate) struct Upkeep {
+    cluster: Cluster,
+    /// Present if there are machines that need not wait for the whole cluster.
+    early_machines: Option<EarlyMachines>,
+    is_finished: bool,
+}
+
+#[async_trait]
+impl Reconciler for Upkeep {
+    const CONDITION: Option<&'static str> = Some(READY);
+    const AREA: Area = Area::Vpc;
+
+    fn has_work(object: &Value) -> bool {
+        !metadata::is_externally_managed(object)
+    }
+
+    async fn read(pass: &mut Pass<'_>, owners: Owners) -> Result<Self, Exit> {
+        Ok(Self {
+            cluster: super::read(pass, &owners)?,
+            early_machines: None,
+            is_finished: false,
+        })
+    }
+
+    async fn connect(&mut self, pass: &mut Pass<'_>) -> Result<Session, Exit> {
+        let session = super::sign_in(pass, &self.cluster).await?;
+        match rivals::earlier(pass, &self.cluster, &session).await {
+            Some(rival) => Err(rival.into_halt().into()),
+            None => Ok(session),
+        }
+    }
+
+    fn goal(&self) -> &dyn Goal {
+        match &self.early_machines {
+            Some(early_machines) => early_machines,
+            None => &self.cluster.intent,
+        }
+    }
+
+    fn read_failed(_deleting: bool, message: String) -> Verdict {
+        Verdict::Failed("ReadFailed", message)
+    }
+
+    fn preview(&mut self, pass: &mut Pass<'_>, observed: &Observed) {
+        cluster::write_back(
+            pass.object_mut(),
+            &self.cluster,
+            &observed.observation.snapshot,
+        );
+        self.is_finished = observed.plan.creates_nothing();
+    }
+
+    fn hold(&self, pass: &mut Pass<'_>, observed: &Observed) -> Result<(), Exit> {
+        takeover::hold_unless_approved(pass, &self.cluster, observed)
+    }
+
+    fn record(&mut self, pass: &mut Pass<'_>, observed: &Observed) {
+        let snapshot = &observed.observation.snapshot;
+        // A move drops the status, and the machines must not wait for an edit that may be stuck.
+        let lost_its_status =
+            takeover::was_moved(pass) && json::get(pass.object(), "status.networkStatus").is_null();
+        if lost_its_status
+            && observed.plan.creates_nothing()
+            && cluster::write_back(pass.object_mut(), &self.cluster, snapshot)
+        {
+            pass.conditions().set_ready(true);
+        }
+
+        let intent = &mut self.cluster.intent;
+        intent.tag_record = intent.tags_claimed(&observed.plan);
+        cluster::record_tags(pass.object_mut(), &intent.tag_record);
+
+        if pass.settings().machine_start == MachineStart::WhenInputsAreReady
+            && super::count_members(pass, &self.cluster.intent.name) > 0
+        {
+            self.early_machines = Some(EarlyMachines::start(pass, &self.cluster, snapshot));
+        }
+    }
+
+    fn follow(&self, event: &Event<'_>, store: &Store) -> Flow {
+        match &self.early_machines {
+            Some(early_machines) => early_machines.follow(event, store),
+            None => Flow::Continue,
+        }
+    }
+
+    fn show_progress(&self, conditions: &mut Conditions<'_>, unfinished: &Unfinished) {
+        cluster::set_conditions(conditions, unfinished);
+    }
+
+    fn write_back(&mut self, pass: &mut Pass<'_>, converged: &Converged) -> Conclusion {
+        let outcome = &converged.outcome;
+        self.is_finished = outcome.end == End::Settled;
+        let has_endpoint = cluster::write_back(pass.object_mut(), &self.cluster, &outcome.snapshot);
+        if self.is_finished && outcome.caught_up {
+            cluster::record_tags(
+                pass.object_mut(),
+                &self.cluster.intent.tags_settled(converged.may_forget),
+            );
+        }
+        let mut conditions = pass.conditions();
+        if self.is_finished && has_endpoint {
+            conditions.set_ready(true);
+        }
+        cluster::set_conditions(&mut conditions, &converged.unfinished);
+        Conclusion::Save
+    }
+
+    fn announce(&self, pass: &Pass<'_>) {
+        if self.is_finished && pass.settings().machine_start == MachineStart::WhenInputsAreReady {
+            pass.store().announce(pass.key(), |views| {
+                views.construction = Lookup::of(Construction::Finished)
+            });
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! One pass over one object. [`run`] has the order of its stages, which is the same for every kind and every host.
+
+mod converge;
+mod ending;
+mod object;
+mod owners;
+mod progress;
+mod reconciler;
+mod report;
+mod stages;
+
+use serde_json::Value;
+use slackwater_api::conditions::{self, Conditions};
+use slackwater_api::view::Login;
+use slackwater_api::{Findings, Kind, json, metadata};
+use slackwater_engine::{Memory, Observation, Timing};
+use slackwater_plan::Plan;
+
+pub(crate) use self::converge::Converged;
+pub use self::ending::{Ending, Requeue, RunSummary};
+pub(crate) use self::ending::{Exit, Halt};
+use self::object::Object;
+pub(crate) use self::owners::{Owners, is_paused};
+pub(crate) use self::progress::StepTracker;
+pub(crate) use self::reconciler::{Conclusion, Flow, Reconciler};
+use self::report::Reporter;
+pub use self::report::event_reason;
+pub(crate) use self::stages::run;
+use crate::context::Lifecycle;
+use crate::host::{Regarding, Session, SignInError};
+use crate::settings::Settings;
+use crate::store::{Inputs, Key, Lookup, Store, View};
+
+/// What outlasts a pass, and is lost with the process.
+pub(crate) struct TaskState {
+    pub regarding: Regarding,
+    pub memory: Memory,
+    warnings: report::SentWarnings,
+    /// What a preview read, for the pass that follows it to start with.
+    previewed: Option<Previewed>,
+}
+
+struct Previewed {
+    goal: u64,
+    observation: Observation,
+    memory: Memory,
+}
+
+impl TaskState {
+    pub fn new(regarding: Regarding, timing: Timing, seed: u64) -> Self {
+        Self {
+            regarding,
+            memory: Memory::new(timing, seed),
+            warnings: Default::default(),
+            previewed: None,
+        }
+    }
+}
+
+/// AWS as a pass found it, and the plan made from that.
+pub(crate) struct Observed {
+    pub observation: Observation,
+    pub plan: Plan,
+}
+
+pub(crate) struct Pass<'a> {
+    pub lifecycle: &'a Lifecycle,
+    pub kind: Kind,
+    pub inputs: &'a mut Inputs,
+    object: Object<'a>,
+    state: &'a mut TaskState,
+    /// Of use only if this pass gets as far as observing: by the next, others may have written.
+    previewed: Option<Box<Previewed>>,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(
+        lifecycle: &'a Lifecycle,
+        kind: Kind,
+        object: Value,
+        inputs: &'a mut Inputs,
+        state: &'a mut TaskState,
+    ) -> Self {
+        Self {
+            lifecycle,
+            kind,
+            inputs,
+            object: Object::new(lifecycle, state.regarding.key.clone(), object),
+            previewed: state.previewed.take().map(Box::new),
+            state,
+        }
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.state.regarding.key
+    }
+
+    pub fn settings(&self) -> &'a Settings {
+        &self.lifecycle.settings
+    }
+
+    pub fn store(&self) -> &'a Store {
+        self.lifecycle.host.store()
+    }
+
+    pub fn view<V: View>(&mut self, key: &Key) -> Lookup<V> {
+        self.inputs.view(self.lifecycle.host.store(), key)
+    }
+
+    /// The object with the changes that this pass has made to it so far.
+    pub fn object(&self) -> &Value {
+        &self.object.wanted
+    }
+
+    pub fn object_mut(&mut self) -> &mut Value {
+        &mut self.object.wanted
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        metadata::is_deleting(self.object())
+    }
+
+    pub fn has_finalizer(&self) -> bool {
+        let finalizer = self.kind.definition().finalizer;
+        finalizer.is_some_and(|name| metadata::has_finalizer(self.object(), name))
+    }
+
+    pub fn conditions(&mut self) -> Conditions<'_> {
+        let is_new = json::get(self.object(), "status.ready").is_null();
+        let mut conditions = Conditions {
+            now: self.lifecycle.timestamp(),
+            object: self.object_mut(),
+        };
+        if is_new {
+            conditions.set_ready(false);
+        }
+        conditions
+    }
+
+    pub fn is_ready(&self) -> bool {
+        conditions::is_ready(self.object())
+    }
+
+    /// Sends a warning, unless its message has been sent before.
+    pub fn warn(&self, reason: &str, message: &str) {
+        self.reporter().warn(reason, message);
+    }
+
+    /// Yields what was read from the spec, unless a fault stands in the way.
+    pub fn accept<T>(&self, read: Option<T>, mut findings: Findings) -> Result<T, Halt> {
+        if self.is_deleting() {
+            findings.errors.retain(|fault| fault.hinders_removal());
+        }
+        match read {
+            Some(read) if findings.errors.is_empty() => {
+                for warning in &findings.warnings {
+                    self.warn("SpecWarning", &warning.to_string());
+                }
+                Ok(read)
+            }
+            _ => Err(Halt::failed("InvalidSpec", findings.summary()).requeue(Requeue::OnChange)),
+        }
+    }
+
+    pub async fn sign_in(&mut self, login: &Login) -> Result<Session, SignInError> {
+        let signing_in = self.lifecycle.host.sign_in(login, self.inputs);
+        self.object.shelved(signing_in).await
+    }
+
+    fn reporter(&self) -> Reporter<'_> {
+        Reporter::new(self.lifecycle, self.state)
+    }
+}

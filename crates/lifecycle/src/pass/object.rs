@@ -1,0 +1,174 @@
+//! The object that a pass works on: the stored version, the wanted one, and the smallest patches between the two.
+
+use std::pin::pin;
+use std::task::Poll;
+
+use json_patch::Patch;
+use serde_json::{Value, json};
+use slackwater_api::conditions::Conditions;
+use slackwater_api::{json, metadata};
+
+use crate::context::Lifecycle;
+use crate::host::{Part, SaveError};
+use crate::settings::Mode;
+use crate::store::{Inputs, Key, as_text};
+
+const VERSION: &str = "metadata.resourceVersion";
+
+pub(super) struct Object<'a> {
+    lifecycle: &'a Lifecycle,
+    key: Key,
+    stored: Value,
+    pub wanted: Value,
+}
+
+impl<'a> Object<'a> {
+    pub fn new(lifecycle: &'a Lifecycle, key: Key, stored: Value) -> Self {
+        Self {
+            lifecycle,
+            key,
+            wanted: stored.clone(),
+            stored,
+        }
+    }
+
+    /// Keeps the object as text until `wait` ends. A whole fleet waits for the same reads, and trees are large.
+    pub async fn shelved<T>(&mut self, wait: impl Future<Output = T>) -> T {
+        let mut wait = pin!(wait);
+        if let Poll::Ready(result) = futures::poll!(&mut wait) {
+            return result;
+        }
+        let edited = (self.wanted != self.stored).then(|| as_text(&self.wanted));
+        let stored = as_text(&self.stored);
+        self.wanted = Value::Null;
+        self.stored = Value::Null;
+
+        let result = wait.await;
+
+        let restore = |text: &str| serde_json::from_str::<Value>(text).unwrap_or_default();
+        self.stored = restore(&stored);
+        self.wanted = edited.map_or_else(|| self.stored.clone(), |text| restore(&text));
+        result
+    }
+
+    /// Saves the metadata and the spec. If someone has changed the object since it was read, that is a conflict: their
+    /// edit is never overwritten.
+    pub async fn save(&mut self, inputs: &mut Inputs) -> Result<(), SaveError> {
+        let is_edited = ["metadata", "spec"]
+            .iter()
+            .any(|part| self.stored.get(part) != self.wanted.get(part));
+        if !is_edited || !self.may_save() {
+            return Ok(());
+        }
+        let without_status = |object: &Value| json!({"metadata": object.get("metadata"), "spec": object.get("spec")});
+        let mut patch =
+            json_patch::diff(&without_status(&self.stored), &without_status(&self.wanted));
+        let version = json::get(&self.stored, VERSION);
+        patch.0.extend(
+            parse_patch(
+                json!([{"op": "replace", "path": "/metadata/resourceVersion", "value": version}]),
+            )?
+            .0,
+        );
+
+        let _turn = self.shelved(self.lifecycle.host.turn()).await;
+        let saved = self.send(Part::MetadataAndSpec, patch).await?;
+        inputs.saved(&saved);
+        let unsaved_status = self.wanted.get_mut("status").map(Value::take);
+        self.wanted = saved.clone();
+        self.stored = saved;
+        json::set_or_remove(&mut self.wanted, "status", unsaved_status);
+        Ok(())
+    }
+
+    /// The status is ours alone, so this needs no version to match.
+    pub async fn save_status(&mut self) -> Result<(), SaveError> {
+        if !self.may_save() || self.changed_status().is_none() {
+            return Ok(());
+        }
+        let _turn = self.shelved(self.lifecycle.host.turn()).await;
+        // Those ahead in line may have learnt that the CRD drops all that differs.
+        let Some(status) = self.changed_status() else {
+            return Ok(());
+        };
+        let sent_generations = has_generations(&status);
+        let patch = parse_patch(json!([
+            {"op": "test", "path": "/metadata/uid", "value": json::get(&self.stored, "metadata.uid")},
+            {"op": "add", "path": "/status", "value": status},
+        ]))?;
+        let saved = self.send(Part::Status, patch).await?;
+
+        let saved_status = json::get(&saved, "status");
+        if sent_generations && !has_generations(saved_status) {
+            self.lifecycle.pruning_kinds().insert(self.key.kind);
+        }
+        json::set(&mut self.stored, "status", saved_status.clone());
+        self.adopt_version(saved);
+        Ok(())
+    }
+
+    pub fn renew_generation(&mut self) {
+        Conditions {
+            object: &mut self.wanted,
+            now: self.lifecycle.timestamp(),
+        }
+        .renew_generation();
+    }
+
+    fn may_save(&self) -> bool {
+        self.lifecycle.settings.mode != Mode::Observe
+    }
+
+    /// If nothing but our status has changed, the next patch of the spec may build on the saved version.
+    fn adopt_version(&mut self, mut saved: Value) {
+        let new_version = json::get(&saved, VERSION).clone();
+        json::set(
+            &mut saved,
+            VERSION,
+            json::get(&self.stored, VERSION).clone(),
+        );
+        if saved == self.stored {
+            json::set(&mut self.stored, VERSION, new_version.clone());
+            json::set(&mut self.wanted, VERSION, new_version);
+        }
+    }
+
+    fn changed_status(&self) -> Option<Value> {
+        let mut status = json::get(&self.wanted, "status").clone();
+        if self.lifecycle.pruning_kinds().contains(&self.key.kind) {
+            remove_our_fields(&mut status);
+        }
+        (status != *json::get(&self.stored, "status")).then_some(status)
+    }
+
+    async fn send(&self, part: Part, patch: Patch) -> Result<Value, SaveError> {
+        let host = &self.lifecycle.host;
+        let saved = host.patch(&self.key, part, patch).await?;
+        // The last version of a deleted object must not come back to life.
+        if !metadata::is_released(&self.wanted) {
+            host.store().put(self.key.kind, &saved);
+        }
+        Ok(saved)
+    }
+}
+
+fn parse_patch(operations: Value) -> Result<Patch, SaveError> {
+    serde_json::from_value(operations).map_err(|error| SaveError::Failed(error.to_string()))
+}
+
+fn has_generations(status: &Value) -> bool {
+    let conditions = json::items(status, "conditions");
+    conditions
+        .iter()
+        .any(|condition| condition.get("observedGeneration").is_some())
+}
+
+/// Those that CAPA's CRDs lack.
+fn remove_our_fields(status: &mut Value) {
+    json::remove(status, "initialization");
+    if let Some(Value::Array(conditions)) = json::get_mut(status, "conditions") {
+        for condition in conditions {
+            json::remove(condition, "observedGeneration");
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Follows a run, and can say at any moment what each area is waiting for.
+
+use std::collections::BTreeMap;
+
+use slackwater_api::conditions::{AreaState, Unfinished};
+use slackwater_engine::{End, Event};
+use slackwater_plan::value::StepId;
+use slackwater_plan::{Area, Plan};
+
+#[derive(Debug, Default)]
+pub(crate) struct StepTracker {
+    remaining: BTreeMap<StepId, RemainingStep>,
+    failures: BTreeMap<Area, String>,
+    stall: Option<String>,
+}
+
+#[derive(Debug)]
+struct RemainingStep {
+    area: Area,
+    title: String,
+    started: bool,
+    delay: Option<String>,
+}
+
+impl StepTracker {
+    pub fn of(plan: &Plan) -> Self {
+        let mut tracker = Self::default();
+        tracker.replan(plan);
+        tracker
+    }
+
+    pub fn follow(&mut self, event: &Event) {
+        match event {
+            Event::Planned(plan) => self.replan(plan),
+            Event::Started(step) => {
+                if let Some(remaining) = self.remaining.get_mut(&step.id) {
+                    remaining.started = true;
+                }
+            }
+            Event::Delayed(step, reason) => {
+                if let Some(remaining) = self.remaining.get_mut(&step.id) {
+                    remaining.delay = Some((*reason).to_owned());
+                }
+            }
+            Event::Finished(step) => {
+                self.remaining.remove(&step.id);
+            }
+            Event::Failed(step, failure) => {
+                self.failures.insert(step.area, failure.to_string());
+            }
+            Event::Stalled(reason) => self.stall = Some((*reason).to_owned()),
+        }
+    }
+
+    /// A failed read belongs to no step, and so to `fallback`.
+    pub fn conclude(&mut self, end: &End, fallback: Area) {
+        if let End::Failed(failures) = end
+            && let Some(failure) = failures.first()
+            && self.failures.is_empty()
+        {
+            self.failures.insert(fallback, failure.to_string());
+        }
+    }
+
+    /// For each area its failure, else a step that is delayed, else one that has started, else any.
+    pub fn unfinished(&self) -> Unfinished {
+        let mut unfinished = Unfinished::new();
+        for (area, failure) in &self.failures {
+            unfinished.insert(*area, AreaState::Failed(failure.clone()));
+        }
+        let mut by_urgency: Vec<_> = self.remaining.values().collect();
+        by_urgency.sort_by_key(|step| (step.delay.is_none(), !step.started));
+        for step in by_urgency {
+            unfinished
+                .entry(step.area)
+                .or_insert_with(|| AreaState::InProgress(step.text()));
+        }
+        unfinished
+    }
+
+    pub fn under_way(&self) -> Vec<String> {
+        let started = self.remaining.values().filter(|step| step.started);
+        started
+            .map(RemainingStep::text)
+            .chain(self.stall.clone())
+            .collect()
+    }
+
+    fn replan(&mut self, plan: &Plan) {
+        // A step that is planned again is still delayed for the same reason.
+        let earlier = std::mem::take(&mut self.remaining).into_values();
+        let delays: BTreeMap<_, _> = earlier
+            .filter_map(|step| Some((step.title, step.delay?)))
+            .collect();
+        for step in &plan.steps {
+            let title = step.title();
+            let delay = delays.get(&title).cloned();
+            self.remaining.insert(
+                step.id,
+                RemainingStep {
+                    area: step.area,
+                    title,
+                    started: delay.is_some(),
+                    delay,
+                },
+            );
+        }
+        self.failures.clear();
+        if let Some(problem) = &plan.problem {
+            self.failures.insert(problem.area, problem.message.clone());
+        }
+        self.stall = None;
+    }
+}
+
+impl RemainingStep {
+    fn text(&self) -> String {
+        match (&self.delay, self.title.strip_prefix("wait ")) {
+            (Some(delay), None) => format!("trying to {}: {delay}", self.title),
+            (Some(delay), Some(until)) => format!("waiting {until}: {delay}"),
+            (None, Some(until)) => format!("waiting {until}"),
+            (None, None) => format!("yet to {}", self.title),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What a kind contributes to a pass.
+
+use async_trait::async_trait;
+use serde_json::Value;
+use slackwater_api::conditions::{Conditions, Unfinished, Verdict};
+use slackwater_engine::Event;
+use slackwater_plan::{Area, Goal};
+
+use super::{Converged, Exit, Halt, Observed, Owners, Pass, Requeue};
+use crate::host::Session;
+use crate::store::Store;
+
+/// One value lives for one pass. The methods are called in this order, and none of them saves the object.
+#[async_trait]
+pub(crate) trait Reconciler: Sized + Send + Sync {
+    /// The condition that says why a pass went no further. A kind without one has no conditions at all.
+    const CONDITION: Option<&'static str>;
+    /// Where a failure shows that belongs to no step.
+    const AREA: Area;
+
+    /// Whether there is anything to do for the object, going by the object alone.
+    fn has_work(object: &Value) -> bool;
+
+    /// Turns the object and its views of others into a goal.
+    async fn read(pass: &mut Pass<'_>, owners: Owners) -> Result<Self, Exit>;
+
+    async fn connect(&mut self, pass: &mut Pass<'_>) -> Result<Session, Exit>;
+
+    fn goal(&self) -> &dyn Goal;
+
+    fn read_failed(deleting: bool, message: String) -> Verdict;
+
+    /// In a preview this is the last call but for [`Self::announce`]. It notes what other objects' plans depend on.
+    fn preview(&mut self, _pass: &mut Pass<'_>, _observed: &Observed) {}
+
+    /// Ends the pass if the plan may not run yet.
+    fn hold(&self, _pass: &mut Pass<'_>, _observed: &Observed) -> Result<(), Exit> {
+        Ok(())
+    }
+
+    /// Notes on the object what must be saved before anything is written to AWS.
+    fn record(&mut self, _pass: &mut Pass<'_>, _observed: &Observed) {}
+
+    /// Hears each event of the engine's run.
+    fn follow(&self, _event: &Event<'_>, _store: &Store) -> Flow {
+        Flow::Continue
+    }
+
+    /// Brings the conditions up to date while the engine runs.
+    fn show_progress(&self, _conditions: &mut Conditions<'_>, _unfinished: &Unfinished) {}
+
+    /// Puts the outcome onto the object.
+    fn write_back(&mut self, pass: &mut Pass<'_>, converged: &Converged) -> Conclusion;
+
+    /// Tells other tasks what they may rely on, now that the object is saved.
+    fn announce(&self, _pass: &Pass<'_>) {}
+
+    /// Why no later pass can bring the object to its spec, if none can.
+    fn lasting_failure(_object: &Value) -> Option<String> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Continue,
+    /// Something must be recorded before the run goes on, so start the next pass.
+    Restart,
+}
+
+pub(crate) enum Conclusion {
+    /// The next pass comes when the engine's end calls for one.
+    Save,
+    SaveAndRequeue(Requeue),
+    Halt(Halt),
+    /// The next pass comes at once, and knows more.
+    LeaveToNextPass,
+    /// Nothing is left in AWS, so the finalizer goes.
+    Release,
+}
+
+impl Conclusion {
+    /// For a deletion that finds nothing left, though the previous process may have made something just before it died.
+    pub fn release_past_restart_lag(pass: &Pass<'_>) -> Self {
+        let Some(wait) = pass.lifecycle.restart_lag(pass.object()) else {
+            return Self::Release;
+        };
+        let message =
+            "waiting until AWS would show what was made just before the controller restarted";
+        Self::Halt(Halt::waiting("Deleting", message.into()).requeue(Requeue::After(wait)))
+    }
+}

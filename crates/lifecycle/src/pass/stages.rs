@@ -1,0 +1,241 @@
+//! The order of a pass: read, connect, observe, hold, record, converge, write back, release.
+
+use slackwater_api::conditions::{PAUSED, Verdict};
+use slackwater_api::{keys, metadata};
+use slackwater_engine::{End, Engine, Memory, Observation};
+use slackwater_plan::Goal;
+
+use super::{
+    Conclusion, Converged, Ending, Exit, Halt, Observed, Owners, Pass, Previewed, Reconciler,
+    Requeue, RunSummary, is_paused,
+};
+use crate::host::{Report, SaveError, Session};
+use crate::settings::{Lifetime, Mode};
+use crate::store::Lookup;
+
+pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) {
+    let result = match stages::<R>(&mut pass).await {
+        Ok(ended) => Ok(ended),
+        Err(exit) => Box::pin(leave_early::<R>(&mut pass, exit)).await,
+    };
+    result.unwrap_or_else(|error| {
+        pass.reporter().send(Report::SaveFailed(&error));
+        (Ending::SaveFailed(error), Requeue::Backoff)
+    })
+}
+
+async fn stages<R: Reconciler>(pass: &mut Pass<'_>) -> Result<(Ending, Requeue), Exit> {
+    let owners = admit::<R>(pass)?;
+    let mut reconciler = Box::new(R::read(pass, owners).await?);
+    let session = reconciler.connect(pass).await?;
+    let observed = observe(pass, &session, reconciler.goal()).await?;
+    // A whole fleet waits for its reads at once. The boxes keep what follows out of the size of that future.
+    match pass.settings().mode {
+        Mode::Act => Box::pin(act(pass, &mut *reconciler, &session, observed)).await,
+        Mode::Observe => Ok((Ending::Planned(Box::new(observed.plan)), Requeue::Resync)),
+        Mode::Preview => Box::pin(preview(pass, &mut *reconciler, observed)).await,
+    }
+}
+
+/// Lets the pass go on only if the object is ours to work on now.
+fn admit<R: Reconciler>(pass: &mut Pass<'_>) -> Result<Owners, Exit> {
+    let filter = pass.settings().watch_filter.as_deref();
+    let is_watched =
+        filter.is_none() || metadata::label(pass.object(), keys::WATCH_FILTER) == filter;
+    if !is_watched || !R::has_work(pass.object()) {
+        return Err(Exit::NotOurs);
+    }
+    if pass.is_deleting() && !pass.has_finalizer() {
+        return Err(Exit::NotOurs);
+    }
+    let owners = Owners::read(pass)?;
+    // An owner may be deleted first, and that must not keep the resources alive.
+    if !owners.is_adopted && !pass.is_deleting() {
+        return Err(Exit::NotOurs);
+    }
+
+    let paused = is_paused(pass.object(), owners.cluster.as_deref());
+    if R::CONDITION.is_some() {
+        let verdict = if paused {
+            Verdict::Is("Paused")
+        } else {
+            Verdict::Not("NotPaused")
+        };
+        pass.conditions().set(PAUSED, verdict);
+    }
+    if paused {
+        Err(Exit::Paused)
+    } else {
+        Ok(owners)
+    }
+}
+
+async fn observe(
+    pass: &mut Pass<'_>,
+    session: &Session,
+    goal: &dyn Goal,
+) -> Result<Observed, Exit> {
+    let observation = match pass.previewed.take() {
+        Some(previewed) if previewed.goal == goal.fingerprint() => {
+            pass.state.memory = previewed.memory;
+            previewed.observation
+        }
+        _ => read_aws(pass, session, goal).await?,
+    };
+    let plan = goal.plan(&observation.snapshot);
+    pass.reporter().plan(&plan);
+    Ok(Observed { observation, plan })
+}
+
+/// Gives up if an input changes meanwhile, so that an edit does not wait behind a resync.
+async fn read_aws(
+    pass: &mut Pass<'_>,
+    session: &Session,
+    goal: &dyn Goal,
+) -> Result<Observation, Exit> {
+    let engine = Engine {
+        cloud: &session.cloud,
+        memory: &pass.state.memory,
+    };
+    let reading = async {
+        tokio::select! {
+            biased;
+            () = pass.lifecycle.stop.cancelled() => Err(Exit::Interrupted),
+            () = pass.inputs.outdated() => Err(Exit::Interrupted),
+            observed = engine.observe(goal) => observed.map_err(|failure| Exit::ReadFailed(Box::new(failure))),
+        }
+    };
+    pass.object.shelved(Box::pin(reading)).await
+}
+
+async fn act<R: Reconciler>(
+    pass: &mut Pass<'_>,
+    reconciler: &mut R,
+    session: &Session,
+    observed: Observed,
+) -> Result<(Ending, Requeue), Exit> {
+    reconciler.hold(pass, &observed)?;
+
+    // Whatever AWS cannot tell later is saved before the first write, so that no crash can lose track of it.
+    reconciler.record(pass, &observed);
+    if let Some(finalizer) = pass.kind.definition().finalizer {
+        metadata::add_finalizer(pass.object_mut(), finalizer);
+    }
+    pass.object.save(pass.inputs).await?;
+
+    let converged = pass
+        .converge(reconciler, session, observed.observation)
+        .await;
+    let mut requeue = Requeue::after(&converged.outcome.end);
+    if !is_superseded(pass, &converged) {
+        match reconciler.write_back(pass, &converged) {
+            Conclusion::Save => save_all(pass).await?,
+            Conclusion::SaveAndRequeue(when) => {
+                save_all(pass).await?;
+                requeue = when;
+            }
+            Conclusion::Halt(halt) => return Err(halt.into()),
+            Conclusion::LeaveToNextPass => {}
+            Conclusion::Release => {
+                release(pass).await?;
+                requeue = Requeue::OnChange;
+            }
+        }
+        reconciler.announce(pass);
+    }
+    let summary = RunSummary {
+        end: converged.outcome.end,
+        under_way: converged.under_way,
+        lasting_failure: R::lasting_failure(pass.object()),
+    };
+    Ok((Ending::Ran(Box::new(summary)), requeue))
+}
+
+/// Whether the run was cut short, and another pass or another process will write back in its place.
+fn is_superseded(pass: &Pass<'_>, converged: &Converged) -> bool {
+    let has_successor =
+        pass.settings().lifetime == Lifetime::Resident && pass.lifecycle.stop.is_cancelled();
+    converged.outcome.end == End::Stopped && (has_successor || pass.inputs.are_outdated())
+}
+
+async fn preview<R: Reconciler>(
+    pass: &mut Pass<'_>,
+    reconciler: &mut R,
+    observed: Observed,
+) -> Result<(Ending, Requeue), Exit> {
+    let goal = reconciler.goal().fingerprint();
+    reconciler.preview(pass, &observed);
+    if pass.is_deleting() {
+        // Its cluster need not wait for it.
+        pass.store()
+            .announce(pass.key(), |views| views.member = Lookup::Absent);
+    } else {
+        save_all(pass).await?;
+    }
+    reconciler.announce(pass);
+
+    let fresh = Memory::new(pass.settings().timing, pass.settings().seed);
+    let memory = std::mem::replace(&mut pass.state.memory, fresh);
+    pass.state.previewed = Some(Previewed {
+        goal,
+        observation: observed.observation,
+        memory,
+    });
+    Ok((Ending::Planned(Box::new(observed.plan)), Requeue::OnChange))
+}
+
+async fn save_all(pass: &mut Pass<'_>) -> Result<(), SaveError> {
+    pass.object.save(pass.inputs).await?;
+    pass.object.renew_generation();
+    pass.object.save_status().await
+}
+
+async fn release(pass: &mut Pass<'_>) -> Result<(), SaveError> {
+    if let Some(finalizer) = pass.kind.definition().finalizer {
+        metadata::remove_finalizer(pass.object_mut(), finalizer);
+    }
+    pass.object.save(pass.inputs).await
+}
+
+/// Says in the status why the pass went no further.
+async fn leave_early<R: Reconciler>(
+    pass: &mut Pass<'_>,
+    exit: Exit,
+) -> Result<(Ending, Requeue), SaveError> {
+    let ended = match exit {
+        Exit::NotOurs => return Ok((Ending::LeftAlone, Requeue::OnChange)),
+        Exit::Interrupted => return Ok((Ending::Interrupted, Requeue::Now)),
+        Exit::SaveFailed(error) => return Err(error),
+        Exit::Abandon => {
+            release(pass).await?;
+            return Ok((Ending::LeftAlone, Requeue::OnChange));
+        }
+        Exit::Paused => (Ending::LeftAlone, Requeue::OnChange),
+        Exit::Held => (Ending::Held, Requeue::Resync),
+        Exit::Halted(halt) => {
+            show::<R>(pass, &halt);
+            (Ending::Halted(halt.verdict), halt.requeue)
+        }
+        Exit::ReadFailed(failure) => {
+            let halt = Halt::new(
+                R::read_failed(pass.is_deleting(), failure.to_string()),
+                Requeue::Backoff,
+            );
+            show::<R>(pass, &halt);
+            (Ending::ReadFailed(failure), halt.requeue)
+        }
+    };
+    pass.object.save_status().await?;
+    Ok(ended)
+}
+
+fn show<R: Reconciler>(pass: &mut Pass<'_>, halt: &Halt) {
+    if let Verdict::Failed(reason, message) = &halt.verdict {
+        pass.warn(reason, message);
+    }
+    if let Some(condition) = halt.condition.or(R::CONDITION) {
+        let mut conditions = pass.conditions();
+        conditions.set(condition, halt.verdict.clone());
+        conditions.summarise(&[condition]);
+    }
+}

@@ -1,0 +1,87 @@
+//! All that differs between hosts, apart from where objects come from and go to.
+
+use slackwater_api::Gates;
+use slackwater_engine::Timing;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub mode: Mode,
+    pub lifetime: Lifetime,
+    pub machine_start: MachineStart,
+    pub takeover: Takeover,
+    pub unnamed_instances: UnnamedInstances,
+    /// Only objects whose watch-filter label has this value are reconciled.
+    pub watch_filter: Option<String>,
+    pub gates: Gates,
+    pub timing: Timing,
+    /// For jitter.
+    pub seed: u64,
+}
+
+/// How far a pass goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Act,
+    /// It ends with the plan, and saves nothing.
+    Observe,
+    /// It ends with the plan. The objects are scratch copies and are saved as if the plan had been carried out, so that
+    /// what depends on them can be planned too.
+    Preview,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// The process stays, and the objects outlive it. What one pass leaves open, a later pass finishes.
+    Resident,
+    /// The process ends with the run, and the next may get the objects as they came in. So a pass waits until AWS shows
+    /// each of its writes, and relies on nothing that an earlier run recorded.
+    OneRun,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MachineStart {
+    /// As Cluster API's contract has it.
+    WhenClusterIsReady,
+    /// While the rest of the cluster is still being built.
+    WhenInputsAreReady,
+}
+
+/// What happens to a cluster in service that we have not managed before, if we would change it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Takeover {
+    HoldForApproval,
+    Approved,
+}
+
+/// What the deletion of a cluster does about its instances that belong to no object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnnamedInstances {
+    Refuse,
+    Terminate,
+}
+
+impl Settings {
+    pub fn for_controller(gates: Gates, timing: Timing, seed: u64) -> Self {
+        Self {
+            mode: Mode::Act,
+            lifetime: Lifetime::Resident,
+            machine_start: MachineStart::WhenClusterIsReady,
+            takeover: Takeover::HoldForApproval,
+            unnamed_instances: UnnamedInstances::Refuse,
+            watch_filter: None,
+            gates,
+            timing,
+            seed,
+        }
+    }
+
+    pub fn for_command_line(gates: Gates, timing: Timing, seed: u64) -> Self {
+        Self {
+            lifetime: Lifetime::OneRun,
+            machine_start: MachineStart::WhenInputsAreReady,
+            // The user has seen the plan.
+            takeover: Takeover::Approved,
+            ..Self::for_controller(gates, timing, seed)
+        }
+    }
+}

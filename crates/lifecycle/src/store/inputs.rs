@@ -1,0 +1,174 @@
+//! What one pass has read from the store. Its task is due again as soon as any of it changes.
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use serde_json::Value;
+use slackwater_api::AnyKind;
+use tokio::sync::watch;
+
+use super::{Entry, Key, Lookup, Store, View, revision};
+
+#[derive(Default)]
+pub struct Inputs {
+    own: Option<Dependency>,
+    others: Vec<Dependency>,
+}
+
+#[derive(Clone)]
+struct Dependency {
+    entry: watch::Receiver<Entry>,
+    has_changed: Arc<dyn Fn(&Entry) -> bool + Send + Sync>,
+}
+
+impl Inputs {
+    pub fn view<V: View>(&mut self, store: &Store, key: &Key) -> Lookup<V> {
+        let entry = store.subscribe(key);
+        let view = V::among(&entry.borrow().views).clone();
+        let seen = view.clone();
+        self.others.push(Dependency {
+            entry,
+            has_changed: Arc::new(move |entry| *V::among(&entry.views) != seen),
+        });
+        view
+    }
+
+    /// The objects of `kind` whose view passes `test`. One that comes to pass it later is not noticed.
+    pub(crate) fn find<V: View>(
+        &mut self,
+        store: &Store,
+        kind: AnyKind,
+        test: impl Fn(&V) -> bool,
+    ) -> Vec<(Key, Arc<V>)> {
+        let keys = store.keys_where(kind, |entry| {
+            V::among(&entry.views)
+                .found()
+                .is_some_and(|view| test(view))
+        });
+        let mut found = Vec::new();
+        for key in keys {
+            if let Lookup::Found(view) = self.view(store, &key) {
+                found.push((key, view));
+            }
+        }
+        found
+    }
+
+    /// The object that the pass is about.
+    pub(crate) fn own_object(&mut self, store: &Store, key: &Key) -> Option<Value> {
+        let entry = store.subscribe(key);
+        let (text, seen) = {
+            let entry = entry.borrow();
+            (entry.text.clone(), entry.revision)
+        };
+        self.own = Some(Dependency {
+            entry,
+            has_changed: Arc::new(move |entry| entry.revision != seen),
+        });
+        serde_json::from_str(&text?).ok()
+    }
+
+    /// The pass's own save is no reason for another.
+    pub(crate) fn saved(&mut self, object: &Value) {
+        let seen = Some(revision(object));
+        if let Some(own) = &mut self.own {
+            own.has_changed = Arc::new(move |entry| entry.revision != seen);
+        }
+    }
+
+    pub(crate) fn are_outdated(&self) -> bool {
+        self.dependencies()
+            .any(|dependency| (dependency.has_changed)(&dependency.entry.borrow()))
+    }
+
+    /// Resolves once anything that has been read so far differs.
+    pub(crate) fn outdated(&self) -> impl Future<Output = ()> + use<> {
+        let wait = |Dependency {
+                        mut entry,
+                        has_changed,
+                    }| async move {
+            // An error means that the store has gone, which is a change too.
+            let _ = entry.wait_for(|entry| has_changed(entry)).await;
+        };
+        let mut waits: FuturesUnordered<_> = self.dependencies().cloned().map(wait).collect();
+        async move {
+            waits.next().await;
+        }
+    }
+
+    fn dependencies(&self) -> impl Iterator<Item = &Dependency> {
+        self.own.iter().chain(&self.others)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use slackwater_api::view::Placement;
+    use slackwater_api::{Kind, json};
+
+    use super::*;
+
+    /// Whether setting a field of an AWSCluster wakes its own task, and whether it wakes a machine's.
+    fn wakes(field: &str, value: Value) -> (bool, bool) {
+        let store = Store::default();
+        let groups = json!({"securityGroups": {"node": {"id": "sg-1"}}});
+        let mut object = json!({
+            "metadata": {"name": "c", "resourceVersion": "1"},
+            "spec": {"region": "us-east-2"},
+            "status": {"ready": true, "networkStatus": groups},
+        });
+        let key = Key::of(Kind::Cluster, &object);
+        store.put(key.kind, &object);
+        let mut cluster = Inputs::default();
+        cluster.own_object(&store, &key);
+        let mut machine = Inputs::default();
+        machine.view::<Placement>(&store, &key);
+
+        json::set(&mut object, field, value);
+        json::set(&mut object, "metadata.resourceVersion", "2");
+        store.put(key.kind, &object);
+        (cluster.are_outdated(), machine.are_outdated())
+    }
+
+    #[test]
+    fn a_task_wakes_for_what_it_reads_and_for_nothing_else() {
+        let listeners = json!({"arn": "arn", "elbListeners": [{"targetGroup": {"name": "new"}}]});
+        let cases = [
+            ("spec.s3Bucket", json!({"name": "bucket"}), (true, true)),
+            ("spec.sshKeyName", json!("key"), (true, true)),
+            ("spec.imageLookupOrg", json!("123456789012"), (true, true)),
+            ("spec.network.subnets", json!("not a list"), (true, true)),
+            (
+                "spec.network.nodePortIngressRuleCidrBlocks",
+                json!(["10.0.0.0/8"]),
+                (true, false),
+            ),
+            ("metadata.annotations", json!({"a": "b"}), (true, false)),
+            (
+                "status.networkStatus.securityGroups.node.id",
+                json!("sg-2"),
+                (false, true),
+            ),
+            (
+                "status.networkStatus.apiServerElb",
+                listeners,
+                (false, true),
+            ),
+            (
+                "status.networkStatus.securityGroups.node.ingressRule",
+                json!([{}]),
+                (false, false),
+            ),
+            (
+                "status.conditions",
+                json!([{"type": "Ready"}]),
+                (false, false),
+            ),
+        ];
+        for (field, value, expected) in cases {
+            assert_eq!(wakes(field, value), expected, "{field}");
+        }
+    }
+}

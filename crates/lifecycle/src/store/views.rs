@@ -1,0 +1,178 @@
+//! Which kind offers which view.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::Value;
+use slackwater_api::cluster::{self, Claim};
+use slackwater_api::types::IdentityKind;
+use slackwater_api::view::{ClusterView, IdentityView, Login, MachineView, Placement};
+use slackwater_api::{AnyKind, CoreKind, Findings, Gates, Kind, json, keys, metadata};
+use slackwater_plan::cluster::Readiness;
+use slackwater_plan::model::Instance;
+use slackwater_plan::value::Id;
+
+/// The answer to asking for a view of an object.
+#[derive(Debug, Default, PartialEq)]
+pub enum Lookup<V> {
+    /// There is no such object, or it does not offer this view.
+    #[default]
+    Absent,
+    /// The object exists, so this must not be taken for absent or empty.
+    Unreadable(Arc<str>),
+    Found(Arc<V>),
+}
+
+impl<V> Clone for Lookup<V> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Absent => Self::Absent,
+            Self::Unreadable(why) => Self::Unreadable(why.clone()),
+            Self::Found(view) => Self::Found(view.clone()),
+        }
+    }
+}
+
+impl<V> Lookup<V> {
+    pub(crate) fn of(view: V) -> Self {
+        Self::Found(Arc::new(view))
+    }
+
+    pub(crate) fn found(&self) -> Option<&Arc<V>> {
+        match self {
+            Self::Found(view) => Some(view),
+            Self::Absent | Self::Unreadable(_) => None,
+        }
+    }
+}
+
+impl<V> From<serde_json::Result<V>> for Lookup<V> {
+    fn from(parsed: serde_json::Result<V>) -> Self {
+        match parsed {
+            Ok(view) => Self::of(view),
+            Err(error) => Self::Unreadable(error.to_string().into()),
+        }
+    }
+}
+
+pub trait View: PartialEq + Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn among(views: &Views) -> &Lookup<Self>;
+}
+
+macro_rules! views {
+    ($($field:ident: $view:ty),* $(,)?) => {
+        /// All the views of one object.
+        #[derive(Default)]
+        pub struct Views { $(pub(crate) $field: Lookup<$view>),* }
+
+        $(impl View for $view {
+            fn among(views: &Views) -> &Lookup<Self> {
+                &views.$field
+            }
+        })*
+    };
+}
+
+views! {
+    cluster: ClusterView,
+    machine: MachineView,
+    identity: IdentityView,
+    placement: Placement,
+    claims: Claims,
+    member: Member,
+    construction: Construction,
+    leaving: Leaving,
+}
+
+impl Views {
+    /// Leaves the views that tasks [announce](super::Store::announce) as they are.
+    pub(super) fn update(&mut self, kind: AnyKind, object: &Value) {
+        let identity = |kind| IdentityView::of(kind, object).into();
+        match kind {
+            AnyKind::Core(CoreKind::Cluster) => self.cluster = ClusterView::of(object).into(),
+            AnyKind::Core(CoreKind::Machine) => self.machine = MachineView::of(object).into(),
+            AnyKind::Ours(Kind::Cluster) => {
+                self.placement = Placement::of_aws_cluster(object).into();
+                self.claims = Claims::of(object);
+            }
+            AnyKind::Ours(Kind::Machine) => self.member = Member::of(object),
+            AnyKind::Ours(Kind::ControllerIdentity) => {
+                self.identity = identity(IdentityKind::Controller)
+            }
+            AnyKind::Ours(Kind::RoleIdentity) => self.identity = identity(IdentityKind::Role),
+            AnyKind::Ours(Kind::StaticIdentity) => self.identity = identity(IdentityKind::Static),
+            AnyKind::Ours(Kind::ClusterTemplate | Kind::MachineTemplate) => {}
+        }
+    }
+}
+
+/// What a cluster has or wants in AWS that no other cluster can have too.
+#[derive(Debug, PartialEq)]
+pub struct Claims {
+    pub claims: Vec<Claim>,
+    pub region: String,
+    /// Absent if the spec cannot be read, so that its account is unknown.
+    pub login: Option<Login>,
+    /// Empty until it has one.
+    pub vpc: String,
+    /// It may have resources already.
+    pub has_started: bool,
+    pub created: String,
+}
+
+impl Claims {
+    fn of(object: &Value) -> Lookup<Self> {
+        let is_adopted = metadata::owner(object, CoreKind::Cluster).is_some();
+        if !is_adopted || metadata::is_externally_managed(object) {
+            return Lookup::Absent;
+        }
+        let (claims, login) =
+            match cluster::read(object, None, &Gates::default(), &mut Findings::default()) {
+                Some(cluster) => (cluster.claims(), Some(Login::of(object, &cluster.spec))),
+                None => (
+                    vec![Claim::Name(metadata::cluster_name(object).into())],
+                    None,
+                ),
+            };
+        let finalizer = Kind::Cluster.definition().finalizer;
+        Lookup::of(Self {
+            claims,
+            region: json::text(object, "spec.region").into(),
+            login,
+            vpc: json::text(object, "spec.network.vpc.id").into(),
+            has_started: finalizer.is_some_and(|name| metadata::has_finalizer(object, name)),
+            created: metadata::created(object).into(),
+        })
+    }
+}
+
+/// An object that must go before its cluster does.
+#[derive(Debug, PartialEq)]
+pub struct Member {
+    pub namespace: String,
+    pub cluster: String,
+}
+
+impl Member {
+    fn of(object: &Value) -> Lookup<Self> {
+        let Some(cluster) = metadata::label(object, keys::CLUSTER_NAME) else {
+            return Lookup::Absent;
+        };
+        Lookup::of(Self {
+            namespace: metadata::namespace(object).into(),
+            cluster: cluster.into(),
+        })
+    }
+}
+
+/// How far a cluster's task has come, for machines that start before it has finished.
+#[derive(Debug, PartialEq)]
+pub enum Construction {
+    Partial(Readiness),
+    Finished,
+}
+
+/// The instances that machines have set out to terminate while their cluster is being deleted.
+#[derive(Debug, Default, PartialEq)]
+pub struct Leaving(pub BTreeSet<Id<Instance>>);

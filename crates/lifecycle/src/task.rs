@@ -1,0 +1,170 @@
+//! One object's passes, and the waits between them.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use slackwater_api::{Kind, metadata};
+use slackwater_engine::Priority;
+use slackwater_plan::fingerprint;
+use tokio::time::{Instant, sleep};
+
+use crate::context::Lifecycle;
+use crate::host::Regarding;
+use crate::kinds;
+use crate::pass::{Ending, Pass, Requeue, TaskState};
+use crate::store::{Inputs, Key};
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_secs(300);
+
+pub struct Task {
+    kind: Kind,
+    key: Key,
+    /// Absent before the first pass.
+    state: Option<TaskState>,
+    /// What the last pass read.
+    inputs: Inputs,
+    ending: Ending,
+    requeue: Requeue,
+}
+
+impl Task {
+    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self {
+            kind,
+            key: Key::new(kind, namespace, name),
+            state: None,
+            inputs: Inputs::default(),
+            ending: Ending::Interrupted,
+            requeue: Requeue::Now,
+        }
+    }
+
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// How the last pass ended.
+    pub fn ending(&self) -> &Ending {
+        &self.ending
+    }
+
+    pub fn requeue(&self) -> Requeue {
+        self.requeue
+    }
+
+    /// Makes the task due, as its timer would.
+    pub fn wake(&mut self) {
+        self.requeue = Requeue::Now;
+    }
+
+    /// Makes passes, as they fall due, until the object is gone or the lifecycle stops.
+    pub async fn run(mut self, lifecycle: &Lifecycle, sync_period: Duration) {
+        let mut rng = fastrand::Rng::with_seed(self.seed(lifecycle));
+        let mut backoff = FIRST_RETRY;
+        let mut priority = Priority::Urgent;
+        loop {
+            priority.scope(self.pass(lifecycle)).await;
+            if matches!(self.ending, Ending::Gone) {
+                return;
+            }
+            let resync = lifecycle.settings.timing.until_next_beat(sync_period);
+            let (wait, priority_after_wait) = match self.requeue {
+                Requeue::Now => (Duration::ZERO, Priority::Urgent),
+                Requeue::After(wait) => (wait, Priority::Urgent),
+                Requeue::Backoff => (
+                    backoff.mul_f64(0.75 + rng.f64() / 2.0).min(resync),
+                    Priority::Urgent,
+                ),
+                Requeue::Resync => (resync.min(self.until_reads_count()), Priority::Routine),
+                Requeue::OnChange => (Duration::MAX, Priority::Urgent),
+            };
+            backoff = if self.requeue == Requeue::Backoff {
+                LONGEST_RETRY.min(backoff * 2)
+            } else {
+                FIRST_RETRY
+            };
+            // A whole fleet idles here, so it must not keep the plans.
+            self.ending = Ending::Interrupted;
+            priority = tokio::select! {
+                biased;
+                () = lifecycle.stop.cancelled() => return,
+                () = self.inputs.outdated() => Priority::Urgent,
+                () = sleep(wait) => priority_after_wait,
+            };
+        }
+    }
+
+    /// Our own writes hide what others do for a while, so another look is due once they no longer count.
+    fn until_reads_count(&self) -> Duration {
+        let from = self
+            .state
+            .as_ref()
+            .and_then(|state| state.memory.uncorrected_from());
+        from.map_or(Duration::MAX, |from| {
+            from.saturating_duration_since(Instant::now())
+        })
+    }
+
+    fn is_due(&self) -> bool {
+        self.requeue == Requeue::Now || self.inputs.are_outdated()
+    }
+
+    fn seed(&self, lifecycle: &Lifecycle) -> u64 {
+        fingerprint(&(lifecycle.settings.seed, &self.key.name))
+    }
+
+    async fn pass(&mut self, lifecycle: &Lifecycle) {
+        // The old ones keep the store's entries alive until the new ones have been read.
+        let previous_inputs = std::mem::take(&mut self.inputs);
+        let object = self.inputs.own_object(lifecycle.host.store(), &self.key);
+        drop(previous_inputs);
+        let Some(object) = object else {
+            self.ending = Ending::Gone;
+            self.requeue = Requeue::OnChange;
+            return;
+        };
+
+        let regarding = Regarding {
+            key: self.key.clone(),
+            uid: metadata::uid(&object).into(),
+        };
+        let seed = self.seed(lifecycle);
+        // An object that was made anew under the same name starts afresh.
+        self.state.take_if(|state| state.regarding != regarding);
+        let state = self
+            .state
+            .get_or_insert_with(|| TaskState::new(regarding, lifecycle.settings.timing, seed));
+        let pass = Pass::new(lifecycle, self.kind, object, &mut self.inputs, state);
+        (self.ending, self.requeue) = kinds::reconcile(pass).await;
+    }
+}
+
+/// Makes the passes that are due, and those that fall due through them, side by side. It waits for no timer.
+pub async fn run_until_idle<'t>(
+    lifecycle: &Lifecycle,
+    tasks: impl IntoIterator<Item = &'t mut Task>,
+) {
+    let mut changes = lifecycle.host.store().changes();
+    let mut idle: Vec<_> = tasks.into_iter().collect();
+    let mut running = FuturesUnordered::new();
+    loop {
+        if !lifecycle.stop.is_cancelled() {
+            for task in idle.extract_if(.., |task| task.is_due()) {
+                running.push(async move {
+                    task.pass(lifecycle).await;
+                    task
+                });
+            }
+        }
+        if running.is_empty() {
+            return;
+        }
+        tokio::select! {
+            biased;
+            finished = running.next() => idle.extend(finished),
+            _ = changes.changed() => {}
+        }
+    }
+}

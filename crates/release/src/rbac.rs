@@ -1,0 +1,36 @@
+//! The rights that the controller needs for the kinds that it watches.
+
+use serde_json::{Value, json};
+use slackwater_api::kind::{CORE_GROUP, Use};
+use slackwater_api::{CoreKind, Kind};
+
+/// For every kind, since a gate may be switched on without a new role.
+pub fn rules() -> Vec<Value> {
+    let mut rules = Vec::new();
+    for kind in Kind::ALL {
+        let definition = kind.definition();
+        if definition.used == Use::Admitted {
+            continue;
+        }
+        let mut verbs = vec!["list", "watch"];
+        if definition.finalizer.is_some() {
+            verbs.push("patch");
+        }
+        rules.push(rule(definition.group, definition.plural, &verbs));
+        if definition.used == Use::Reconciled {
+            rules.push(rule(
+                definition.group,
+                &format!("{}/status", definition.plural),
+                &["patch"],
+            ));
+        }
+    }
+    for owner in CoreKind::ALL {
+        rules.push(rule(CORE_GROUP, owner.plural(), &["list", "watch"]));
+    }
+    rules
+}
+
+fn rule(group: &str, resource: &str, verbs: &[&str]) -> Value {
+    json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})
+}

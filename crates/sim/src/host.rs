@@ -1,0 +1,244 @@
+//! The lifecycle's [`Host`] in the simulation: an API server in memory, whose saves can fail or conflict.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, SystemTime};
+
+use async_trait::async_trait;
+use json_patch::Patch;
+use serde_json::Value;
+use slackwater_api::machine::BootstrapData;
+use slackwater_api::view::Login;
+use slackwater_api::{json, metadata};
+use slackwater_engine::{Batched, Event};
+use slackwater_lifecycle::store::{Inputs, Key, Store};
+use slackwater_lifecycle::{Host, Part, Regarding, Report, SaveError, Session, SignInError};
+use slackwater_plan::model::Confidential;
+use slackwater_plan::{Change, Step};
+use tokio::time::{Instant, sleep};
+
+use crate::trace;
+
+/// The names of the two bootstrap Secrets.
+pub(crate) const CLOUD_INIT: &str = "cloud-init";
+pub(crate) const IGNITION: &str = "ignition";
+
+/// The chance of each, for one save.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SaveFaults {
+    pub failures: f64,
+    /// The save is carried out, and reported as failed.
+    pub lost_replies: f64,
+    /// Someone else edits the object just before.
+    pub conflicts: f64,
+}
+
+/// What outlasts a restart, apart from the objects.
+pub(crate) struct Surroundings {
+    pub cloud: Batched,
+    pub save_faults: SaveFaults,
+    pub cloud_init_data: &'static str,
+    /// The reason and message of each.
+    pub warnings: Vec<(String, String)>,
+    /// The objects for which a write to AWS was started, one entry for each write.
+    pub writers: Vec<Key>,
+    pub saves: usize,
+    rng: fastrand::Rng,
+    epoch: Instant,
+}
+
+impl Surroundings {
+    pub fn new(cloud: Batched, seed: u64) -> Self {
+        Self {
+            cloud,
+            save_faults: SaveFaults::default(),
+            cloud_init_data: "#cloud-config",
+            warnings: Vec::new(),
+            writers: Vec::new(),
+            saves: 0,
+            rng: fastrand::Rng::with_seed(seed),
+            epoch: Instant::now(),
+        }
+    }
+
+    fn draw_fault(&mut self) -> Option<Fault> {
+        let SaveFaults {
+            failures,
+            lost_replies,
+            conflicts,
+        } = self.save_faults;
+        let chances = [
+            (failures, Fault::Failure),
+            (lost_replies, Fault::LostReply),
+            (conflicts, Fault::Conflict),
+        ];
+        let (_, fault) = chances
+            .into_iter()
+            .find(|(chance, _)| self.rng.f64() < *chance)?;
+        Some(fault)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fault {
+    Failure,
+    LostReply,
+    Conflict,
+}
+
+/// One process's view of the world.
+pub(crate) struct SimHost {
+    pub store: Store,
+    surroundings: Arc<Mutex<Surroundings>>,
+    /// The command line saves to its own memory, which cannot fail.
+    has_api_server: bool,
+}
+
+impl SimHost {
+    pub fn with_api_server(surroundings: Arc<Mutex<Surroundings>>) -> Self {
+        Self {
+            store: Store::default(),
+            surroundings,
+            has_api_server: true,
+        }
+    }
+
+    pub fn for_command_line(&self) -> Self {
+        Self {
+            has_api_server: false,
+            ..self.restarted()
+        }
+    }
+
+    /// With an empty store.
+    pub fn restarted(&self) -> Self {
+        Self::with_api_server(self.surroundings.clone())
+    }
+
+    pub fn surroundings(&self) -> MutexGuard<'_, Surroundings> {
+        self.surroundings.lock().unwrap()
+    }
+
+    /// An edit by a user, or by another controller.
+    pub fn update(&self, key: &Key, change: impl FnOnce(&mut Value)) {
+        let Some(mut object) = self.store.object(key) else {
+            return;
+        };
+        change(&mut object);
+        let version: u64 = json::text(&object, "metadata.resourceVersion")
+            .parse()
+            .unwrap();
+        json::set(
+            &mut object,
+            "metadata.resourceVersion",
+            (version + 1).to_string(),
+        );
+        if metadata::is_released(&object) {
+            self.store.remove(key);
+        } else {
+            self.store.put(key.kind, &object);
+        }
+    }
+
+    pub fn timestamp(&self) -> String {
+        humantime::format_rfc3339_seconds(self.now()).to_string()
+    }
+
+    fn check_write(&self, key: &Key, step: &Step) {
+        let object = self.store.object(key).unwrap_or_default();
+        assert!(
+            metadata::finalizers(&object).next().is_some(),
+            "{key} has no finalizer stored, and yet begins to {}",
+            step.title()
+        );
+        self.surroundings().writers.push(key.clone());
+    }
+}
+
+#[async_trait]
+impl Host for SimHost {
+    fn store(&self) -> &Store {
+        &self.store
+    }
+
+    fn now(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + self.surroundings().epoch.elapsed()
+    }
+
+    async fn sign_in(&self, _login: &Login, _inputs: &mut Inputs) -> Result<Session, SignInError> {
+        Ok(Session {
+            account: "123456789012".into(),
+            cloud: self.surroundings().cloud.clone(),
+        })
+    }
+
+    fn endpoint(&self, _region: &str, _service: &str) -> Option<String> {
+        None
+    }
+
+    async fn bootstrap_data(
+        &self,
+        _namespace: &str,
+        secret: &str,
+    ) -> Result<Option<BootstrapData>, String> {
+        let is_ignition = secret == IGNITION;
+        let text = if is_ignition {
+            r#"{"ignition": {"version": "3.4.0"}}"#
+        } else {
+            self.surroundings().cloud_init_data
+        };
+        Ok(Some(BootstrapData {
+            value: Confidential::new(text.as_bytes()),
+            is_ignition,
+        }))
+    }
+
+    async fn patch(&self, key: &Key, part: Part, patch: Patch) -> Result<Value, SaveError> {
+        if !self.has_api_server {
+            return self.store.apply_patch(key, &patch);
+        }
+        let latency = self.surroundings().rng.u64(2..50);
+        sleep(Duration::from_millis(latency)).await;
+        let fault = self.surroundings().draw_fault();
+        trace(|| format!("save {part:?} of {key}, with fault {fault:?}"));
+        let failed = || SaveError::Failed("the connection was reset".into());
+        match fault {
+            Some(Fault::Failure) => return Err(failed()),
+            Some(Fault::Conflict) => {
+                let edit = self.surroundings().rng.u64(..).to_string();
+                self.update(key, |object| {
+                    metadata::annotate(object, "example.com/edit", edit)
+                });
+            }
+            Some(Fault::LostReply) | None => {}
+        }
+        let saved = self.store.apply_patch(key, &patch)?;
+        self.surroundings().saves += 1;
+        if fault == Some(Fault::LostReply) {
+            Err(failed())
+        } else {
+            Ok(saved)
+        }
+    }
+
+    fn report(&self, regarding: &Regarding, report: Report<'_>) {
+        let key = &regarding.key;
+        match report {
+            Report::Progress(Event::Started(step)) if step.change() != Change::Wait => {
+                self.check_write(key, step)
+            }
+            Report::Progress(Event::Planned(plan)) => trace(|| {
+                let titles: Vec<_> = plan.steps.iter().map(Step::title).collect();
+                format!("plan for {key}: {titles:?} {:?}", plan.problem)
+            }),
+            Report::Progress(Event::Delayed(step, reason)) => {
+                trace(|| format!("{}: {reason}", step.title()))
+            }
+            Report::Ended(end) => trace(|| format!("{key} ends: {end:?}")),
+            Report::Warning { reason, message } => self
+                .surroundings()
+                .warnings
+                .push((reason.into(), message.into())),
+            Report::Progress(_) | Report::Planned(_) | Report::SaveFailed(_) => {}
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! One cluster with its machines, under the lifecycle that ships. The objects survive a crash, and all else does not.
+
+mod objects;
+mod running;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub use running::Reconciled;
+use serde_json::Value;
+use slackwater_api::{Findings, Gates, Kind, admission, cluster};
+use slackwater_engine::{Batched, Cloud, Engine, Memory, Timing};
+use slackwater_lifecycle::store::Key;
+use slackwater_lifecycle::{Lifecycle, Task};
+use slackwater_plan::{Goal, Plan};
+
+use crate::host::{SaveFaults, SimHost, Surroundings};
+use crate::{Account, trace};
+
+/// The product's default.
+pub const READ_LAG: Duration = Duration::from_secs(300);
+
+/// Which of the product's two hosts is played.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Front {
+    Controller,
+    /// Each run is a new process, and its output is thrown away.
+    CommandLine,
+}
+
+pub struct Operator {
+    pub account: Arc<Account>,
+    pub front: Front,
+    /// Others undo writes, so some may be backed off for flapping.
+    pub is_meddled_with: bool,
+    /// These two count from the next start of the process.
+    pub gates: Gates,
+    pub timing: Timing,
+    host: Arc<SimHost>,
+    cluster: Key,
+    /// Cluster API's objects, which the store keeps only as views.
+    core_cluster: Value,
+    machines: Vec<objects::Machine>,
+    /// Absent until the first pass, and after a crash.
+    process: Option<Process>,
+    restarts: u64,
+}
+
+struct Process {
+    lifecycle: Lifecycle,
+    /// The cluster's comes first.
+    tasks: Vec<Task>,
+}
+
+impl Operator {
+    pub fn new(account: &Arc<Account>, name: &str, spec: Value) -> Self {
+        let seed = account.state().rng.get_seed();
+        let surroundings = Surroundings::new(Batched::new(account.clone()), seed);
+        let operator = Self {
+            account: account.clone(),
+            front: Front::Controller,
+            is_meddled_with: false,
+            gates: Gates::default(),
+            timing: Timing::new(READ_LAG),
+            host: Arc::new(SimHost::with_api_server(Arc::new(Mutex::new(surroundings)))),
+            cluster: Key::new(Kind::Cluster, objects::NAMESPACE, name),
+            core_cluster: objects::core_cluster(name),
+            machines: Vec::new(),
+            process: None,
+            restarts: 0,
+        };
+        operator.create(Kind::Cluster, name, spec, &operator.core_cluster);
+        operator
+    }
+
+    /// Sends all calls through `cloud`.
+    pub fn use_cloud(&self, cloud: impl Cloud + 'static) {
+        self.share_reads(Batched::new(Arc::new(cloud)));
+    }
+
+    pub fn share_reads(&self, cloud: Batched) {
+        self.host.surroundings().cloud = cloud;
+    }
+
+    pub fn set_save_faults(&self, faults: SaveFaults) {
+        self.host.surroundings().save_faults = faults;
+    }
+
+    pub fn set_cloud_init_data(&self, data: &'static str) {
+        self.host.surroundings().cloud_init_data = data;
+    }
+
+    /// The reason and message of each warning so far.
+    pub fn warnings(&self) -> Vec<(String, String)> {
+        self.host.surroundings().warnings.clone()
+    }
+
+    /// How many saves the API server has carried out.
+    pub fn saves(&self) -> usize {
+        self.host.surroundings().saves
+    }
+
+    /// How many writes to AWS were started for the cluster itself, as against its machines.
+    pub fn cluster_writes(&self) -> usize {
+        let surroundings = self.host.surroundings();
+        surroundings
+            .writers
+            .iter()
+            .filter(|key| **key == self.cluster)
+            .count()
+    }
+
+    pub fn restart(&mut self) {
+        trace(|| "restart".into());
+        self.process = None;
+        self.restarts += 1;
+        let restarted = Arc::new(self.host.restarted());
+        let old = std::mem::replace(&mut self.host, restarted);
+        for (key, owner) in self.keys_and_owners() {
+            self.put_owner(&key, owner);
+            if let Some(object) = old.store.object(&key) {
+                self.host.store.put(key.kind, &object);
+            }
+        }
+    }
+
+    pub fn findings(&self) -> Findings {
+        admission::check(Kind::Cluster, &mut self.object(), None, &self.gates)
+    }
+
+    pub fn cluster(&self) -> cluster::Cluster {
+        let mut findings = Findings::default();
+        let cluster = cluster::read(&self.object(), None, &self.gates, &mut findings);
+        assert!(findings.errors.is_empty(), "{}", findings.summary());
+        cluster.unwrap()
+    }
+
+    /// What a fresh process would plan for the cluster.
+    pub async fn plan(&self) -> Plan {
+        let intent = self.cluster().intent;
+        let cloud = self.host.surroundings().cloud.clone();
+        let engine = Engine {
+            cloud: &cloud,
+            memory: &Memory::new(self.timing, 0),
+        };
+        intent.plan(&engine.observe(&intent).await.unwrap().snapshot)
+    }
+}

@@ -1,0 +1,157 @@
+//! What a user and Cluster API do to the objects.
+
+use serde_json::{Value, json};
+use slackwater_api::{CoreKind, Kind, json, keys, metadata};
+use slackwater_lifecycle::batch::{Given, GivenCluster};
+use slackwater_lifecycle::store::Key;
+
+use super::Operator;
+use crate::host::{CLOUD_INIT, IGNITION};
+
+pub(super) const NAMESPACE: &str = "default";
+
+pub(super) struct Machine {
+    key: Key,
+    core: Value,
+}
+
+pub(super) fn core_cluster(name: &str) -> Value {
+    json!({
+        "kind": "Cluster",
+        "metadata": {"name": name},
+        "spec": {"infrastructureRef": {"kind": "AWSCluster", "name": name}},
+    })
+}
+
+impl Operator {
+    /// The AWSCluster, or null once it is gone.
+    pub fn object(&self) -> Value {
+        self.host.store.object(&self.cluster).unwrap_or_default()
+    }
+
+    /// An AWSMachine, or null once it is gone.
+    pub fn machine(&self, name: &str) -> Value {
+        self.host
+            .store
+            .object(&machine_key(name))
+            .unwrap_or_default()
+    }
+
+    /// Sets a field of the AWSCluster's spec. A null removes it.
+    pub fn edit(&self, field: &str, value: Value) {
+        let value = (!value.is_null()).then_some(value);
+        self.update(|object| json::set_or_remove(object, &format!("spec.{field}"), value));
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Value)) {
+        self.host.update(&self.cluster, change);
+    }
+
+    pub fn update_machine(&self, name: &str, change: impl FnOnce(&mut Value)) {
+        self.host.update(&machine_key(name), change);
+    }
+
+    /// Edits the Cluster, until the next restart.
+    pub fn update_core_cluster(&self, change: impl FnOnce(&mut Value)) {
+        let mut cluster = self.core_cluster.clone();
+        change(&mut cluster);
+        self.put_owner(&self.cluster, &cluster);
+    }
+
+    pub fn add_control_plane_machine(&mut self, name: &str, spec: Value) {
+        self.add_machine(name, json!({keys::CONTROL_PLANE: ""}), spec);
+    }
+
+    pub fn add_worker(&mut self, name: &str, spec: Value) {
+        self.add_machine(name, json!({}), spec);
+    }
+
+    /// The machines become nodes.
+    pub fn join_nodes(&mut self) {
+        for machine in &mut self.machines {
+            machine.core["status"] = json!({"nodeRef": {"name": machine.key.name}});
+            self.host.store.put(CoreKind::Machine.into(), &machine.core);
+        }
+    }
+
+    pub fn delete_machine(&self, name: &str) {
+        self.delete(&machine_key(name));
+    }
+
+    pub(super) fn delete(&self, key: &Key) {
+        let now = self.host.timestamp();
+        self.host.update(key, |object| {
+            json::set(object, "metadata.deletionTimestamp", now)
+        });
+    }
+
+    fn add_machine(&mut self, name: &str, labels: Value, spec: Value) {
+        let secret = if spec["ignition"].is_null() {
+            CLOUD_INIT
+        } else {
+            IGNITION
+        };
+        let core = json!({
+            "kind": "Machine",
+            "metadata": {"name": name, "labels": labels},
+            "spec": {"clusterName": self.cluster.name, "version": "v1.34.0", "bootstrap": {"dataSecretName": secret}},
+        });
+        self.create(Kind::Machine, name, spec, &core);
+        self.machines.push(Machine {
+            key: machine_key(name),
+            core,
+        });
+    }
+
+    pub(super) fn create(&self, kind: Kind, name: &str, spec: Value, owner: &Value) {
+        let reference = json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": owner["kind"], "name": metadata::name(owner)});
+        let metadata = json!({
+            "name": name,
+            "uid": name,
+            "resourceVersion": "1",
+            "creationTimestamp": self.host.timestamp(),
+            "labels": {keys::CLUSTER_NAME: self.cluster.name},
+            "ownerReferences": [reference],
+        });
+        self.put_owner(&Key::new(kind, NAMESPACE, name), owner);
+        self.host
+            .store
+            .put(kind.into(), &json!({"metadata": metadata, "spec": spec}));
+    }
+
+    pub(super) fn put_owner(&self, owned: &Key, owner: &Value) {
+        let kind = owned.kind.reconciled().unwrap().definition().owner.unwrap();
+        self.host.store.put(kind.into(), owner);
+    }
+
+    /// The cluster comes first.
+    pub(super) fn keys_and_owners(&self) -> Vec<(Key, &Value)> {
+        let machines = self
+            .machines
+            .iter()
+            .map(|machine| (machine.key.clone(), &machine.core));
+        std::iter::once((self.cluster.clone(), &self.core_cluster))
+            .chain(machines)
+            .collect()
+    }
+
+    /// The objects as the command line would read them from files.
+    pub(super) fn as_files(&self) -> GivenCluster {
+        let mut given = self
+            .keys_and_owners()
+            .into_iter()
+            .map(|(key, owner)| Given {
+                kind: key.kind.reconciled().unwrap(),
+                object: self.host.store.object(&key).unwrap(),
+                owner: Some(owner.clone()),
+            });
+        GivenCluster {
+            infrastructure: given.next().unwrap(),
+            members: given.collect(),
+        }
+    }
+}
+
+fn machine_key(name: &str) -> Key {
+    Key::new(Kind::Machine, NAMESPACE, name)
+}

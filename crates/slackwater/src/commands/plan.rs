@@ -1,0 +1,40 @@
+//! `plan`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use console::Style;
+
+use super::job::{Action, Job};
+use super::{exit_code, source};
+use crate::args::Plan;
+use crate::host::CommandLineHost;
+use crate::input::Purpose;
+use crate::show;
+use crate::show::plan::ClusterPlan;
+
+const HAS_CHANGES: u8 = 2;
+
+pub async fn run(args: Plan) -> Result<ExitCode> {
+    let (action, purpose) = if args.destroy {
+        (Action::remove(args.terminate_instances), Purpose::Removal)
+    } else {
+        (Action::Build, Purpose::Building)
+    };
+    let found = source::from_origin(&args.origin, purpose, &args.aws.feature_gates).await?;
+    let host = CommandLineHost::new(&args.aws, found.secrets, found.identities);
+    let plans = Job::new(host, &found.clusters, action, &args.aws)
+        .plan()
+        .await?;
+    show::result(&match args.output {
+        Some(format) => show::data::plans(&plans, format)?,
+        None => show::plan::render(&plans, Style::new()),
+    })?;
+
+    let mut problems = found.problems;
+    problems.extend(plans.iter().flat_map(ClusterPlan::problems));
+    if problems.is_empty() && args.detailed_exitcode && plans.iter().any(ClusterPlan::has_changes) {
+        return Ok(ExitCode::from(HAS_CHANGES));
+    }
+    Ok(exit_code(&problems))
+}
