@@ -22,13 +22,9 @@ pub(super) fn obtain(
     if let Some(address) = free(&draft.world, intent).find(fits) {
         return address.id.clone();
     }
+    let pool = intent.network.address_pool.as_ref();
     let after = draft.gate_of(&layout.vpc.handle());
-    allocate(
-        draft,
-        intent.network.address_pool.as_ref(),
-        tags(intent, role),
-        after,
-    )
+    allocate(draft, pool, tags(intent, role), after)
 }
 
 /// A pool that may fall back is tried like an optional permission: once it is refused, the next plan goes without.
@@ -38,21 +34,21 @@ pub(crate) fn allocate(
     tags: Tags,
     after: Option<StepId>,
 ) -> Id<Address> {
-    let permission = |pool: &str| format!("an address from pool {pool}");
-    let pool = pool
-        .filter(|pool| !(pool.fall_back && draft.snapshot.denied.contains(&permission(&pool.id))));
-    let step = draft.write(
-        Ec2Write::AllocateAddress {
-            pool: pool.map(|pool| pool.id.clone()),
-            tags,
-        },
-        after,
-    );
-    draft.amend(step, |step| {
-        step.optional = pool
-            .filter(|pool| pool.fall_back)
-            .map(|pool| permission(&pool.id))
-    });
+    let permission = |pool: &AddressPool| format!("an address from pool {}", pool.id);
+    let pool = match pool {
+        Some(pool) if pool.fall_back && draft.snapshot.denied.contains(&permission(pool)) => None,
+        other => other,
+    };
+    let allocation = Ec2Write::AllocateAddress {
+        pool: pool.map(|pool| pool.id.clone()),
+        tags,
+    };
+    let step = draft.write(allocation, after);
+    if let Some(pool) = pool
+        && pool.fall_back
+    {
+        draft.amend(step, |step| step.optional = Some(permission(pool)));
+    }
     step.id()
 }
 
@@ -61,8 +57,9 @@ pub(super) fn release_surplus(draft: &mut Draft, intent: &ClusterIntent, layout:
     draft.area = Area::NatGateways;
     // In a borrowed VPC only a load balancer has addresses of ours. Any others are a namesake's, in another VPC.
     let could_be_ours = |address: &&Address| {
-        layout.ownership == Ownership::Owned
-            || intent.network.address_pool.is_some() && our_role(address) == Some(role::API_ADDRESS)
+        let is_for_balancer =
+            intent.network.address_pool.is_some() && our_role(address) == Some(role::API_ADDRESS);
+        layout.ownership == Ownership::Owned || is_for_balancer
     };
     // A released address goes to a stranger, so no rule may still let it in.
     let after = [Area::NatGateways, Area::SecurityGroups]
@@ -75,40 +72,35 @@ pub(super) fn release_surplus(draft: &mut Draft, intent: &ClusterIntent, layout:
     for address in &surplus {
         draft.delete(address, after.clone());
     }
-    let kept: Vec<_> = draft
-        .world
-        .addresses
-        .iter()
-        .filter(|address| intent.owns(*address))
-        .cloned()
-        .collect();
-    for address in kept.iter().filter(could_be_ours) {
-        if let Some(role) = our_role(address) {
+    let remaining = draft.world.addresses.clone();
+    for address in remaining.iter().filter(could_be_ours) {
+        if intent.owns(address)
+            && let Some(role) = our_role(address)
+        {
             intent.retag(draft, address, &tags(intent, role));
         }
     }
 }
 
 fn free<'a>(world: &'a Inventory, intent: &'a ClusterIntent) -> impl Iterator<Item = &'a Address> {
-    // A pending gateway or load balancer does not show on its address yet.
-    let claimed = |address: &Address| {
-        let holds = |nat: &NatGateway| nat.phase.is_live() || nat.phase == Phase::Deleting;
-        world
-            .nat_gateways
-            .iter()
-            .any(|nat| holds(nat) && nat.address.as_ref() == Some(&address.id))
-            || world
-                .balancers
-                .iter()
-                .any(|balancer| balancer.addresses.values().any(|id| *id == address.id))
-    };
     world
         .addresses
         .iter()
-        .filter(move |it| intent.owns(*it) && our_role(it).is_some() && !it.in_use && !claimed(it))
+        .filter(|address| intent.owns(*address) && our_role(address).is_some())
+        .filter(|address| !address.in_use && !is_claimed(world, &address.id))
 }
 
-/// Machines have addresses too, and look after their own.
+/// A pending gateway or load balancer does not show on its address yet.
+fn is_claimed(world: &Inventory, address: &Id<Address>) -> bool {
+    let by_nat = |nat: &NatGateway| {
+        let exists = nat.phase.is_live() || nat.phase == Phase::Deleting;
+        exists && nat.address.as_ref() == Some(address)
+    };
+    let by_balancer = |balancer: &LoadBalancer| balancer.addresses.values().any(|id| id == address);
+    world.nat_gateways.iter().any(by_nat) || world.balancers.iter().any(by_balancer)
+}
+
+/// `None` for a machine's address, which the machine's plan manages.
 fn our_role(address: &Address) -> Option<&'static str> {
     [role::COMMON, role::API_ADDRESS]
         .into_iter()

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{BalancerIntent, ClusterIntent, Layout, addresses, listeners};
+use super::{BalancerIntent, ClusterIntent, Layout, addresses, gateways, listeners, target_groups};
 use crate::draft::Draft;
 use crate::model::balancer_attribute::{CROSS_ZONE, IDLE_TIMEOUT};
 use crate::model::*;
@@ -38,17 +38,15 @@ pub(super) fn plan(
         }
         layout.balancers.push(id);
     }
-    for dropped in seen
-        .balancers
-        .under(&layout.vpc)
-        .filter(|it| intent.owns(*it) && !layout.balancers.contains(&it.id))
-    {
-        draft.keep(format!(
-            "{}, which the spec no longer names, until destroy",
-            draft.mention(dropped)
-        ));
+    for balancer in seen.balancers.under(&layout.vpc) {
+        if intent.owns(balancer) && !layout.balancers.contains(&balancer.id) {
+            let mention = draft.mention(balancer);
+            draft.keep(format!(
+                "{mention}, which the spec no longer names, until destroy"
+            ));
+        }
     }
-    listeners::remove_unused_target_groups(draft, intent, layout);
+    target_groups::remove_unused(draft, intent, layout);
     Ok(())
 }
 
@@ -58,61 +56,68 @@ fn find<'a>(
     layout: &Layout,
     wanted: &BalancerIntent,
 ) -> Result<Option<&'a LoadBalancer>, Problem> {
-    let (seen, field) = (&draft.snapshot.inventory, &wanted.field);
-    // Classic load balancers have names of their own.
-    let named = seen
-        .balancers
-        .iter()
-        .find(|it| it.name == wanted.name && Kind::from(it.kind) == wanted.kind.into());
-    // A generated name changes with the type, so the old one shows only as ours, of this scheme and of another type.
-    let is_retyped = |it: &&LoadBalancer| {
-        let named_too = intent
-            .balancers
-            .iter()
-            .any(|other| other.name == it.name && other.kind == it.kind);
-        intent.owns(*it) && it.internal == wanted.internal && it.kind != wanted.kind && !named_too
+    let balancers = &draft.snapshot.inventory.balancers;
+    // A classic load balancer may have the same name as one of another type.
+    let has_the_name = |balancer: &&LoadBalancer| {
+        balancer.name == wanted.name && Kind::from(balancer.kind) == wanted.kind.into()
     };
-    let Some(found) = named.or_else(|| seen.balancers.under(&layout.vpc).find(is_retyped)) else {
-        if wanted.must_exist {
-            return Err(draft.doubt(format!(
-                "load balancer {} does not exist, but controlPlaneEndpoint is set: a new one would have another DNS \
-                 name, so none is made",
-                wanted.name
-            )));
-        }
-        return Ok(None);
-    };
-    let mention = draft.mention(found);
-    if found.vpc != layout.vpc && intent.owns(found) {
+    let found = balancers.iter().find(has_the_name).or_else(|| {
+        let mut in_vpc = balancers.under(&layout.vpc);
+        in_vpc.find(|balancer| is_of_former_type(intent, wanted, balancer))
+    });
+    if let Some(found) = found {
+        check_usable(draft, intent, layout, wanted, found)?;
+    } else if wanted.must_exist {
         return Err(draft.doubt(format!(
-            "{field}: {mention} has this cluster's tag, but is in VPC {}",
-            found.vpc
+            "load balancer {} does not exist, but controlPlaneEndpoint is set: a new one would have another DNS \
+             name, so none is made",
+            wanted.name
         )));
     }
-    let fault = if found.vpc != layout.vpc {
-        format!(
-            "{mention} exists in another VPC, {}: choose another name",
-            found.vpc
-        )
+    Ok(found)
+}
+
+/// A generated name changes with the type, so the old one shows only as ours, of this scheme and of another type.
+fn is_of_former_type(
+    intent: &ClusterIntent,
+    wanted: &BalancerIntent,
+    balancer: &LoadBalancer,
+) -> bool {
+    let asks_for_it =
+        |other: &BalancerIntent| other.name == balancer.name && other.kind == balancer.kind;
+    intent.owns(balancer)
+        && balancer.internal == wanted.internal
+        && balancer.kind != wanted.kind
+        && !intent.balancers.iter().any(asks_for_it)
+}
+
+fn check_usable(
+    draft: &Draft,
+    intent: &ClusterIntent,
+    layout: &Layout,
+    wanted: &BalancerIntent,
+    found: &LoadBalancer,
+) -> Result<(), Problem> {
+    let subject = format!("{}: {}", wanted.field, draft.mention(found));
+    let LoadBalancer { vpc, kind, .. } = found;
+    if *vpc != layout.vpc && intent.owns(found) {
+        let message = format!("{subject} has this cluster's tag, but is in VPC {vpc}");
+        return Err(draft.doubt(message));
+    }
+    let fault = if *vpc != layout.vpc {
+        format!("exists in another VPC, {vpc}: choose another name")
     } else if found.internal != wanted.internal {
-        format!(
-            "{mention} is {}, and AWS cannot change a scheme",
-            scheme_name(found.internal)
-        )
-    } else if found.kind != wanted.kind && intent.owns(found) {
-        format!(
-            "{mention} is of type {}, and a load balancer's type cannot change",
-            found.kind
-        )
+        let scheme = scheme_name(found.internal);
+        format!("is {scheme}, and AWS cannot change a scheme")
+    } else if *kind != wanted.kind && intent.owns(found) {
+        format!("is of type {kind}, and a load balancer's type cannot change")
     } else if found.phase == Phase::Failed {
-        format!(
-            "{mention} failed: {}. Delete it to have it made again",
-            found.failure.as_deref().unwrap_or("no reason given")
-        )
+        let reason = found.failure.as_deref().unwrap_or("no reason given");
+        format!("failed: {reason}. Delete it to have it made again")
     } else {
-        return Ok(Some(found));
+        return Ok(());
     };
-    Err(draft.problem(format!("{field}: {fault}")))
+    Err(draft.problem(format!("{subject} {fault}")))
 }
 
 fn create(
@@ -154,13 +159,12 @@ fn create(
         };
         ElbWrite::CreateBalancer(new).into()
     };
-    let attached = match layout.internet_gateway() {
-        Some(gateway) if !wanted.internal => {
-            draft.gate_of(&Handle::new(Kind::InternetGateway, gateway))
-        }
-        _ => None,
+    let after = if wanted.internal {
+        None
+    } else {
+        gateways::internet_attachment(draft, layout)
     };
-    Ok(draft.create(write, attached))
+    Ok(draft.create(write, after))
 }
 
 fn configure(
@@ -171,66 +175,74 @@ fn configure(
     balancer: &LoadBalancer,
 ) -> Result<(), Problem> {
     intent.retag(draft, balancer, &intent.tags_for(&wanted.name, role::API));
-    let cross_zone = (CROSS_ZONE, wanted.cross_zone.to_string());
-    match wanted.kind {
-        BalancerKind::Classic => {
-            draft.ensure_attributes(balancer, &[cross_zone, (IDLE_TIMEOUT, "600".into())])
-        }
-        BalancerKind::Network => draft.ensure_attributes(balancer, &[cross_zone]),
-        _ => draft.ensure_attributes(balancer, &[(IDLE_TIMEOUT, "60".into())]),
-    };
-
-    let groups = groups(layout, wanted);
-    if balancer.groups.is_empty() && wanted.kind == BalancerKind::Network && !groups.is_empty() {
-        draft.warn(format!(
-            "{} was made without security groups, and AWS cannot add any",
-            draft.mention(balancer)
-        ));
-    } else if !groups.is_empty() && balancer.groups != groups.iter().cloned().collect() {
-        draft.write(
-            Write::set_groups(balancer, groups),
-            draft.steps_in(Area::SecurityGroups),
-        );
-    }
+    draft.ensure_attributes(balancer, &attributes(wanted));
+    set_groups(draft, layout, wanted, balancer);
 
     let subnets = subnets(draft, layout, wanted, &balancer.subnets)?;
     if wanted.kind == BalancerKind::Classic {
         move_classic(draft, balancer, &subnets);
-        if balancer.classic_check.as_ref() != Some(&wanted.api.check) {
-            draft.write(
-                ClassicWrite::SetHealthCheck {
-                    balancer: balancer.id.clone(),
-                    check: wanted.api.check.clone(),
-                },
-                [],
-            );
-        }
-        if !balancer.classic_ports.contains_key(&wanted.api.port) {
-            let ports = (wanted.api.port, wanted.api.target_port);
-            draft.write_if_allowed(
-                ClassicWrite::AddListener {
-                    balancer: balancer.id.clone(),
-                    ports,
-                },
-                [],
-            );
-        }
+        set_classic_listener(draft, wanted, balancer);
         return Ok(());
     }
     if subnets != balancer.subnets {
-        let placements = place(draft, intent, layout, wanted, subnets, Some(balancer));
-        draft.write(
-            ElbWrite::SetSubnets {
-                balancer: balancer.id.clone(),
-                placements,
-            },
-            [],
-        );
+        let set_subnets = ElbWrite::SetSubnets {
+            balancer: balancer.id.clone(),
+            placements: place(draft, intent, layout, wanted, subnets, Some(balancer)),
+        };
+        draft.write(set_subnets, []);
     }
     if wanted.kind == BalancerKind::Network {
         listeners::plan(draft, intent, layout, wanted, balancer)?;
     }
     Ok(())
+}
+
+fn attributes(wanted: &BalancerIntent) -> Vec<(&'static str, String)> {
+    let cross_zone = (CROSS_ZONE, wanted.cross_zone.to_string());
+    match wanted.kind {
+        BalancerKind::Classic => vec![cross_zone, (IDLE_TIMEOUT, "600".into())],
+        BalancerKind::Network => vec![cross_zone],
+        BalancerKind::Application | BalancerKind::Gateway => vec![(IDLE_TIMEOUT, "60".into())],
+    }
+}
+
+fn set_groups(
+    draft: &mut Draft,
+    layout: &Layout,
+    wanted: &BalancerIntent,
+    balancer: &LoadBalancer,
+) {
+    let groups = groups(layout, wanted);
+    if groups.is_empty() || balancer.groups == groups.iter().cloned().collect() {
+        return;
+    }
+    if balancer.groups.is_empty() && wanted.kind == BalancerKind::Network {
+        let mention = draft.mention(balancer);
+        draft.warn(format!(
+            "{mention} was made without security groups, and AWS cannot add any"
+        ));
+        return;
+    }
+    let after = draft.steps_in(Area::SecurityGroups);
+    draft.write(Write::set_groups(balancer, groups), after);
+}
+
+fn set_classic_listener(draft: &mut Draft, wanted: &BalancerIntent, balancer: &LoadBalancer) {
+    let api = &wanted.api;
+    if balancer.classic_check.as_ref() != Some(&api.check) {
+        let set_check = ClassicWrite::SetHealthCheck {
+            balancer: balancer.id.clone(),
+            check: api.check.clone(),
+        };
+        draft.write(set_check, []);
+    }
+    if !balancer.classic_ports.contains_key(&api.port) {
+        let add_listener = ClassicWrite::AddListener {
+            balancer: balancer.id.clone(),
+            ports: (api.port, api.target_port),
+        };
+        draft.write_if_allowed(add_listener, []);
+    }
 }
 
 fn groups(layout: &Layout, wanted: &BalancerIntent) -> Vec<Id<SecurityGroup>> {
@@ -245,53 +257,56 @@ fn groups(layout: &Layout, wanted: &BalancerIntent) -> Vec<Id<SecurityGroup>> {
     all.into_iter().collect()
 }
 
+/// Those that the spec lists, or else one in each zone.
 fn subnets(
     draft: &Draft,
     layout: &Layout,
     wanted: &BalancerIntent,
     current: &BTreeSet<Id<Subnet>>,
 ) -> Result<BTreeSet<Id<Subnet>>, Problem> {
-    let field = &wanted.field;
     if !wanted.subnets.is_empty() {
-        let resolve = |name: &String| {
-            let listed = layout
-                .subnets
-                .iter()
-                .find(|subnet| subnet.key == *name)
-                .map(|subnet| subnet.id.clone());
-            let by_id = || {
-                draft
-                    .world
-                    .subnets
-                    .get(&Id::new(name))
-                    .map(|subnet| subnet.id.clone())
-            };
-            listed.or_else(by_id).ok_or_else(|| {
-                draft.doubt(format!("{field}.subnets: the VPC has no subnet {name}"))
-            })
-        };
+        let resolve = |name: &String| resolve_subnet(draft, layout, wanted, name);
         return wanted.subnets.iter().map(resolve).collect();
     }
-    let public = !wanted.internal || layout.regular_subnets(false).next().is_none();
+    let has_private = layout.regular_subnets(false).next().is_some();
+    let public = !wanted.internal || !has_private;
     let mut by_zone = BTreeMap::new();
-    for subnet in layout
-        .regular_subnets(public)
-        .filter(|subnet| subnet.cidr.is_some())
-    {
+    for subnet in layout.regular_subnets(public) {
         // Reordering the list must not move the load balancer.
-        if current.contains(&subnet.id) || !by_zone.contains_key(&subnet.zone) {
+        let is_preferred = current.contains(&subnet.id) || !by_zone.contains_key(&subnet.zone);
+        if subnet.cidr.is_some() && is_preferred {
             by_zone.insert(&subnet.zone, subnet.id.clone());
         }
     }
     if by_zone.is_empty() {
         return Err(draft.problem(format!(
-            "{field}: the cluster has no {} IPv4 subnet for it",
+            "{}: the cluster has no {} IPv4 subnet for it",
+            wanted.field,
             role::of_subnet(public)
         )));
     }
     Ok(by_zone.into_values().collect())
 }
 
+/// `name` is a subnet's key in the spec, or the ID of any subnet in the VPC.
+fn resolve_subnet(
+    draft: &Draft,
+    layout: &Layout,
+    wanted: &BalancerIntent,
+    name: &str,
+) -> Result<Id<Subnet>, Problem> {
+    if let Some(listed) = layout.subnets.iter().find(|subnet| subnet.key == name) {
+        return Ok(listed.id.clone());
+    }
+    let id = Id::new(name);
+    if draft.world.subnets.get(&id).is_none() {
+        let message = format!("{}.subnets: the VPC has no subnet {name}", wanted.field);
+        return Err(draft.doubt(message));
+    }
+    Ok(id)
+}
+
+/// Gives each subnet its address: the one that it has, or for a new subnet one from the cluster's pool.
 fn place(
     draft: &mut Draft,
     intent: &ClusterIntent,
@@ -304,48 +319,60 @@ fn place(
         && wanted.kind == BalancerKind::Network
         && !wanted.internal;
     let mut taken = Vec::new();
-    let place = |subnet| {
-        let address = match current.filter(|balancer| balancer.subnets.contains(&subnet)) {
-            Some(balancer) => balancer.addresses.get(&subnet).cloned(),
-            None => {
-                pooled.then(|| addresses::obtain(draft, intent, layout, role::API_ADDRESS, &taken))
+    let mut placements = Vec::new();
+    for subnet in subnets {
+        let address = match current {
+            Some(balancer) if balancer.subnets.contains(&subnet) => {
+                balancer.addresses.get(&subnet).cloned()
             }
+            _ if pooled => Some(addresses::obtain(
+                draft,
+                intent,
+                layout,
+                role::API_ADDRESS,
+                &taken,
+            )),
+            _ => None,
         };
         taken.extend(address.clone());
-        Placement { subnet, address }
-    };
-    subnets.into_iter().map(place).collect()
+        placements.push(Placement { subnet, address });
+    }
+    placements
 }
 
 /// A classic load balancer takes one subnet a zone, so it must leave a zone before it can move within it.
 fn move_classic(draft: &mut Draft, balancer: &LoadBalancer, wanted: &BTreeSet<Id<Subnet>>) {
-    let zone = |id: &Id<Subnet>| {
-        draft
-            .world
-            .subnets
-            .get(id)
-            .map(|subnet| subnet.zone.clone())
+    let is_in_new_zone = |id: &Id<Subnet>| {
+        let subnet = draft.world.subnets.get(id);
+        subnet.is_none_or(|subnet| !balancer.zones.contains(&subnet.zone))
     };
-    let is_in_new_zone =
-        |id: &Id<Subnet>| zone(id).is_none_or(|zone| !balancer.zones.contains(&zone));
-    let (join_first, join_last): (Vec<_>, Vec<_>) = (wanted - &balancer.subnets)
-        .into_iter()
-        .partition(is_in_new_zone);
-    let leave = Vec::from_iter(&balancer.subnets - wanted);
-    let mut last: Option<StepId> = None;
-    for (joins, subnets) in [(true, join_first), (false, leave), (true, join_last)] {
-        if subnets.is_empty() {
-            continue;
-        }
-        let balancer = balancer.id.clone();
-        let write = if joins {
-            ClassicWrite::JoinSubnets { balancer, subnets }
-        } else {
-            ClassicWrite::LeaveSubnets { balancer, subnets }
-        };
-        let Some(step) = draft.write_if_allowed(write, last) else {
+    let joining = wanted.difference(&balancer.subnets).cloned();
+    let (in_new_zones, in_same_zones): (Vec<_>, Vec<_>) = joining.partition(is_in_new_zone);
+    let leaving: Vec<_> = balancer.subnets.difference(wanted).cloned().collect();
+
+    let join = |subnets| ClassicWrite::JoinSubnets {
+        balancer: balancer.id.clone(),
+        subnets,
+    };
+    let mut writes = Vec::new();
+    if !in_new_zones.is_empty() {
+        writes.push(join(in_new_zones));
+    }
+    if !leaving.is_empty() {
+        writes.push(ClassicWrite::LeaveSubnets {
+            balancer: balancer.id.clone(),
+            subnets: leaving,
+        });
+    }
+    if !in_same_zones.is_empty() {
+        writes.push(join(in_same_zones));
+    }
+
+    let mut previous: Option<StepId> = None;
+    for write in writes {
+        let Some(step) = draft.write_if_allowed(write, previous) else {
             return;
         };
-        last = Some(step);
+        previous = Some(step);
     }
 }

@@ -4,7 +4,7 @@ use super::{BastionIntent, ClusterIntent, Layout};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
-use crate::value::Tags;
+use crate::value::{Id, Tags};
 use crate::write::{Ec2Write, InstanceOptions, Launch, Milestone, UserData};
 use crate::{Area, Problem};
 
@@ -12,19 +12,16 @@ fn tags(intent: &ClusterIntent) -> Tags {
     intent.tags_for(&format!("{}-bastion", intent.name), role::BASTION)
 }
 
-fn instances<'a>(
-    intent: &'a ClusterIntent,
-    seen: &'a Inventory,
-) -> impl Iterator<Item = &'a Instance> + Clone {
-    let is_bastion =
-        |it: &&Instance| intent.owns(*it) && names::has(&it.tags, names::ROLE, role::BASTION);
+fn instances<'a>(intent: &ClusterIntent, seen: &'a Inventory) -> Vec<&'a Instance> {
     seen.instances
         .iter()
-        .filter(is_bastion)
+        .filter(|instance| intent.owns(*instance))
+        .filter(|instance| names::has(&instance.tags, names::ROLE, role::BASTION))
         .filter(|instance| instance.state != InstanceState::Terminated)
+        .collect()
 }
 
-fn old_group<'a>(intent: &ClusterIntent, seen: &'a Inventory) -> Option<&'a SecurityGroup> {
+fn existing_group<'a>(intent: &ClusterIntent, seen: &'a Inventory) -> Option<&'a SecurityGroup> {
     let name = names::security_group(&intent.name, role::BASTION);
     seen.groups
         .iter()
@@ -33,19 +30,18 @@ fn old_group<'a>(intent: &ClusterIntent, seen: &'a Inventory) -> Option<&'a Secu
 
 pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let mut queries = Vec::new();
-    if intent.bastion.is_some() || old_group(intent, seen).is_some() {
-        queries.push(Query::list(
-            Kind::Instance,
-            [Key::Owner(intent.name.clone())],
-        ));
+    // Its group goes last, so without one there is no bastion left to remove.
+    if intent.bastion.is_some() || existing_group(intent, seen).is_some() {
+        let owner = Key::Owner(intent.name.clone());
+        queries.push(Query::list(Kind::Instance, [owner]));
     }
-    let parts =
-        instances(intent, seen).flat_map(|instance| instance.parts(&InstanceOptions::default()));
-    queries.extend(parts.map(|part| Query::one(&part)));
-    if let Some(bastion) = intent
-        .bastion
-        .as_ref()
-        .filter(|_| instances(intent, seen).all(|it| it.state.is_ending()))
+    let instances = instances(intent, seen);
+    for instance in &instances {
+        let parts = instance.parts(&InstanceOptions::default());
+        queries.extend(parts.iter().map(Query::one));
+    }
+    if let Some(bastion) = &intent.bastion
+        && instances.iter().all(|instance| instance.state.is_ending())
     {
         queries.extend(bastion.image.reads(&bastion.instance_type));
     }
@@ -58,36 +54,17 @@ pub(super) fn plan(
     layout: &mut Layout,
 ) -> Result<(), Problem> {
     draft.area = Area::Bastion;
-    let seen = &draft.snapshot.inventory;
-    let ours = instances(intent, seen)
-        .filter(|instance| instance.vpc.as_ref().is_none_or(|vpc| *vpc == layout.vpc));
+    let mut instances = instances(intent, &draft.snapshot.inventory);
+    instances.retain(|instance| instance.vpc.as_ref().is_none_or(|vpc| *vpc == layout.vpc));
     let Some(wanted) = &intent.bastion else {
-        let mut after = draft.steps_in(Area::SecurityGroups);
-        for instance in ours {
-            let asked = (!instance.state.is_ending()).then(|| draft.delete(instance, []));
-            after.push(draft.wait(Milestone::Gone(instance.handle()), asked));
-        }
-        if let Some(group) = old_group(intent, seen).filter(|group| group.vpc == layout.vpc) {
-            draft.delete(group, after);
-        }
+        remove(draft, intent, layout, &instances);
         return Ok(());
     };
 
-    let mut live = ours.filter(|instance| !instance.state.is_ending());
-    let id = match live.next() {
+    instances.retain(|instance| !instance.state.is_ending());
+    let id: Id<Instance> = match instances.first() {
         Some(instance) => {
-            for part in [instance.handle()]
-                .into_iter()
-                .chain(instance.parts(&InstanceOptions::default()))
-            {
-                draft.ensure_tags(&part, &tags(intent), &intent.tag_record.common);
-            }
-            if instance.instance_type != wanted.instance_type {
-                draft.warn(format!(
-                    "the bastion stays a {}: terminate it to get a {}",
-                    instance.instance_type, wanted.instance_type
-                ));
-            }
+            update(draft, intent, wanted, instance);
             instance.id.clone()
         }
         None if layout.subnets.iter().all(|subnet| subnet.public) => {
@@ -99,18 +76,48 @@ pub(super) fn plan(
             draft.create(Ec2Write::Launch(Box::new(launch)), [])
         }
     };
-    live.for_each(|other| draft.warn(format!("{} is a second bastion", draft.mention(other))));
-    if let Some(pending) = draft
-        .world
-        .instances
-        .get(&id)
-        .filter(|it| it.state == InstanceState::Pending)
-        .map(Resource::handle)
+    for other in instances.into_iter().skip(1) {
+        draft.warn(format!("{} is a second bastion", draft.mention(other)));
+    }
+    if let Some(instance) = draft.world.instances.get(&id)
+        && instance.state == InstanceState::Pending
     {
-        draft.wait(Milestone::Ready(pending), []);
+        draft.wait(Milestone::Ready(id.handle()), []);
     }
     layout.bastion = Some(id);
     Ok(())
+}
+
+fn update(draft: &mut Draft, intent: &ClusterIntent, wanted: &BastionIntent, instance: &Instance) {
+    let tags = tags(intent);
+    intent.retag(draft, instance, &tags);
+    for part in instance.parts(&InstanceOptions::default()) {
+        draft.ensure_tags(&part, &tags, &intent.tag_record.common);
+    }
+    if instance.instance_type != wanted.instance_type {
+        draft.warn(format!(
+            "the bastion stays a {}: terminate it to get a {}",
+            instance.instance_type, wanted.instance_type
+        ));
+    }
+}
+
+/// Its group goes once neither an instance nor a rule uses it.
+fn remove(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout, instances: &[&Instance]) {
+    let mut after = draft.steps_in(Area::SecurityGroups);
+    for &instance in instances {
+        let termination = if instance.state.is_ending() {
+            None
+        } else {
+            Some(draft.delete(instance, []))
+        };
+        after.push(draft.wait(Milestone::Gone(instance.handle()), termination));
+    }
+    if let Some(group) = existing_group(intent, &draft.snapshot.inventory)
+        && group.vpc == layout.vpc
+    {
+        draft.delete(group, after);
+    }
 }
 
 fn launch(
@@ -132,12 +139,7 @@ fn launch(
         vpc: layout.vpc.clone(),
         zone: subnet.zone.clone(),
         subnet: subnet.id.clone(),
-        groups: layout
-            .groups
-            .get(role::BASTION)
-            .cloned()
-            .into_iter()
-            .collect(),
+        groups: Vec::from_iter(layout.groups.get(role::BASTION).cloned()),
         primary_ipv6: false,
         image: image.id.to_string(),
         root_device: image.root_device.clone(),
@@ -147,7 +149,7 @@ fn launch(
         options: InstanceOptions {
             instance_type: wanted.instance_type.clone(),
             key_name: wanted.key_name.clone(),
-            public_ip: subnet.cidr.map(|_| true),
+            public_ip: subnet.cidr.is_some().then_some(true),
             ..InstanceOptions::default()
         },
     })

@@ -3,135 +3,102 @@
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names;
-use crate::value::{Rule, Source};
+use crate::value::{Id, Rule, Source};
 
 /// `draft.world` must already lack whatever the plan deletes first.
 pub(super) fn of(draft: &Draft, target: &Handle) -> Vec<String> {
-    let (world, id) = (&draft.world, &target.id);
-    let mut users: Vec<&dyn Resource> = Vec::new();
-    let interfaces = world
-        .interfaces
-        .iter()
-        .filter(|interface| outlives_the_plan(world, interface));
-    match target.kind {
-        Kind::SecurityGroup => {
-            let refers =
-                |rule: &Rule| matches!(&rule.source, Source::Group(source) if source.raw == *id);
-            let referrers = world
-                .groups
-                .iter()
-                .filter(|it| it.id.raw != *id && it.ingress.keys().chain(&it.egress).any(refers));
-            add(&mut users, referrers);
-            add(
-                &mut users,
-                world
-                    .balancers
-                    .iter()
-                    .filter(|it| it.groups.iter().any(|group| group.raw == *id)),
-            );
-            add(
-                &mut users,
-                interfaces.filter(|it| it.groups.iter().any(|group| group.raw == *id)),
-            );
-        }
-        Kind::Subnet => {
-            add(
-                &mut users,
-                world
-                    .balancers
-                    .iter()
-                    .filter(|it| it.subnets.iter().any(|subnet| subnet.raw == *id)),
-            );
-            add(
-                &mut users,
-                world
-                    .nat_gateways
-                    .iter()
-                    .filter(|it| it.subnet.raw == *id && it.phase.is_live()),
-            );
-            add(&mut users, interfaces.filter(|it| it.subnet.raw == *id));
-        }
-        Kind::InternetGateway => {
-            let vpc = world.find(target).and_then(Resource::parent);
-            add(
-                &mut users,
-                world
-                    .balancers
-                    .iter()
-                    .filter(|it| it.parent() == vpc && !it.internal),
-            );
-            add(
-                &mut users,
-                world
-                    .nat_gateways
-                    .iter()
-                    .filter(|it| it.parent() == vpc && it.phase.is_live()),
-            );
-            add(
-                &mut users,
-                interfaces.filter(|it| it.parent() == vpc && it.has_public_ip),
-            );
-        }
-        Kind::RouteTable => {
-            let table = world
-                .route_tables
-                .iter()
-                .filter(|table| table.id.raw == *id);
-            add(
-                &mut users,
-                table
-                    .flat_map(|table| &table.subnets)
-                    .filter_map(|subnet| world.subnets.get(subnet)),
-            );
-        }
-        Kind::TargetGroup => {
-            let group = world
-                .target_groups
-                .iter()
-                .filter(|group| group.id.raw == *id);
-            add(
-                &mut users,
-                group
-                    .flat_map(|group| &group.balancers)
-                    .filter_map(|it| world.balancers.get(it)),
-            );
-        }
-        Kind::Vpc => {
-            let inside = |resource: &dyn Resource| resource.parent().as_ref() == Some(target);
-            add(&mut users, world.subnets.iter().filter(|it| inside(*it)));
-            add(
-                &mut users,
-                world
-                    .endpoints
-                    .iter()
-                    .filter(|it| inside(*it) && it.phase.is_live()),
-            );
-            add(&mut users, world.gateways.iter().filter(|it| inside(*it)));
-            add(
-                &mut users,
-                world
-                    .groups
-                    .iter()
-                    .filter(|it| inside(*it) && !it.is_default()),
-            );
-            add(
-                &mut users,
-                world
-                    .route_tables
-                    .iter()
-                    .filter(|it| inside(*it) && !it.main),
-            );
-        }
-        _ => {}
-    }
-    users
-        .into_iter()
-        .map(|user| format!("{}{}", draft.mention(user), owner(world, user)))
-        .collect()
+    let world = &draft.world;
+    let id = &target.id;
+    let users = match target.kind {
+        Kind::SecurityGroup => users_of_group(world, &id.typed()),
+        Kind::Subnet => users_of_subnet(world, &id.typed()),
+        Kind::InternetGateway => users_of_gateway(world, target),
+        Kind::RouteTable => users_of_route_table(world, &id.typed()),
+        Kind::TargetGroup => users_of_target_group(world, &id.typed()),
+        Kind::Vpc => users_of_vpc(world, target),
+        _ => Vec::new(),
+    };
+    let describe = |user| match owner(world, user) {
+        Some(owner) => format!("{} of {owner}", draft.mention(user)),
+        None => draft.mention(user),
+    };
+    users.into_iter().map(describe).collect()
 }
 
-fn add<'a, T: Resource + 'a>(users: &mut Vec<&'a dyn Resource>, more: impl Iterator<Item = &'a T>) {
-    users.extend(more.map(|resource| resource as &dyn Resource));
+type Users<'a> = Vec<&'a dyn Resource>;
+
+fn select<T: Resource + Clone>(table: &Table<T>, is_user: impl Fn(&T) -> bool) -> Users<'_> {
+    let users = table.iter().filter(|resource| is_user(resource));
+    users.map(|resource| resource as &dyn Resource).collect()
+}
+
+fn select_interfaces(world: &Inventory, is_user: impl Fn(&Interface) -> bool) -> Users<'_> {
+    select(&world.interfaces, |interface| {
+        is_user(interface) && outlives_the_plan(world, interface)
+    })
+}
+
+fn users_of_group<'a>(world: &'a Inventory, id: &Id<SecurityGroup>) -> Users<'a> {
+    let names_it = |rule: &Rule| matches!(&rule.source, Source::Group(source) if source == id);
+    let groups = select(&world.groups, |other| {
+        other.id != *id && other.ingress.keys().chain(&other.egress).any(names_it)
+    });
+    let balancers = select(&world.balancers, |balancer| balancer.groups.contains(id));
+    let interfaces = select_interfaces(world, |interface| interface.groups.contains(id));
+    [groups, balancers, interfaces].concat()
+}
+
+fn users_of_subnet<'a>(world: &'a Inventory, id: &Id<Subnet>) -> Users<'a> {
+    let balancers = select(&world.balancers, |balancer| balancer.subnets.contains(id));
+    let nats = select(&world.nat_gateways, |nat| {
+        nat.subnet == *id && nat.phase.is_live()
+    });
+    let interfaces = select_interfaces(world, |interface| interface.subnet == *id);
+    [balancers, nats, interfaces].concat()
+}
+
+/// All that has a public address in its VPC.
+fn users_of_gateway<'a>(world: &'a Inventory, gateway: &Handle) -> Users<'a> {
+    let vpc = world.find(gateway).and_then(Resource::parent);
+    let inside = |resource: &dyn Resource| resource.parent() == vpc;
+    let balancers = select(&world.balancers, |balancer| {
+        inside(balancer) && !balancer.internal
+    });
+    let nats = select(&world.nat_gateways, |nat| {
+        inside(nat) && nat.phase.is_live()
+    });
+    let interfaces = select_interfaces(world, |interface| {
+        inside(interface) && interface.has_public_ip
+    });
+    [balancers, nats, interfaces].concat()
+}
+
+fn users_of_route_table<'a>(world: &'a Inventory, id: &Id<RouteTable>) -> Users<'a> {
+    let Some(table) = world.route_tables.get(id) else {
+        return Vec::new();
+    };
+    select(&world.subnets, |subnet| table.subnets.contains(&subnet.id))
+}
+
+fn users_of_target_group<'a>(world: &'a Inventory, id: &Id<TargetGroup>) -> Users<'a> {
+    let Some(group) = world.target_groups.get(id) else {
+        return Vec::new();
+    };
+    select(&world.balancers, |balancer| {
+        group.balancers.contains(&balancer.id)
+    })
+}
+
+fn users_of_vpc<'a>(world: &'a Inventory, vpc: &Handle) -> Users<'a> {
+    let inside = |resource: &dyn Resource| resource.parent().as_ref() == Some(vpc);
+    let subnets = select(&world.subnets, |subnet| inside(subnet));
+    let endpoints = select(&world.endpoints, |endpoint| {
+        inside(endpoint) && endpoint.phase.is_live()
+    });
+    let gateways = select(&world.gateways, |gateway| inside(gateway));
+    let groups = select(&world.groups, |group| inside(group) && !group.is_default());
+    let tables = select(&world.route_tables, |table| inside(table) && !table.main);
+    [subnets, endpoints, gateways, groups, tables].concat()
 }
 
 /// The interfaces of load balancers and NAT gateways go with them, which are named in their own right.
@@ -146,33 +113,27 @@ fn outlives_the_plan(world: &Inventory, interface: &Interface) -> bool {
     !is_managed && !instance.is_some_and(|instance| instance.state.is_ending())
 }
 
-fn owner(world: &Inventory, user: &dyn Resource) -> String {
-    let interface = world
-        .interfaces
-        .iter()
-        .find(|interface| interface.handle() == user.handle());
-    let of_interface =
-        interface.and_then(
-            |interface| match (&interface.instance, &interface.requester) {
-                (Some(instance), _) => Some(format!("instance {instance}")),
-                _ if !interface.description.is_empty() => {
-                    Some(format!("{:?}", interface.description))
-                }
-                (None, requester) => requester.clone(),
-            },
-        );
-    let owner = of_interface
-        .or_else(|| {
-            user.tags()
-                .get(names::SERVICE)
-                .map(|service| format!("Service {service}"))
-        })
-        .or_else(|| {
-            names::owners(user.tags())
-                .next()
-                .map(|cluster| format!("cluster {cluster}"))
-        });
-    owner
-        .map(|owner| format!(" of {owner}"))
-        .unwrap_or_default()
+/// Whose the resource is, as far as AWS tells.
+fn owner(world: &Inventory, user: &dyn Resource) -> Option<String> {
+    if user.kind() == Kind::Interface
+        && let Some(interface) = world.interfaces.get(&user.raw_id().typed())
+        && let Some(owner) = owner_of_interface(interface)
+    {
+        return Some(owner);
+    }
+    if let Some(service) = user.tags().get(names::SERVICE) {
+        return Some(format!("Service {service}"));
+    }
+    let cluster = names::owners(user.tags()).next()?;
+    Some(format!("cluster {cluster}"))
+}
+
+fn owner_of_interface(interface: &Interface) -> Option<String> {
+    if let Some(instance) = &interface.instance {
+        Some(format!("instance {instance}"))
+    } else if !interface.description.is_empty() {
+        Some(format!("{:?}", interface.description))
+    } else {
+        interface.requester.clone()
+    }
 }

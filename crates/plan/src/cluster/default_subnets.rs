@@ -18,46 +18,38 @@ struct Slot {
     private: Cidr,
 }
 
+impl Slot {
+    fn holds(&self, subnet: &Subnet) -> bool {
+        subnet.cidr == Some(self.public) || subnet.cidr == Some(self.private)
+    }
+}
+
 pub(super) fn list(
     draft: &mut Draft,
     intent: &ClusterIntent,
     layout: &Layout,
 ) -> Result<Vec<SubnetIntent>, Problem> {
     let seen = &draft.snapshot.inventory;
+    let options = &intent.network.default_subnets;
     let existing: Vec<_> = seen
         .subnets
         .under(&layout.vpc)
-        .filter(|it| intent.owns_within_vpc(*it))
+        .filter(|subnet| intent.owns_within_vpc(*subnet))
         .collect();
-    let mut free_zones = preferred_zones(intent, seen);
-    let wanted = free_zones.len().min(intent.network.default_subnets.zones);
-    let prefer_public = intent.network.default_subnets.prefer_public;
+    let preferred = preferred_zones(intent, seen);
+    let wanted = preferred.len().min(options.zones);
 
-    // Subnets that exist fix the layout, since no edit may delete one.
-    let holds = |slot: &Slot, subnet: &Subnet| {
-        [Some(slot.public), Some(slot.private)].contains(&subnet.cidr)
-    };
-    let fits = |slots: &Vec<Slot>| {
-        existing
-            .iter()
-            .all(|subnet| slots.iter().any(|slot| holds(slot, subnet)))
-    };
-    let other_counts = (1..=MOST_ZONES).filter(|_| !existing.is_empty());
-    let mut layouts = [wanted]
-        .into_iter()
-        .chain(other_counts)
-        .filter_map(|n| slots(layout.ipv4, n, prefer_public));
-    let Some(slots) = layouts.find(fits) else {
+    let Some(slots) = slots_around(&existing, layout.ipv4, wanted, options.prefer_public) else {
         if existing.is_empty() {
             let range = layout.ipv4;
-            return Err(draft.problem(format!(
-                "{range} cannot be split into subnets for {wanted} available zones"
-            )));
+            let message =
+                format!("{range} cannot be split into subnets for {wanted} available zones");
+            return Err(draft.problem(message));
         }
-        draft.warn(
-            "network.subnets is empty, so the subnets that the cluster has stay as they are".into(),
-        );
-        return Ok(existing.into_iter().map(as_it_is).collect());
+        let message =
+            "network.subnets is empty, so the subnets that the cluster has stay as they are";
+        draft.warn(message.into());
+        return Ok(existing.into_iter().map(unchanged).collect());
     };
     if slots.len() != wanted {
         draft.warn(format!(
@@ -66,36 +58,19 @@ pub(super) fn list(
         ));
     }
 
-    free_zones.retain(|zone| existing.iter().all(|subnet| subnet.zone != *zone));
-    let fixed = |slot: &Slot| {
-        existing
-            .iter()
-            .find(|subnet| holds(slot, subnet))
-            .map(|subnet| subnet.zone.clone())
-    };
-    free_zones.truncate(slots.iter().filter(|slot| fixed(slot).is_none()).count());
-    free_zones.sort();
-    let mut free_zones = free_zones.into_iter();
+    let zones = assign_zones(&slots, &existing, preferred);
     let mut subnets = Vec::new();
-    for (index, slot) in slots.iter().enumerate() {
-        let Some(zone) = fixed(slot).or_else(|| free_zones.next()) else {
-            continue;
-        };
-        let (large, small) = (index + 2, index + 2 + slots.len());
-        let (public_v6, private_v6) = if prefer_public {
-            (large, small)
-        } else {
-            (small, large)
-        };
-        for (public, cidr, v6_index) in [
-            (true, slot.public, public_v6),
-            (false, slot.private, private_v6),
-        ] {
+    for (index, (slot, zone)) in slots.iter().zip(zones).enumerate() {
+        let Some(zone) = zone else { continue };
+        for (public, cidr) in [(true, slot.public), (false, slot.private)] {
+            // CAPA counts /64s from 2: first for the large subnets, then for the small ones.
+            let is_large = public == options.prefer_public;
+            let ipv6_index = 2 + index + if is_large { 0 } else { slots.len() };
             subnets.push(SubnetIntent {
                 key: names::subnet(&intent.name, public, &zone),
                 zone: Some(zone.clone()),
                 cidr: Some(cidr),
-                ipv6_cidr: layout.ipv6.and_then(|block| block.part(64, v6_index)),
+                ipv6_cidr: layout.ipv6.and_then(|block| block.part(64, ipv6_index)),
                 ipv6: layout.ipv6.is_some(),
                 public,
                 ..SubnetIntent::default()
@@ -103,6 +78,50 @@ pub(super) fn list(
         }
     }
     Ok(subnets)
+}
+
+/// The slots for the `wanted` number of zones, or for another number if the subnets that exist fit only that: no
+/// edit may delete one.
+fn slots_around(
+    existing: &[&Subnet],
+    vpc: Cidr,
+    wanted: usize,
+    prefer_public: bool,
+) -> Option<Vec<Slot>> {
+    if existing.is_empty() {
+        return slots(vpc, wanted, prefer_public);
+    }
+    let holds_all = |slots: &Vec<Slot>| {
+        let has_slot = |subnet: &&Subnet| slots.iter().any(|slot| slot.holds(subnet));
+        existing.iter().all(has_slot)
+    };
+    std::iter::once(wanted)
+        .chain(1..=MOST_ZONES)
+        .filter_map(|zones| slots(vpc, zones, prefer_public))
+        .find(holds_all)
+}
+
+/// Each slot's zone, while zones last: that of a subnet in it, or else one of the most preferred that are free.
+fn assign_zones(
+    slots: &[Slot],
+    existing: &[&Subnet],
+    preferred: Vec<String>,
+) -> Vec<Option<String>> {
+    let fixed_zone = |slot: &Slot| {
+        let subnet = existing.iter().find(|subnet| slot.holds(subnet))?;
+        Some(subnet.zone.clone())
+    };
+    let mut zones: Vec<_> = slots.iter().map(fixed_zone).collect();
+    let vacancies: Vec<_> = zones.iter_mut().filter(|zone| zone.is_none()).collect();
+
+    let mut free = preferred;
+    free.retain(|zone| existing.iter().all(|subnet| subnet.zone != *zone));
+    free.truncate(vacancies.len());
+    free.sort();
+    for (vacancy, zone) in vacancies.into_iter().zip(free) {
+        *vacancy = Some(zone);
+    }
+    zones
 }
 
 fn preferred_zones(intent: &ClusterIntent, seen: &Inventory) -> Vec<String> {
@@ -118,14 +137,14 @@ fn preferred_zones(intent: &ClusterIntent, seen: &Inventory) -> Vec<String> {
     zones
 }
 
+/// Cuts the VPC into a large block for each zone and one more. That one, the first, is cut into the small blocks.
 fn slots(vpc: Cidr, zones: usize, prefer_public: bool) -> Option<Vec<Slot>> {
     let blocks = vpc.split(zones.checked_add(1)?)?;
     let (first, large) = blocks.split_first()?;
-    let small = first.split(zones).filter(|small| {
-        small
-            .first()
-            .is_some_and(|it| it.length() <= LONGEST_PREFIX)
-    })?;
+    let small = first.split(zones)?;
+    if small.first()?.length() > LONGEST_PREFIX {
+        return None;
+    }
     let slot = |(small, &large)| {
         if prefer_public {
             Slot {
@@ -142,7 +161,7 @@ fn slots(vpc: Cidr, zones: usize, prefer_public: bool) -> Option<Vec<Slot>> {
     Some(small.into_iter().zip(large).map(slot).collect())
 }
 
-fn as_it_is(subnet: &Subnet) -> SubnetIntent {
+fn unchanged(subnet: &Subnet) -> SubnetIntent {
     SubnetIntent {
         key: subnet
             .name()

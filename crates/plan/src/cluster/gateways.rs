@@ -1,39 +1,42 @@
 //! The internet, egress-only and carrier gateways of an owned VPC.
 
-use super::{ClusterIntent, Layout};
+use super::{ClusterIntent, Layout, PlacedSubnet};
 use crate::Area;
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
-use crate::value::{Id, Tags};
+use crate::value::{Id, StepId};
 use crate::write::Ec2Write;
 
 pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layout) {
-    let has_wavelength = layout
-        .subnets
-        .iter()
-        .any(|subnet| subnet.public && subnet.zone_kind == ZoneKind::Wavelength);
-    let gateways = [
-        (GatewayKind::Internet, Area::InternetGateway, "igw", true),
-        (
-            GatewayKind::EgressOnly,
-            Area::EgressOnlyGateway,
-            "eigw",
-            layout.ipv6.is_some(),
-        ),
-        (
-            GatewayKind::Carrier,
-            Area::CarrierGateway,
-            "igw",
-            has_wavelength,
-        ),
-    ];
-    for (kind, area, suffix, _) in gateways.into_iter().filter(|(.., wanted)| *wanted) {
-        draft.area = area;
-        let tags = intent.tags_for(&format!("{}-{suffix}", intent.name), role::COMMON);
-        let gateway = ensure(draft, intent, &layout.vpc, kind, &tags);
+    let mut kinds = vec![GatewayKind::Internet];
+    if layout.ipv6.is_some() {
+        kinds.push(GatewayKind::EgressOnly);
+    }
+    let needs_carrier =
+        |subnet: &PlacedSubnet| subnet.public && subnet.zone_kind == ZoneKind::Wavelength;
+    if layout.subnets.iter().any(needs_carrier) {
+        kinds.push(GatewayKind::Carrier);
+    }
+    for kind in kinds {
+        draft.area = area_of(kind);
+        let gateway = ensure(draft, intent, &layout.vpc, kind);
         layout.gateways.insert(kind, gateway);
     }
+}
+
+pub(super) fn area_of(kind: GatewayKind) -> Area {
+    match kind {
+        GatewayKind::Internet => Area::InternetGateway,
+        GatewayKind::EgressOnly => Area::EgressOnlyGateway,
+        GatewayKind::Carrier => Area::CarrierGateway,
+    }
+}
+
+/// The step that attaches the internet gateway, if the plan has one. What has a public address must wait for it.
+pub(super) fn internet_attachment(draft: &Draft, layout: &Layout) -> Option<StepId> {
+    let gateway = layout.internet_gateway()?;
+    draft.gate_of(&Handle::new(Kind::InternetGateway, gateway))
 }
 
 fn ensure(
@@ -41,50 +44,47 @@ fn ensure(
     intent: &ClusterIntent,
     vpc: &Id<Vpc>,
     kind: GatewayKind,
-    tags: &Tags,
 ) -> Id<Gateway> {
     let seen = &draft.snapshot.inventory;
-    // Left by a crash between creating and attaching.
-    let mut loose = seen
-        .gateways
-        .iter()
-        .filter(|it| it.kind == kind && it.vpc.is_none() && intent.owns(*it));
-    let existing = seen
+    let suffix = match kind {
+        GatewayKind::Internet | GatewayKind::Carrier => "igw",
+        GatewayKind::EgressOnly => "eigw",
+    };
+    let tags = intent.tags_for(&format!("{}-{suffix}", intent.name), role::COMMON);
+    // Only an internet gateway is created apart from its VPC. A crash before attaching it leaves it detached.
+    let needs_attaching = kind == GatewayKind::Internet;
+    let attached = seen
         .gateways
         .under(vpc)
-        .find(|it| it.kind == kind)
-        .or_else(|| loose.next());
-    let gateway = match existing {
+        .find(|gateway| gateway.kind == kind);
+    let mut detached = seen
+        .gateways
+        .iter()
+        .filter(|gateway| gateway.kind == kind && gateway.vpc.is_none() && intent.owns(*gateway));
+
+    let gateway = match attached.or_else(|| detached.next()) {
         Some(gateway) => {
             if intent.owns_within_vpc(gateway) {
-                intent.retag(draft, gateway, tags);
+                intent.retag(draft, gateway, &tags);
             }
             gateway.id.clone()
         }
         None => {
-            let born_in = (kind != GatewayKind::Internet).then(|| vpc.clone());
-            draft.create(
-                Ec2Write::CreateGateway {
-                    kind,
-                    vpc: born_in,
-                    tags: tags.clone(),
-                },
-                draft.gate_of(&vpc.handle()),
-            )
+            let after = draft.gate_of(&vpc.handle());
+            let vpc = (!needs_attaching).then(|| vpc.clone());
+            draft.create(Ec2Write::CreateGateway { kind, vpc, tags }, after)
         }
     };
     let handle = Handle::new(kind.into(), &gateway);
-    if kind == GatewayKind::Internet && existing.is_none_or(|gateway| gateway.vpc.is_none()) {
-        let attached = draft.write(
-            Ec2Write::AttachGateway {
-                gateway: gateway.clone(),
-                vpc: vpc.clone(),
-            },
-            [],
-        );
-        draft.gate(handle.clone(), attached);
+    if needs_attaching && attached.is_none() {
+        let attach = Ec2Write::AttachGateway {
+            gateway: gateway.clone(),
+            vpc: vpc.clone(),
+        };
+        let step = draft.write(attach, []);
+        draft.gate(handle.clone(), step);
     }
-    for surplus in loose {
+    for surplus in detached {
         draft.delete(surplus, draft.gate_of(&handle));
     }
     gateway

@@ -1,13 +1,9 @@
 //! What a cluster should look like, in terms that know nothing of Kubernetes. Each `field` or `asked_by` is the name
 //! under which the user will recognise the thing in a message.
 
-use super::subnets;
-use crate::draft::Draft;
 use crate::machine::ImageChoice;
 use crate::model::*;
-use crate::value::{BucketRecord, Cidr, Id, TagRecord, Tags, Traffic};
-use crate::write::{Ec2Write, Write};
-use crate::{Operation, Plan, names};
+use crate::value::{Cidr, Id, TagRecord, Tags, Traffic};
 
 #[derive(Clone, Debug, Hash)]
 pub struct ClusterIntent {
@@ -166,112 +162,4 @@ pub struct BucketIntent {
     pub readers: Vec<(String, String)>,
     /// Its tags and policy are known to have been written as they are wanted now.
     pub configured: bool,
-}
-
-impl ClusterIntent {
-    /// The tags of an owned resource. The user's may change its name, but not whose it is.
-    pub(crate) fn tags_for(&self, name: &str, role: &str) -> Tags {
-        let mut tags = Tags::from([(names::NAME.into(), name.into())]);
-        tags.extend(self.tags.clone());
-        tags.extend([
-            (names::owner_key(&self.name), names::OWNED.into()),
-            (names::ROLE.into(), role.into()),
-        ]);
-        tags
-    }
-
-    /// The same, for a resource that the in-cluster cloud provider must find.
-    pub(crate) fn cloud_tags_for(&self, name: &str, role: &str) -> Tags {
-        let mut tags = self.tags_for(name, role);
-        tags.insert(names::cloud_key(&self.name), names::OWNED.into());
-        tags
-    }
-
-    pub(crate) fn owns(&self, resource: &dyn Resource) -> bool {
-        names::is_owned_by(resource.tags(), &self.name)
-    }
-
-    /// In a VPC that the cluster owns, a resource that lost its owner tag is still known by its role.
-    pub(crate) fn owns_within_vpc(&self, resource: &dyn Resource) -> bool {
-        let tags = resource.tags();
-        self.owns(resource)
-            || tags.contains_key(names::ROLE) && names::owners(tags).next().is_none()
-    }
-
-    pub(crate) fn retag(&self, draft: &mut Draft, resource: &dyn Resource, tags: &Tags) {
-        draft.ensure_tags(&resource.handle(), tags, &self.tag_record.common);
-    }
-
-    /// What the object must record before `plan` runs: all that it does now, and every tag that the plan may set.
-    pub fn tags_claimed(&self, plan: &Plan) -> TagRecord {
-        let mut record = self.tags_set();
-        record.extend(&self.tag_record);
-        for step in plan
-            .steps
-            .iter()
-            .filter(|step| step.optional.as_deref() == Some(subnets::TAG_BORROWED))
-        {
-            if let Operation::Write(Write::Ec2(Ec2Write::Tag { on, tags })) = &step.operation {
-                let keys = tags
-                    .keys()
-                    .filter(|key| **key != names::cloud_key(&self.name));
-                record
-                    .borrowed
-                    .entry(on.id.to_string())
-                    .or_default()
-                    .extend(keys.cloned());
-            }
-        }
-        record.borrowed.retain(|_, keys| !keys.is_empty());
-        record
-    }
-
-    /// What the object records after a pass that settled. A dropped tag is forgotten only once no read can miss it.
-    pub fn tags_settled(&self, past_lag: bool) -> TagRecord {
-        let set = self.tags_set();
-        if past_lag {
-            set
-        } else {
-            TagRecord {
-                bucket: set.bucket,
-                ..self.tag_record.clone()
-            }
-        }
-    }
-
-    /// What the object records once AWS matches it.
-    pub fn tags_set(&self) -> TagRecord {
-        let keys = |tags: &Tags| {
-            tags.keys()
-                .filter(|key| *key != names::NAME)
-                .cloned()
-                .collect()
-        };
-        let subnets = self
-            .network
-            .subnets
-            .iter()
-            .map(|subnet| (subnet.key.clone(), keys(&subnet.tags)));
-        let borrowed = self.tag_record.borrowed.clone();
-        let bucket = self.bucket.as_ref().zip(self.bucket_settings());
-        let bucket = bucket.map(|(bucket, settings)| BucketRecord {
-            name: bucket.name.clone(),
-            settings,
-        });
-        let mut record = TagRecord {
-            common: keys(&self.tags),
-            subnets: subnets.collect(),
-            borrowed,
-            bucket,
-        };
-        let is_still_set =
-            |key: &String| self.tags.contains_key(key) || !self.tag_record.common.contains(key);
-        record
-            .borrowed
-            .values_mut()
-            .for_each(|keys| keys.retain(is_still_set));
-        record.borrowed.retain(|_, keys| !keys.is_empty());
-        record.subnets.retain(|_, keys| !keys.is_empty());
-        record
-    }
 }

@@ -48,18 +48,17 @@ impl PlacedSubnet {
 
 impl Layout {
     pub(super) fn new(vpc: Id<Vpc>, ownership: Ownership, ipv4: Cidr, ipv6: Option<Cidr>) -> Self {
-        let (subnets, gateways, nats, nat_addresses, groups, balancers) = Default::default();
         Self {
             vpc,
             ownership,
             ipv4,
             ipv6,
-            subnets,
-            gateways,
-            nats,
-            nat_addresses,
-            groups,
-            balancers,
+            subnets: Vec::new(),
+            gateways: BTreeMap::new(),
+            nats: BTreeMap::new(),
+            nat_addresses: Vec::new(),
+            groups: BTreeMap::new(),
+            balancers: Vec::new(),
             bastion: None,
         }
     }

@@ -18,14 +18,18 @@ mod nat;
 mod readiness;
 mod reads;
 mod routes;
+mod rules;
+mod subnet_tags;
 mod subnets;
+mod tags;
+mod target_groups;
 mod teardown;
 mod vpc;
 
-pub use groups::{RULE_QUOTA, Wanted};
 pub use intent::*;
 pub use layout::{Layout, PlacedSubnet};
 pub use readiness::{Prerequisites, Readiness};
+pub use rules::{RULE_QUOTA, Wanted};
 pub use teardown::{Machines, Teardown};
 
 use crate::draft::Draft;
@@ -41,7 +45,7 @@ impl Goal for ClusterIntent {
     fn plan(&self, snapshot: &Snapshot) -> Plan {
         let mut draft = Draft::new(snapshot);
         let outcome = self.draft(&mut draft);
-        draft.finish(outcome.map(drop))
+        draft.finish(outcome.map(|_layout| ()))
     }
 
     fn fingerprint(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ClusterIntent, Layout, PlacedSubnet, addresses};
+use super::{ClusterIntent, Layout, PlacedSubnet, addresses, gateways};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
@@ -16,45 +16,45 @@ pub(super) fn plan(
     layout: &mut Layout,
 ) -> Result<(), Problem> {
     draft.area = Area::NatGateways;
-    let seen = &draft.snapshot.inventory;
-    let homes: Vec<_> = homes(layout).into_values().cloned().collect();
-    let in_zone = |zone: &str| -> Vec<&NatGateway> {
-        let is_there = |nat: &&NatGateway| {
-            seen.subnets
-                .get(&nat.subnet)
-                .is_some_and(|subnet| subnet.zone == zone)
+    for (zone, id) in ensure_gateways(draft, intent, layout) {
+        let Some(nat) = draft.world.nat_gateways.get(&id).cloned() else {
+            continue;
         };
-        let ours = seen
-            .nat_gateways
-            .iter()
-            .filter(|nat| nat.vpc == layout.vpc && intent.owns_within_vpc(*nat));
-        ours.filter(is_there).collect()
-    };
-    let predecessor = |zone: &str| {
-        let gateways = in_zone(zone);
-        gateways
-            .iter()
-            .copied()
-            .max_by_key(|nat| nat.created)
-            .filter(|_| !gateways.iter().any(|nat| nat.phase.is_live()))
-    };
+        let Some(address) = address_of(&draft.world, &nat) else {
+            return Err(draft.doubt(format!("{} shows no address yet", draft.mention(&nat))));
+        };
+        if nat.phase == Phase::Pending {
+            draft.wait(Milestone::Ready(nat.handle()), []);
+        }
+        layout.nat_addresses.push(address);
+        layout.nats.insert(zone, id);
+    }
+    add_addresses_of_dropped_zones(&draft.snapshot.inventory, intent, layout);
+    Ok(())
+}
+
+/// Finds or makes the gateway of each zone that needs one.
+fn ensure_gateways(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    layout: &Layout,
+) -> BTreeMap<String, Id<NatGateway>> {
+    let seen = &draft.snapshot.inventory;
+    let homes = homes(layout);
+    // A new gateway must not take the address that another zone's is about to inherit.
     let inherited: Vec<_> = homes
-        .iter()
-        .filter_map(|home| predecessor(&home.zone)?.address.clone())
+        .keys()
+        .filter_map(|zone| {
+            predecessor(&ours_in(seen, intent, layout, zone))?
+                .address
+                .clone()
+        })
         .collect();
 
-    let mut chosen = Vec::new();
-    for home in &homes {
-        let live = in_zone(&home.zone)
-            .into_iter()
-            .filter(|nat| nat.phase.is_live());
-        let id = match live.min_by_key(|nat| {
-            (
-                !is_routed_to(seen, &nat.id),
-                nat.phase != Phase::Ready,
-                nat.created,
-            )
-        }) {
+    let mut chosen = BTreeMap::new();
+    for (zone, home) in homes {
+        let gateways = ours_in(seen, intent, layout, zone);
+        let id = match best_live(seen, &gateways) {
             Some(nat) => {
                 intent.retag(draft, nat, &tags(intent));
                 nat.id.clone()
@@ -64,62 +64,79 @@ pub(super) fn plan(
                 intent,
                 layout,
                 home,
-                predecessor(&home.zone),
+                predecessor(&gateways),
                 &inherited,
             ),
         };
-        chosen.push((home.zone.clone(), id));
+        chosen.insert(zone.to_owned(), id);
     }
-    for (zone, id) in chosen {
-        let Some(nat) = draft.world.nat_gateways.get(&id).cloned() else {
-            continue;
-        };
-        let unknown = || draft.doubt(format!("{} shows no address yet", draft.mention(&nat)));
-        layout
-            .nat_addresses
-            .push(address_of(&draft.world, &nat).ok_or_else(unknown)?);
-        if nat.phase == Phase::Pending {
-            draft.wait(Milestone::Ready(nat.handle()), []);
-        }
-        layout.nats.insert(zone, id);
-    }
-    // A subnet that the spec has dropped stays, and so must its way to the API.
-    for zone in seen
-        .zones
+    chosen
+}
+
+/// The cluster's gateways in a zone, live or not.
+fn ours_in<'a>(
+    seen: &'a Inventory,
+    intent: &ClusterIntent,
+    layout: &Layout,
+    zone: &str,
+) -> Vec<&'a NatGateway> {
+    let is_in_zone = |nat: &&NatGateway| {
+        let subnet = seen.subnets.get(&nat.subnet);
+        subnet.is_some_and(|subnet| subnet.zone == zone)
+    };
+    seen.nat_gateways
         .iter()
-        .filter_map(|zone| zone.id.known())
-        .filter(|zone| !layout.nats.contains_key(*zone))
-    {
-        let in_use = in_zone(zone)
-            .into_iter()
-            .filter(|nat| nat.phase.is_live() && is_routed_to(seen, &nat.id));
-        layout
-            .nat_addresses
-            .extend(in_use.filter_map(|nat| address_of(seen, nat)));
+        .filter(|nat| nat.vpc == layout.vpc && intent.owns_within_vpc(*nat))
+        .filter(is_in_zone)
+        .collect()
+}
+
+/// Prefers one that routes use, then one that is ready, then the oldest.
+fn best_live<'a>(seen: &Inventory, gateways: &[&'a NatGateway]) -> Option<&'a NatGateway> {
+    let live = gateways.iter().copied().filter(|nat| nat.phase.is_live());
+    live.min_by_key(|nat| {
+        let is_unused = !is_routed_to(seen, &nat.id);
+        (is_unused, nat.phase != Phase::Ready, nat.created)
+    })
+}
+
+/// The gateway that a new one replaces: the newest in a zone where none is live.
+fn predecessor<'a>(gateways: &[&'a NatGateway]) -> Option<&'a NatGateway> {
+    if gateways.iter().any(|nat| nat.phase.is_live()) {
+        return None;
     }
-    Ok(())
+    gateways.iter().copied().max_by_key(|nat| nat.created)
+}
+
+/// A subnet that the spec has dropped stays, and so must its way to the API.
+fn add_addresses_of_dropped_zones(seen: &Inventory, intent: &ClusterIntent, layout: &mut Layout) {
+    for zone in seen.zones.iter().filter_map(|zone| zone.id.known()) {
+        if layout.nats.contains_key(zone) {
+            continue;
+        }
+        for nat in ours_in(seen, intent, layout, zone) {
+            if nat.phase.is_live() && is_routed_to(seen, &nat.id) {
+                layout.nat_addresses.extend(address_of(seen, nat));
+            }
+        }
+    }
 }
 
 /// The gateways of a borrowed VPC matter only for their addresses.
 pub(super) fn find_borrowed(draft: &Draft, layout: &mut Layout) {
-    let zones: Vec<_> = homes(layout).into_keys().map(str::to_owned).collect();
-    let public: Vec<_> = layout
+    let homes = homes(layout);
+    let candidates: Vec<_> = layout
         .regular_subnets(true)
-        .filter(|subnet| zones.contains(&subnet.zone))
+        .filter(|subnet| homes.contains_key(subnet.zone.as_str()))
         .cloned()
         .collect();
-    for subnet in public {
-        for nat in draft
-            .world
-            .nat_gateways
-            .iter()
-            .filter(|nat| nat.subnet == subnet.id && nat.phase.is_live())
-        {
-            layout
-                .nats
-                .entry(subnet.zone.clone())
-                .or_insert_with(|| nat.id.clone());
-            layout.nat_addresses.extend(nat.ip);
+    for subnet in candidates {
+        for nat in draft.world.nat_gateways.iter() {
+            if nat.subnet == subnet.id && nat.phase.is_live() {
+                let zone = subnet.zone.clone();
+                layout.nats.entry(zone).or_insert(nat.id.clone());
+                layout.nat_addresses.extend(nat.ip);
+            }
         }
     }
 }
@@ -127,24 +144,29 @@ pub(super) fn find_borrowed(draft: &Draft, layout: &mut Layout) {
 /// Deletes the gateways of ours that no zone needs and no route uses.
 pub(super) fn remove_surplus(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     draft.area = Area::NatGateways;
+    if layout.ownership != Ownership::Owned {
+        return;
+    }
     let seen = &draft.snapshot.inventory;
-    let unchosen = |nat: &&NatGateway| layout.nats.values().all(|chosen| *chosen != nat.id);
-    for nat in seen
-        .nat_gateways
-        .under(&layout.vpc)
-        .filter(unchosen)
-        .filter(|_| layout.ownership == Ownership::Owned)
-    {
-        let ours = intent.owns_within_vpc(nat);
+    for nat in seen.nat_gateways.under(&layout.vpc) {
+        if layout.nats.values().any(|chosen| *chosen == nat.id) {
+            continue;
+        }
+        let is_ours = intent.owns_within_vpc(nat);
+        if !nat.phase.is_live() {
+            let is_awaited = draft.gate_of(&nat.handle()).is_some();
+            if is_ours && nat.phase == Phase::Deleting && !is_awaited {
+                wait_until_gone(draft, nat, None);
+            }
+            continue;
+        }
         // Without its subnet in sight, there is no telling which zone it serves.
-        let is_placed = seen.subnets.get(&nat.subnet).is_some();
-        if nat.phase.is_live() && (!ours || !is_placed || is_routed_to(&draft.world, &nat.id)) {
+        let is_zone_known = seen.subnets.get(&nat.subnet).is_some();
+        if is_ours && is_zone_known && !is_routed_to(&draft.world, &nat.id) {
+            let deletion = draft.delete(nat, draft.steps_in(Area::RouteTables));
+            wait_until_gone(draft, nat, Some(deletion));
+        } else {
             draft.keep(draft.mention(nat));
-        } else if nat.phase.is_live() {
-            let deleted = draft.delete(nat, draft.steps_in(Area::RouteTables));
-            wait_until_gone(draft, nat, Some(deleted));
-        } else if ours && nat.phase == Phase::Deleting && draft.gate_of(&nat.handle()).is_none() {
-            wait_until_gone(draft, nat, None);
         }
     }
 }
@@ -159,16 +181,9 @@ pub(super) fn wait_until_gone(
     if let Some(nat) = draft.world.nat_gateways.get_mut(&nat.id) {
         nat.phase = Phase::Deleted;
     }
-    let was_taken_over = draft
-        .world
-        .nat_gateways
-        .iter()
-        .any(|it| it.phase.is_live() && it.address == nat.address);
-    if let Some(address) = nat
-        .address
-        .as_ref()
-        .filter(|_| !was_taken_over)
-        .and_then(|id| draft.world.addresses.get_mut(id))
+    if let Some(id) = &nat.address
+        && !is_held(&draft.world, id)
+        && let Some(address) = draft.world.addresses.get_mut(id)
     {
         address.in_use = false;
         let address = address.handle();
@@ -180,15 +195,9 @@ pub(super) fn wait_until_gone(
 /// For each zone that needs a gateway, the subnet to put it in.
 fn homes(layout: &Layout) -> BTreeMap<&str, &PlacedSubnet> {
     let mut homes = BTreeMap::new();
-    for public in layout
-        .regular_subnets(true)
-        .filter(|subnet| subnet.cidr.is_some())
-    {
-        if layout
-            .subnets
-            .iter()
-            .any(|other| !other.public && other.zone == public.zone)
-        {
+    for public in layout.regular_subnets(true) {
+        let is_served = |other: &PlacedSubnet| !other.public && other.zone == public.zone;
+        if public.cidr.is_some() && layout.subnets.iter().any(is_served) {
             homes.entry(public.zone.as_str()).or_insert(public);
         }
     }
@@ -200,61 +209,52 @@ fn create(
     intent: &ClusterIntent,
     layout: &Layout,
     home: &PlacedSubnet,
-    old: Option<&NatGateway>,
+    predecessor: Option<&NatGateway>,
     inherited: &[Id<Address>],
 ) -> Id<NatGateway> {
-    match old {
-        Some(old) if old.phase == Phase::Deleting => drop(wait_until_gone(draft, old, None)),
-        Some(
-            old @ NatGateway {
-                phase: Phase::Failed,
-                failure,
-                ..
-            },
-        ) => {
-            let reason = failure.as_deref().unwrap_or("AWS gives no reason");
-            draft.warn(format!(
-                "{} failed and is replaced: {reason}",
-                draft.mention(old)
-            ));
+    if let Some(old) = predecessor {
+        if old.phase == Phase::Deleting {
+            wait_until_gone(draft, old, None);
+        } else if old.phase == Phase::Failed {
+            let mention = draft.mention(old);
+            let reason = old.failure.as_deref().unwrap_or("AWS gives no reason");
+            draft.warn(format!("{mention} failed and is replaced: {reason}"));
         }
-        _ => {}
     }
     // Others may have the old address on their allow lists.
-    let is_free = |id: &Id<Address>| {
-        draft
-            .world
-            .addresses
-            .get(id)
-            .is_some_and(|address| !address.in_use)
-            && !draft
-                .world
-                .nat_gateways
-                .iter()
-                .any(|nat| nat.phase.is_live() && nat.address.as_ref() == Some(id))
+    let address = match predecessor.and_then(|old| old.address.as_ref()) {
+        Some(old) if is_free(&draft.world, old) => old.clone(),
+        _ => addresses::obtain(draft, intent, layout, role::COMMON, inherited),
     };
-    let address = old.and_then(|old| old.address.clone()).filter(is_free);
-    let address = address
-        .unwrap_or_else(|| addresses::obtain(draft, intent, layout, role::COMMON, inherited));
     let new = NewNat {
         vpc: layout.vpc.clone(),
         zone: home.zone.clone(),
         subnet: home.id.clone(),
         address,
-        replaces: old.map(|old| old.id.clone()),
+        replaces: predecessor.map(|old| old.id.clone()),
         tags: tags(intent),
     };
-    draft.create(
-        Ec2Write::CreateNat(new),
-        layout
-            .internet_gateway()
-            .and_then(|gateway| draft.gate_of(&Handle::new(Kind::InternetGateway, gateway))),
-    )
+    let after = gateways::internet_attachment(draft, layout);
+    draft.create(Ec2Write::CreateNat(new), after)
+}
+
+fn is_free(world: &Inventory, id: &Id<Address>) -> bool {
+    let address = world.addresses.get(id);
+    address.is_some_and(|address| !address.in_use) && !is_held(world, id)
+}
+
+/// Whether a live gateway has the address.
+pub(super) fn is_held(world: &Inventory, address: &Id<Address>) -> bool {
+    let holds = |nat: &NatGateway| nat.phase.is_live() && nat.address.as_ref() == Some(address);
+    world.nat_gateways.iter().any(holds)
 }
 
 fn address_of(world: &Inventory, nat: &NatGateway) -> Option<Cidr> {
-    nat.ip
-        .or_else(|| Some(world.addresses.get(nat.address.as_ref()?)?.ip))
+    if nat.ip.is_some() {
+        return nat.ip;
+    }
+    let address = world.addresses.get(nat.address.as_ref()?)?;
+    Some(address.ip)
 }
 
 fn is_routed_to(world: &Inventory, nat: &Id<NatGateway>) -> bool {

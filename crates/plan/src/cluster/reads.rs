@@ -1,6 +1,6 @@
 //! What must be read before a cluster, or its removal, can be planned.
 
-use super::{ClusterIntent, RangeIntent, bastion, bucket, listeners};
+use super::{ClusterIntent, RangeIntent, bastion, bucket, target_groups};
 use crate::model::*;
 use crate::names;
 
@@ -9,44 +9,41 @@ pub(super) fn for_building(intent: &ClusterIntent, seen: &Inventory) -> Vec<Quer
     queries.push(Query::list(Kind::Zone, [Key::All]));
     queries.extend(bastion::reads(intent, seen));
     if intent.network.vpc.is_none() && vpcs(intent, seen).next().is_none() {
-        queries.push(Query::list(
-            Kind::Vpc,
-            [Key::Name(names::vpc(&intent.name))],
-        ));
-        let ranges = intent.network.ipv4.iter().chain(&intent.network.ipv6);
-        if ranges
-            .into_iter()
-            .any(|range| matches!(range, RangeIntent::Ipam { .. }))
-        {
-            queries.push(Query::list(Kind::IpamPool, [Key::All]));
+        queries.extend(for_new_vpc(intent));
+    }
+
+    let is_wanted = |balancer: &&LoadBalancer| {
+        let mut names = intent.balancers.iter().map(|wanted| &wanted.name);
+        names.any(|name| *name == balancer.name)
+    };
+    let balancers: Vec<_> = seen.balancers.iter().filter(is_wanted).collect();
+    for vpc in seen.vpcs.iter().filter(|vpc| intent.owns(*vpc)) {
+        queries.push(Query::Attributes(vpc.handle()));
+    }
+    for balancer in &balancers {
+        queries.push(Query::Attributes(balancer.handle()));
+    }
+    for group in seen.target_groups.iter() {
+        if intent.owns(group) {
+            queries.push(Query::Attributes(group.handle()));
         }
     }
-    let owned_vpcs = vpcs(intent, seen)
-        .filter(|vpc| intent.owns(*vpc))
-        .map(Resource::handle);
-    let named = |balancer: &&LoadBalancer| {
-        intent
-            .balancers
-            .iter()
-            .any(|wanted| wanted.name == balancer.name)
-    };
-    let balancers = seen.balancers.iter().filter(named);
-    let target_groups = seen
-        .target_groups
-        .iter()
-        .filter(|group| intent.owns(*group))
-        .map(Resource::handle);
-    queries.extend(
-        owned_vpcs
-            .chain(balancers.clone().map(Resource::handle))
-            .chain(target_groups)
-            .map(Query::Attributes),
-    );
-    for balancer in balancers.filter(|balancer| balancer.kind != BalancerKind::Classic) {
-        queries.push(Query::list(
-            Kind::Listener,
-            [Key::Parent(balancer.handle())],
-        ));
+    for balancer in balancers {
+        if balancer.kind != BalancerKind::Classic {
+            let parent = Key::Parent(balancer.handle());
+            queries.push(Query::list(Kind::Listener, [parent]));
+        }
+    }
+    queries
+}
+
+/// Whether its name is taken, and the pools that its ranges come from.
+fn for_new_vpc(intent: &ClusterIntent) -> Vec<Query> {
+    let name = Key::Name(names::vpc(&intent.name));
+    let mut queries = vec![Query::list(Kind::Vpc, [name])];
+    let mut ranges = intent.network.ipv4.iter().chain(&intent.network.ipv6);
+    if ranges.any(|range| matches!(range, RangeIntent::Ipam { .. })) {
+        queries.push(Query::list(Kind::IpamPool, [Key::All]));
     }
     queries
 }
@@ -84,48 +81,41 @@ fn common(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
         .map(|vpc| &vpc.id)
         .chain(&intent.network.vpc);
     let parents: Vec<_> = ids.map(|id| Key::Parent(id.handle())).collect();
-    let named = intent
+    let names = intent
         .balancers
         .iter()
-        .map(|balancer| Key::Name(balancer.name.clone()));
-    let balancer_keys: Vec<_> = named.chain(parents.clone()).collect();
-    queries.extend(
-        [Kind::LoadBalancer, Kind::ClassicBalancer]
-            .map(|kind| Query::list(kind, balancer_keys.clone())),
-    );
+        .map(|balancer| balancer.name.clone());
+    let balancer_keys: Vec<_> = names.map(Key::Name).chain(parents.clone()).collect();
+    queries.push(Query::list(Kind::LoadBalancer, balancer_keys.clone()));
+    queries.push(Query::list(Kind::ClassicBalancer, balancer_keys));
     if parents.is_empty() {
         return queries;
     }
 
-    let target_names = intent
-        .balancers
-        .iter()
-        .flat_map(listeners::possible_target_names)
-        .map(Key::Name);
-    queries.push(Query::list(
-        Kind::TargetGroup,
-        target_names.chain(parents.clone()),
-    ));
-    let within = |kind| Query::list(kind, parents.clone());
-    queries.extend(
-        [
-            Kind::Subnet,
-            Kind::InternetGateway,
-            Kind::NatGateway,
-            Kind::RouteTable,
-        ]
-        .map(within),
-    );
-    queries.extend([Kind::SecurityGroup, Kind::Endpoint].map(within));
-    if intent.network.ipv6.is_some() {
-        queries.push(within(Kind::EgressOnlyGateway));
-    }
-    if seen
-        .zones
-        .iter()
-        .any(|zone| zone.kind == ZoneKind::Wavelength)
-    {
-        queries.push(within(Kind::CarrierGateway));
+    let target_names = target_groups::possible_names(intent).map(Key::Name);
+    let target_keys = target_names.chain(parents.clone());
+    queries.push(Query::list(Kind::TargetGroup, target_keys));
+    for kind in kinds_in_vpc(intent, seen) {
+        queries.push(Query::list(kind, parents.clone()));
     }
     queries
+}
+
+fn kinds_in_vpc(intent: &ClusterIntent, seen: &Inventory) -> Vec<Kind> {
+    let mut kinds = vec![
+        Kind::Subnet,
+        Kind::InternetGateway,
+        Kind::NatGateway,
+        Kind::RouteTable,
+        Kind::SecurityGroup,
+        Kind::Endpoint,
+    ];
+    if intent.network.ipv6.is_some() {
+        kinds.push(Kind::EgressOnlyGateway);
+    }
+    let is_wavelength = |zone: &Zone| zone.kind == ZoneKind::Wavelength;
+    if seen.zones.iter().any(is_wavelength) {
+        kinds.push(Kind::CarrierGateway);
+    }
+    kinds
 }

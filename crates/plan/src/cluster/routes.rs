@@ -17,155 +17,170 @@ pub(super) fn plan(
 ) -> Result<(), Problem> {
     draft.area = Area::RouteTables;
     let seen = &draft.snapshot.inventory;
-    let is_spare =
-        |table: &&RouteTable| !table.main && table.subnets.is_empty() && intent.owns(*table);
     let mut planned = BTreeSet::new();
-    for subnet in layout
-        .subnets
-        .iter()
-        .filter(|subnet| subnet.ownership == Ownership::Owned)
-    {
-        let name = format!(
-            "{}-rt-{}-{}",
-            intent.name,
-            role::of_subnet(subnet.public),
-            subnet.zone
-        );
-        let tags = intent.cloud_tags_for(&name, role::COMMON);
-        let current = seen.route_table_of(&subnet.id);
-        if let Some(table) =
-            current.filter(|table| !intent.owns_within_vpc(*table) || planned.contains(&table.id))
-        {
-            draft.keep(format!(
-                "{}, which someone chose for subnet {}",
-                draft.mention(table),
-                subnet.key
-            ));
+    for subnet in &layout.subnets {
+        if subnet.ownership != Ownership::Owned {
             continue;
         }
-        // A table that seems spare may serve a sibling already, if the read lags.
-        let has_sibling = layout
-            .subnets
-            .iter()
-            .filter(|it| it.public == subnet.public && it.zone == subnet.zone)
-            .count()
-            > 1;
-        let meant_for_it =
-            |table: &&RouteTable| !has_sibling && names::has(&table.tags, names::NAME, &name);
-        let table = match current.or_else(|| {
-            seen.route_tables
-                .under(&layout.vpc)
-                .filter(is_spare)
-                .find(meant_for_it)
-        }) {
-            Some(table) => {
-                intent.retag(draft, table, &tags);
-                table.id.clone()
-            }
-            None => draft.create(
-                Ec2Write::CreateRouteTable {
-                    vpc: layout.vpc.clone(),
-                    meant_for: subnet.id.clone(),
-                    tags,
-                },
-                [],
-            ),
-        };
+        let current = seen.route_table_of(&subnet.id);
+        if let Some(table) = current
+            && (!intent.owns_within_vpc(table) || planned.contains(&table.id))
+        {
+            let table = draft.mention(table);
+            let key = &subnet.key;
+            draft.keep(format!("{table}, which someone chose for subnet {key}"));
+            continue;
+        }
+        let table = ensure_table(draft, intent, layout, subnet, current);
         let mut routed = Vec::new();
         for (destination, target) in wanted_routes(draft, layout, subnet, &table)? {
-            routed.extend(ensure_route(draft, intent, &table, destination, target));
+            if let Some(step) = ensure_route(draft, intent, &table, destination, target) {
+                routed.push(step);
+            }
         }
         if current.is_none() {
-            // A subnet in use leaves the main table only once the new one can carry its traffic.
-            let after = routed.into_iter().filter(|_| subnet.id.known().is_some());
-            draft.write(
-                Ec2Write::AssociateRouteTable {
-                    table: table.clone(),
-                    subnet: subnet.id.clone(),
-                },
-                after,
-            );
+            associate(draft, &table, subnet, routed);
         }
         planned.insert(table);
     }
+
     let after = draft.steps_in(Area::RouteTables);
-    for table in seen
-        .route_tables
-        .under(&layout.vpc)
-        .filter(is_spare)
-        .filter(|table| !planned.contains(&table.id))
-    {
-        draft.delete(table, after.clone());
+    for table in seen.route_tables.under(&layout.vpc) {
+        if is_spare(intent, table) && !planned.contains(&table.id) {
+            draft.delete(table, after.clone());
+        }
     }
     Ok(())
 }
 
+fn is_spare(intent: &ClusterIntent, table: &RouteTable) -> bool {
+    !table.main && table.subnets.is_empty() && intent.owns(table)
+}
+
+/// The subnet's `current` table, else a spare one that was made for it, else a new one.
+fn ensure_table(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    layout: &Layout,
+    subnet: &PlacedSubnet,
+    current: Option<&RouteTable>,
+) -> Id<RouteTable> {
+    let side = role::of_subnet(subnet.public);
+    let name = format!("{}-rt-{side}-{}", intent.name, subnet.zone);
+    let tags = intent.cloud_tags_for(&name, role::COMMON);
+    // Such subnets have tables of one name. If the read lags, one that seems spare may serve a sibling already.
+    let is_alike =
+        |other: &&PlacedSubnet| other.public == subnet.public && other.zone == subnet.zone;
+    let has_sibling = layout.subnets.iter().filter(is_alike).count() > 1;
+    let existing = if current.is_some() || has_sibling {
+        current
+    } else {
+        let mut tables = draft.snapshot.inventory.route_tables.under(&layout.vpc);
+        tables.find(|table| is_spare(intent, table) && names::has(&table.tags, names::NAME, &name))
+    };
+    if let Some(table) = existing {
+        intent.retag(draft, table, &tags);
+        return table.id.clone();
+    }
+    let create = Ec2Write::CreateRouteTable {
+        vpc: layout.vpc.clone(),
+        meant_for: subnet.id.clone(),
+        tags,
+    };
+    draft.create(create, [])
+}
+
+/// A subnet in use leaves the main table only once the new one can carry its traffic.
+fn associate(
+    draft: &mut Draft,
+    table: &Id<RouteTable>,
+    subnet: &PlacedSubnet,
+    routed: Vec<StepId>,
+) {
+    let may_be_in_use = subnet.id.known().is_some();
+    let after = if may_be_in_use { routed } else { Vec::new() };
+    let associate = Ec2Write::AssociateRouteTable {
+        table: table.clone(),
+        subnet: subnet.id.clone(),
+    };
+    draft.write(associate, after);
+}
+
+/// Also reports the table's other routes as kept.
 fn wanted_routes(
     draft: &mut Draft,
     layout: &Layout,
     subnet: &PlacedSubnet,
     table: &Id<RouteTable>,
 ) -> Result<Vec<(Cidr, RouteTarget)>, Problem> {
-    let gateway = |kind| {
-        layout
-            .gateways
-            .get(&kind)
-            .map(|id| RouteTarget::Gateway(kind, id.clone()))
+    let existing: Vec<Cidr> = match draft.world.route_tables.get(table) {
+        Some(table) => table.routes.keys().copied().collect(),
+        None => Vec::new(),
     };
-    let (ipv4, ipv6) = match (subnet.public, subnet.zone_kind) {
-        (true, ZoneKind::Wavelength) => (gateway(GatewayKind::Carrier), None),
-        (true, _) => (
-            gateway(GatewayKind::Internet),
-            gateway(GatewayKind::Internet),
-        ),
-        (false, ZoneKind::Availability) => (
-            nat(layout.nats.get(&subnet.zone)),
-            gateway(GatewayKind::EgressOnly),
-        ),
-        (false, _) => {
-            let of_parent = subnet
-                .parent_zone
-                .as_ref()
-                .and_then(|parent| layout.nats.get(parent));
-            (nat(of_parent.or(layout.nats.values().next())), None)
+    let mut wanted = Vec::new();
+    if let Some(destination) = ipv4_destination(subnet) {
+        if let Some(target) = ipv4_target(layout, subnet) {
+            wanted.push((destination, target));
+        } else if !existing.contains(&destination) {
+            return Err(draft.problem(format!(
+                "private subnet {} has no NAT gateway to route to: add a public IPv4 subnet in {}",
+                subnet.key,
+                subnet.parent_zone.as_ref().unwrap_or(&subnet.zone)
+            )));
         }
-    };
-    let destination = match subnet.cidr {
-        Some(_) => Some(Cidr::ANY_V4),
-        None => (!subnet.public).then_some(Cidr::NAT64),
-    };
-    let existing = draft
-        .world
-        .route_tables
-        .get(table)
-        .map(|table| table.routes.clone())
-        .unwrap_or_default();
-    if ipv4.is_none() && destination.is_some_and(|destination| !existing.contains_key(&destination))
-    {
-        return Err(draft.problem(format!(
-            "private subnet {} has no NAT gateway to route to: add a public IPv4 subnet in {}",
-            subnet.key,
-            subnet.parent_zone.as_ref().unwrap_or(&subnet.zone)
-        )));
     }
-    let wanted: Vec<_> = destination
-        .zip(ipv4)
-        .into_iter()
-        .chain(subnet.ipv6.and(ipv6).map(|it| (Cidr::ANY_V6, it)))
-        .collect();
-    for other in existing
-        .keys()
-        .filter(|other| wanted.iter().all(|(destination, _)| destination != *other))
+    if subnet.ipv6.is_some()
+        && let Some(target) = ipv6_target(layout, subnet)
     {
-        draft.keep(format!("the route to {other} for subnet {}", subnet.key));
+        wanted.push((Cidr::ANY_V6, target));
+    }
+    for other in existing {
+        if wanted.iter().all(|(destination, _)| *destination != other) {
+            draft.keep(format!("the route to {other} for subnet {}", subnet.key));
+        }
     }
     Ok(wanted)
 }
 
-fn nat(id: Option<&Id<NatGateway>>) -> Option<RouteTarget> {
-    id.cloned().map(RouteTarget::Nat)
+/// How the subnet addresses the IPv4 internet. A private IPv6-only one does so through NAT64.
+fn ipv4_destination(subnet: &PlacedSubnet) -> Option<Cidr> {
+    match subnet.cidr {
+        Some(_) => Some(Cidr::ANY_V4),
+        None if subnet.public => None,
+        None => Some(Cidr::NAT64),
+    }
 }
 
+fn ipv4_target(layout: &Layout, subnet: &PlacedSubnet) -> Option<RouteTarget> {
+    let nat = match (subnet.public, subnet.zone_kind) {
+        (true, ZoneKind::Wavelength) => return gateway(layout, GatewayKind::Carrier),
+        (true, _) => return gateway(layout, GatewayKind::Internet),
+        (false, ZoneKind::Availability) => layout.nats.get(&subnet.zone),
+        // An edge zone has no NAT gateway. It uses its parent zone's, or else any.
+        (false, _) => {
+            let parent = subnet.parent_zone.as_ref();
+            let of_parent = parent.and_then(|zone| layout.nats.get(zone));
+            of_parent.or(layout.nats.values().next())
+        }
+    };
+    nat.cloned().map(RouteTarget::Nat)
+}
+
+fn ipv6_target(layout: &Layout, subnet: &PlacedSubnet) -> Option<RouteTarget> {
+    match (subnet.public, subnet.zone_kind) {
+        (true, ZoneKind::Wavelength) => None,
+        (true, _) => gateway(layout, GatewayKind::Internet),
+        (false, ZoneKind::Availability) => gateway(layout, GatewayKind::EgressOnly),
+        (false, _) => None,
+    }
+}
+
+fn gateway(layout: &Layout, kind: GatewayKind) -> Option<RouteTarget> {
+    let id = layout.gateways.get(&kind)?;
+    Some(RouteTarget::Gateway(kind, id.clone()))
+}
+
+/// Returns the step that sets the route, if one is needed.
 fn ensure_route(
     draft: &mut Draft,
     intent: &ClusterIntent,
@@ -175,42 +190,45 @@ fn ensure_route(
 ) -> Option<StepId> {
     let found = draft.world.route_tables.get(table)?;
     let current = found.routes.get(&destination);
-    if current.is_some_and(|route| route.target == target) {
-        return None;
+    if let Some(current) = current {
+        if current.target == target {
+            return None;
+        }
+        if let Some(foreign) = foreign_target(&draft.world, intent, &current.target) {
+            let table = draft.mention(found);
+            let route = format!("the route to {destination} through {foreign} in {table}");
+            if current.blackhole {
+                draft.warn(format!(
+                    "{route} leads nowhere: delete it to get the cluster's own back"
+                ));
+            } else {
+                draft.keep(route);
+            }
+            return None;
+        }
     }
-    let moved_to = current.and_then(|route| match &route.target {
+    let set_route = Ec2Write::SetRoute {
+        table: table.clone(),
+        destination,
+        target,
+        replace: current.is_some(),
+    };
+    Some(draft.write(set_route, []))
+}
+
+/// The target's ID, if someone has moved the route to a gateway or firewall of their own.
+fn foreign_target(
+    world: &Inventory,
+    intent: &ClusterIntent,
+    target: &RouteTarget,
+) -> Option<String> {
+    match target {
         // Even a dead one: going round a firewall is not ours to decide.
         RouteTarget::Other(id) => Some(id.clone()),
-        RouteTarget::Nat(id) => (draft.world.nat_gateways.get(id))
-            .filter(|nat| nat.phase.is_live() && !intent.owns_within_vpc(*nat))
-            .map(|nat| nat.id.to_string()),
+        RouteTarget::Nat(id) => {
+            let nat = world.nat_gateways.get(id)?;
+            (nat.phase.is_live() && !intent.owns_within_vpc(nat)).then(|| id.to_string())
+        }
         RouteTarget::Gateway(..) => None,
-    });
-    let (replace, blackhole) = (
-        current.is_some(),
-        current.is_some_and(|route| route.blackhole),
-    );
-    let Some(moved_to) = moved_to else {
-        return Some(draft.write(
-            Ec2Write::SetRoute {
-                table: table.clone(),
-                destination,
-                target,
-                replace,
-            },
-            [],
-        ));
-    };
-    let route = format!(
-        "the route to {destination} through {moved_to} in {}",
-        draft.mention(found)
-    );
-    if blackhole {
-        draft.warn(format!(
-            "{route} leads nowhere: delete it to get the cluster's own back"
-        ));
-    } else {
-        draft.keep(route);
     }
-    None
 }

@@ -1,18 +1,12 @@
-//! Subnets: finds each one that is wanted, makes those that are missing, and tags them by ownership.
+//! Subnets: finds each one that is wanted, and makes those that are missing.
 
-use std::collections::BTreeSet;
-
-use super::{ClusterIntent, Layout, PlacedSubnet, SubnetIntent, default_subnets};
-use crate::draft::{Draft, missing};
+use super::{ClusterIntent, Layout, PlacedSubnet, SubnetIntent, default_subnets, subnet_tags};
+use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Cidr, Id, Ownership, Tags};
 use crate::write::{Ec2Write, NewSubnet};
 use crate::{Area, Problem};
-
-/// The owner of a shared VPC often keeps its tags to itself, and the cluster works without them.
-pub(super) const TAG_BORROWED: &str = "ec2:CreateTags on borrowed subnets";
-pub(super) const UNTAG_BORROWED: &str = "ec2:DeleteTags on borrowed subnets";
 
 pub(super) fn plan(
     draft: &mut Draft,
@@ -20,20 +14,11 @@ pub(super) fn plan(
     layout: &mut Layout,
 ) -> Result<(), Problem> {
     draft.area = Area::Subnets;
-    let wanted = match (intent.network.subnets.as_slice(), layout.ownership) {
-        ([], Ownership::Owned) => default_subnets::list(draft, intent, layout)?,
-        ([], _) => {
-            return Err(draft.problem(format!(
-                "VPC {} is borrowed: list its subnets to use",
-                layout.vpc
-            )));
-        }
-        (listed, _) => listed.to_vec(),
-    };
-    for subnet in &wanted {
-        let placed = match find(&draft.snapshot.inventory, &layout.vpc, subnet) {
-            Some(found) => adopt(draft, intent, layout, subnet, found)?,
-            None => create(draft, intent, layout, subnet, &wanted)?,
+    let all = wanted_subnets(draft, intent, layout)?;
+    for wanted in &all {
+        let placed = match find(&draft.snapshot.inventory, &layout.vpc, wanted) {
+            Some(found) => adopt(draft, intent, layout, wanted, found)?,
+            None => create(draft, intent, layout, wanted, &all)?,
         };
         if let Some(twin) = layout.subnets.iter().find(|other| other.id == placed.id) {
             return Err(draft.problem(format!(
@@ -42,50 +27,74 @@ pub(super) fn plan(
             )));
         }
         if placed.ownership == Ownership::Owned {
-            configure(draft, intent, subnet, &placed);
+            subnet_tags::tag_owned(draft, intent, wanted, &placed);
+            set_attributes(draft, intent, &placed);
         } else if intent.network.tag_borrowed_subnets {
-            tag_borrowed(draft, intent, &placed);
+            subnet_tags::tag_borrowed(draft, intent, &placed);
         }
         layout.subnets.push(placed);
     }
     if layout.ownership == Ownership::Owned {
         if !layout.subnets.iter().any(|subnet| subnet.public) {
-            return Err(
-                draft.problem("a managed VPC needs a public subnet: set isPublic on one".into())
-            );
+            let message = "a managed VPC needs a public subnet: set isPublic on one";
+            return Err(draft.problem(message.into()));
         }
-        let seen = &draft.snapshot.inventory;
-        for other in seen
-            .subnets
-            .under(&layout.vpc)
-            .filter(|it| layout.subnets.iter().all(|used| used.id != it.id))
-        {
-            let until = if intent.owns(other) {
-                ", which the spec no longer lists, until destroy"
-            } else {
-                ""
-            };
-            draft.keep(format!("{}{until}", draft.mention(other)));
-        }
+        keep_unlisted(draft, intent, layout);
     }
     Ok(())
 }
 
+fn wanted_subnets(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    layout: &Layout,
+) -> Result<Vec<SubnetIntent>, Problem> {
+    if !intent.network.subnets.is_empty() {
+        return Ok(intent.network.subnets.clone());
+    }
+    if layout.ownership != Ownership::Owned {
+        let message = format!("VPC {} is borrowed: list its subnets to use", layout.vpc);
+        return Err(draft.problem(message));
+    }
+    default_subnets::list(draft, intent, layout)
+}
+
+fn keep_unlisted(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
+    for subnet in draft.snapshot.inventory.subnets.under(&layout.vpc) {
+        if layout.subnets.iter().any(|listed| listed.id == subnet.id) {
+            continue;
+        }
+        let mention = draft.mention(subnet);
+        if intent.owns(subnet) {
+            draft.keep(format!(
+                "{mention}, which the spec no longer lists, until destroy"
+            ));
+        } else {
+            draft.keep(mention);
+        }
+    }
+}
+
+/// By its ID, else by its IPv4 range, else by its IPv6 range, else by its name.
 pub(super) fn find<'a>(
     seen: &'a Inventory,
     vpc: &Id<Vpc>,
     wanted: &SubnetIntent,
 ) -> Option<&'a Subnet> {
-    let first =
-        |fits: &dyn Fn(&Subnet) -> bool| seen.subnets.iter().find(|it| it.vpc == *vpc && fits(it));
-    first(&|it| wanted.id.as_ref() == Some(&it.id))
-        .or_else(|| first(&|it| it.cidr.is_some() && it.cidr == wanted.cidr))
-        .or_else(|| first(&|it| it.ipv6.is_some() && it.ipv6 == wanted.ipv6_cidr))
-        // An IPv6-only subnet whose range we picked has nothing else to be known by.
-        .or_else(|| {
-            let name = wanted.tags.get(names::NAME).unwrap_or(&wanted.key);
-            first(&|it| wanted.cidr.is_none() && it.cidr.is_none() && it.name() == Some(name))
-        })
+    let name = wanted.tags.get(names::NAME).unwrap_or(&wanted.key);
+    let by_id = |subnet: &&Subnet| wanted.id.as_ref() == Some(&subnet.id);
+    let by_ipv4 = |subnet: &&Subnet| subnet.cidr.is_some() && subnet.cidr == wanted.cidr;
+    let by_ipv6 = |subnet: &&Subnet| subnet.ipv6.is_some() && subnet.ipv6 == wanted.ipv6_cidr;
+    // An IPv6-only subnet whose range we picked has nothing else to be known by.
+    let by_name = |subnet: &&Subnet| {
+        wanted.cidr.is_none() && subnet.cidr.is_none() && subnet.name() == Some(name)
+    };
+    let subnets = || seen.subnets.iter().filter(|subnet| subnet.vpc == *vpc);
+    subnets()
+        .find(by_id)
+        .or_else(|| subnets().find(by_ipv4))
+        .or_else(|| subnets().find(by_ipv6))
+        .or_else(|| subnets().find(by_name))
 }
 
 fn adopt(
@@ -95,25 +104,27 @@ fn adopt(
     wanted: &SubnetIntent,
     found: &Subnet,
 ) -> Result<PlacedSubnet, Problem> {
-    let (key, mention) = (&wanted.key, draft.mention(found));
-    let owned = layout.ownership == Ownership::Owned && intent.owns_within_vpc(found);
-    if layout.ownership == Ownership::Owned && !owned && wanted.id.as_ref() != Some(&found.id) {
+    let key = &wanted.key;
+    let mention = draft.mention(found);
+    let in_owned_vpc = layout.ownership == Ownership::Owned;
+    let is_owned = in_owned_vpc && intent.owns_within_vpc(found);
+    let is_named_by_id = wanted.id.as_ref() == Some(&found.id);
+    if in_owned_vpc && !is_owned && !is_named_by_id {
         return Err(draft.problem(format!(
             "the range of subnet {key} is taken by {mention}, which is not this cluster's: \
              choose another range, or set resourceID to borrow it"
         )));
     }
-    if wanted.zone.as_ref().is_some_and(|zone| *zone != found.zone)
-        || wanted.cidr.is_some_and(|it| Some(it) != found.cidr)
-    {
-        let range = found
-            .cidr
-            .map_or_else(|| "no IPv4 range".into(), |cidr| cidr.to_string());
+    if has_other_zone_or_range(wanted, found) {
+        let range = match found.cidr {
+            Some(cidr) => cidr.to_string(),
+            None => "no IPv4 range".into(),
+        };
+        let zone = &found.zone;
         let message = format!(
-            "subnet {key} is {mention}, with {range} in {}, and AWS can change neither",
-            found.zone
+            "subnet {key} is {mention}, with {range} in {zone}, and AWS can change neither"
         );
-        if owned {
+        if is_owned {
             return Err(draft.problem(message));
         }
         draft.warn(message);
@@ -124,44 +135,52 @@ fn adopt(
         ));
     }
 
-    let own_table = draft.world.route_table_of(&found.id);
-    // CAPA ignores the main table, and a subnet that it wrote back must not change sides.
-    let main_table = || {
-        draft
-            .world
-            .route_tables
-            .under(&layout.vpc)
-            .find(|it| it.main && !owned && !wanted.recorded)
-    };
-    let routed = own_table
-        .or_else(main_table)
-        .is_some_and(RouteTable::reaches_internet);
-    let tagged_public = names::has(&found.tags, names::ROLE, role::PUBLIC);
-    let public = match (owned, own_table) {
-        (true, _) if wanted.public == tagged_public || !found.tags.contains_key(names::ROLE) => {
-            wanted.public
+    let mut placed = place(draft, layout, wanted, found);
+    if is_owned {
+        placed.public = is_owned_subnet_public(&draft.world, wanted, found);
+        if placed.public != wanted.public {
+            let role = role::of_subnet(placed.public);
+            draft.warn(format!(
+                "subnet {key} stays {role}: isPublic is fixed when a subnet is made"
+            ));
         }
-        (true, None) => tagged_public,
-        (true, Some(_)) => routed,
-        (false, None) if wanted.recorded => wanted.public,
-        (false, _) => routed || tagged_public,
-    };
-    if owned && public != wanted.public {
-        draft.warn(format!(
-            "subnet {key} stays {}: isPublic is fixed when a subnet is made",
-            role::of_subnet(public)
-        ));
-    }
-    let ownership = if owned {
-        Ownership::Owned
     } else {
-        Ownership::Borrowed
+        placed.ownership = Ownership::Borrowed;
+        placed.public = is_borrowed_subnet_public(&draft.world, wanted, found);
+    }
+    Ok(placed)
+}
+
+fn has_other_zone_or_range(wanted: &SubnetIntent, found: &Subnet) -> bool {
+    let other_zone = wanted.zone.as_ref().is_some_and(|zone| *zone != found.zone);
+    let other_range = wanted.cidr.is_some() && wanted.cidr != found.cidr;
+    other_zone || other_range
+}
+
+/// The spec decides, unless the role tag contradicts it. Then the subnet's routes do, or without any, the tag.
+fn is_owned_subnet_public(world: &Inventory, wanted: &SubnetIntent, subnet: &Subnet) -> bool {
+    let tagged_public = names::has(&subnet.tags, names::ROLE, role::PUBLIC);
+    if wanted.public == tagged_public || !subnet.tags.contains_key(names::ROLE) {
+        return wanted.public;
+    }
+    match world.route_table_of(&subnet.id) {
+        Some(table) => table.reaches_internet(),
+        None => tagged_public,
+    }
+}
+
+fn is_borrowed_subnet_public(world: &Inventory, wanted: &SubnetIntent, subnet: &Subnet) -> bool {
+    let table = match world.route_table_of(&subnet.id) {
+        Some(table) => Some(table),
+        // CAPA ignores the main table, and a subnet that it wrote back must not change sides.
+        None if wanted.recorded => return wanted.public,
+        None => world
+            .route_tables
+            .under(&subnet.vpc)
+            .find(|table| table.main),
     };
-    Ok(PlacedSubnet {
-        ownership,
-        public,
-        ..place(draft, layout, wanted, found)
-    })
+    table.is_some_and(RouteTable::reaches_internet)
+        || names::has(&subnet.tags, names::ROLE, role::PUBLIC)
 }
 
 fn create(
@@ -171,91 +190,102 @@ fn create(
     wanted: &SubnetIntent,
     all: &[SubnetIntent],
 ) -> Result<PlacedSubnet, Problem> {
-    let (key, vpc) = (&wanted.key, &layout.vpc);
-    let has_range = wanted.cidr.is_some() || wanted.ipv6;
-    let Some(zone) = wanted
-        .zone
-        .clone()
-        .filter(|_| has_range && layout.ownership == Ownership::Owned)
-    else {
-        let hint = if layout.ownership == Ownership::Owned {
-            "; making it takes availabilityZone and cidrBlock"
-        } else {
-            ""
-        };
-        return Err(draft.doubt(format!("subnet {key} does not exist in VPC {vpc}{hint}")));
-    };
-    if draft.world.zones.get(&Id::new(&zone)).is_none() {
-        return Err(draft.problem(format!(
-            "subnet {key}: this account has no zone {zone} in this region"
-        )));
-    }
-    let ipv6 = match (wanted.ipv6_cidr, layout.ipv6) {
-        (None, Some(block)) if wanted.ipv6 => {
-            let full = || draft.problem(format!("subnet {key}: {block} has no free /64"));
-            Some(free_ipv6_range(&draft.world, block, all).ok_or_else(full)?)
-        }
-        (given, _) => given,
-    };
-    let overlaps = |other: &&Subnet| {
-        other
-            .cidr
-            .zip(wanted.cidr)
-            .is_some_and(|(theirs, ours)| theirs.overlaps(&ours))
-    };
-    if let Some(other) = draft.world.subnets.under(vpc).find(overlaps) {
-        return Err(draft.problem(format!(
-            "subnet {key} would overlap {}, and no edit deletes a subnet",
-            draft.mention(other)
-        )));
-    }
+    let zone = zone_of_new(draft, layout, wanted)?;
+    let ipv6 = ipv6_range_of_new(draft, layout, wanted, all)?;
+    check_overlap(draft, layout, wanted)?;
 
-    let (id, tags, attributes) = (Id::new(key), Tags::new(), Attributes::new());
-    let new = Subnet {
-        id,
-        tags,
-        vpc: vpc.clone(),
+    let preview = Subnet {
+        id: Id::new(&wanted.key),
+        tags: Tags::new(),
+        vpc: layout.vpc.clone(),
         zone,
         cidr: wanted.cidr,
         ipv6,
-        attributes,
+        attributes: Attributes::new(),
     };
-    let placed = place(draft, layout, wanted, &new);
-    let tags = owned_tags(intent, wanted, &placed, None);
-    let in_primary_range = wanted.cidr.is_none_or(|cidr| layout.ipv4.contains(&cidr));
-    let after = if in_primary_range {
+    let placed = place(draft, layout, wanted, &preview);
+    let new = NewSubnet {
+        vpc: preview.vpc,
+        zone: preview.zone,
+        cidr: preview.cidr,
+        ipv6,
+        tags: subnet_tags::of_owned(intent, wanted, &placed, None),
+    };
+    let after = if wanted.cidr.is_none_or(|cidr| layout.ipv4.contains(&cidr)) {
         Vec::new()
     } else {
         draft.steps_in(Area::SecondaryCidrs)
     };
-    let id = draft.create(
-        Ec2Write::CreateSubnet(NewSubnet {
-            vpc: new.vpc,
-            zone: new.zone,
-            cidr: new.cidr,
-            ipv6,
-            tags,
-        }),
-        after,
-    );
+    let id = draft.create(Ec2Write::CreateSubnet(new), after);
     Ok(PlacedSubnet { id, ..placed })
 }
 
-fn free_ipv6_range(world: &Inventory, block: Cidr, wanted: &[SubnetIntent]) -> Option<Cidr> {
-    let taken = || {
-        world
-            .subnets
-            .iter()
-            .filter_map(|it| it.ipv6)
-            .chain(wanted.iter().filter_map(|it| it.ipv6_cidr))
+/// Fails if the subnet is not ours to make, or the spec says too little to make it.
+fn zone_of_new(draft: &Draft, layout: &Layout, wanted: &SubnetIntent) -> Result<String, Problem> {
+    let key = &wanted.key;
+    let absent = format!("subnet {key} does not exist in VPC {}", layout.vpc);
+    if layout.ownership != Ownership::Owned {
+        return Err(draft.doubt(absent));
+    }
+    let has_range = wanted.cidr.is_some() || wanted.ipv6;
+    let zone = match &wanted.zone {
+        Some(zone) if has_range => zone,
+        _ => {
+            let message = format!("{absent}; making it takes availabilityZone and cidrBlock");
+            return Err(draft.doubt(message));
+        }
     };
-    (1..)
-        .map_while(|index| block.part(64, index))
-        .find(|range| taken().all(|other| !other.overlaps(range)))
+    if draft.world.zones.get(&Id::new(zone)).is_none() {
+        let message = format!("subnet {key}: this account has no zone {zone} in this region");
+        return Err(draft.problem(message));
+    }
+    Ok(zone.clone())
 }
 
+fn ipv6_range_of_new(
+    draft: &Draft,
+    layout: &Layout,
+    wanted: &SubnetIntent,
+    all: &[SubnetIntent],
+) -> Result<Option<Cidr>, Problem> {
+    let block = match layout.ipv6 {
+        Some(block) if wanted.ipv6 && wanted.ipv6_cidr.is_none() => block,
+        _ => return Ok(wanted.ipv6_cidr),
+    };
+    let existing = draft.world.subnets.iter().filter_map(|subnet| subnet.ipv6);
+    let listed = all.iter().filter_map(|subnet| subnet.ipv6_cidr);
+    let taken: Vec<_> = existing.chain(listed).collect();
+    let mut ranges = (1..).map_while(|index| block.part(64, index));
+    match ranges.find(|range| !taken.iter().any(|other| other.overlaps(range))) {
+        Some(free) => Ok(Some(free)),
+        None => Err(draft.problem(format!("subnet {}: {block} has no free /64", wanted.key))),
+    }
+}
+
+fn check_overlap(draft: &Draft, layout: &Layout, wanted: &SubnetIntent) -> Result<(), Problem> {
+    for other in draft.world.subnets.under(&layout.vpc) {
+        if let (Some(theirs), Some(ours)) = (other.cidr, wanted.cidr)
+            && theirs.overlaps(&ours)
+        {
+            return Err(draft.problem(format!(
+                "subnet {} would overlap {}, and no edit deletes a subnet",
+                wanted.key,
+                draft.mention(other)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The subnet's part in the cluster, supposing that it is owned and as public as the spec says.
 fn place(draft: &Draft, layout: &Layout, wanted: &SubnetIntent, subnet: &Subnet) -> PlacedSubnet {
     let zone = draft.world.zones.get(&Id::new(&subnet.zone));
+    // The spec decides the IP family: a block that someone added by hand is ignored.
+    let ipv6 = if layout.ipv6.is_some() {
+        subnet.ipv6
+    } else {
+        None
+    };
     PlacedSubnet {
         key: wanted.key.clone(),
         id: subnet.id.clone(),
@@ -264,156 +294,30 @@ fn place(draft: &Draft, layout: &Layout, wanted: &SubnetIntent, subnet: &Subnet)
         zone_kind: zone.map_or(ZoneKind::Availability, |zone| zone.kind),
         parent_zone: zone.and_then(|zone| zone.parent.clone()),
         cidr: subnet.cidr,
-        // The spec decides the IP family: a block that someone added by hand is none of our business.
-        ipv6: subnet.ipv6.filter(|_| layout.ipv6.is_some()),
+        ipv6,
         public: wanted.public,
         for_pods_only: names::has(&wanted.tags, names::ASSOCIATION, "secondary"),
     }
 }
 
-fn configure(
-    draft: &mut Draft,
-    intent: &ClusterIntent,
-    wanted: &SubnetIntent,
-    placed: &PlacedSubnet,
-) {
-    let handle = placed.id.handle();
-    let tags = owned_tags(
-        intent,
-        wanted,
-        placed,
-        draft.world.subnets.get(&placed.id).and_then(Resource::name),
-    );
-    let recorded = intent.tag_record.common.iter().chain(
-        intent
-            .tag_record
-            .subnets
-            .get(&wanted.key)
-            .into_iter()
-            .flatten(),
-    );
-    draft.ensure_tags(&handle, &tags, recorded);
-
-    let ipv6_only = placed.cidr.is_none();
-    let switches = [
-        (
-            attribute::PUBLIC_IP_ON_LAUNCH,
-            placed.public && !ipv6_only && placed.zone_kind != ZoneKind::Wavelength,
-        ),
-        (attribute::IPV6_ON_CREATION, placed.ipv6.is_some()),
-        (attribute::DNS64, ipv6_only && !placed.public),
-    ];
-    let mut attributes: Vec<_> = switches
-        .into_iter()
-        .filter(|(_, on)| *on)
-        .map(|(key, _)| (key, "true".into()))
-        .collect();
-    attributes.extend(
-        intent
-            .network
-            .hostname_type
-            .clone()
-            .filter(|_| !ipv6_only)
-            .map(|it| (attribute::HOSTNAME_TYPE, it)),
-    );
+/// Switches are only ever turned on.
+fn set_attributes(draft: &mut Draft, intent: &ClusterIntent, placed: &PlacedSubnet) {
     let Some(subnet) = draft.world.subnets.get(&placed.id).cloned() else {
         return draft.plan_again();
     };
+    let has_ipv4 = placed.cidr.is_some();
+    let mut attributes = Vec::new();
+    if placed.public && has_ipv4 && placed.zone_kind != ZoneKind::Wavelength {
+        attributes.push((attribute::PUBLIC_IP_ON_LAUNCH, "true".into()));
+    }
+    if placed.ipv6.is_some() {
+        attributes.push((attribute::IPV6_ON_CREATION, "true".into()));
+    }
+    if !placed.public && !has_ipv4 {
+        attributes.push((attribute::DNS64, "true".into()));
+    }
+    if has_ipv4 && let Some(hostname_type) = &intent.network.hostname_type {
+        attributes.push((attribute::HOSTNAME_TYPE, hostname_type.clone()));
+    }
     draft.ensure_attributes(&subnet, &attributes);
-}
-
-fn owned_tags(
-    intent: &ClusterIntent,
-    wanted: &SubnetIntent,
-    placed: &PlacedSubnet,
-    name_now: Option<&str>,
-) -> Tags {
-    let fixed = intent.cloud_tags_for(
-        &names::subnet(&intent.name, placed.public, &placed.zone),
-        role::of_subnet(placed.public),
-    );
-    let mut tags = fixed.clone();
-    // CAPA names a subnet by its key or by the generated form, depending on its history. Either is right.
-    if !wanted.key.starts_with("subnet-") && name_now != fixed.get(names::NAME).map(String::as_str)
-    {
-        tags.insert(names::NAME.into(), wanted.key.clone());
-    }
-    tags.extend(balancer_tag(placed));
-    tags.extend(wanted.tags.clone());
-    tags.extend(
-        fixed
-            .into_iter()
-            .filter(|(key, _)| key == names::ROLE || key.starts_with(names::OWNER_PREFIX)),
-    );
-    tags
-}
-
-fn balancer_tag(placed: &PlacedSubnet) -> Option<(String, String)> {
-    let key = if placed.public {
-        names::PUBLIC_ELB
-    } else {
-        names::INTERNAL_ELB
-    };
-    (placed.zone_kind == ZoneKind::Availability).then(|| (key.into(), "1".into()))
-}
-
-/// Adds tags, but touches no value that the owner or another cluster may rely on.
-fn tag_borrowed(draft: &mut Draft, intent: &ClusterIntent, placed: &PlacedSubnet) {
-    let Some(subnet) = draft.snapshot.inventory.subnets.get(&placed.id) else {
-        return;
-    };
-    let added = solely_added(intent, subnet);
-    let mut wanted = intent.tags.clone();
-    wanted.extend(balancer_tag(placed));
-    let keys: BTreeSet<_> = added
-        .iter()
-        .filter(|key| !wanted.contains_key(*key))
-        .cloned()
-        .collect();
-    if !keys.is_empty() {
-        draft.write_if(
-            UNTAG_BORROWED.into(),
-            Ec2Write::Untag {
-                on: subnet.handle(),
-                keys,
-            },
-            [],
-        );
-    }
-    let claims = |key: &str| {
-        key == names::NAME || key == names::ROLE || key.starts_with(names::OWNER_PREFIX)
-    };
-    wanted.retain(|key, _| !claims(key) && (!subnet.tags.contains_key(key) || added.contains(key)));
-    // Installers delete whatever this tag calls `owned`.
-    wanted.insert(names::cloud_key(&intent.name), names::SHARED.into());
-    let tags = missing(&wanted, &subnet.tags);
-    if !tags.is_empty() {
-        draft.write_if(
-            TAG_BORROWED.into(),
-            Ec2Write::Tag {
-                on: subnet.handle(),
-                tags,
-            },
-            [],
-        );
-    }
-}
-
-/// The tags that the object records as our additions to a borrowed resource, unless another cluster uses it too.
-pub(super) fn solely_added(intent: &ClusterIntent, resource: &dyn Resource) -> BTreeSet<String> {
-    let (tags, ours) = (resource.tags(), names::cloud_key(&intent.name));
-    let is_shared = tags
-        .keys()
-        .any(|key| key.starts_with(names::CLOUD_PREFIX) && *key != ours);
-    let added = intent
-        .tag_record
-        .borrowed
-        .get(&resource.raw_id().to_string())
-        .filter(|_| !is_shared);
-    added
-        .into_iter()
-        .flatten()
-        .filter(|key| tags.contains_key(*key))
-        .cloned()
-        .collect()
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{ClusterIntent, blockers, bucket, nat, reads, subnets, vpc};
+use super::{ClusterIntent, blockers, bucket, gateways, nat, reads, subnet_tags, vpc};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
@@ -43,104 +43,86 @@ impl Goal for Teardown {
 
 impl Teardown {
     fn draft(&self, draft: &mut Draft) -> Result<(), Problem> {
-        let (intent, seen) = (&self.cluster, &draft.snapshot.inventory);
+        let intent = &self.cluster;
+        let seen = &draft.snapshot.inventory;
         let recorded = intent.network.vpc.as_ref();
-        let vpcs = reads::vpcs(intent, seen)
-            .filter(|it| recorded.is_none_or(|id| *id == it.id) || vpc::is_empty(seen, &it.id));
-        let mut released = Vec::new();
-        for vpc in vpcs {
-            let instances = self.instances(draft, vpc)?;
-            let balancers = self.balancers(draft, vpc);
-            let users = [instances, balancers].concat();
-            self.groups(draft, vpc, &users);
+        let mut address_users = Vec::new();
+        for vpc in reads::vpcs(intent, seen) {
+            // Beside the recorded VPC, only an empty duplicate goes.
+            if recorded.is_some_and(|id| *id != vpc.id) && !vpc::is_empty(seen, &vpc.id) {
+                continue;
+            }
+            // The steps that remove what uses the VPC's groups, subnets and addresses.
+            let mut users = self.remove_instances(draft, vpc)?;
+            users.extend(self.remove_balancers(draft, vpc));
+            self.remove_groups(draft, vpc, &users);
             if intent.owns(vpc) {
-                released.extend(self.network(draft, vpc, &users));
+                users.extend(self.remove_nats(draft, vpc));
+                self.remove_network(draft, vpc, &users);
             } else {
                 self.untag_borrowed(draft, vpc);
-                released.extend(users);
             }
+            address_users.extend(users);
         }
-
-        // A cluster in a borrowed VPC makes no gateways, so any with its tag are a namesake's.
-        let makes_gateways = recorded
-            .and_then(|id| seen.vpcs.get(id))
-            .is_none_or(|vpc| intent.owns(vpc));
-        draft.area = Area::NatGateways;
-        // A gateway that outlives the cluster keeps its address.
-        let holders = |address: &Address| {
-            draft
-                .world
-                .nat_gateways
-                .iter()
-                .any(|nat| nat.phase.is_live() && nat.address.as_ref() == Some(&address.id))
-        };
-        let addresses: Vec<_> = seen
-            .addresses
-            .iter()
-            .filter(|it| intent.owns(*it) && !holders(it))
-            .collect();
-        for address in addresses
-            .into_iter()
-            .filter(|it| makes_gateways || !names::has(&it.tags, names::ROLE, role::COMMON))
-        {
-            delete(draft, address, &released);
-        }
-        draft.area = Area::InternetGateway;
-        for loose in seen
-            .gateways
-            .iter()
-            .filter(|gateway| makes_gateways && gateway.vpc.is_none() && intent.owns(*gateway))
-        {
-            delete(draft, loose, &[]);
-        }
+        self.release_addresses(draft, &address_users);
+        self.remove_detached_gateways(draft);
         bucket::remove(draft, intent, None);
         Ok(())
     }
 
-    fn instances(&self, draft: &mut Draft, vpc: &Vpc) -> Result<Vec<StepId>, Problem> {
+    fn remove_instances(&self, draft: &mut Draft, vpc: &Vpc) -> Result<Vec<StepId>, Problem> {
         draft.area = Area::Instance;
-        let ours = draft
-            .snapshot
-            .inventory
-            .instances
-            .under(&vpc.id)
-            .filter(|it| self.cluster.owns(*it));
-        let is_expected = |instance: &Instance| match &self.machines {
-            Machines::Terminate => true,
-            Machines::Await(instances) => instances.contains(&instance.id),
-        };
-        let is_machine = |it: &&Instance| {
-            !it.state.is_ending() && !names::has(&it.tags, names::ROLE, role::BASTION)
-        };
-        let others: Vec<_> = ours
-            .clone()
-            .filter(is_machine)
-            .filter(|it| !is_expected(it))
-            .map(|it| draft.mention(it))
-            .collect();
-        if !others.is_empty() {
-            return Err(draft.problem(format!(
-                "the cluster still has machines: {}",
-                others.join(", ")
-            )));
-        }
-        let terminate = |instance: &Instance| {
+        let seen = &draft.snapshot.inventory;
+        let mut instances: Vec<_> = seen.instances.under(&vpc.id).collect();
+        instances.retain(|instance| {
+            self.cluster.owns(*instance) && instance.state != InstanceState::Terminated
+        });
+        self.check_no_machine_remains(draft, &instances)?;
+
+        let mut gone = Vec::new();
+        for instance in instances {
             let is_left_to_others =
-                matches!(self.machines, Machines::Await(_)) && is_machine(&instance);
-            let asked = (!instance.state.is_ending() && !is_left_to_others)
-                .then(|| draft.delete(instance, []));
+                matches!(self.machines, Machines::Await(_)) && is_live_machine(instance);
+            let termination = if instance.state.is_ending() || is_left_to_others {
+                None
+            } else {
+                Some(draft.delete(instance, []))
+            };
+            // Whoever terminates it, it blocks nothing that follows.
             draft.world.apply(&instance.deletion(), &Receipt::default());
-            draft.wait(Milestone::Gone(instance.handle()), asked)
+            gone.push(draft.wait(Milestone::Gone(instance.handle()), termination));
+        }
+        Ok(gone)
+    }
+
+    fn check_no_machine_remains(
+        &self,
+        draft: &Draft,
+        instances: &[&Instance],
+    ) -> Result<(), Problem> {
+        let Machines::Await(awaited) = &self.machines else {
+            return Ok(());
         };
-        Ok(ours
-            .filter(|instance| instance.state != InstanceState::Terminated)
-            .map(terminate)
-            .collect())
+        let remaining: Vec<_> = instances
+            .iter()
+            .filter(|instance| is_live_machine(instance) && !awaited.contains(&instance.id))
+            .map(|instance| draft.mention(*instance))
+            .collect();
+        if remaining.is_empty() {
+            return Ok(());
+        }
+        let message = format!("the cluster still has machines: {}", remaining.join(", "));
+        Err(draft.problem(message))
+    }
+
+    fn should_delete(&self, resource: &dyn Resource) -> bool {
+        self.cluster.owns(resource) || self.is_garbage(resource)
     }
 
     /// Made by the in-cluster cloud provider, and to go with the cluster.
-    fn is_litter(&self, resource: &dyn Resource) -> bool {
-        let (intent, tags) = (&self.cluster, resource.tags());
+    fn is_garbage(&self, resource: &dyn Resource) -> bool {
+        let intent = &self.cluster;
+        let tags = resource.tags();
         let is_collected = match resource.kind() {
             Kind::ClassicBalancer => true,
             Kind::SecurityGroup => {
@@ -149,67 +131,54 @@ impl Teardown {
             }
             kind => intent.collect.contains(&kind) && tags.contains_key(names::SERVICE),
         };
-        let is_borrowed = intent
+        let is_cloud_providers = names::has(tags, &names::cloud_key(&intent.name), names::OWNED);
+        is_collected && is_cloud_providers && !self.is_named_in_spec(resource)
+    }
+
+    /// What the spec borrows is not garbage, whatever its tags say.
+    fn is_named_in_spec(&self, resource: &dyn Resource) -> bool {
+        let intent = &self.cluster;
+        if resource.kind() == Kind::ClassicBalancer {
+            let mut names = intent.balancers.iter().map(|balancer| &balancer.name);
+            return names.any(|name| resource.name() == Some(name));
+        }
+        let mut overrides = intent
             .groups
             .iter()
-            .filter_map(|group| group.borrowed.as_ref())
-            .any(|id| id.handle() == resource.handle())
-            || resource.kind() == Kind::ClassicBalancer
-                && intent
-                    .balancers
-                    .iter()
-                    .any(|it| resource.name() == Some(&it.name));
-        is_collected
-            && !is_borrowed
-            && names::has(tags, &names::cloud_key(&intent.name), names::OWNED)
+            .filter_map(|group| group.borrowed.as_ref());
+        overrides.any(|id| id.handle() == resource.handle())
     }
 
-    fn is_doomed(&self, resource: &dyn Resource) -> bool {
-        self.cluster.owns(resource) || self.is_litter(resource)
-    }
-
-    fn balancers(&self, draft: &mut Draft, vpc: &Vpc) -> Vec<StepId> {
+    fn remove_balancers(&self, draft: &mut Draft, vpc: &Vpc) -> Vec<StepId> {
         draft.area = Area::LoadBalancers;
         let seen = &draft.snapshot.inventory;
-        let doomed = seen
-            .balancers
-            .under(&vpc.id)
-            .filter(|it| self.is_doomed(*it));
-        let deleted: Vec<_> = doomed
-            .map(|balancer| delete(draft, balancer, &[]))
-            .collect();
-        for group in seen
-            .target_groups
-            .under(&vpc.id)
-            .filter(|it| self.is_doomed(*it))
-        {
-            delete(draft, group, &deleted);
+        let mut deletions = Vec::new();
+        for balancer in seen.balancers.under(&vpc.id) {
+            if self.should_delete(balancer) {
+                deletions.push(delete(draft, balancer, &[]));
+            }
         }
-        deleted
+        for group in seen.target_groups.under(&vpc.id) {
+            if self.should_delete(group) {
+                delete(draft, group, &deletions);
+            }
+        }
+        deletions
     }
 
-    fn groups(&self, draft: &mut Draft, vpc: &Vpc, users: &[StepId]) {
+    fn remove_groups(&self, draft: &mut Draft, vpc: &Vpc, users: &[StepId]) {
         draft.area = Area::SecurityGroups;
-        let is_doomed = |group: &&SecurityGroup| {
-            let is_named_as_ours = group
-                .tags
-                .get(names::ROLE)
-                .is_some_and(|role| group.name == names::security_group(&self.cluster.name, role));
-            !group.is_default()
-                && (self.is_doomed(*group)
-                    || is_named_as_ours && self.cluster.owns_within_vpc(*group))
-        };
-        let doomed: Vec<_> = draft
-            .snapshot
-            .inventory
-            .groups
-            .under(&vpc.id)
-            .filter(is_doomed)
-            .collect();
-        let mut after = users.to_vec();
+        let mut groups: Vec<_> = draft.snapshot.inventory.groups.under(&vpc.id).collect();
+        groups.retain(|group| self.should_delete_group(group));
+        let ids: BTreeSet<_> = groups.iter().map(|group| &group.id).collect();
+
         // Groups that name each other can only go once those rules have.
-        for group in &doomed {
-            let names_another = |rule: &&Rule| matches!(&rule.source, Source::Group(source) if *source != group.id && doomed.iter().any(|it| it.id == *source));
+        let mut after = users.to_vec();
+        for group in &groups {
+            let names_another = |rule: &&Rule| match &rule.source {
+                Source::Group(source) => *source != group.id && ids.contains(source),
+                Source::Cidr(_) | Source::PrefixList(_) => false,
+            };
             let rules: Vec<_> = group
                 .ingress
                 .keys()
@@ -217,133 +186,161 @@ impl Teardown {
                 .cloned()
                 .collect();
             if !rules.is_empty() {
-                after.push(draft.write(
-                    Ec2Write::Revoke {
-                        group: group.id.clone(),
-                        rules,
-                    },
-                    users.to_vec(),
-                ));
+                let group = group.id.clone();
+                after.push(draft.write(Ec2Write::Revoke { group, rules }, users.to_vec()));
             }
         }
-        for group in doomed {
+        for group in groups {
             delete(draft, group, &after);
         }
     }
 
-    /// Returns the steps after which the cluster's addresses are free.
-    fn network(&self, draft: &mut Draft, vpc: &Vpc, users: &[StepId]) -> Vec<StepId> {
-        let (intent, seen) = (&self.cluster, &draft.snapshot.inventory);
-        let mut users = users.to_vec();
+    /// One that lost its owner tag is still known by its name and role.
+    fn should_delete_group(&self, group: &SecurityGroup) -> bool {
+        if group.is_default() {
+            return false;
+        }
+        let has_our_name = group
+            .tags
+            .get(names::ROLE)
+            .is_some_and(|role| group.name == names::security_group(&self.cluster.name, role));
+        self.should_delete(group) || (has_our_name && self.cluster.owns_within_vpc(group))
+    }
+
+    /// The cluster's resources of one type, in a VPC that it owns.
+    fn owned_in<'a, T: Resource + Clone>(&self, table: &'a Table<T>, vpc: &Vpc) -> Vec<&'a T> {
+        let is_owned = |resource: &&T| self.cluster.owns_within_vpc(*resource);
+        table.under(&vpc.id).filter(is_owned).collect()
+    }
+
+    fn remove_nats(&self, draft: &mut Draft, vpc: &Vpc) -> Vec<StepId> {
         draft.area = Area::NatGateways;
-        for nat in seen
-            .nat_gateways
-            .under(&vpc.id)
-            .filter(|nat| intent.owns_within_vpc(*nat))
-        {
-            if nat.phase.is_live() || nat.phase == Phase::Deleting {
-                let asked = nat.phase.is_live().then(|| draft.delete(nat, []));
-                users.push(nat::wait_until_gone(draft, nat, asked));
+        let mut gone = Vec::new();
+        for nat in self.owned_in(&draft.snapshot.inventory.nat_gateways, vpc) {
+            if nat.phase.is_live() {
+                let deletion = draft.delete(nat, []);
+                gone.push(nat::wait_until_gone(draft, nat, Some(deletion)));
+            } else if nat.phase == Phase::Deleting {
+                gone.push(nat::wait_until_gone(draft, nat, None));
             }
         }
-        draft.area = Area::Endpoints;
-        for endpoint in seen
-            .endpoints
-            .under(&vpc.id)
-            .filter(|it| intent.owns_within_vpc(*it) && it.phase != Phase::Deleted)
-        {
-            let asked = endpoint.phase.is_live().then(|| draft.delete(endpoint, []));
-            draft.wait(Milestone::Gone(endpoint.handle()), asked);
-        }
-        for gateway in seen
-            .gateways
-            .under(&vpc.id)
-            .filter(|gateway| intent.owns_within_vpc(*gateway))
-        {
-            draft.area = match gateway.kind {
-                GatewayKind::Internet => Area::InternetGateway,
-                GatewayKind::EgressOnly => Area::EgressOnlyGateway,
-                GatewayKind::Carrier => Area::CarrierGateway,
-            };
-            let after = if gateway.kind == GatewayKind::Internet {
-                vec![detach(draft, gateway, &vpc.id, &users)]
-            } else {
-                users.clone()
-            };
-            delete(draft, gateway, &after);
-        }
-        draft.area = Area::Subnets;
-        for subnet in seen
-            .subnets
-            .under(&vpc.id)
-            .filter(|subnet| intent.owns_within_vpc(*subnet))
-        {
-            let deleted = delete(draft, subnet, &users);
-            draft.gate(subnet.handle(), deleted);
-        }
-        draft.area = Area::RouteTables;
-        for table in seen
-            .route_tables
-            .under(&vpc.id)
-            .filter(|table| !table.main && intent.owns_within_vpc(*table))
-        {
-            let mut after = draft.steps_in(Area::Endpoints);
-            after.extend(
-                table
-                    .subnets
-                    .iter()
-                    .filter_map(|subnet| draft.gate_of(&subnet.handle())),
-            );
-            delete(draft, table, &after);
-        }
+        gone
+    }
+
+    fn remove_network(&self, draft: &mut Draft, vpc: &Vpc, users: &[StepId]) {
+        self.remove_endpoints(draft, vpc);
+        self.remove_gateways(draft, vpc, users);
+        self.remove_subnets(draft, vpc, users);
+        self.remove_route_tables(draft, vpc);
         draft.area = Area::Vpc;
         let everything: Vec<_> = draft.steps().iter().map(|step| step.id).collect();
         delete(draft, vpc, &everything);
-        users
     }
 
-    /// Takes off what names this cluster, and what the object records that we added unless another cluster is there.
+    fn remove_endpoints(&self, draft: &mut Draft, vpc: &Vpc) {
+        draft.area = Area::Endpoints;
+        for endpoint in self.owned_in(&draft.snapshot.inventory.endpoints, vpc) {
+            let gone = Milestone::Gone(endpoint.handle());
+            if endpoint.phase.is_live() {
+                let deletion = draft.delete(endpoint, []);
+                draft.wait(gone, [deletion]);
+            } else if endpoint.phase != Phase::Deleted {
+                draft.wait(gone, []);
+            }
+        }
+    }
+
+    fn remove_gateways(&self, draft: &mut Draft, vpc: &Vpc, users: &[StepId]) {
+        for gateway in self.owned_in(&draft.snapshot.inventory.gateways, vpc) {
+            draft.area = gateways::area_of(gateway.kind);
+            if gateway.kind == GatewayKind::Internet {
+                let detached = detach(draft, gateway, &vpc.id, users);
+                delete(draft, gateway, &[detached]);
+            } else {
+                delete(draft, gateway, users);
+            }
+        }
+    }
+
+    fn remove_subnets(&self, draft: &mut Draft, vpc: &Vpc, users: &[StepId]) {
+        draft.area = Area::Subnets;
+        for subnet in self.owned_in(&draft.snapshot.inventory.subnets, vpc) {
+            let deletion = delete(draft, subnet, users);
+            draft.gate(subnet.handle(), deletion);
+        }
+    }
+
+    /// Each goes after the endpoints and the subnets that use it.
+    fn remove_route_tables(&self, draft: &mut Draft, vpc: &Vpc) {
+        draft.area = Area::RouteTables;
+        for table in self.owned_in(&draft.snapshot.inventory.route_tables, vpc) {
+            if table.main {
+                continue;
+            }
+            let mut after = draft.steps_in(Area::Endpoints);
+            for subnet in &table.subnets {
+                after.extend(draft.gate_of(&subnet.handle()));
+            }
+            delete(draft, table, &after);
+        }
+    }
+
     fn untag_borrowed(&self, draft: &mut Draft, vpc: &Vpc) {
         draft.area = Area::Subnets;
-        let (intent, seen) = (&self.cluster, &draft.snapshot.inventory);
-        let naming = [
-            names::cloud_key(&intent.name),
-            names::owner_key(&intent.name),
-        ];
-        let subnets = seen
-            .subnets
-            .under(&vpc.id)
-            .map(|subnet| subnet as &dyn Resource);
-        let nats = seen
-            .nat_gateways
-            .under(&vpc.id)
-            .filter(|nat| nat.phase.is_live())
-            .map(|nat| nat as &dyn Resource);
-        for resource in subnets
-            .chain(nats)
-            .filter(|_| intent.network.tag_borrowed_subnets)
-        {
-            let mut keys = subnets::solely_added(intent, resource);
-            keys.extend(
-                naming
-                    .iter()
-                    .filter(|key| resource.tags().contains_key(*key))
-                    .cloned(),
-            );
-            if !keys.is_empty() {
-                draft.write_if(
-                    subnets::UNTAG_BORROWED.into(),
-                    Ec2Write::Untag {
-                        on: resource.handle(),
-                        keys,
-                    },
-                    [],
-                );
+        if !self.cluster.network.tag_borrowed_subnets {
+            return;
+        }
+        let seen = &draft.snapshot.inventory;
+        for subnet in seen.subnets.under(&vpc.id) {
+            subnet_tags::untag_borrowed(draft, &self.cluster, subnet);
+        }
+        for nat in seen.nat_gateways.under(&vpc.id) {
+            if nat.phase.is_live() {
+                subnet_tags::untag_borrowed(draft, &self.cluster, nat);
+            }
+        }
+    }
+
+    /// Such a cluster makes no gateways, so any with its tag are a namesake's, and so are their addresses.
+    fn is_in_borrowed_vpc(&self, seen: &Inventory) -> bool {
+        let recorded = self.cluster.network.vpc.as_ref();
+        let vpc = recorded.and_then(|id| seen.vpcs.get(id));
+        vpc.is_some_and(|vpc| !self.cluster.owns(vpc))
+    }
+
+    fn release_addresses(&self, draft: &mut Draft, users: &[StepId]) {
+        draft.area = Area::NatGateways;
+        let seen = &draft.snapshot.inventory;
+        for address in seen.addresses.iter() {
+            let is_for_a_nat = names::has(&address.tags, names::ROLE, role::COMMON);
+            let is_a_namesakes = is_for_a_nat && self.is_in_borrowed_vpc(seen);
+            // A gateway that outlives the cluster keeps its address.
+            let is_held = nat::is_held(&draft.world, &address.id);
+            if self.cluster.owns(address) && !is_a_namesakes && !is_held {
+                delete(draft, address, users);
+            }
+        }
+    }
+
+    fn remove_detached_gateways(&self, draft: &mut Draft) {
+        draft.area = Area::InternetGateway;
+        let seen = &draft.snapshot.inventory;
+        if self.is_in_borrowed_vpc(seen) {
+            return;
+        }
+        for gateway in seen.gateways.iter() {
+            if gateway.vpc.is_none() && self.cluster.owns(gateway) {
+                delete(draft, gateway, &[]);
             }
         }
     }
 }
 
+fn is_live_machine(instance: &Instance) -> bool {
+    !instance.state.is_ending() && !names::has(&instance.tags, names::ROLE, role::BASTION)
+}
+
+/// Adds a deletion, and notes on it what will block it.
 fn delete(draft: &mut Draft, resource: &impl Deletable, after: &[StepId]) -> StepId {
     let blockers = blockers::of(draft, &resource.handle());
     let step = draft.delete(resource, after.to_vec());
@@ -353,13 +350,11 @@ fn delete(draft: &mut Draft, resource: &impl Deletable, after: &[StepId]) -> Ste
 
 fn detach(draft: &mut Draft, gateway: &Gateway, vpc: &Id<Vpc>, after: &[StepId]) -> StepId {
     let blockers = blockers::of(draft, &gateway.handle());
-    let step = draft.write(
-        Ec2Write::DetachGateway {
-            gateway: gateway.id.clone(),
-            vpc: vpc.clone(),
-        },
-        after.to_vec(),
-    );
+    let detach = Ec2Write::DetachGateway {
+        gateway: gateway.id.clone(),
+        vpc: vpc.clone(),
+    };
+    let step = draft.write(detach, after.to_vec());
     draft.amend(step, |step| step.blockers = blockers);
     step
 }

@@ -23,12 +23,9 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent) -> Result<Option<L
         Some(borrowed) => borrowed.id.clone(),
         None => create(draft, intent)?,
     };
-    let vpc = draft
-        .world
-        .vpcs
-        .get(&id)
-        .cloned()
-        .ok_or_else(|| draft.problem(format!("VPC {id} cannot be read")))?;
+    let Some(vpc) = draft.world.vpcs.get(&id).cloned() else {
+        return Err(draft.problem(format!("VPC {id} cannot be read")));
+    };
     let ownership = if intent.owns(&vpc) {
         Ownership::Owned
     } else {
@@ -36,35 +33,34 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent) -> Result<Option<L
     };
 
     if ownership == Ownership::Owned {
-        if id.known().is_none() || draft.snapshot.unseen.contains(&id.handle()) {
-            draft.wait(
-                Milestone::SoleVpc {
-                    vpc: id.clone(),
-                    cluster: intent.name.clone(),
-                },
-                [],
-            );
-        }
-        intent.retag(draft, &vpc, &tags(intent));
-        let on = || "true".to_owned();
-        draft.ensure_attributes(
-            &vpc,
-            &[
-                (attribute::DNS_SUPPORT, on()),
-                (attribute::DNS_HOSTNAMES, on()),
-            ],
-        );
+        configure(draft, intent, &vpc);
     }
-    let ipv6 = intent
-        .network
-        .ipv6
-        .as_ref()
-        .map(|wanted| ipv6_block(draft, wanted, &vpc))
-        .transpose()?;
+    let ipv6 = match &intent.network.ipv6 {
+        Some(wanted) => Some(ipv6_block(draft, wanted, &vpc)?),
+        None => None,
+    };
     add_secondary_ranges(draft, intent, &vpc);
     Ok(Some(Layout::new(id, ownership, vpc.cidr, ipv6)))
 }
 
+fn configure(draft: &mut Draft, intent: &ClusterIntent, vpc: &Vpc) {
+    // A VPC that no read has shown yet may turn out to be a duplicate, so nothing is built in it until then.
+    if vpc.id.known().is_none() || draft.snapshot.unseen.contains(&vpc.handle()) {
+        let milestone = Milestone::SoleVpc {
+            vpc: vpc.id.clone(),
+            cluster: intent.name.clone(),
+        };
+        draft.wait(milestone, []);
+    }
+    intent.retag(draft, vpc, &tags(intent));
+    let attributes = [
+        (attribute::DNS_SUPPORT, "true".into()),
+        (attribute::DNS_HOSTNAMES, "true".into()),
+    ];
+    draft.ensure_attributes(vpc, &attributes);
+}
+
+/// The VPC that the spec names, else the owned one that is in use, else any owned one.
 fn choose<'a>(
     draft: &Draft<'a>,
     intent: &ClusterIntent,
@@ -72,12 +68,11 @@ fn choose<'a>(
 ) -> Result<Option<&'a Vpc>, Problem> {
     let seen = &draft.snapshot.inventory;
     if let Some(id) = &intent.network.vpc {
-        let vanished = || {
-            draft.doubt(format!(
-                "VPC {id} does not exist in this account and region"
-            ))
+        let Some(vpc) = seen.vpcs.get(id) else {
+            let message = format!("VPC {id} does not exist in this account and region");
+            return Err(draft.doubt(message));
         };
-        return seen.vpcs.get(id).map(Some).ok_or_else(vanished);
+        return Ok(Some(vpc));
     }
     let used: Vec<_> = owned
         .iter()
@@ -103,9 +98,9 @@ fn remove_duplicates(draft: &mut Draft, chosen: &Vpc, owned: &[&Vpc]) -> bool {
             draft.plan_again();
             found = true;
         } else {
+            let other = draft.mention(*other);
             draft.warn(format!(
-                "{} carries this cluster's owner tag too, and is in use",
-                draft.mention(*other)
+                "{other} carries this cluster's owner tag too, and is in use"
             ));
         }
     }
@@ -133,77 +128,58 @@ fn check_range(draft: &Draft, intent: &ClusterIntent, vpc: &Vpc) -> Result<(), P
 
 fn create(draft: &mut Draft, intent: &ClusterIntent) -> Result<Id<Vpc>, Problem> {
     let name = names::vpc(&intent.name);
-    if let Some(namesake) = draft
-        .world
-        .vpcs
-        .iter()
-        .find(|vpc| vpc.name() == Some(&name))
-    {
+    let has_the_name = |vpc: &&Vpc| vpc.name() == Some(&name);
+    if let Some(namesake) = draft.world.vpcs.iter().find(has_the_name) {
         return Err(draft.problem(format!(
             "{} exists without this cluster's owner tag: set network.vpc.id to borrow it, or rename one of the two",
             draft.mention(namesake)
         )));
     }
-    let default = RangeIntent::Given {
-        cidr: Cidr::DEFAULT_VPC,
-        pool: None,
-    };
-    let ipv4 = source(draft, intent.network.ipv4.as_ref().unwrap_or(&default))?;
-    let ipv6 = intent
-        .network
-        .ipv6
-        .as_ref()
-        .map(|range| source(draft, range))
-        .transpose()?;
-    Ok(draft.create(
-        Ec2Write::CreateVpc {
-            ipv4,
-            ipv6,
-            tags: tags(intent),
+    let ipv4 = match &intent.network.ipv4 {
+        Some(range) => source(draft, range)?,
+        None => RangeSource::Given {
+            cidr: Cidr::DEFAULT_VPC,
+            pool: None,
         },
-        [],
-    ))
+    };
+    let ipv6 = match &intent.network.ipv6 {
+        Some(range) => Some(source(draft, range)?),
+        None => None,
+    };
+    let tags = tags(intent);
+    Ok(draft.create(Ec2Write::CreateVpc { ipv4, ipv6, tags }, []))
 }
 
 fn source(draft: &Draft, range: &RangeIntent) -> Result<RangeSource, Problem> {
-    let (id, name, length) = match range {
-        RangeIntent::Given { cidr, pool } => {
-            return Ok(RangeSource::Given {
-                cidr: *cidr,
-                pool: pool.clone(),
-            });
-        }
-        RangeIntent::Amazon => return Ok(RangeSource::Amazon),
-        RangeIntent::Ipam { id, name, length } => (id.as_deref(), name.as_deref(), *length),
-    };
+    Ok(match range {
+        RangeIntent::Given { cidr, pool } => RangeSource::Given {
+            cidr: *cidr,
+            pool: pool.clone(),
+        },
+        RangeIntent::Amazon => RangeSource::Amazon,
+        RangeIntent::Ipam { id, name, length } => RangeSource::Ipam {
+            pool: ipam_pool(draft, id.as_deref(), name.as_deref())?,
+            length: *length,
+        },
+    })
+}
+
+/// The ID of the one pool that has whichever of `id` and `name` are given.
+fn ipam_pool(draft: &Draft, id: Option<&str>, name: Option<&str>) -> Result<String, Problem> {
     let fits = |pool: &&IpamPool| {
         id.is_none_or(|id| pool.id.known() == Some(id))
             && name.is_none_or(|name| pool.name() == Some(name))
     };
-    match draft
-        .world
-        .ipam_pools
-        .iter()
-        .filter(fits)
-        .collect::<Vec<_>>()
-        .as_slice()
-    {
-        [pool] => Ok(RangeSource::Ipam {
-            pool: pool.id.to_string(),
-            length,
-        }),
-        pools => {
-            let wanted = [id, name]
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(" named ");
-            Err(draft.problem(format!(
-                "{} IPAM pools match {wanted}; exactly one must",
-                pools.len()
-            )))
-        }
+    let pools: Vec<_> = draft.world.ipam_pools.iter().filter(fits).collect();
+    if let [pool] = pools.as_slice() {
+        return Ok(pool.id.to_string());
     }
+    let wanted: Vec<_> = id.into_iter().chain(name).collect();
+    Err(draft.problem(format!(
+        "{} IPAM pools match {}; exactly one must",
+        pools.len(),
+        wanted.join(" named ")
+    )))
 }
 
 fn tags(intent: &ClusterIntent) -> Tags {
@@ -235,23 +211,18 @@ fn ipv6_block(draft: &mut Draft, wanted: &RangeIntent, vpc: &Vpc) -> Result<Cidr
 fn add_secondary_ranges(draft: &mut Draft, intent: &ClusterIntent, vpc: &Vpc) {
     draft.area = Area::SecondaryCidrs;
     let wanted = &intent.network.secondary_cidrs;
-    for cidr in wanted
-        .iter()
-        .filter(|cidr| **cidr != vpc.cidr && !vpc.secondary_cidrs.contains(cidr))
-    {
-        draft.write(
-            Ec2Write::AddIpv4Range {
-                vpc: vpc.id.clone(),
-                cidr: *cidr,
-            },
-            [],
-        );
+    for &cidr in wanted {
+        if cidr != vpc.cidr && !vpc.secondary_cidrs.contains(&cidr) {
+            let vpc = vpc.id.clone();
+            draft.write(Ec2Write::AddIpv4Range { vpc, cidr }, []);
+        }
     }
-    for other in vpc
-        .secondary_cidrs
-        .iter()
-        .filter(|cidr| intent.owns(vpc) && !wanted.contains(cidr))
-    {
-        draft.keep(format!("range {other} of {}", draft.mention(vpc)));
+    if !intent.owns(vpc) {
+        return;
+    }
+    for cidr in &vpc.secondary_cidrs {
+        if !wanted.contains(cidr) {
+            draft.keep(format!("range {cidr} of {}", draft.mention(vpc)));
+        }
     }
 }
