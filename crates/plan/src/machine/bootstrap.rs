@@ -9,9 +9,8 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use serde_json::{Value, json};
 
-use super::{MachineIntent, Stored};
+use super::{Ignition, MachineIntent, Stored};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::value::{StepId, Tags};
@@ -21,7 +20,6 @@ use crate::{Problem, names};
 /// EC2's limit, before base64.
 pub const MOST_USER_DATA: usize = 16 * 1024;
 const FETCH_SCRIPT: &str = include_str!("fetch-bootstrap-data.sh");
-const URL_MARK: &str = "<url>";
 
 #[derive(Clone, Debug, Hash)]
 pub struct Bootstrap {
@@ -52,15 +50,6 @@ pub enum Delivery {
 pub enum ChunkStore {
     SecretsManager,
     ParameterStore,
-}
-
-#[derive(Clone, Debug, Default, Hash)]
-pub struct Ignition {
-    pub version: String,
-    pub http_proxy: Option<String>,
-    pub https_proxy: Option<String>,
-    pub no_proxy: Vec<String>,
-    pub authorities: Vec<String>,
 }
 
 impl ChunkStore {
@@ -106,13 +95,11 @@ impl ChunkStore {
 
     pub fn split(self, data: &Confidential) -> Vec<Confidential> {
         let packed = gzip(data.expose());
+        let as_text = |chunk| Confidential::new(BASE64_STANDARD.encode(chunk).into_bytes());
         match self {
             Self::SecretsManager => packed.chunks(7000).map(Confidential::new).collect(),
             // 4000 characters each.
-            Self::ParameterStore => packed
-                .chunks(3000)
-                .map(|it| Confidential::new(BASE64_STANDARD.encode(it).into_bytes()))
-                .collect(),
+            Self::ParameterStore => packed.chunks(3000).map(as_text).collect(),
         }
     }
 }
@@ -124,53 +111,7 @@ impl Bootstrap {
         draft: &mut Draft,
         intent: &MachineIntent,
     ) -> Result<(UserData, Vec<StepId>), Problem> {
-        let bytes = |data: &[u8], compress| {
-            UserData::Bytes(if compress {
-                Confidential::new(gzip(data))
-            } else {
-                Confidential::new(data)
-            })
-        };
-        let mut tags = intent.instance_tags();
-        tags.remove(names::MACHINE);
-        let (user_data, writes) = match &self.delivery {
-            Delivery::Direct { compress } => (bytes(self.data.expose(), *compress), Vec::new()),
-            Delivery::Chunks {
-                store,
-                prefix,
-                endpoint,
-                compress,
-            } => {
-                let chunks = store.split(&self.data).into_iter().enumerate();
-                let writes: Vec<_> = chunks
-                    .map(|(index, data)| {
-                        store.write(&store.chunk(prefix, index), data, tags.clone())
-                    })
-                    .collect();
-                let script = fetch_script(
-                    *store,
-                    prefix,
-                    writes.len(),
-                    &intent.site.region,
-                    endpoint.as_deref(),
-                );
-                (bytes(multipart(&script).as_bytes(), *compress), writes)
-            }
-            Delivery::Object {
-                object,
-                signed_for,
-                ignition,
-            } => {
-                let write = S3Write::PutObject {
-                    path: object.clone(),
-                    data: self.data.clone(),
-                };
-                (
-                    ignition.pointing_to(object, *signed_for),
-                    vec![write.into()],
-                )
-            }
-        };
+        let (user_data, writes) = self.deliver(intent);
         if let UserData::Bytes(data) = &user_data
             && data.expose().len() > MOST_USER_DATA
         {
@@ -187,6 +128,55 @@ impl Bootstrap {
             }
         }
         Ok((user_data, steps))
+    }
+
+    /// The user data, and the writes that store what it points to.
+    fn deliver(&self, intent: &MachineIntent) -> (UserData, Vec<Write>) {
+        let (user_data, compress, writes) = match &self.delivery {
+            Delivery::Direct { compress } => (self.data.clone(), *compress, Vec::new()),
+            Delivery::Chunks {
+                store,
+                prefix,
+                endpoint,
+                compress,
+            } => {
+                let writes = self.chunk_writes(*store, prefix, intent);
+                let region = &intent.site.region;
+                let script =
+                    fetch_script(*store, prefix, writes.len(), region, endpoint.as_deref());
+                let user_data = Confidential::new(multipart(&script).into_bytes());
+                (user_data, *compress, writes)
+            }
+            Delivery::Object {
+                object,
+                signed_for,
+                ignition,
+            } => {
+                let put = S3Write::PutObject {
+                    path: object.clone(),
+                    data: self.data.clone(),
+                };
+                return (ignition.pointing_to(object, *signed_for), vec![put.into()]);
+            }
+        };
+        let bytes = if compress {
+            Confidential::new(gzip(user_data.expose()))
+        } else {
+            user_data
+        };
+        (UserData::Bytes(bytes), writes)
+    }
+
+    fn chunk_writes(&self, store: ChunkStore, prefix: &str, intent: &MachineIntent) -> Vec<Write> {
+        let mut tags = intent.instance_tags();
+        tags.remove(names::MACHINE);
+        let write = |(index, data)| store.write(&store.chunk(prefix, index), data, tags.clone());
+        store
+            .split(&self.data)
+            .into_iter()
+            .enumerate()
+            .map(write)
+            .collect()
     }
 }
 
@@ -222,58 +212,6 @@ fn deletion(data: &Handle) -> Option<Write> {
     }
 }
 
-impl Ignition {
-    fn pointing_to(&self, object: &str, signed_for: Option<u64>) -> UserData {
-        let source = if signed_for.is_some() {
-            URL_MARK.into()
-        } else {
-            format!("s3://{object}")
-        };
-        let verb = if self.version.starts_with('2') {
-            "append"
-        } else {
-            "merge"
-        };
-        let mut ignition = serde_json::Map::new();
-        ignition.insert("version".into(), format!("{}.0", self.version).into());
-        ignition.insert("config".into(), json!({verb: [{"source": source}]}));
-        let proxy = [
-            ("httpProxy", json!(self.http_proxy)),
-            ("httpsProxy", json!(self.https_proxy)),
-            ("noProxy", json!(self.no_proxy)),
-        ];
-        let proxy: Value = proxy
-            .into_iter()
-            .filter(|(_, value)| !value.is_null() && *value != json!([]))
-            .collect();
-        ignition.extend((proxy != json!({})).then(|| ("proxy".into(), proxy)));
-        let authorities: Vec<_> = self
-            .authorities
-            .iter()
-            .map(|source| json!({"source": source}))
-            .collect();
-        ignition.extend((!authorities.is_empty()).then(|| {
-            (
-                "security".into(),
-                json!({"tls": {"certificateAuthorities": authorities}}),
-            )
-        }));
-
-        let config = json!({"ignition": ignition}).to_string();
-        let piece = |text: &str| Confidential::new(text.as_bytes());
-        // `config` sorts first among the keys, so the first mark is ours whatever the user's text holds.
-        match signed_for.zip(config.split_once(URL_MARK)) {
-            Some((seconds, (before, after))) => UserData::AroundSignedUrl {
-                before: piece(before),
-                object: object.into(),
-                seconds,
-                after: piece(after),
-            },
-            None => UserData::Bytes(piece(&config)),
-        }
-    }
-}
-
 fn fetch_script(
     store: ChunkStore,
     prefix: &str,
@@ -281,21 +219,17 @@ fn fetch_script(
     region: &str,
     endpoint: Option<&str>,
 ) -> String {
-    let service = if store == ChunkStore::SecretsManager {
-        "secretsmanager"
-    } else {
-        "ssm"
+    let service = match store {
+        ChunkStore::SecretsManager => "secretsmanager",
+        ChunkStore::ParameterStore => "ssm",
     };
-    let stem = format!("{prefix}{}", store.kind_and_separator().1);
-    let arguments = [
-        service,
-        &stem,
-        &count.to_string(),
-        region,
-        endpoint.unwrap_or_default(),
-    ]
-    .map(quote)
-    .join(" ");
+    let (_, separator) = store.kind_and_separator();
+    let stem = format!("{prefix}{separator}");
+    let count = count.to_string();
+    let endpoint = endpoint.unwrap_or_default();
+    let arguments = [service, &stem, &count, region, endpoint]
+        .map(quote)
+        .join(" ");
     FETCH_SCRIPT.replace("main \"$@\"", &format!("main {arguments}"))
 }
 
@@ -339,30 +273,6 @@ mod tests {
         assert!(
             script.ends_with("main 'secretsmanager' 'a'\\''; reboot; '\\''-' '2' 'eu-west-1' ''\n"),
             "{script}"
-        );
-    }
-
-    #[test]
-    fn ignition_2_appends_and_3_merges() {
-        let config = |version: &str, no_proxy: Vec<String>| {
-            let ignition = Ignition {
-                version: version.into(),
-                no_proxy,
-                ..Ignition::default()
-            };
-            let UserData::Bytes(bytes) = ignition.pointing_to("b/node/m", None) else {
-                panic!("it is signed")
-            };
-            serde_json::from_slice::<Value>(bytes.expose()).unwrap()["ignition"].clone()
-        };
-        let source = json!([{"source": "s3://b/node/m"}]);
-        assert_eq!(
-            config("2.3", vec![]),
-            json!({"version": "2.3.0", "config": {"append": source}})
-        );
-        assert_eq!(
-            config("3.2", vec![".local".into()]),
-            json!({"version": "3.2.0", "config": {"merge": source}, "proxy": {"noProxy": [".local"]}})
         );
     }
 }

@@ -14,11 +14,10 @@ pub struct Capacity {
 
 impl Goal for Capacity {
     fn reads(&self, _: &Inventory) -> Vec<Query> {
-        let of_type = Query::list(
-            Kind::InstanceType,
-            [Key::Id(self.instance_type.as_str().into())],
-        );
-        [vec![of_type], self.image.reads(&self.instance_type)].concat()
+        let instance_type = Key::Id(self.instance_type.as_str().into());
+        let mut queries = vec![Query::list(Kind::InstanceType, [instance_type])];
+        queries.extend(self.image.reads(&self.instance_type));
+        queries
     }
 
     fn plan(&self, _: &Snapshot) -> Plan {
@@ -40,9 +39,9 @@ impl Capacity {
     }
 
     pub fn architecture<'a>(&self, seen: &'a Inventory) -> &'a str {
-        self.of_image(seen).map_or_else(
-            || image::architecture(&self.instance_type, seen),
-            |image| &image.architecture,
-        )
+        match self.of_image(seen) {
+            Some(image) => &image.architecture,
+            None => image::architecture(&self.instance_type, seen),
+        }
     }
 }

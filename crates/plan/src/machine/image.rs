@@ -22,13 +22,14 @@ impl ImageChoice {
     pub(crate) fn reads(&self, instance_type: &str) -> Vec<Query> {
         match self {
             Self::Id(id) => vec![Query::list(Kind::Image, [Key::Id(id.raw.clone())])],
-            Self::Newest { .. } => {
-                let of_type = Query::list(Kind::InstanceType, [Key::Id(instance_type.into())]);
-                [of_type]
-                    .into_iter()
-                    .chain(self.search().map(Query::Search))
-                    .collect()
-            }
+            Self::Newest {
+                owner,
+                field,
+                pattern,
+            } => vec![
+                Query::list(Kind::InstanceType, [Key::Id(instance_type.into())]),
+                Query::Search(search(owner, field, pattern)),
+            ],
             Self::Unknown(_) => Vec::new(),
         }
     }
@@ -43,13 +44,14 @@ impl ImageChoice {
                 .images
                 .get(id)
                 .ok_or_else(|| format!("image {id} does not exist in this region")),
-            Self::Newest { owner, pattern, .. } => {
+            Self::Newest {
+                owner,
+                field,
+                pattern,
+            } => {
                 let architecture = architecture(instance_type, seen);
-                let search = self.search();
-                let found = search
-                    .iter()
-                    .flat_map(|search| seen.found(search, &seen.images));
-                let newest = found
+                let newest = seen
+                    .found(&search(owner, field, pattern), &seen.images)
                     .filter(|image| image.architecture == architecture)
                     .max_by_key(|image| &image.created);
                 newest.ok_or_else(|| {
@@ -59,38 +61,30 @@ impl ImageChoice {
             Self::Unknown(reason) => Err(reason.clone()),
         }
     }
+}
 
-    fn search(&self) -> Option<Search> {
-        let Self::Newest {
-            owner,
-            field,
-            pattern,
-        } = self
-        else {
-            return None;
-        };
-        let filters = [
-            ("owner-id", owner.as_str()),
-            (field, pattern),
-            ("state", "available"),
-            ("virtualization-type", "hvm"),
-        ];
-        Some(Search {
-            kind: Kind::Image,
-            filters: filters
-                .map(|(name, value)| (name.into(), vec![value.into()]))
-                .into(),
-        })
+fn search(owner: &str, field: &str, pattern: &str) -> Search {
+    let filters = [
+        ("owner-id", owner),
+        (field, pattern),
+        ("state", "available"),
+        ("virtualization-type", "hvm"),
+    ];
+    let filters = filters.map(|(name, value)| (name.into(), vec![value.into()]));
+    Search {
+        kind: Kind::Image,
+        filters: filters.into(),
     }
 }
 
+/// The first of the instance type's architectures that images are published for.
 pub(super) fn architecture<'a>(instance_type: &str, seen: &'a Inventory) -> &'a str {
-    let supported = seen
-        .instance_types
-        .get(&Id::new(instance_type))
-        .into_iter()
-        .flat_map(|it| &it.architectures);
-    supported
+    let Some(instance_type) = seen.instance_types.get(&Id::new(instance_type)) else {
+        return DEFAULT_ARCHITECTURE;
+    };
+    instance_type
+        .architectures
+        .iter()
         .map(String::as_str)
         .find(|name| [DEFAULT_ARCHITECTURE, "arm64"].contains(name))
         .unwrap_or(DEFAULT_ARCHITECTURE)

@@ -126,25 +126,31 @@ impl MachineIntent {
         seen: &Inventory,
         vpc: &Id<Vpc>,
     ) -> (BTreeSet<Id<SecurityGroup>>, Vec<&Search>) {
-        let (mut groups, mut fruitless) = (BTreeSet::new(), Vec::new());
+        let mut groups = BTreeSet::new();
+        let mut unmatched = Vec::new();
         for choice in &self.extra_groups {
             match choice {
-                Choice::Id(id) => groups.extend([id.clone()]),
+                Choice::Id(id) => {
+                    groups.insert(id.clone());
+                }
                 Choice::Search(search) => {
-                    let mut found = seen
+                    let found: Vec<_> = seen
                         .found(search, &seen.groups)
                         .filter(|group| group.vpc == *vpc)
-                        .peekable();
-                    fruitless.extend(found.peek().is_none().then_some(search));
-                    groups.extend(found.map(|group| group.id.clone()));
+                        .map(|group| group.id.clone())
+                        .collect();
+                    if found.is_empty() {
+                        unmatched.push(search);
+                    }
+                    groups.extend(found);
                 }
             }
         }
-        if !fruitless.is_empty() {
+        if !unmatched.is_empty() {
             // The read may lag, so what was found before stays.
             groups.extend(self.recorded_groups.iter().cloned());
         }
-        (groups, fruitless)
+        (groups, unmatched)
     }
 
     pub(super) fn group_searches(&self) -> impl Iterator<Item = Query> {

@@ -2,14 +2,17 @@
 
 mod bootstrap;
 mod capacity;
+mod ignition;
 mod image;
 mod intent;
 mod launch;
+mod placement;
 mod removal;
 mod upkeep;
 
-pub use bootstrap::{Bootstrap, ChunkStore, Delivery, Ignition, MOST_USER_DATA};
+pub use bootstrap::{Bootstrap, ChunkStore, Delivery, MOST_USER_DATA};
 pub use capacity::Capacity;
+pub use ignition::Ignition;
 pub use image::ImageChoice;
 pub use intent::*;
 pub use removal::Removal;
@@ -49,8 +52,10 @@ impl Goal for MachineIntent {
 impl MachineIntent {
     /// The machine's instance, if there is exactly one.
     pub fn instance<'a>(&'a self, seen: &'a Inventory) -> Option<&'a Instance> {
-        let mut candidates = self.candidates(seen);
-        candidates.next().filter(|_| candidates.next().is_none())
+        match self.candidates(seen).collect::<Vec<_>>().as_slice() {
+            [only] => Some(only),
+            _ => None,
+        }
     }
 
     fn may_launch(&self) -> bool {
@@ -64,58 +69,54 @@ impl MachineIntent {
         };
         let mut queries = vec![Query::list(Kind::Instance, [key])];
         if self.address_pool.is_some() {
-            queries.push(Query::list(
-                Kind::Address,
-                [Key::Owner(self.site.cluster.clone())],
-            ));
+            let owner = Key::Owner(self.site.cluster.clone());
+            queries.push(Query::list(Kind::Address, [owner]));
         }
-        let named = self.site.named_balancers.iter();
-        queries.extend(named.map(|(kind, name)| Query::list(*kind, [Key::Name(name.clone())])));
-        if self.balancers(seen).any(|it| it.kind == Kind::LoadBalancer) {
-            let vpcs = self
-                .site
-                .vpc
-                .iter()
-                .chain(seen.balancers.iter().map(|it| &it.vpc));
-            queries.push(Query::list(
-                Kind::TargetGroup,
-                vpcs.map(|vpc| Key::Parent(vpc.handle())),
-            ));
+        for (kind, name) in &self.site.named_balancers {
+            queries.push(Query::list(*kind, [Key::Name(name.clone())]));
         }
-        queries.extend(
-            self.registries(seen)
-                .map(|registry| Query::list(Kind::Target, [Key::Parent(registry.handle())])),
-        );
+        let has_target_groups = |balancer: &Handle| balancer.kind == Kind::LoadBalancer;
+        if self.balancers(seen).iter().any(has_target_groups) {
+            let of_balancers = seen.balancers.iter().map(|balancer| &balancer.vpc);
+            let vpcs = self.site.vpc.iter().chain(of_balancers);
+            let parents = vpcs.map(|vpc| Key::Parent(vpc.handle()));
+            queries.push(Query::list(Kind::TargetGroup, parents));
+        }
+        for registry in self.registries(seen) {
+            queries.push(Query::list(Kind::Target, [Key::Parent(registry.handle())]));
+        }
         queries
     }
 
-    fn balancers<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = Handle> {
-        let is_named = |it: &&LoadBalancer| {
-            self.site
-                .named_balancers
-                .contains(&(it.kind.into(), it.name.clone()))
-        };
-        self.site
-            .balancers
-            .iter()
-            .cloned()
-            .chain(seen.balancers.iter().filter(is_named).map(Resource::handle))
+    /// Those that the machine belongs behind.
+    fn balancers(&self, seen: &Inventory) -> Vec<Handle> {
+        let mut balancers = self.site.balancers.clone();
+        for balancer in seen.balancers.iter() {
+            let kind_and_name = (balancer.kind.into(), balancer.name.clone());
+            if self.site.named_balancers.contains(&kind_and_name) {
+                balancers.push(balancer.handle());
+            }
+        }
+        balancers
     }
 
     /// What a control-plane machine registers with: classic load balancers, and the target groups of the others.
-    fn registries<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = Registry> {
-        let is_ours = |balancer: &Id<LoadBalancer>| {
-            self.balancers(seen)
-                .any(|ours| ours == Handle::new(Kind::LoadBalancer, balancer))
-        };
-        let groups = seen
-            .target_groups
-            .iter()
-            .filter(move |group| group.balancers.iter().any(is_ours));
-        self.balancers(seen)
-            .filter(|it| it.kind == Kind::ClassicBalancer)
-            .map(|balancer| Registry::Classic(balancer.id.typed()))
-            .chain(groups.map(|group| Registry::TargetGroup(group.id.clone())))
+    fn registries(&self, seen: &Inventory) -> Vec<Registry> {
+        let balancers = self.balancers(seen);
+        let mut registries = Vec::new();
+        for balancer in &balancers {
+            if balancer.kind == Kind::ClassicBalancer {
+                registries.push(Registry::Classic(balancer.id.typed()));
+            }
+        }
+        let is_ours =
+            |id: &Id<LoadBalancer>| balancers.contains(&Handle::new(Kind::LoadBalancer, id));
+        for group in seen.target_groups.iter() {
+            if group.balancers.iter().any(is_ours) {
+                registries.push(Registry::TargetGroup(group.id.clone()));
+            }
+        }
+        registries
     }
 
     /// The recorded instance in any state, or else those that carry this machine's tags and are not ending.
@@ -134,8 +135,8 @@ impl MachineIntent {
 
     fn is_in_site(&self, instance: &Instance) -> bool {
         // A machine that names its own subnet or interfaces may stand in another VPC.
-        let may_stray = self.subnet.is_some() || !self.options.interfaces.is_empty();
-        may_stray || self.site.vpc.is_none() || instance.vpc == self.site.vpc
+        let may_be_elsewhere = self.subnet.is_some() || !self.options.interfaces.is_empty();
+        may_be_elsewhere || self.site.vpc.is_none() || instance.vpc == self.site.vpc
     }
 
     fn is_tagged_as_ours(&self, resource: &dyn Resource) -> bool {
@@ -146,25 +147,24 @@ impl MachineIntent {
 
     fn draft(&self, draft: &mut Draft) -> Result<(), Problem> {
         draft.area = Area::Instance;
-        let seen = &draft.snapshot.inventory;
-        let instance = match (
-            self.candidates(seen).collect::<Vec<_>>().as_slice(),
-            &self.recorded,
-        ) {
-            ([instance], _) => *instance,
-            ([first, second, ..], _) => {
-                let (first, second) = (&first.id, &second.id);
-                return Err(draft.problem(format!(
-                    "instances {first} and {second} both carry this machine's tags: terminate one"
-                )));
+        let candidates: Vec<_> = self.candidates(&draft.snapshot.inventory).collect();
+        match (candidates.as_slice(), &self.recorded) {
+            ([], None) => launch::plan(draft, self),
+            ([], Some(id)) => Err(draft.doubt(format!(
+                "instance {id} is gone, and a machine is never launched twice"
+            ))),
+            ([instance], _) => {
+                self.maintain(draft, instance);
+                Ok(())
             }
-            ([], Some(id)) => {
-                return Err(draft.doubt(format!(
-                    "instance {id} is gone, and a machine is never launched twice"
-                )));
-            }
-            ([], None) => return launch::plan(draft, self),
-        };
+            ([first, second, ..], _) => Err(draft.problem(format!(
+                "instances {} and {} both carry this machine's tags: terminate one",
+                first.id, second.id
+            ))),
+        }
+    }
+
+    fn maintain(&self, draft: &mut Draft, instance: &Instance) {
         if self.discard_bootstrap_data || instance.state.is_ending() {
             bootstrap::discard(draft, &self.stored);
         }
@@ -179,6 +179,5 @@ impl MachineIntent {
             InstanceState::Running => upkeep::put_in_service(draft, self, &instance.id),
             _ => removal::deregister(draft, &instance.id),
         }
-        Ok(())
     }
 }

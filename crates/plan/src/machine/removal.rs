@@ -17,25 +17,16 @@ pub struct Removal {
 impl Goal for Removal {
     fn reads(&self, seen: &Inventory) -> Vec<Query> {
         let intent = &self.machine;
+        let name = Key::Name(intent.instance_name());
         let mut queries = intent.reads_to_find(seen);
         // By its tags too: a crash may have left an instance that was never recorded.
-        queries.push(Query::list(
-            Kind::Instance,
-            [Key::Name(intent.instance_name())],
-        ));
-        queries.extend(
-            intent
-                .options
-                .interfaces
-                .iter()
-                .map(|id| Query::list(Kind::Interface, [Key::Id(id.raw.clone())])),
-        );
+        queries.push(Query::list(Kind::Instance, [name.clone()]));
+        for id in &intent.options.interfaces {
+            queries.push(Query::list(Kind::Interface, [Key::Id(id.raw.clone())]));
+        }
         if let Some(HostIntent::Own { .. }) = intent.host {
             let known = self.known_hosts(seen).map(|id| Key::Id(id.raw.clone()));
-            queries.push(Query::list(
-                Kind::Host,
-                known.chain([Key::Name(intent.instance_name())]),
-            ));
+            queries.push(Query::list(Kind::Host, known.chain([name])));
         }
         queries
     }
@@ -54,8 +45,10 @@ impl Goal for Removal {
 impl Removal {
     pub fn instances<'a>(&'a self, seen: &'a Inventory) -> impl Iterator<Item = &'a Instance> {
         let intent = &self.machine;
-        let is_tagged = |it: &Instance| {
-            intent.is_tagged_as_ours(it) && (it.vpc.is_none() || intent.is_in_site(it))
+        let is_tagged = |instance: &Instance| {
+            // A terminated instance has no VPC.
+            intent.is_tagged_as_ours(instance)
+                && (instance.vpc.is_none() || intent.is_in_site(instance))
         };
         seen.instances.iter().filter(move |instance| {
             intent.recorded.as_ref() == Some(&instance.id) || is_tagged(instance)
@@ -74,115 +67,113 @@ impl Removal {
     }
 
     fn draft(&self, draft: &mut Draft) {
-        let (intent, seen) = (&self.machine, &draft.snapshot.inventory);
         let mut gone = Vec::new();
-        for instance in self
-            .instances(seen)
-            .filter(|instance| instance.state != InstanceState::Terminated)
-        {
-            deregister(draft, &instance.id);
-            if self.keep_instance {
+        for instance in self.instances(&draft.snapshot.inventory) {
+            if instance.state == InstanceState::Terminated {
                 continue;
             }
-            let draining = draft
-                .world
-                .targets
-                .iter()
-                .filter(|it| it.instance == instance.id && !instance.state.is_ending());
-            let drained: Vec<_> = draining
-                .cloned()
-                .collect::<Vec<_>>()
-                .into_iter()
-                .map(|target| drain(draft, target))
-                .collect();
-            draft.area = Area::Instance;
-            let after = [drained, draft.steps_in(Area::Registration)].concat();
-            let asked = (!instance.state.is_ending()).then(|| draft.delete(instance, after));
-            gone.push(draft.wait(Milestone::Gone(instance.handle()), asked));
+            deregister(draft, &instance.id);
+            if !self.keep_instance {
+                gone.push(terminate(draft, instance));
+            }
         }
         if self.keep_instance {
             return;
         }
         draft.area = Area::Instance;
-        bootstrap::discard(draft, &intent.stored);
+        bootstrap::discard(draft, &self.machine.stored);
+        self.restore_interfaces(draft, &gone);
+        self.release_addresses(draft, &gone);
+        self.release_hosts(draft, &gone);
+    }
 
-        for interface in intent
-            .options
-            .interfaces
-            .iter()
-            .filter_map(|id| seen.interfaces.get(id))
-        {
-            let is_ours = |group: &&Id<SecurityGroup>| {
-                intent.groups.contains(group) || intent.recorded_groups.contains(group)
+    /// The user's own interfaces outlive the machine, and lose the groups that we added. AWS needs one to remain.
+    fn restore_interfaces(&self, draft: &mut Draft, after: &[StepId]) {
+        let intent = &self.machine;
+        let is_ours = |group: &Id<SecurityGroup>| {
+            intent.groups.contains(group) || intent.recorded_groups.contains(group)
+        };
+        for id in &intent.options.interfaces {
+            let Some(interface) = draft.snapshot.inventory.interfaces.get(id) else {
+                continue;
             };
-            let groups: Vec<_> = interface
-                .groups
-                .iter()
-                .filter(|group| !is_ours(group))
-                .cloned()
-                .collect();
-            if !groups.is_empty() && groups.len() < interface.groups.len() {
-                draft.write(
-                    Ec2Write::SetInterfaceGroups {
-                        interface: interface.id.clone(),
-                        groups,
-                    },
-                    gone.clone(),
-                );
+            let (ours, theirs): (Vec<_>, Vec<_>) =
+                interface.groups.iter().cloned().partition(is_ours);
+            if !ours.is_empty() && !theirs.is_empty() {
+                let set_groups = Ec2Write::SetInterfaceGroups {
+                    interface: id.clone(),
+                    groups: theirs,
+                };
+                draft.write(set_groups, after.to_vec());
             }
         }
-        let ids = self
+    }
+
+    fn release_addresses(&self, draft: &mut Draft, after: &[StepId]) {
+        let seen = &draft.snapshot.inventory;
+        let roles: Vec<_> = self
             .instances(seen)
             .map(|instance| &instance.id)
-            .chain(&intent.recorded);
-        let roles: Vec<_> = ids
+            .chain(&self.machine.recorded)
             .map(|id| names::role::of_machine_address(&id.to_string()))
             .collect();
-        for address in seen.addresses.iter().filter(|it| {
-            it.tags
-                .get(names::ROLE)
-                .is_some_and(|role| roles.contains(role))
-        }) {
-            draft.delete(address, gone.clone());
+        for address in seen.addresses.iter() {
+            let role = address.tags.get(names::ROLE);
+            if role.is_some_and(|role| roles.contains(role)) {
+                draft.delete(address, after.to_vec());
+            }
         }
-        for host in seen.hosts.iter().filter(|it| {
-            intent.is_tagged_as_ours(*it) || self.known_hosts(seen).any(|id| *id == it.id)
-        }) {
-            draft.delete(host, gone.clone());
+    }
+
+    fn release_hosts(&self, draft: &mut Draft, after: &[StepId]) {
+        let seen = &draft.snapshot.inventory;
+        for host in seen.hosts.iter() {
+            let is_known = self.known_hosts(seen).any(|id| *id == host.id);
+            if is_known || self.machine.is_tagged_as_ours(host) {
+                draft.delete(host, after.to_vec());
+            }
         }
     }
 }
 
 pub(super) fn deregister(draft: &mut Draft, instance: &Id<Instance>) {
     draft.area = Area::Registration;
-    for target in draft
-        .snapshot
-        .inventory
-        .targets
-        .iter()
-        .filter(|it| it.instance == *instance && !it.draining)
-    {
-        draft.write(
-            Write::deregister(target.registry.clone(), instance.clone()),
-            [],
-        );
+    for target in draft.snapshot.inventory.targets.iter() {
+        if target.instance == *instance && !target.draining {
+            let registry = target.registry.clone();
+            draft.write(Write::deregister(registry, instance.clone()), []);
+        }
     }
 }
 
-fn drain(draft: &mut Draft, target: Target) -> StepId {
-    let is_its_deregistration =
-        |step: &&crate::Step| step.subject.handle == target.registry.handle();
-    let after: Vec<_> = draft
+/// Terminates the instance once its connections have drained. Returns the step after which it is gone.
+fn terminate(draft: &mut Draft, instance: &Instance) -> StepId {
+    let gone = Milestone::Gone(instance.handle());
+    if instance.state.is_ending() {
+        draft.area = Area::Instance;
+        return draft.wait(gone, []);
+    }
+    let registries: Vec<_> = draft
+        .world
+        .targets
+        .iter()
+        .filter(|target| target.instance == instance.id)
+        .map(|target| target.registry.clone())
+        .collect();
+    for registry in registries {
+        wait_until_drained(draft, registry, instance.id.clone());
+    }
+    draft.area = Area::Instance;
+    let termination = draft.delete(instance, draft.steps_in(Area::Registration));
+    draft.wait(gone, [termination])
+}
+
+fn wait_until_drained(draft: &mut Draft, registry: Registry, instance: Id<Instance>) {
+    let deregistration: Vec<_> = draft
         .steps()
         .iter()
-        .filter(is_its_deregistration)
+        .filter(|step| step.subject.handle == registry.handle())
         .map(|step| step.id)
         .collect();
-    draft.wait(
-        Milestone::Drained {
-            registry: target.registry,
-            instance: target.instance,
-        },
-        after,
-    )
+    draft.wait(Milestone::Drained { registry, instance }, deregistration);
 }

@@ -12,63 +12,53 @@ use crate::{Area, names};
 
 pub(super) fn reads(intent: &MachineIntent, instance: &Instance, seen: &Inventory) -> Vec<Query> {
     let by_id = |kind, id: &RawId| Query::list(kind, [Key::Id(id.clone())]);
-    let mut queries: Vec<_> = instance
-        .parts(&intent.options)
-        .iter()
-        .map(Query::one)
-        .collect();
-    queries.extend(own_host(intent, instance).map(|(host, _)| Query::one(&host)));
+    let parts = instance.parts(&intent.options);
+    let mut queries: Vec<_> = parts.iter().map(Query::one).collect();
+    if let Some((host, _)) = own_host(intent, instance) {
+        queries.push(Query::one(&host));
+    }
     queries.extend(intent.group_searches());
     // For the domain in the machine's host name.
-    queries.extend(instance.vpc.iter().map(|vpc| by_id(Kind::Vpc, &vpc.raw)));
-    queries.extend(
-        seen.vpcs
-            .iter()
-            .flat_map(|vpc| &vpc.dhcp_options)
-            .map(|id| by_id(Kind::DhcpOptions, &id.raw)),
-    );
+    if let Some(vpc) = &instance.vpc {
+        queries.push(by_id(Kind::Vpc, &vpc.raw));
+    }
+    for options in seen.vpcs.iter().flat_map(|vpc| &vpc.dhcp_options) {
+        queries.push(by_id(Kind::DhcpOptions, &options.raw));
+    }
     queries
 }
 
 impl Instance {
     /// What was made with it, when it was launched with `options`.
     pub(crate) fn parts(&self, options: &InstanceOptions) -> Vec<Handle> {
-        let is_ours = |device: &String| {
-            *device == self.root_device || options.volumes.iter().any(|it| it.device == *device)
-        };
-        let volumes = self.volumes.iter().filter(|(device, _)| is_ours(device));
-        let interface = self
-            .interfaces
-            .first()
-            .filter(|_| options.interfaces.is_empty());
-        let volumes = volumes.map(|(_, id)| Handle {
-            kind: Kind::Volume,
-            id: id.raw.clone(),
-        });
-        volumes
-            .chain(interface.map(|it| Handle {
-                kind: Kind::Interface,
-                id: it.id.raw.clone(),
-            }))
-            .collect()
+        let mut parts = Vec::new();
+        for (device, id) in &self.volumes {
+            let is_listed = options
+                .volumes
+                .iter()
+                .any(|listed| listed.device == *device);
+            if is_listed || *device == self.root_device {
+                parts.push(id.handle());
+            }
+        }
+        if options.interfaces.is_empty()
+            && let Some(primary) = self.interfaces.first()
+        {
+            parts.push(primary.id.handle());
+        }
+        parts
     }
 }
 
 /// The host that was allocated for the instance, and the tags that it should have.
 fn own_host(intent: &MachineIntent, instance: &Instance) -> Option<(Handle, Tags)> {
-    let (Some(HostIntent::Own { tags, .. }), Some(host)) = (&intent.host, &instance.host) else {
+    let Some(HostIntent::Own { tags, .. }) = &intent.host else {
         return None;
     };
-    Some((
-        Handle {
-            kind: Kind::Host,
-            id: host.raw.clone(),
-        },
-        tags.clone()
-            .into_iter()
-            .chain(intent.instance_tags())
-            .collect(),
-    ))
+    let host = instance.host.as_ref()?;
+    let mut tags = tags.clone();
+    tags.extend(intent.instance_tags());
+    Some((host.handle(), tags))
 }
 
 pub(super) fn wanted_groups(
@@ -76,8 +66,8 @@ pub(super) fn wanted_groups(
     intent: &MachineIntent,
     vpc: &Id<Vpc>,
 ) -> BTreeSet<Id<SecurityGroup>> {
-    let (extra, fruitless) = intent.resolve_extra_groups(&draft.world, vpc);
-    for search in fruitless {
+    let (extra, unmatched) = intent.resolve_extra_groups(&draft.world, vpc);
+    for search in unmatched {
         draft.warn(format!(
             "additionalSecurityGroups: no group in {vpc} matches {search}"
         ));
@@ -89,79 +79,91 @@ pub(super) fn configure(draft: &mut Draft, intent: &MachineIntent, instance: &In
     if intent.pooled {
         return draft.ensure_tags(&instance.handle(), &intent.tags, &intent.recorded_tags);
     }
+    set_tags(draft, intent, instance);
+    if instance.state != InstanceState::Pending {
+        set_attributes(draft, intent, instance);
+    }
+    if let Some(vpc) = &instance.vpc {
+        draft.area = Area::SecurityGroups;
+        set_groups(draft, intent, instance, vpc);
+        draft.area = Area::Instance;
+    }
+}
+
+fn set_tags(draft: &mut Draft, intent: &MachineIntent, instance: &Instance) {
     let tags = intent.instance_tags();
-    for part in [instance.handle()]
-        .into_iter()
-        .chain(instance.parts(&intent.options))
-    {
+    draft.ensure_tags(&instance.handle(), &tags, &intent.recorded_tags);
+    for part in instance.parts(&intent.options) {
         draft.ensure_tags(&part, &tags, &intent.recorded_tags);
     }
     if let Some((host, tags)) = own_host(intent, instance) {
         draft.ensure_tags(&host, &tags, &intent.recorded_tags);
     }
+}
+
+fn set_attributes(draft: &mut Draft, intent: &MachineIntent, instance: &Instance) {
     let differing = missing(&intent.options.attributes, &instance.attributes);
     let (dns, metadata): (Attributes, Attributes) = differing
         .into_iter()
         .partition(|(key, _)| instance_attribute::is_of_dns(key));
-    if instance.state != InstanceState::Pending && !metadata.is_empty() {
-        draft.write(
-            Ec2Write::SetMetadataOptions {
-                instance: instance.id.clone(),
-                attributes: metadata,
-            },
-            [],
-        );
+    if !metadata.is_empty() {
+        let set_metadata = Ec2Write::SetMetadataOptions {
+            instance: instance.id.clone(),
+            attributes: metadata,
+        };
+        draft.write(set_metadata, []);
     }
-    if instance.state != InstanceState::Pending && !dns.is_empty() {
-        draft.write_if_allowed(
-            Ec2Write::SetDnsOptions {
-                instance: instance.id.clone(),
-                attributes: dns,
-            },
-            [],
-        );
+    if !dns.is_empty() {
+        let set_dns = Ec2Write::SetDnsOptions {
+            instance: instance.id.clone(),
+            attributes: dns,
+        };
+        draft.write_if_allowed(set_dns, []);
     }
+}
 
-    let Some(vpc) = &instance.vpc else { return };
-    draft.area = Area::SecurityGroups;
+/// Groups that others added stay: only those that the object records are taken off.
+fn set_groups(draft: &mut Draft, intent: &MachineIntent, instance: &Instance, vpc: &Id<Vpc>) {
     let wanted = wanted_groups(draft, intent, vpc);
-    let is_ours = |(index, it): &(usize, &AttachedInterface)| {
-        *index == 0 || intent.options.interfaces.contains(&it.id)
-    };
-    for (_, interface) in instance.interfaces.iter().enumerate().filter(is_ours) {
-        let groups = &(&interface.groups - &intent.recorded_groups) | &wanted;
+    for (index, interface) in instance.interfaces.iter().enumerate() {
+        let is_ours = index == 0 || intent.options.interfaces.contains(&interface.id);
+        if !is_ours {
+            continue;
+        }
+        let added_by_others = interface.groups.difference(&intent.recorded_groups);
+        let groups: BTreeSet<_> = added_by_others.chain(&wanted).cloned().collect();
         if groups != interface.groups && !groups.is_empty() {
-            draft.write(
-                Ec2Write::SetInterfaceGroups {
-                    interface: interface.id.clone(),
-                    groups: groups.into_iter().collect(),
-                },
-                [],
-            );
+            let set_groups = Ec2Write::SetInterfaceGroups {
+                interface: interface.id.clone(),
+                groups: groups.into_iter().collect(),
+            };
+            draft.write(set_groups, []);
         }
     }
-    draft.area = Area::Instance;
 }
 
 /// What may only follow once the instance runs.
 pub(super) fn put_in_service(draft: &mut Draft, intent: &MachineIntent, instance: &Id<Instance>) {
     give_address(draft, intent, instance);
+    register(draft, intent, instance);
+}
+
+fn register(draft: &mut Draft, intent: &MachineIntent, instance: &Id<Instance>) {
     draft.area = Area::Registration;
     let seen = &draft.snapshot.inventory;
     for (kind, name) in &intent.site.named_balancers {
-        if seen.balancers.iter().all(|it| it.name != *name) {
+        if seen.balancers.iter().all(|balancer| balancer.name != *name) {
+            let noun = kind.noun();
             draft.warn(format!(
-                "there is no {} {name} for this control-plane machine to join",
-                kind.noun()
+                "there is no {noun} {name} for this control-plane machine to join"
             ));
         }
     }
     for registry in intent.registries(seen) {
-        if !seen
-            .targets
-            .iter()
-            .any(|it| it.registry == registry && it.instance == *instance && !it.draining)
-        {
+        let is_in_service = |target: &Target| {
+            target.registry == registry && target.instance == *instance && !target.draining
+        };
+        if !seen.targets.iter().any(is_in_service) {
             draft.write(Write::register(registry, instance.clone()), []);
         }
     }
@@ -176,37 +178,38 @@ fn give_address(draft: &mut Draft, intent: &MachineIntent, instance: &Id<Instanc
         return draft.plan_again();
     };
     let role = names::role::of_machine_address(id);
-    let ours = draft
-        .snapshot
-        .inventory
-        .addresses
-        .iter()
-        .filter(|it| names::has(&it.tags, names::ROLE, &role));
-    let chosen = ours.clone().min_by_key(|address| !address.in_use);
-    let mut tags = intent.tags.clone();
-    tags.insert(
-        names::NAME.into(),
-        format!("{}-eip-{role}", intent.site.cluster),
-    );
-    tags.extend([
-        (names::owner_key(&intent.site.cluster), names::OWNED.into()),
-        (names::ROLE.into(), role.clone()),
-    ]);
-    let address = match chosen {
+    let tags = address_tags(intent, &role);
+    let all = draft.snapshot.inventory.addresses.iter();
+    let ours = all.filter(|address| names::has(&address.tags, names::ROLE, &role));
+
+    let existing = ours.clone().min_by_key(|address| !address.in_use);
+    let address = match existing {
         Some(address) => {
             draft.ensure_tags(&address.handle(), &tags, &intent.recorded_tags);
             address.id.clone()
         }
         None => addresses::allocate(draft, Some(pool), tags, None),
     };
-    let associate = Ec2Write::AssociateAddress {
-        address: address.clone(),
-        instance: instance.clone(),
-    };
-    let associated = chosen
-        .is_none_or(|address| !address.in_use)
-        .then(|| draft.write(associate, []));
-    for surplus in ours.filter(|other| other.id != address && !other.in_use) {
-        draft.delete(surplus, associated);
+    let mut association = None;
+    if existing.is_none_or(|address| !address.in_use) {
+        let associate = Ec2Write::AssociateAddress {
+            address: address.clone(),
+            instance: instance.clone(),
+        };
+        association = Some(draft.write(associate, []));
     }
+    for surplus in ours.filter(|other| other.id != address && !other.in_use) {
+        draft.delete(surplus, association);
+    }
+}
+
+fn address_tags(intent: &MachineIntent, role: &str) -> Tags {
+    let cluster = &intent.site.cluster;
+    let mut tags = intent.tags.clone();
+    tags.extend([
+        (names::NAME.into(), format!("{cluster}-eip-{role}")),
+        (names::owner_key(cluster), names::OWNED.into()),
+        (names::ROLE.into(), role.into()),
+    ]);
+    tags
 }
