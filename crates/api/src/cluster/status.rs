@@ -6,103 +6,89 @@ use serde_json::{Value, json};
 use slackwater_plan::cluster::Layout;
 use slackwater_plan::model::balancer_attribute::{CROSS_ZONE, IDLE_TIMEOUT};
 use slackwater_plan::model::*;
-use slackwater_plan::value::{Rule, Source};
+use slackwater_plan::value::{Id, Rule, Source};
 
 use crate::types::*;
 use crate::{Kind, addresses, json, schema};
 
-const NANOSECONDS: i64 = 1_000_000_000;
-
 pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory) {
-    let balancer = |position: usize| {
-        layout
-            .balancers
-            .get(position)
-            .and_then(|id| world.balancers.get(id))
-    };
-    let groups = layout
-        .groups
-        .iter()
-        .filter_map(|(role, id)| Some((role.clone(), group(world.groups.get(id)?))));
-    let network = NetworkStatus {
-        security_groups: groups.collect(),
-        api_server_elb: balancer(0)
-            .map(|it| describe_balancer(it, world))
-            .unwrap_or_default(),
-        secondary: balancer(1)
-            .map(|it| describe_balancer(it, world))
-            .unwrap_or_default(),
-        nat_addresses: layout
-            .nat_addresses
-            .iter()
-            .filter_map(|ip| Some(ip.known()?.address().to_string()))
-            .collect(),
-    };
-    let domain = |zone: &String| {
-        let control_plane = balancer(0).is_some_and(|primary| primary.zones.contains(zone));
-        (
-            zone.clone(),
-            FailureDomain {
-                control_plane,
-                ..FailureDomain::default()
-            },
-        )
-    };
-    let private = layout
-        .subnets
-        .iter()
-        .filter(|subnet| !subnet.public && subnet.zone_kind == ZoneKind::Availability);
-    let domains: BTreeMap<_, _> = private.map(|subnet| domain(&subnet.zone)).collect();
+    let domains = failure_domains(layout, world);
+    let instance = layout
+        .bastion
+        .as_ref()
+        .and_then(|id| world.instances.get(id));
+    let bastion = instance.map(|instance| bastion(instance, world));
 
     let status = json::slot(object, "status");
-    json::set(status, "networkStatus", json!(network));
+    json::set(status, "networkStatus", json!(network(layout, world)));
     json::set(status, "failureDomains", json!(domains));
-    json::set(
-        status,
-        "bastion",
-        json!(
-            layout
-                .bastion
-                .as_ref()
-                .and_then(|id| world.instances.get(id))
-                .map(|it| bastion(it, world))
-        ),
-    );
-    schema::omit_empty(
-        json::get(schema::of(Kind::Cluster), "properties.status"),
-        status,
-    );
+    json::set(status, "bastion", json!(bastion));
+    let schema = json::get(schema::of(Kind::Cluster), "properties.status");
+    schema::omit_empty(schema, status);
+}
+
+fn network(layout: &Layout, world: &Inventory) -> NetworkStatus {
+    let describe = |id: Option<&Id<LoadBalancer>>| match id.and_then(|id| world.balancers.get(id)) {
+        Some(found) => balancer(found, world),
+        None => BalancerStatus::default(),
+    };
+    let mut security_groups = BTreeMap::new();
+    for (role, id) in &layout.groups {
+        if let Some(found) = world.groups.get(id) {
+            security_groups.insert(role.clone(), group(found));
+        }
+    }
+    let nat_addresses = layout.nat_addresses.iter().filter_map(|ip| ip.known());
+    NetworkStatus {
+        security_groups,
+        api_server_elb: describe(layout.balancers.first()),
+        secondary: describe(layout.balancers.get(1)),
+        nat_addresses: nat_addresses.map(|ip| ip.address().to_string()).collect(),
+    }
+}
+
+/// Each regular zone that has a private subnet.
+fn failure_domains(layout: &Layout, world: &Inventory) -> BTreeMap<String, FailureDomain> {
+    let primary = layout
+        .balancers
+        .first()
+        .and_then(|id| world.balancers.get(id));
+    let mut domains = BTreeMap::new();
+    for subnet in &layout.subnets {
+        if !subnet.public && subnet.zone_kind == ZoneKind::Availability {
+            let domain = FailureDomain {
+                control_plane: primary.is_some_and(|primary| primary.zones.contains(&subnet.zone)),
+                ..FailureDomain::default()
+            };
+            domains.insert(subnet.zone.clone(), domain);
+        }
+    }
+    domains
 }
 
 fn bastion(instance: &Instance, world: &Inventory) -> InstanceStatus {
-    let first = instance.interfaces.first();
-    let details = InstanceDetails {
+    let volumes = instance.volumes.iter();
+    let mut details = InstanceDetails {
         instance_state: instance.state.name().into(),
         r#type: instance.instance_type.clone(),
         image_id: instance.image.clone(),
-        subnet_id: instance.subnet.iter().map(ToString::to_string).collect(),
+        subnet_id: instance
+            .subnet
+            .as_ref()
+            .map(Id::to_string)
+            .unwrap_or_default(),
         availability_zone: instance.zone.clone(),
         ssh_key_name: instance.key_name.clone().unwrap_or_default(),
-        security_group_ids: first
-            .iter()
-            .flat_map(|it| &it.groups)
-            .map(ToString::to_string)
-            .collect(),
         addresses: addresses::of(instance, world),
-        private_ip: first
-            .and_then(|it| it.private_ip.clone())
-            .unwrap_or_default(),
-        public_ip: first
-            .and_then(|it| it.public_ip.clone())
-            .unwrap_or_default(),
         tags: instance.tags.clone(),
-        volume_ids: instance
-            .volumes
-            .iter()
-            .map(|(_, id)| id.to_string())
-            .collect(),
+        volume_ids: volumes.map(|(_, id)| id.to_string()).collect(),
         ..InstanceDetails::default()
     };
+    if let Some(primary) = instance.interfaces.first() {
+        details.security_group_ids = primary.groups.iter().map(Id::to_string).collect();
+        details.private_ip = primary.private_ip.clone().unwrap_or_default();
+        details.public_ip = primary.public_ip.clone().unwrap_or_default();
+    }
     InstanceStatus {
         id: instance.id.to_string(),
         details,
@@ -116,14 +102,14 @@ fn group(group: &SecurityGroup) -> GroupStatus {
         ingress_rule: group
             .ingress
             .iter()
-            .filter_map(|(it, description)| rule(it, description))
+            .filter_map(|(rule, description)| ingress_rule(rule, description))
             .collect(),
         tags: group.tags.clone(),
     }
 }
 
 /// The API cannot express every rule that AWS can.
-fn rule(rule: &Rule, description: &str) -> Option<IngressRule> {
+fn ingress_rule(rule: &Rule, description: &str) -> Option<IngressRule> {
     let (from, to) = rule.traffic.ports().unwrap_or_default();
     let mut status = IngressRule {
         description: description.to_owned(),
@@ -141,71 +127,84 @@ fn rule(rule: &Rule, description: &str) -> Option<IngressRule> {
     Some(status)
 }
 
-fn describe_balancer(balancer: &LoadBalancer, world: &Inventory) -> BalancerStatus {
-    let attributes = world
-        .attributes_of(&balancer.handle())
-        .cloned()
-        .unwrap_or_default();
-    let common = BalancerStatus {
+fn balancer(balancer: &LoadBalancer, world: &Inventory) -> BalancerStatus {
+    let address_family = if balancer.dualstack {
+        AddressFamily::Dualstack
+    } else {
+        AddressFamily::Ipv4
+    };
+    let balancer_type = match balancer.kind {
+        BalancerKind::Classic => BalancerTypeStatus::Classic,
+        BalancerKind::Network => BalancerTypeStatus::Network,
+        BalancerKind::Application => BalancerTypeStatus::Application,
+        BalancerKind::Gateway => BalancerTypeStatus::Gateway,
+    };
+    let mut status = BalancerStatus {
         name: balancer.name.clone(),
         dns_name: balancer.dns_name.clone(),
         scheme: scheme_name(balancer.internal).into(),
-        address_family: Some(if balancer.dualstack {
-            AddressFamily::Dualstack
-        } else {
-            AddressFamily::Ipv4
-        }),
+        address_family: Some(address_family),
         availability_zones: balancer.zones.iter().cloned().collect(),
-        subnet_ids: balancer.subnets.iter().map(ToString::to_string).collect(),
-        security_group_ids: balancer.groups.iter().map(ToString::to_string).collect(),
+        subnet_ids: balancer.subnets.iter().map(Id::to_string).collect(),
+        security_group_ids: balancer.groups.iter().map(Id::to_string).collect(),
         tags: balancer.tags.clone(),
-        load_balancer_type: Some(match balancer.kind {
-            BalancerKind::Classic => BalancerTypeStatus::Classic,
-            BalancerKind::Network => BalancerTypeStatus::Network,
-            BalancerKind::Application => BalancerTypeStatus::Application,
-            BalancerKind::Gateway => BalancerTypeStatus::Gateway,
-        }),
+        load_balancer_type: Some(balancer_type),
         ..BalancerStatus::default()
     };
-    if balancer.kind != BalancerKind::Classic {
-        let mut elb_listeners: Vec<_> = world
-            .listeners
-            .under(&balancer.id)
-            .filter_map(|it| listener(it, world))
-            .collect();
-        elb_listeners.sort_by_key(|listener| listener.port);
-        return BalancerStatus {
-            arn: balancer.id.to_string(),
-            elb_attributes: attributes,
-            elb_listeners,
-            ..common
-        };
+    let attributes = world.attributes_of(&balancer.handle());
+    let attributes = attributes.cloned().unwrap_or_default();
+    if balancer.kind == BalancerKind::Classic {
+        status.attributes = classic_attributes(&attributes);
+        status.listeners = classic_listeners(balancer);
+        status.health_checks = balancer.classic_check.as_ref().map(classic_check);
+    } else {
+        status.arn = balancer.id.to_string();
+        status.elb_attributes = attributes;
+        status.elb_listeners = listeners(balancer, world);
     }
+    status
+}
+
+fn classic_attributes(attributes: &Attributes) -> ClassicAttributes {
+    let idle_seconds = attributes
+        .get(IDLE_TIMEOUT)
+        .and_then(|seconds| seconds.parse().ok());
+    ClassicAttributes {
+        cross_zone_load_balancing: attributes.get(CROSS_ZONE).is_some_and(|on| on == "true"),
+        idle_timeout: idle_seconds.map(nanoseconds),
+    }
+}
+
+fn classic_listeners(balancer: &LoadBalancer) -> Vec<ClassicListener> {
     let listener = |(&port, &instance_port): (&u16, &u16)| ClassicListener {
         protocol: "TCP".into(),
         port: port.into(),
         instance_protocol: "TCP".into(),
         instance_port: instance_port.into(),
     };
-    let check = |check: &HealthCheck| ClassicCheck {
+    balancer.classic_ports.iter().map(listener).collect()
+}
+
+fn classic_check(check: &HealthCheck) -> ClassicCheck {
+    ClassicCheck {
         target: check.target(),
-        interval: i64::from(check.timing.interval) * NANOSECONDS,
-        timeout: i64::from(check.timing.timeout) * NANOSECONDS,
+        interval: nanoseconds(check.timing.interval),
+        timeout: nanoseconds(check.timing.timeout),
         healthy_threshold: check.timing.healthy.into(),
         unhealthy_threshold: check.timing.unhealthy.into(),
-    };
-    let idle_seconds = attributes
-        .get(IDLE_TIMEOUT)
-        .and_then(|seconds| seconds.parse::<i32>().ok());
-    BalancerStatus {
-        attributes: ClassicAttributes {
-            cross_zone_load_balancing: attributes.get(CROSS_ZONE).is_some_and(|on| on == "true"),
-            idle_timeout: idle_seconds.map(|seconds| i64::from(seconds) * NANOSECONDS),
-        },
-        listeners: balancer.classic_ports.iter().map(listener).collect(),
-        health_checks: balancer.classic_check.as_ref().map(check),
-        ..common
     }
+}
+
+/// The unit of Go's `time.Duration`.
+fn nanoseconds(seconds: i32) -> i64 {
+    i64::from(seconds) * 1_000_000_000
+}
+
+fn listeners(balancer: &LoadBalancer, world: &Inventory) -> Vec<ListenerStatus> {
+    let found = world.listeners.under(&balancer.id);
+    let mut listeners: Vec<_> = found.filter_map(|found| listener(found, world)).collect();
+    listeners.sort_by_key(|listener| listener.port);
+    listeners
 }
 
 fn listener(listener: &Listener, world: &Inventory) -> Option<ListenerStatus> {

@@ -21,79 +21,39 @@ pub fn write_back(object: &mut Value, cluster: &Cluster, snapshot: &Snapshot) ->
         return false;
     };
     // Until reads show a new VPC, it may yet turn out to be a duplicate.
-    let Some(vpc) = world
-        .vpcs
-        .get(&layout.vpc)
-        .filter(|vpc| !snapshot.unseen.contains(&vpc.id.handle()))
-    else {
-        return false;
+    let vpc = match world.vpcs.get(&layout.vpc) {
+        Some(vpc) if !snapshot.unseen.contains(&vpc.handle()) => vpc,
+        _ => return false,
     };
-    write_vpc(
-        json::slot(object, "spec.network.vpc"),
-        cluster,
-        &layout,
-        vpc,
-    );
-    if layout
-        .subnets
-        .iter()
-        .all(|subnet| subnet.id.known().is_some())
-    {
-        let listed = json::items(object, "spec.network.subnets");
-        let entry = |(position, subnet): (usize, &PlacedSubnet)| {
-            let mut entry = listed
-                .get(position)
-                .cloned()
-                .unwrap_or_else(|| json!({"id": subnet.key}));
-            write_subnet(&mut entry, subnet, world);
-            entry
-        };
-        let subnets: Vec<_> = layout.subnets.iter().enumerate().map(entry).collect();
-        json::set(object, "spec.network.subnets", subnets);
-    }
-
-    let balancers: Vec<_> = layout
-        .balancers
-        .iter()
-        .map(|id| {
-            world
-                .balancers
-                .get(id)
-                .filter(|it| it.phase == Phase::Ready)
-        })
-        .collect();
-    let host = json::text(object, "spec.controlPlaneEndpoint.host");
-    let is_open =
-        host.is_empty() || metadata::annotation(object, keys::REPLACE_BALANCER) == Some(host);
-    if let Some(Some(primary)) = balancers.first().filter(|_| is_open) {
-        json::set(
-            object,
-            "spec.controlPlaneEndpoint",
-            json!({"host": primary.dns_name, "port": cluster.api_port}),
-        );
-    }
+    let vpc_spec = json::slot(object, "spec.network.vpc");
+    write_vpc(vpc_spec, cluster, &layout, vpc);
+    write_subnets(object, &layout, world);
+    write_endpoint(object, cluster, &layout, world);
     status::write(object, &layout, world);
     !json::text(object, "spec.controlPlaneEndpoint.host").is_empty()
+}
+
+/// An endpoint that is set stays, unless the user has asked to replace its load balancer.
+fn write_endpoint(object: &mut Value, cluster: &Cluster, layout: &Layout, world: &Inventory) {
+    let host = json::text(object, "spec.controlPlaneEndpoint.host");
+    let may_change =
+        host.is_empty() || metadata::annotation(object, keys::REPLACE_BALANCER) == Some(host);
+    if may_change
+        && let Some(id) = layout.balancers.first()
+        && let Some(primary) = world.balancers.get(id)
+        && primary.phase == Phase::Ready
+    {
+        let endpoint = json!({"host": primary.dns_name, "port": cluster.api_port});
+        json::set(object, "spec.controlPlaneEndpoint", endpoint);
+    }
 }
 
 fn write_vpc(spec: &mut Value, cluster: &Cluster, layout: &Layout, vpc: &Vpc) {
     let network = &cluster.intent.network;
     json::set(spec, "id", vpc.id.to_string());
-    // A value that the user gave stays as it was spelled, so that GitOps sees no drift.
     fill(spec, "cidrBlock", Some(vpc.cidr));
-    if !vpc.tags.is_empty()
-        && (layout.ownership == Ownership::Owned || network.tag_borrowed_subnets)
-    {
-        // The user's own entries may be owned by another field manager, which would put them back.
-        vpc.tags.iter().for_each(|(key, value)| {
-            *json::member(json::slot(spec, "tags"), key) = value.as_str().into()
-        });
-        let is_dropped = |key: &String| {
-            !vpc.tags.contains_key(key) && cluster.intent.tag_record.common.contains(key)
-        };
-        if let Some(Value::Object(tags)) = json::get_mut(spec, "tags") {
-            tags.retain(|key, _| !is_dropped(key));
-        }
+    if layout.ownership == Ownership::Owned || network.tag_borrowed_subnets {
+        mirror_tags(spec, vpc, &cluster.intent.tag_record);
     }
     let gateways = [
         (GatewayKind::Internet, "internetGatewayId"),
@@ -105,10 +65,8 @@ fn write_vpc(spec: &mut Value, cluster: &Cluster, layout: &Layout, vpc: &Vpc) {
             json::set(spec, field, id);
         }
     }
-    if let Some(block) = vpc
-        .ipv6
-        .iter()
-        .find(|block| block.cidr.is_some() && block.cidr == layout.ipv6)
+    if layout.ipv6.is_some()
+        && let Some(block) = vpc.ipv6.iter().find(|block| block.cidr == layout.ipv6)
     {
         fill(spec, "ipv6.cidrBlock", block.cidr);
         fill(spec, "ipv6.poolId", block.pool.as_ref());
@@ -121,6 +79,39 @@ fn write_vpc(spec: &mut Value, cluster: &Cluster, layout: &Layout, vpc: &Vpc) {
             json::set(spec, field, *length);
         }
     }
+}
+
+/// Removes only what we set ourselves: the user's entries may have another field manager, which would put them back.
+fn mirror_tags(spec: &mut Value, vpc: &Vpc, record: &TagRecord) {
+    if vpc.tags.is_empty() {
+        return;
+    }
+    let tags = json::slot(spec, "tags");
+    for (key, value) in &vpc.tags {
+        *json::member(tags, key) = value.as_str().into();
+    }
+    if let Value::Object(tags) = tags {
+        tags.retain(|key, _| vpc.tags.contains_key(key) || !record.common.contains(key));
+    }
+}
+
+/// The list is written only once every subnet exists.
+fn write_subnets(object: &mut Value, layout: &Layout, world: &Inventory) {
+    let is_pending = |subnet: &PlacedSubnet| subnet.id.known().is_none();
+    if layout.subnets.iter().any(is_pending) {
+        return;
+    }
+    let listed = json::items(object, "spec.network.subnets");
+    let mut entries = Vec::new();
+    for (position, subnet) in layout.subnets.iter().enumerate() {
+        let mut entry = match listed.get(position) {
+            Some(entry) => entry.clone(),
+            None => json!({"id": subnet.key}),
+        };
+        write_subnet(&mut entry, subnet, world);
+        entries.push(entry);
+    }
+    json::set(object, "spec.network.subnets", entries);
 }
 
 fn write_subnet(entry: &mut Value, subnet: &PlacedSubnet, world: &Inventory) {
@@ -140,13 +131,10 @@ fn write_subnet(entry: &mut Value, subnet: &PlacedSubnet, world: &Inventory) {
     if subnet.ipv6.is_some() {
         json::set(entry, "isIpv6", true);
     }
-    json::set_or_remove(
-        entry,
-        "routeTableId",
-        world
-            .route_table_of(&subnet.id)
-            .map(|table| table.id.to_string()),
-    );
+    let table = world
+        .route_table_of(&subnet.id)
+        .map(|table| table.id.to_string());
+    json::set_or_remove(entry, "routeTableId", table);
     let nat = world
         .nat_gateways
         .iter()
@@ -161,8 +149,11 @@ fn write_subnet(entry: &mut Value, subnet: &PlacedSubnet, world: &Inventory) {
     fill(entry, "parentZoneName", subnet.parent_zone.as_ref());
 }
 
+/// A value that the user gave stays as it was spelled, so that GitOps sees no drift.
 fn fill(object: &mut Value, path: &str, value: Option<impl ToString>) {
-    if let Some(value) = value.filter(|_| json::text(object, path).is_empty()) {
+    if let Some(value) = value
+        && json::text(object, path).is_empty()
+    {
         json::set(object, path, value.to_string());
     }
 }

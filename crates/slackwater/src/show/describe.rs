@@ -4,7 +4,7 @@ use slackwater_api::cluster::DEFAULT_OF;
 use slackwater_plan::cluster::{ClusterIntent, Layout};
 use slackwater_plan::model::*;
 use slackwater_plan::names::{self, role};
-use slackwater_plan::value::{Id, Source};
+use slackwater_plan::value::{Cidr, Id, Rule, Source};
 
 use super::safe;
 
@@ -18,235 +18,225 @@ pub struct Standing<'a> {
 impl Standing<'_> {
     /// Each of the cluster's subnets that exists, and whether it is public.
     pub fn subnets(&self) -> Vec<(&Subnet, bool)> {
-        let existing = self
-            .layout
-            .subnets
-            .iter()
-            .filter_map(|it| Some((self.world.subnets.get(&it.id)?, it.public)));
-        let mut subnets: Vec<_> = existing.collect();
+        let mut subnets = Vec::new();
+        for placed in &self.layout.subnets {
+            if let Some(subnet) = self.world.subnets.get(&placed.id) {
+                subnets.push((subnet, placed.public));
+            }
+        }
         subnets.sort_by_key(|(subnet, public)| (&subnet.zone, !public));
         subnets
     }
 
+    /// Each destination of the subnet's table, or of the main table if it has none, and where it leads.
     pub fn routes(&self, subnet: &Id<Subnet>) -> impl Iterator<Item = (String, &RouteTarget)> {
-        let table = self.world.route_table_of(subnet).or_else(|| {
-            self.world
-                .route_tables
-                .under(&self.layout.vpc)
-                .find(|it| it.main)
-        });
-        table
-            .into_iter()
-            .flat_map(|table| &table.routes)
-            .map(|(destination, route)| {
-                (
-                    format!(
-                        "{destination}{}",
-                        if route.blackhole { " (blackhole)" } else { "" }
-                    ),
-                    &route.target,
-                )
-            })
+        let mut tables = self.world.route_tables.under(&self.layout.vpc);
+        let main = tables.find(|table| table.main);
+        let table = self.world.route_table_of(subnet).or(main);
+        let routes = table.into_iter().flat_map(|table| &table.routes);
+        routes.map(|(destination, route)| {
+            let remark = if route.blackhole { " (blackhole)" } else { "" };
+            (format!("{destination}{remark}"), &route.target)
+        })
     }
 
     pub fn balancers(&self) -> impl Iterator<Item = &LoadBalancer> {
-        self.layout
-            .balancers
-            .iter()
-            .filter_map(|id| self.world.balancers.get(id))
+        let ids = self.layout.balancers.iter();
+        ids.filter_map(|id| self.world.balancers.get(id))
     }
 
     pub fn ports(&self, balancer: &LoadBalancer) -> String {
-        let mut ports: Vec<_> = self
-            .world
-            .listeners
-            .under(&balancer.id)
-            .map(|it| it.port)
-            .chain(balancer.classic_ports.keys().copied())
-            .collect();
+        let listeners = self.world.listeners.under(&balancer.id);
+        let mut ports: Vec<_> = listeners.map(|listener| listener.port).collect();
+        ports.extend(balancer.classic_ports.keys());
         ports.sort_unstable();
-        ports
-            .iter()
-            .map(u16::to_string)
-            .collect::<Vec<_>>()
-            .join(", ")
+        list(ports)
     }
 
     pub fn machines(&self) -> impl Iterator<Item = &Instance> {
-        self.world
-            .instances
-            .under(&self.layout.vpc)
-            .filter(|it| names::is_owned_by(&it.tags, &self.intent.name))
+        let instances = self.world.instances.under(&self.layout.vpc);
+        instances.filter(|instance| names::is_owned_by(&instance.tags, &self.intent.name))
     }
 
     pub fn render(&self) -> String {
-        let vpc = &self.layout.vpc;
-        let ranges = [Some(self.layout.ipv4), self.layout.ipv6]
-            .into_iter()
-            .flatten()
-            .map(|it| it.to_string())
-            .collect::<Vec<_>>();
-        let subnet = |(subnet, public): (&Subnet, bool)| {
-            let ranges: Vec<_> = subnet
-                .cidr
-                .iter()
-                .chain(&subnet.ipv6)
-                .map(ToString::to_string)
-                .collect();
-            let routes: Vec<_> = self
-                .routes(&subnet.id)
-                .map(|(destination, target)| format!("{destination} → {target}"))
-                .collect();
-            vec![
+        let rules = self.rules();
+        let mut sections = vec![
+            self.vpc_line(),
+            self.subnet_table(),
+            self.balancer_table(),
+            self.machine_table(),
+            rule_table(&rules),
+            rules.iter().filter_map(ExistingRule::warning).collect(),
+        ];
+        sections.retain(|section| !section.is_empty());
+        sections.join("\n")
+    }
+
+    fn vpc_line(&self) -> String {
+        let layout = self.layout;
+        let ownership = format!("{:?}", layout.ownership).to_lowercase();
+        let ranges = ranges(Some(layout.ipv4), layout.ipv6);
+        safe(&format!("VPC {}, {ownership}, {ranges}", layout.vpc)) + "\n"
+    }
+
+    fn subnet_table(&self) -> String {
+        let row = |(subnet, public): (&Subnet, bool)| {
+            let routes = self.routes(&subnet.id);
+            [
                 subnet.zone.clone(),
                 subnet.id.to_string(),
                 role::of_subnet(public).into(),
-                ranges.join(", "),
-                routes.join(", "),
+                ranges(subnet.cidr, subnet.ipv6),
+                list(routes.map(|(destination, target)| format!("{destination} → {target}"))),
             ]
         };
-        let balancer = |it: &LoadBalancer| {
-            vec![
-                it.name.clone(),
-                format!("{}, {}", it.kind, scheme_name(it.internal)),
-                self.ports(it),
-                it.dns_name.clone(),
-            ]
-        };
-        let machine = |it: &Instance| {
-            let address = it
-                .interfaces
-                .first()
-                .and_then(|it| it.private_ip.clone())
-                .unwrap_or_default();
-            let role = it.tags.get(names::ROLE).cloned().unwrap_or_default();
-            vec![
-                self.world.label(&it.handle()),
-                it.id.to_string(),
-                role,
-                it.instance_type.clone(),
-                it.zone.clone(),
-                it.state.name().into(),
-                address,
-            ]
-        };
-        let (access, warnings) = self.access();
-        let sections = [
-            safe(&format!(
-                "VPC {vpc}, {}, {}",
-                format!("{:?}", self.layout.ownership).to_lowercase(),
-                ranges.join(", ")
-            )) + "\n",
-            table(
-                &["ZONE", "SUBNET", "KIND", "RANGES", "ROUTES"],
-                self.subnets().into_iter().map(subnet),
-            ),
-            table(
-                &["LOAD BALANCER", "TYPE", "PORTS", "DNS NAME"],
-                self.balancers().map(balancer),
-            ),
-            table(
-                &[
-                    "MACHINE", "INSTANCE", "ROLE", "TYPE", "ZONE", "STATE", "ADDRESS",
-                ],
-                self.machines().map(machine),
-            ),
-            table(
-                &["GROUP", "LETS IN", "FROM", "BECAUSE OF"],
-                access.into_iter(),
-            ),
-            warnings
-                .iter()
-                .map(|warning| safe(warning) + "\n")
-                .collect(),
-        ];
-        sections
-            .into_iter()
-            .filter(|section| !section.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n")
+        let header = ["ZONE", "SUBNET", "KIND", "RANGES", "ROUTES"];
+        table(header, self.subnets().into_iter().map(row))
     }
 
-    /// Each rule that AWS has, with the fields behind it, and a warning for each that is open by default only.
-    fn access(&self) -> (Vec<Vec<String>>, Vec<String>) {
-        let (mut rows, mut warnings) = (Vec::new(), Vec::new());
+    fn balancer_table(&self) -> String {
+        let row = |balancer: &LoadBalancer| {
+            [
+                balancer.name.clone(),
+                format!("{}, {}", balancer.kind, scheme_name(balancer.internal)),
+                self.ports(balancer),
+                balancer.dns_name.clone(),
+            ]
+        };
+        let header = ["LOAD BALANCER", "TYPE", "PORTS", "DNS NAME"];
+        table(header, self.balancers().map(row))
+    }
+
+    fn machine_table(&self) -> String {
+        let row = |instance: &Instance| {
+            let primary = instance.interfaces.first();
+            let address = primary.and_then(|interface| interface.private_ip.clone());
+            [
+                self.world.label(&instance.handle()),
+                instance.id.to_string(),
+                instance.tags.get(names::ROLE).cloned().unwrap_or_default(),
+                instance.instance_type.clone(),
+                instance.zone.clone(),
+                instance.state.name().into(),
+                address.unwrap_or_default(),
+            ]
+        };
+        let header = [
+            "MACHINE", "INSTANCE", "ROLE", "TYPE", "ZONE", "STATE", "ADDRESS",
+        ];
+        table(header, self.machines().map(row))
+    }
+
+    fn rules(&self) -> Vec<ExistingRule<'_>> {
+        let mut rules = Vec::new();
         for group in &self.intent.groups {
-            let Some(existing) = self
-                .layout
-                .groups
-                .get(&group.role)
-                .and_then(|id| self.world.groups.get(id))
-            else {
+            let id = self.layout.groups.get(&group.role);
+            let Some(existing) = id.and_then(|id| self.world.groups.get(id)) else {
                 continue;
             };
             let wanted = self.layout.wanted_rules(group).unwrap_or_default();
             for rule in existing.ingress.keys() {
-                let source = match &rule.source {
-                    Source::Cidr(cidr) => cidr.to_string(),
-                    Source::Group(id) => self.world.label(&id.handle()),
-                    Source::PrefixList(id) => id.clone(),
-                };
-                let fields: Vec<_> = wanted
-                    .get(rule)
-                    .into_iter()
-                    .flatten()
-                    .map(|asker| asker.asked_by.as_str())
-                    .collect();
-                let is_chosen = fields
-                    .iter()
-                    .any(|field| !field.starts_with(DEFAULT_OF) && !field.starts_with("built in"));
-                if let Some(field) = fields
-                    .iter()
-                    .find_map(|field| field.strip_prefix(DEFAULT_OF))
-                    .filter(|_| !is_chosen)
-                {
-                    warnings.push(format!(
-                        "Warning: {} on {} is open to {source} only because {field} is not set.",
-                        rule.traffic, group.role
-                    ));
-                }
-                let because = if fields.is_empty() {
-                    "not in the spec".into()
-                } else {
-                    fields.join(", ")
-                };
-                rows.push(vec![
-                    group.role.clone(),
-                    rule.traffic.to_string(),
-                    source,
-                    because,
-                ]);
+                let askers = wanted.get(rule).into_iter().flatten();
+                rules.push(ExistingRule {
+                    role: &group.role,
+                    traffic: rule.traffic.to_string(),
+                    source: self.source_of(rule),
+                    asked_by: askers.map(|asker| asker.asked_by.as_str()).collect(),
+                });
             }
         }
-        (rows, warnings)
+        rules
+    }
+
+    fn source_of(&self, rule: &Rule) -> String {
+        match &rule.source {
+            Source::Cidr(cidr) => cidr.to_string(),
+            Source::Group(id) => self.world.label(&id.handle()),
+            Source::PrefixList(id) => id.clone(),
+        }
     }
 }
 
-/// Empty if there are no rows.
-fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let header = header.iter().map(|title| (*title).to_owned()).collect();
-    let rows: Vec<Vec<_>> = [header]
-        .into_iter()
-        .chain(rows.map(|row| row.iter().map(|cell| safe(cell)).collect()))
-        .collect();
-    let width = |column| {
-        rows.iter()
-            .filter_map(|row| row.get(column))
-            .map(|cell: &String| console::measure_text_width(cell))
-            .max()
-            .unwrap_or(0)
-    };
-    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row
+/// A rule that AWS has, with the fields behind it.
+struct ExistingRule<'a> {
+    role: &'a str,
+    traffic: String,
+    source: String,
+    asked_by: Vec<&'a str>,
+}
+
+impl ExistingRule<'_> {
+    /// A line, if the rule is there by default only.
+    fn warning(&self) -> Option<String> {
+        let Self {
+            role,
+            traffic,
+            source,
+            asked_by,
+        } = self;
+        let is_explicit =
+            |field: &&str| !field.starts_with(DEFAULT_OF) && !field.starts_with("built in");
+        if asked_by.iter().any(is_explicit) {
+            return None;
+        }
+        let field = asked_by
             .iter()
-            .zip(&widths)
-            .map(|(cell, width)| console::pad_str(cell, width + 2, console::Alignment::Left, None));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    if rows.len() > 1 {
-        rows.iter().map(line).collect()
-    } else {
-        String::new()
+            .find_map(|field| field.strip_prefix(DEFAULT_OF))?;
+        let warning = format!(
+            "Warning: {traffic} on {role} is open to {source} only because {field} is not set."
+        );
+        Some(safe(&warning) + "\n")
     }
+}
+
+fn rule_table(rules: &[ExistingRule]) -> String {
+    let row = |rule: &ExistingRule| {
+        let because = match rule.asked_by.as_slice() {
+            [] => "not in the spec".into(),
+            fields => list(fields),
+        };
+        [
+            rule.role.into(),
+            rule.traffic.clone(),
+            rule.source.clone(),
+            because,
+        ]
+    };
+    let header = ["GROUP", "LETS IN", "FROM", "BECAUSE OF"];
+    table(header, rules.iter().map(row))
+}
+
+fn ranges(ipv4: Option<Cidr>, ipv6: Option<Cidr>) -> String {
+    list(ipv4.into_iter().chain(ipv6))
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
+}
+
+/// Empty if there are no rows.
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut rows: Vec<_> = rows.map(|row| row.map(|cell| safe(&cell))).collect();
+    if rows.is_empty() {
+        return String::new();
+    }
+    rows.insert(0, header.map(str::to_owned));
+
+    let mut widths = [0; N];
+    for row in &rows {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = console::measure_text_width(cell).max(*width);
+        }
+    }
+    let mut text = String::new();
+    for row in &rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += &console::pad_str(cell, width + 2, console::Alignment::Left, None);
+        }
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
 }

@@ -1,129 +1,142 @@
 //! A cluster as a Mermaid flowchart.
 
-use slackwater_plan::model::scheme_name;
+use slackwater_plan::model::{
+    LoadBalancer, NatGateway, Resource, RouteTarget, Subnet, scheme_name,
+};
 use slackwater_plan::names::{self, role};
 
 use super::describe::Standing;
 
 pub const HEADER: &str = "flowchart TB\n";
 
+pub fn render(standing: &Standing) -> String {
+    let mut chart = Chart {
+        standing,
+        nodes: Vec::new(),
+        edges: Vec::new(),
+    };
+    chart.add_vpc();
+    let lines = chart.nodes.iter().chain(&chart.edges);
+    lines.map(|line| format!("  {line}\n")).collect()
+}
+
+/// Edges follow all the nodes, since a node belongs to the subgraph that first mentions it.
+struct Chart<'a> {
+    standing: &'a Standing<'a>,
+    nodes: Vec<String>,
+    edges: Vec<String>,
+}
+
+impl Chart<'_> {
+    fn add_vpc(&mut self) {
+        let standing = self.standing;
+        let layout = standing.layout;
+        let title = format!("{} {}", standing.intent.name, layout.ipv4);
+        self.nodes.push(subgraph(&layout.vpc, &title));
+        let subnets = standing.subnets();
+        for in_zone in subnets.chunk_by(|(one, _), (other, _)| one.zone == other.zone) {
+            self.add_zone(in_zone);
+        }
+        for balancer in standing.balancers() {
+            self.add_balancer(balancer);
+        }
+        self.nodes.push("end".into());
+    }
+
+    fn add_zone(&mut self, subnets: &[(&Subnet, bool)]) {
+        let zone = subnets.first().map_or("", |(subnet, _)| &subnet.zone);
+        let id = format!("{} {zone}", self.standing.layout.vpc);
+        self.nodes.push(format!("  {}", subgraph(id, zone)));
+        for (subnet, public) in subnets {
+            self.add_subnet(subnet, role::of_subnet(*public));
+            self.add_routes(subnet);
+        }
+        self.nodes.push("  end".into());
+    }
+
+    fn add_subnet(&mut self, subnet: &Subnet, role: &str) {
+        let standing = self.standing;
+        let title = match subnet.cidr.or(subnet.ipv6) {
+            Some(range) => format!("{role} {range}"),
+            None => format!("{role} "),
+        };
+        self.nodes
+            .push(format!("    {}", subgraph(&subnet.id, &title)));
+        for nat in live_nats(standing).filter(|nat| nat.subnet == subnet.id) {
+            self.nodes.push(format!("      {}([NAT])", node(&nat.id)));
+        }
+        for machine in standing.machines() {
+            if machine.subnet.as_ref() == Some(&subnet.id) {
+                let name = standing.world.label(&machine.handle());
+                let text = label(&[&name, &machine.instance_type]);
+                self.nodes
+                    .push(format!("      {}[{text}]", node(&machine.id)));
+            }
+        }
+        self.nodes.push("    end".into());
+    }
+
+    fn add_routes(&mut self, subnet: &Subnet) {
+        let from = node(&subnet.id);
+        for (destination, target) in self.standing.routes(&subnet.id) {
+            let text = label(&[&destination]);
+            let to = route_target(self.standing, target);
+            self.edges.push(format!("{from} -->|{text}| {to}"));
+        }
+    }
+
+    fn add_balancer(&mut self, balancer: &LoadBalancer) {
+        let id = node(&balancer.id);
+        let ports = self.standing.ports(balancer);
+        let text = label(&[&balancer.name, scheme_name(balancer.internal), &ports]);
+        self.nodes.push(format!("  {id}{{{{{text}}}}}"));
+        for subnet in &balancer.subnets {
+            self.edges.push(format!("{id} -.- {}", node(subnet)));
+        }
+    }
+}
+
+fn live_nats<'a>(standing: &Standing<'a>) -> impl Iterator<Item = &'a NatGateway> + use<'a> {
+    let nats = standing.world.nat_gateways.iter();
+    nats.filter(|nat| nat.phase.is_live())
+}
+
+/// A NAT gateway is drawn in its subnet. Any other target gets its shape where an edge mentions it.
+fn route_target(standing: &Standing, target: &RouteTarget) -> String {
+    let name = match target.handle() {
+        Some(handle) if live_nats(standing).any(|nat| nat.handle() == handle) => {
+            return node(target);
+        }
+        Some(handle) => standing.world.label(&handle),
+        None => target.to_string(),
+    };
+    format!("{}([{}])", node(target), label(&[&name]))
+}
+
+fn subgraph(id: impl ToString, title: &str) -> String {
+    format!("subgraph {}[{}]", node(id), label(&[title]))
+}
+
 /// IDs and ARNs hold characters that Mermaid takes for syntax.
 fn node(id: impl ToString) -> String {
-    format!(
-        "n{}",
-        names::digest(id.to_string())
-            .chars()
-            .take(10)
-            .collect::<String>()
-    )
+    format!("n{:.10}", names::digest(id.to_string()))
 }
 
 fn label(lines: &[&str]) -> String {
-    let escape = |c: char| {
-        if c.is_alphanumeric() || " .,:/-_()".contains(c) {
-            c.to_string()
-        } else {
-            format!("#{};", u32::from(c))
-        }
-    };
-    format!(
-        "\"{}\"",
-        lines
-            .iter()
-            .map(|line| line.chars().map(escape).collect::<String>())
-            .collect::<Vec<_>>()
-            .join("<br>")
-    )
+    let lines: Vec<_> = lines.iter().map(|line| escape(line)).collect();
+    format!("\"{}\"", lines.join("<br>"))
 }
 
-pub fn render(standing: &Standing) -> String {
-    let (layout, subnets) = (standing.layout, standing.subnets());
-    let mut lines = vec![format!(
-        "subgraph {}[{}]",
-        node(&layout.vpc),
-        label(&[&format!("{} {}", standing.intent.name, layout.ipv4)])
-    )];
-    let mut edges = Vec::new();
-    for in_zone in subnets.chunk_by(|(one, _), (other, _)| one.zone == other.zone) {
-        let zone = in_zone.first().map_or("", |(subnet, _)| &subnet.zone);
-        lines.push(format!(
-            "  subgraph {}[{}]",
-            node(format!("{} {zone}", layout.vpc)),
-            label(&[zone])
-        ));
-        for (subnet, public) in in_zone {
-            let range = subnet
-                .cidr
-                .or(subnet.ipv6)
-                .map(|it| it.to_string())
-                .unwrap_or_default();
-            lines.push(format!(
-                "    subgraph {}[{}]",
-                node(&subnet.id),
-                label(&[&format!("{} {range}", role::of_subnet(*public))])
-            ));
-            let nats = standing
-                .world
-                .nat_gateways
-                .iter()
-                .filter(|nat| nat.subnet == subnet.id && nat.phase.is_live());
-            lines.extend(nats.map(|nat| format!("      {}([NAT])", node(&nat.id))));
-            let machines = standing
-                .machines()
-                .filter(|machine| machine.subnet.as_ref() == Some(&subnet.id));
-            lines.extend(machines.map(|it| {
-                format!(
-                    "      {}[{}]",
-                    node(&it.id),
-                    label(&[&standing.world.label(&it.id.handle()), &it.instance_type])
-                )
-            }));
-            lines.push("    end".into());
-            for (destination, target) in standing.routes(&subnet.id) {
-                let is_drawn = standing
-                    .world
-                    .nat_gateways
-                    .iter()
-                    .any(|nat| Some(nat.id.handle()) == target.handle() && nat.phase.is_live());
-                let shape = if is_drawn {
-                    String::new()
-                } else {
-                    let name = match target.handle() {
-                        Some(handle) => standing.world.label(&handle),
-                        None => target.to_string(),
-                    };
-                    format!("([{}])", label(&[&name]))
-                };
-                edges.push(format!(
-                    "{} -->|{}| {}{shape}",
-                    node(&subnet.id),
-                    label(&[&destination]),
-                    node(target)
-                ));
-            }
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_alphanumeric() || " .,:/-_()".contains(c) {
+            escaped.push(c);
+        } else {
+            escaped += &format!("#{};", u32::from(c));
         }
-        lines.push("  end".into());
     }
-    for balancer in standing.balancers() {
-        let text = label(&[
-            &balancer.name,
-            scheme_name(balancer.internal),
-            &standing.ports(balancer),
-        ]);
-        lines.push(format!("  {}{{{{{text}}}}}", node(&balancer.id)));
-        edges.extend(
-            balancer
-                .subnets
-                .iter()
-                .map(|subnet| format!("{} -.- {}", node(&balancer.id), node(subnet))),
-        );
-    }
-    lines.push("end".into());
-    lines
-        .into_iter()
-        .chain(edges)
-        .map(|line| format!("  {line}\n"))
-        .collect()
+    escaped
 }
 
 #[cfg(test)]
