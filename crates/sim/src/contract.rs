@@ -4,35 +4,53 @@ use std::time::Duration;
 
 use slackwater_engine::{Class, Cloud};
 use slackwater_plan::model::*;
+use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Id, Rule, Source, Tags, Traffic};
 use slackwater_plan::write::*;
 
-struct Trial<'a>(&'a dyn Cloud);
+const OWNER: &str = "contract";
 
-impl Trial<'_> {
-    async fn make<T>(&self, write: &(impl Into<Write> + Clone), token: Option<&str>) -> Id<T> {
-        let write = write.clone().into();
-        Id::from_raw(self.0.write(&write, token).await.unwrap().id.unwrap())
+/// The cloud must be an empty account in us-east-2.
+pub async fn check(cloud: &dyn Cloud) {
+    let aws = &Client(cloud);
+    let vpc = check_vpc(aws).await;
+    let subnet = check_subnet(aws, &vpc).await;
+    let gateway = check_gateway(aws, &vpc).await;
+    check_rules(aws, &vpc).await;
+    check_nat(aws, &vpc, &subnet, &gateway).await;
+    let balancer = check_balancer(aws, &vpc, &subnet).await;
+    check_target_group(aws, &vpc, balancer).await;
+}
+
+struct Client<'a>(&'a dyn Cloud);
+
+impl Client<'_> {
+    async fn send(&self, write: impl Into<Write>, token: Option<&str>) -> Receipt {
+        let write = write.into();
+        let result = self.0.write(&write, token).await;
+        result.unwrap_or_else(|error| panic!("{write:?}: {error}"))
     }
 
-    async fn done(&self, write: impl Into<Write>) {
-        let write = write.into();
-        self.0
-            .write(&write, None)
-            .await
-            .unwrap_or_else(|error| panic!("{write:?}: {error}"));
+    async fn accepts(&self, write: impl Into<Write>) {
+        self.send(write, None).await;
     }
 
-    async fn refused(&self, write: impl Into<Write>, token: Option<&str>, class: Class) {
+    async fn make<T>(&self, write: impl Into<Write>) -> Id<T> {
+        Id::from_raw(self.send(write, None).await.id.unwrap())
+    }
+
+    async fn make_with_token<T>(&self, write: impl Into<Write>, token: &str) -> Id<T> {
+        Id::from_raw(self.send(write, Some(token)).await.id.unwrap())
+    }
+
+    async fn refuses(&self, write: impl Into<Write>, class: Class) {
+        self.refuses_with(write, None, class).await;
+    }
+
+    async fn refuses_with(&self, write: impl Into<Write>, token: Option<&str>, class: Class) {
         let write = write.into();
-        assert_eq!(
-            self.0
-                .write(&write, token)
-                .await
-                .map_err(|error| error.class),
-            Err(class),
-            "{write:?}"
-        );
+        let result = self.0.write(&write, token).await;
+        assert_eq!(result.map_err(|error| error.class), Err(class), "{write:?}");
     }
 
     async fn read(&self, query: Query) -> Inventory {
@@ -47,17 +65,11 @@ impl Trial<'_> {
 }
 
 fn tags() -> Tags {
-    [(
-        slackwater_plan::names::owner_key("contract"),
-        "owned".into(),
-    )]
-    .into()
+    [(names::owner_key(OWNER), "owned".into())].into()
 }
 
-/// The cloud must be an empty account in us-east-2.
-pub async fn check(cloud: &dyn Cloud) {
-    let trial = Trial(cloud);
-    let create_vpc = Ec2Write::CreateVpc {
+async fn check_vpc(aws: &Client<'_>) -> Id<Vpc> {
+    let create = Ec2Write::CreateVpc {
         ipv4: RangeSource::Given {
             cidr: Cidr::DEFAULT_VPC,
             pool: None,
@@ -65,240 +77,177 @@ pub async fn check(cloud: &dyn Cloud) {
         ipv6: None,
         tags: tags(),
     };
-    let (vpc, twin): (Id<Vpc>, Id<Vpc>) = (
-        trial.make(&create_vpc, None).await,
-        trial.make(&create_vpc, None).await,
-    );
-    let owned = trial
-        .read(Query::list(Kind::Vpc, [Key::Owner("contract".into())]))
-        .await;
-    assert_eq!(
-        owned.vpcs.iter().count(),
-        2,
-        "a repeated CreateVpc makes a second VPC"
-    );
-    trial.done(Ec2Deletion::Vpc(twin.clone())).await;
-    trial
-        .refused(Ec2Deletion::Vpc(twin.clone()), None, Class::NotYet)
-        .await;
-    assert_eq!(
-        trial.read(Query::one(&twin.handle())).await,
-        Inventory::default(),
-        "what is gone is no error"
-    );
+    let vpc = aws.make(create.clone()).await;
+    let twin: Id<Vpc> = aws.make(create).await;
+    let by_owner = Query::list(Kind::Vpc, [Key::Owner(OWNER.into())]);
+    let count = aws.read(by_owner).await.vpcs.iter().count();
+    assert_eq!(count, 2, "a repeated CreateVpc makes a second VPC");
 
-    let zone = "us-east-2a".to_owned();
-    let create_subnet = Ec2Write::CreateSubnet(NewSubnet {
+    let delete_twin = Ec2Deletion::Vpc(twin.clone());
+    aws.accepts(delete_twin.clone()).await;
+    aws.refuses(delete_twin, Class::NotYet).await;
+    let found = aws.read(Query::one(&twin.handle())).await;
+    assert_eq!(found, Inventory::default(), "what is gone is no error");
+    vpc
+}
+
+async fn check_subnet(aws: &Client<'_>, vpc: &Id<Vpc>) -> Id<Subnet> {
+    let create = Ec2Write::CreateSubnet(NewSubnet {
         vpc: vpc.clone(),
-        zone,
+        zone: "us-east-2a".into(),
         cidr: "10.0.0.0/24".parse().ok(),
         ipv6: None,
         tags: tags(),
     });
-    let subnet: Id<Subnet> = trial.make(&create_subnet, None).await;
-    trial.refused(create_subnet, None, Class::Conflict).await;
-    trial
-        .refused(Ec2Deletion::Vpc(vpc.clone()), None, Class::Blocked)
-        .await;
-    let gateway = trial
-        .make(
-            &Ec2Write::CreateGateway {
-                kind: GatewayKind::Internet,
-                vpc: None,
-                tags: tags(),
-            },
-            None,
-        )
-        .await;
-    trial
-        .done(Ec2Write::AttachGateway {
-            gateway: gateway.clone(),
-            vpc: vpc.clone(),
-        })
-        .await;
-    trial
-        .refused(
-            Ec2Write::AttachGateway {
-                gateway: gateway.clone(),
-                vpc: vpc.clone(),
-            },
-            None,
-            Class::Conflict,
-        )
-        .await;
-
-    check_rules(&trial, &vpc).await;
-    check_nat(&trial, &vpc, &subnet, &gateway).await;
-    check_balancers(&trial, &vpc, &subnet).await;
+    let subnet = aws.make(create.clone()).await;
+    aws.refuses(create, Class::Conflict).await;
+    let delete_vpc = Ec2Deletion::Vpc(vpc.clone());
+    aws.refuses(delete_vpc, Class::Blocked).await;
+    subnet
 }
 
-async fn check_rules(trial: &Trial<'_>, vpc: &Id<Vpc>) {
+async fn check_gateway(aws: &Client<'_>, vpc: &Id<Vpc>) -> Id<Gateway> {
+    let create = Ec2Write::CreateGateway {
+        kind: GatewayKind::Internet,
+        vpc: None,
+        tags: tags(),
+    };
+    let gateway = aws.make(create).await;
+    let attach = Ec2Write::AttachGateway {
+        gateway: gateway.clone(),
+        vpc: vpc.clone(),
+    };
+    aws.accepts(attach.clone()).await;
+    aws.refuses(attach, Class::Conflict).await;
+    gateway
+}
+
+async fn check_rules(aws: &Client<'_>, vpc: &Id<Vpc>) {
     let create = |name: &str| Ec2Write::CreateGroup {
         vpc: vpc.clone(),
         name: name.into(),
         description: "d".into(),
         tags: tags(),
     };
-    let (group, other): (Id<SecurityGroup>, _) = (
-        trial.make(&create("one"), None).await,
-        trial.make(&create("two"), None).await,
-    );
-    trial.refused(create("one"), None, Class::Conflict).await;
-    let rule = |protocol, source| {
-        (
-            Rule {
-                traffic: Traffic::new(protocol, -1, -1).unwrap(),
-                source,
-            },
-            "text".to_owned(),
-        )
+    let group: Id<SecurityGroup> = aws.make(create("one")).await;
+    let other = aws.make(create("two")).await;
+    aws.refuses(create("one"), Class::Conflict).await;
+
+    let rule = |protocol, source| Rule {
+        traffic: Traffic::new(protocol, -1, -1).unwrap(),
+        source,
     };
-    let rules = vec![
+    let described = |rule| (rule, "text".to_owned());
+    let grant = |rules: &[Rule]| Ec2Write::Grant {
+        group: group.clone(),
+        rules: rules.iter().cloned().map(described).collect(),
+    };
+    let rules = [
         rule("50", Source::Group(other.clone())),
         rule("50", Source::Cidr(Cidr::ANY_V4)),
         rule("58", Source::Cidr(Cidr::ANY_V6)),
     ];
-    trial
-        .done(Ec2Write::Grant {
-            group: group.clone(),
-            rules: rules.clone(),
-        })
-        .await;
-    let fresh = rule("4", Source::Cidr(Cidr::ANY_V4));
-    trial
-        .refused(
-            Ec2Write::Grant {
-                group: group.clone(),
-                rules: vec![fresh.clone(), rules[0].clone()],
-            },
-            None,
-            Class::Conflict,
-        )
-        .await;
-    trial
-        .refused(
-            Ec2Write::Revoke {
-                group: group.clone(),
-                rules: vec![rules[0].0.clone(), fresh.0],
-            },
-            None,
-            Class::Conflict,
-        )
-        .await;
-    let read = trial.read(Query::one(&group.handle())).await;
+    aws.accepts(grant(&rules)).await;
+
+    let present = rules[0].clone();
+    let absent = rule("4", Source::Cidr(Cidr::ANY_V4));
+    let grant_both = grant(&[absent.clone(), present.clone()]);
+    aws.refuses(grant_both, Class::Conflict).await;
+    let revoke_both = Ec2Write::Revoke {
+        group: group.clone(),
+        rules: vec![present, absent],
+    };
+    aws.refuses(revoke_both, Class::Conflict).await;
+    let found = aws.read(Query::one(&group.handle())).await;
     assert_eq!(
-        read.groups.get(&group).unwrap().ingress,
-        rules.into_iter().collect(),
+        found.groups.get(&group).unwrap().ingress,
+        rules.map(described).into(),
         "rules read back as sent, and a refused batch changes none"
     );
-    trial
-        .refused(
-            Ec2Deletion::SecurityGroup(other.clone()),
-            None,
-            Class::Blocked,
-        )
-        .await;
+    let delete_source = Ec2Deletion::SecurityGroup(other);
+    aws.refuses(delete_source, Class::Blocked).await;
 }
 
-async fn check_nat(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gateway: &Id<Gateway>) {
+async fn check_nat(aws: &Client<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gateway: &Id<Gateway>) {
+    const TOKEN: &str = "token";
     let allocate = Ec2Write::AllocateAddress {
         pool: None,
         tags: tags(),
     };
-    let (address, spare): (Id<Address>, _) = (
-        trial.make(&allocate, None).await,
-        trial.make(&allocate, None).await,
-    );
-    let new = NewNat {
-        vpc: vpc.clone(),
-        zone: String::new(),
-        subnet: subnet.clone(),
-        address: address.clone(),
-        replaces: None,
-        tags: tags(),
-    };
-    let create = Ec2Write::CreateNat(new.clone());
-    let nat: Id<NatGateway> = trial.make(&create, Some("token")).await;
-    assert_eq!(
-        nat,
-        trial.make(&create, Some("token")).await,
-        "a token makes one gateway"
-    );
-    trial
-        .refused(
-            Ec2Write::CreateNat(NewNat {
-                address: spare,
-                ..new
-            }),
-            Some("token"),
-            Class::TokenMismatch,
-        )
-        .await;
-    trial.reach(Milestone::Ready(nat.handle())).await;
-
-    let table = trial
-        .make(
-            &Ec2Write::CreateRouteTable {
-                vpc: vpc.clone(),
-                meant_for: subnet.clone(),
-                tags: tags(),
-            },
-            Some("table"),
-        )
-        .await;
-    let route = |replace| Ec2Write::SetRoute {
-        table: table.clone(),
-        destination: Cidr::ANY_V4,
-        target: RouteTarget::Nat(nat.clone()),
-        replace,
-    };
-    trial.refused(route(true), None, Class::Conflict).await;
-    trial.done(route(false)).await;
-    trial.refused(route(false), None, Class::Conflict).await;
-    trial
-        .done(Ec2Write::AssociateRouteTable {
-            table: table.clone(),
+    let address = aws.make(allocate.clone()).await;
+    let spare = aws.make(allocate).await;
+    let create = |address: &Id<Address>| {
+        Ec2Write::CreateNat(NewNat {
+            vpc: vpc.clone(),
+            zone: String::new(),
             subnet: subnet.clone(),
+            address: address.clone(),
+            replaces: None,
+            tags: tags(),
         })
+    };
+    let nat: Id<NatGateway> = aws.make_with_token(create(&address), TOKEN).await;
+    let again = aws.make_with_token(create(&address), TOKEN).await;
+    assert_eq!(nat, again, "a token makes one gateway");
+    aws.refuses_with(create(&spare), Some(TOKEN), Class::TokenMismatch)
         .await;
-    for held in [
+    aws.reach(Milestone::Ready(nat.handle())).await;
+
+    let table = check_route(aws, vpc, subnet, &nat).await;
+    for in_use in [
         Ec2Deletion::Address(address.clone()),
         Ec2Deletion::Subnet(subnet.clone()),
         Ec2Deletion::RouteTable(table.clone()),
     ] {
-        trial.refused(held, None, Class::Blocked).await;
+        aws.refuses(in_use, Class::Blocked).await;
     }
-    trial
-        .refused(
-            Ec2Write::DetachGateway {
-                gateway: gateway.clone(),
-                vpc: vpc.clone(),
-            },
-            None,
-            Class::Blocked,
-        )
-        .await;
+    let detach = Ec2Write::DetachGateway {
+        gateway: gateway.clone(),
+        vpc: vpc.clone(),
+    };
+    aws.refuses(detach, Class::Blocked).await;
 
-    trial.done(Ec2Deletion::NatGateway(nat.clone())).await;
-    trial.reach(Milestone::Gone(nat.handle())).await;
-    assert!(
-        trial
-            .0
-            .write(&create.into(), Some("token"))
-            .await
-            .unwrap()
-            .dead,
-        "a token outlives its gateway"
-    );
-    let tables = trial.read(Query::one(&table.handle())).await.route_tables;
-    assert!(
-        tables.get(&table).unwrap().routes[&Cidr::ANY_V4].blackhole,
-        "a route outlives its gateway"
-    );
-    trial.done(Ec2Deletion::Address(address.clone())).await;
+    aws.accepts(Ec2Deletion::NatGateway(nat.clone())).await;
+    aws.reach(Milestone::Gone(nat.handle())).await;
+    let replayed = aws.send(create(&address), Some(TOKEN)).await;
+    assert!(replayed.dead, "a token outlives its gateway");
+    let found = aws.read(Query::one(&table.handle())).await;
+    let route = &found.route_tables.get(&table).unwrap().routes[&Cidr::ANY_V4];
+    assert!(route.blackhole, "a route outlives its gateway");
+    aws.accepts(Ec2Deletion::Address(address)).await;
 }
 
-async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) {
+/// Leaves the subnet with a table that routes to `nat`.
+async fn check_route(
+    aws: &Client<'_>,
+    vpc: &Id<Vpc>,
+    subnet: &Id<Subnet>,
+    nat: &Id<NatGateway>,
+) -> Id<RouteTable> {
+    let create = Ec2Write::CreateRouteTable {
+        vpc: vpc.clone(),
+        meant_for: subnet.clone(),
+        tags: tags(),
+    };
+    let table = aws.make_with_token(create, "table").await;
+    let [add, replace] = [false, true].map(|replace| Ec2Write::SetRoute {
+        table: table.clone(),
+        destination: Cidr::ANY_V4,
+        target: RouteTarget::Nat(nat.clone()),
+        replace,
+    });
+    aws.refuses(replace, Class::Conflict).await;
+    aws.accepts(add.clone()).await;
+    aws.refuses(add, Class::Conflict).await;
+    let associate = Ec2Write::AssociateRouteTable {
+        table: table.clone(),
+        subnet: subnet.clone(),
+    };
+    aws.accepts(associate).await;
+    table
+}
+
+async fn check_balancer(aws: &Client<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) -> Id<LoadBalancer> {
     let create = ElbWrite::CreateBalancer(NewBalancer {
         name: "contract".into(),
         kind: BalancerKind::Network,
@@ -310,68 +259,59 @@ async fn check_balancers(trial: &Trial<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) 
             address: None,
         }],
         groups: Vec::new(),
-
         tags: tags(),
     });
-    let balancer: Id<LoadBalancer> = trial.make(&create, None).await;
+    let balancer = aws.make(create.clone()).await;
+    let again = aws.make(create).await;
     assert_eq!(
-        balancer,
-        trial.make(&create, None).await,
+        balancer, again,
         "an identical create makes one load balancer"
     );
+    balancer
+}
+
+async fn check_target_group(aws: &Client<'_>, vpc: &Id<Vpc>, balancer: Id<LoadBalancer>) {
     let check = |healthy| {
-        HealthCheck::new(
-            "HTTPS",
-            "6443",
-            Some("/readyz"),
-            CheckTiming {
-                interval: 10,
-                timeout: 10,
-                healthy,
-                unhealthy: 2,
-            },
-        )
+        let timing = CheckTiming {
+            interval: 10,
+            timeout: 10,
+            healthy,
+            unhealthy: 2,
+        };
+        HealthCheck::new("HTTPS", "6443", Some("/readyz"), timing)
     };
-    let create = |healthy| {
+    let create = |check| {
         ElbWrite::CreateTargetGroup(NewTargetGroup {
             name: "t".into(),
             vpc: vpc.clone(),
             port: 6443,
             ipv6: false,
-            check: check(healthy),
+            check,
             tags: tags(),
         })
     };
-    let group: Id<TargetGroup> = trial.make(&create(2), None).await;
-    assert_eq!(group, trial.make(&create(2), None).await);
-    trial.refused(create(3), None, Class::Conflict).await;
+    let group: Id<TargetGroup> = aws.make(create(check(2))).await;
+    assert_eq!(group, aws.make(create(check(2))).await);
+    aws.refuses(create(check(3)), Class::Conflict).await;
+
     let listen = ElbWrite::CreateListener(NewListener {
         balancer: balancer.clone(),
         port: 6443,
         target_group: group.clone(),
         tags: tags(),
     });
-    assert_eq!(
-        trial.make::<Listener>(&listen, None).await,
-        trial.make(&listen, None).await
-    );
+    let listener: Id<Listener> = aws.make(listen.clone()).await;
+    assert_eq!(listener, aws.make(listen).await);
 
-    let read = trial
-        .read(Query::list(Kind::TargetGroup, [Key::Parent(vpc.handle())]))
-        .await
-        .target_groups;
-    let read = read.get(&group).unwrap();
-    assert_eq!(
-        (&read.check, &read.tags, &read.balancers),
-        (&check(2), &tags(), &[balancer.clone()].into())
-    );
-    trial
-        .refused(
-            ElbWrite::DeleteTargetGroup(group.clone()),
-            None,
-            Class::Blocked,
-        )
-        .await;
-    trial.done(ElbWrite::DeleteBalancer(balancer)).await;
-    trial.done(ElbWrite::DeleteTargetGroup(group.clone())).await;
+    let in_vpc = Query::list(Kind::TargetGroup, [Key::Parent(vpc.handle())]);
+    let groups = aws.read(in_vpc).await.target_groups;
+    let found = groups.get(&group).unwrap();
+    assert_eq!(found.check, check(2));
+    assert_eq!(found.tags, tags());
+    assert_eq!(found.balancers, [balancer.clone()].into());
+
+    let delete_group = ElbWrite::DeleteTargetGroup(group);
+    aws.refuses(delete_group.clone(), Class::Blocked).await;
+    aws.accepts(ElbWrite::DeleteBalancer(balancer)).await;
+    aws.accepts(delete_group).await;
 }

@@ -1,66 +1,61 @@
 //! An account as a sorted list of sentences without IDs, so that two accounts can be compared.
 
 use slackwater_plan::model::*;
-use slackwater_plan::value::{Rule, Source};
+use slackwater_plan::value::{Id, Rule, Source};
 
 pub type Facts = Vec<String>;
 
 /// Panics with the facts that only one side has.
 #[track_caller]
 pub fn assert_same(found: &Facts, expected: &Facts, what: &str) {
-    let only = |these: &Facts, those: &Facts| {
-        let count = |facts: &Facts, fact| facts.iter().filter(|other| *other == fact).count();
-        these
-            .iter()
-            .filter(|fact| count(these, *fact) > count(those, *fact))
-            .cloned()
-            .collect::<Vec<_>>()
-    };
     assert!(
         found == expected,
         "{what}\nextra: {:#?}\nmissing: {:#?}",
-        only(found, expected),
-        only(expected, found)
+        surplus(found, expected),
+        surplus(expected, found)
     );
 }
 
-fn label(world: &Inventory, id: &Handle) -> String {
-    let Some(resource) = world.find(id) else {
+/// The facts that `these` has more often than `those`.
+fn surplus<'a>(these: &'a Facts, those: &Facts) -> Vec<&'a String> {
+    let count = |facts: &Facts, fact| facts.iter().filter(|other| *other == fact).count();
+    let is_surplus = |fact: &&'a String| count(these, *fact) > count(those, *fact);
+    these.iter().filter(is_surplus).collect()
+}
+
+/// Names a resource by what is the same in every account.
+fn label(world: &Inventory, handle: &Handle) -> String {
+    let Some(resource) = world.find(handle) else {
         return "something gone".into();
     };
-    let place = |subnet| {
-        world.subnets.get(subnet).map(|it| {
-            format!(
-                "{} {:?}",
-                it.zone,
-                it.cidr.or(it.ipv6).map(|it| it.to_string())
-            )
-        })
+    let id = &handle.id;
+    let name = resource.name().unwrap_or_default();
+    let detail = match handle.kind {
+        Kind::Subnet => place(world, &id.typed()),
+        Kind::NatGateway => place(world, &world.nat_gateways.get(&id.typed()).unwrap().subnet),
+        Kind::Listener => {
+            let listener = world.listeners.get(&id.typed()).unwrap();
+            let balancer = label(world, &listener.parent().unwrap());
+            format!("{} of {balancer}", listener.port)
+        }
+        Kind::Target => String::new(),
+        Kind::Address => without_instance_id(name).into(),
+        _ => name.into(),
     };
-    let detail = match resource.kind() {
-        Kind::Subnet => world
-            .subnets
-            .iter()
-            .find(|it| it.handle() == *id)
-            .and_then(|it| place(&it.id)),
-        Kind::NatGateway => world
-            .nat_gateways
-            .iter()
-            .find(|it| it.handle() == *id)
-            .and_then(|it| place(&it.subnet)),
-        Kind::Listener => world
-            .listeners
-            .iter()
-            .find(|it| it.handle() == *id)
-            .map(|it| format!("{} of {}", it.port, label(world, &it.parent().unwrap()))),
-        Kind::Target => Some(String::new()),
-        // A machine's address is named after its instance.
-        Kind::Address => resource
-            .name()
-            .map(|name| name.split("-i-").next().unwrap().to_owned()),
-        _ => resource.name().map(str::to_owned),
+    format!("{} {detail}", handle.kind.noun())
+}
+
+fn place(world: &Inventory, subnet: &Id<Subnet>) -> String {
+    let Some(subnet) = world.subnets.get(subnet) else {
+        return String::new();
     };
-    format!("{} {}", resource.kind().noun(), detail.unwrap_or_default())
+    let range = subnet.cidr.or(subnet.ipv6).map(|range| range.to_string());
+    format!("{} {range:?}", subnet.zone)
+}
+
+/// A machine's address is named and tagged after its instance.
+fn without_instance_id(text: &str) -> &str {
+    text.split_once("-i-").map_or(text, |(start, _)| start)
 }
 
 /// A rule, with groups by name and the account's own addresses as one.
@@ -84,143 +79,153 @@ pub fn facts(world: &Inventory) -> Facts {
     world
         .instances
         .retain(|instance| instance.state != InstanceState::Terminated);
-    let (world, mut facts) = (&world, Facts::new());
-    let name = |id: &Handle| label(world, id);
-    let mut say = |id: &Handle, fact: String| facts.push(format!("{}: {fact}", name(id)));
-    for resource in world.resources() {
-        let id = &resource.handle();
-        say(
-            id,
-            format!("exists in {:?}", resource.parent().as_ref().map(name)),
-        );
-        resource.tags().iter().for_each(|(key, value)| {
-            say(
-                id,
-                format!("tag {key}={}", value.split("-i-").next().unwrap()),
-            )
-        });
-        world
-            .attributes_of(id)
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| say(id, format!("{key}={value}")));
+    let mut writer = Writer {
+        world: &world,
+        facts: Facts::new(),
+    };
+    writer.tags_and_attributes();
+    writer.network();
+    writer.routes();
+    writer.rules();
+    writer.balancers();
+    writer.machines();
+    writer.facts.sort();
+    writer.facts
+}
+
+struct Writer<'a> {
+    world: &'a Inventory,
+    facts: Facts,
+}
+
+impl Writer<'_> {
+    fn say(&mut self, subject: &dyn Resource, fact: String) {
+        let subject = self.name(subject.handle());
+        self.facts.push(format!("{subject}: {fact}"));
     }
-    world.vpcs.iter().for_each(|it| {
-        say(
-            &it.handle(),
-            format!("{} {:?} {:?}", it.cidr, it.secondary_cidrs, it.ipv6),
-        )
-    });
-    world
-        .subnets
-        .iter()
-        .for_each(|it| say(&it.handle(), format!("IPv6 {:?}", it.ipv6)));
-    world
-        .addresses
-        .iter()
-        .for_each(|it| say(&it.handle(), format!("in use: {}", it.in_use)));
-    world
-        .nat_gateways
-        .iter()
-        .for_each(|it| say(&it.handle(), format!("{:?}", it.phase)));
-    world.target_groups.iter().for_each(|it| {
-        say(
-            &it.handle(),
-            format!("{} {} {}", it.port, it.ipv6, it.check),
-        )
-    });
-    world.listeners.iter().for_each(|it| {
-        say(
-            &it.handle(),
-            format!(
-                "to {:?}",
-                it.target_group.as_ref().map(|it| name(&it.handle()))
-            ),
-        )
-    });
-    world.targets.iter().for_each(|it| {
-        say(
-            &it.registry.handle(),
-            format!(
-                "has {}, draining: {}",
-                name(&it.instance.handle()),
-                it.draining
-            ),
-        )
-    });
-    world
-        .endpoints
-        .iter()
-        .for_each(|it| say(&it.handle(), format!("serves {}", it.route_tables.len())));
-    world.interfaces.iter().for_each(|it| {
-        it.groups
-            .iter()
-            .for_each(|group| say(&it.handle(), name(&group.handle())))
-    });
-    for it in world.instances.iter() {
-        say(
-            &it.handle(),
-            format!(
-                "{:?} {} {} {:?} in {}",
-                it.state, it.instance_type, it.image, it.key_name, it.zone
-            ),
-        );
+
+    fn name(&self, handle: Handle) -> String {
+        label(self.world, &handle)
     }
-    for table in world.route_tables.iter() {
-        table.subnets.iter().for_each(|subnet| {
-            say(
-                &table.handle(),
-                format!("serves {}", name(&subnet.handle())),
-            )
-        });
-        for (destination, Route { target, blackhole }) in &table.routes {
-            let target = match target {
-                RouteTarget::Gateway(kind, id) => name(&Handle::new((*kind).into(), id)),
-                RouteTarget::Nat(id) => name(&id.handle()),
-                RouteTarget::Other(id) => id.clone(),
-            };
-            say(
-                &table.handle(),
-                format!(
-                    "routes {destination} to {target}{}",
-                    if *blackhole { " (blackhole)" } else { "" }
-                ),
-            );
+
+    fn tags_and_attributes(&mut self) {
+        let world = self.world;
+        for resource in world.resources() {
+            let parent = resource.parent().map(|parent| self.name(parent));
+            self.say(resource, format!("exists in {parent:?}"));
+            for (key, value) in resource.tags() {
+                let value = without_instance_id(value);
+                self.say(resource, format!("tag {key}={value}"));
+            }
+            let attributes = world.attributes_of(&resource.handle());
+            for (key, value) in attributes.into_iter().flatten() {
+                self.say(resource, format!("{key}={value}"));
+            }
         }
     }
-    for group in world.groups.iter() {
-        group.ingress.iter().for_each(|(rule, text)| {
-            say(
-                &group.handle(),
-                format!("{} {text:?}", access(world, group, rule)),
-            )
-        });
-        say(
-            &group.handle(),
-            format!("{} egress rules", group.egress.len()),
-        );
+
+    fn network(&mut self) {
+        let world = self.world;
+        for vpc in world.vpcs.iter() {
+            let ranges = format!("{} {:?} {:?}", vpc.cidr, vpc.secondary_cidrs, vpc.ipv6);
+            self.say(vpc, ranges);
+        }
+        for subnet in world.subnets.iter() {
+            self.say(subnet, format!("IPv6 {:?}", subnet.ipv6));
+        }
+        for address in world.addresses.iter() {
+            self.say(address, format!("in use: {}", address.in_use));
+        }
+        for nat in world.nat_gateways.iter() {
+            self.say(nat, format!("{:?}", nat.phase));
+        }
+        for endpoint in world.endpoints.iter() {
+            self.say(endpoint, format!("serves {}", endpoint.route_tables.len()));
+        }
     }
-    for it in world.balancers.iter() {
-        say(
-            &it.handle(),
-            format!(
+
+    fn routes(&mut self) {
+        for table in self.world.route_tables.iter() {
+            for subnet in &table.subnets {
+                self.say(table, format!("serves {}", self.name(subnet.handle())));
+            }
+            for (destination, route) in &table.routes {
+                let target = match route.target.handle() {
+                    Some(handle) => self.name(handle),
+                    None => route.target.to_string(),
+                };
+                let remark = if route.blackhole { " (blackhole)" } else { "" };
+                self.say(table, format!("routes {destination} to {target}{remark}"));
+            }
+        }
+    }
+
+    fn rules(&mut self) {
+        for group in self.world.groups.iter() {
+            for (rule, description) in &group.ingress {
+                let access = access(self.world, group, rule);
+                self.say(group, format!("{access} {description:?}"));
+            }
+            self.say(group, format!("{} egress rules", group.egress.len()));
+        }
+    }
+
+    fn balancers(&mut self) {
+        let world = self.world;
+        for balancer in world.balancers.iter() {
+            let settings = format!(
                 "{:?} {} {} {:?} {:?}",
-                it.phase, it.internal, it.dualstack, it.classic_ports, it.classic_check
-            ),
-        );
-        it.subnets
-            .iter()
-            .map(|id| id.handle())
-            .chain(it.groups.iter().map(|id| id.handle()))
-            .for_each(|id| say(&it.handle(), format!("uses {}", name(&id))));
+                balancer.phase,
+                balancer.internal,
+                balancer.dualstack,
+                balancer.classic_ports,
+                balancer.classic_check
+            );
+            self.say(balancer, settings);
+            let subnets = balancer.subnets.iter().map(Id::handle);
+            for used in subnets.chain(balancer.groups.iter().map(Id::handle)) {
+                self.say(balancer, format!("uses {}", self.name(used)));
+            }
+        }
+        for listener in world.listeners.iter() {
+            let group = listener.target_group.as_ref();
+            let group = group.map(|id| self.name(id.handle()));
+            self.say(listener, format!("to {group:?}"));
+        }
+        for group in world.target_groups.iter() {
+            let settings = format!("{} {} {}", group.port, group.ipv6, group.check);
+            self.say(group, settings);
+        }
+        for target in world.targets.iter() {
+            let registry = self.name(target.registry.handle());
+            let instance = self.name(target.instance.handle());
+            let fact = format!("{registry}: has {instance}, draining: {}", target.draining);
+            self.facts.push(fact);
+        }
     }
-    facts.extend(
-        world
-            .stored
-            .iter()
-            .filter(|(_, is_there)| **is_there)
-            .map(|(at, _)| format!("bootstrap data at {}", at.id)),
-    );
-    facts.sort();
-    facts
+
+    fn machines(&mut self) {
+        let world = self.world;
+        for instance in world.instances.iter() {
+            let settings = format!(
+                "{:?} {} {} {:?} in {}",
+                instance.state,
+                instance.instance_type,
+                instance.image,
+                instance.key_name,
+                instance.zone
+            );
+            self.say(instance, settings);
+        }
+        for interface in world.interfaces.iter() {
+            for group in &interface.groups {
+                self.say(interface, self.name(group.handle()));
+            }
+        }
+        for (place, is_there) in &world.stored {
+            if *is_there {
+                self.facts.push(format!("bootstrap data at {}", place.id));
+            }
+        }
+    }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use slackwater_plan::model::*;
 use slackwater_plan::names;
-use slackwater_plan::value::Source;
-use slackwater_plan::write::{ClassicWrite, Ec2Write, ElbWrite, Write, WriteTarget};
+use slackwater_plan::value::{Cidr, Source};
+use slackwater_plan::write::{ClassicWrite, Ec2Write, ElbWrite, Launch, Write, WriteTarget};
 
 use crate::facts::access;
 
@@ -22,137 +22,134 @@ pub(crate) struct Guard {
 }
 
 pub(crate) fn all_access(world: &Inventory) -> BTreeSet<String> {
-    world
-        .groups
-        .iter()
-        .flat_map(|group| {
-            group
-                .ingress
-                .keys()
-                .map(move |rule| access(world, group, rule))
-        })
-        .collect()
+    let mut all = BTreeSet::new();
+    for group in world.groups.iter() {
+        all.extend(group.ingress.keys().map(|rule| access(world, group, rule)));
+    }
+    all
 }
 
 impl Guard {
     pub fn check(&self, write: &Write, before: &Inventory, after: &Inventory) {
         self.check_foreign(write, before);
         if let Write::Ec2(Ec2Write::Launch(launch)) = write {
-            let twins = after.instances.iter().filter(|it| {
-                !it.state.is_ending()
-                    && it.name() == launch.tags.get(names::NAME).map(String::as_str)
-            });
-            assert!(twins.count() <= 1, "{} has two instances", launch.identity);
+            check_sole_instance(launch, after);
         }
         if self.is_destroying {
             return;
         }
         if let WriteTarget::Deleted(handle) = write.target() {
-            let has_parts = before
-                .resources()
-                .any(|it| it.kind() == Kind::Subnet && it.parent().as_ref() == Some(&handle));
-            let is_lasting = matches!(
-                handle.kind,
-                Kind::Subnet | Kind::LoadBalancer | Kind::ClassicBalancer
-            ) || has_parts;
-            assert!(
-                !is_lasting,
-                "{handle} was deleted, though the cluster lives"
-            );
+            check_may_go(&handle, before);
         }
-        self.check_access(write, before, after);
+        if let Some(allowed) = &self.allowed {
+            check_access(allowed, write, before, after);
+        }
     }
 
     fn check_foreign(&self, write: &Write, before: &Inventory) {
-        let Some(target) = write
-            .target()
-            .handle()
-            .and_then(|handle| before.find(handle))
-        else {
+        let target = write.target();
+        let Some(resource) = target.handle().and_then(|handle| before.find(handle)) else {
             return;
         };
-        let is_foreign = self.foreign.contains(&target.handle());
-        let is_theirs = |key: &String| key.contains(FOREIGN) || is_foreign && key == names::NAME;
-        let is_harmless = match write {
+        let is_foreign = self.foreign.contains(&resource.handle());
+        let is_their_tag =
+            |key: &String| key.contains(FOREIGN) || (is_foreign && key == names::NAME);
+        let is_harmful = match write {
             Write::Ec2(Ec2Write::Tag { tags, .. })
             | Write::Elb(ElbWrite::Tag { tags, .. })
-            | Write::ClassicElb(ClassicWrite::Tag { tags, .. }) => !tags
-                .iter()
-                .any(|(key, value)| is_theirs(key) || is_foreign && value == names::OWNED),
+            | Write::ClassicElb(ClassicWrite::Tag { tags, .. }) => {
+                let claims_it = tags.values().any(|value| value == names::OWNED);
+                tags.keys().any(is_their_tag) || (is_foreign && claims_it)
+            }
             Write::Ec2(Ec2Write::Untag { keys, .. })
             | Write::Elb(ElbWrite::Untag { keys, .. })
-            | Write::ClassicElb(ClassicWrite::Untag { keys, .. }) => !keys.iter().any(is_theirs),
+            | Write::ClassicElb(ClassicWrite::Untag { keys, .. }) => keys.iter().any(is_their_tag),
             Write::Ec2(Ec2Write::Revoke { rules, .. }) => {
-                !is_foreign
-                    && !rules
-                        .iter()
-                        .any(|rule| matches!(rule.source, Source::PrefixList(_)))
+                let mut sources = rules.iter().map(|rule| &rule.source);
+                is_foreign || sources.any(|source| matches!(source, Source::PrefixList(_)))
             }
             Write::Ec2(Ec2Write::SetRoute {
                 table, destination, ..
             }) => {
-                let old = before
-                    .route_tables
-                    .get(table)
-                    .unwrap()
-                    .routes
-                    .get(destination);
-                !is_foreign
-                    && !old.is_some_and(|route| matches!(route.target, RouteTarget::Other(_)))
+                let table = before.route_tables.get(table).unwrap();
+                let old_target = table.routes.get(destination).map(|route| &route.target);
+                is_foreign || matches!(old_target, Some(RouteTarget::Other(_)))
             }
-            _ => !is_foreign,
+            _ => is_foreign,
         };
-        assert!(is_harmless, "{write:?} touches what is someone else's");
+        assert!(!is_harmful, "{write:?} touches what is someone else's");
     }
+}
 
-    fn check_access(&self, write: &Write, before: &Inventory, after: &Inventory) {
-        let Some(allowed) = &self.allowed else { return };
-        let carries_traffic = |ip| {
-            let is_routed = |nat: &NatGateway| {
-                before
-                    .route_tables
-                    .iter()
-                    .flat_map(|it| it.routes.values())
-                    .any(|it| it.target == RouteTarget::Nat(nat.id.clone()))
-            };
-            before
-                .nat_gateways
-                .iter()
-                .any(|nat| nat.phase == Phase::Ready && nat.ip == Some(ip) && is_routed(nat))
-        };
-        match write {
-            Write::Ec2(Ec2Write::Grant { group, rules }) => {
-                for opened in rules
-                    .iter()
-                    .map(|(rule, _)| access(after, after.groups.get(group).unwrap(), rule))
-                {
-                    assert!(
-                        allowed.contains(&opened),
-                        "{opened}, which the spec does not allow"
-                    );
-                }
-            }
-            Write::Ec2(Ec2Write::Revoke { group, rules }) => {
-                for rule in rules {
-                    let cut = access(before, before.groups.get(group).unwrap(), rule);
-                    let is_idle = cut.ends_with("of ours")
-                        && !matches!(rule.source, Source::Cidr(ip) if carries_traffic(ip));
-                    assert!(
-                        is_idle || !allowed.contains(&cut),
-                        "cut, though the spec allows it: {cut}"
-                    );
-                }
-            }
-            Write::Ec2(Ec2Write::SetRoute {
-                target: RouteTarget::Nat(nat),
-                ..
-            }) => {
+fn check_sole_instance(launch: &Launch, after: &Inventory) {
+    let name = launch.tags.get(names::NAME).map(String::as_str);
+    let is_its = |instance: &&Instance| !instance.state.is_ending() && instance.name() == name;
+    let count = after.instances.iter().filter(is_its).count();
+    assert!(count <= 1, "{} has two instances", launch.identity);
+}
+
+/// No edit deletes a subnet, a load balancer or a VPC that is in use.
+fn check_may_go(deleted: &Handle, before: &Inventory) {
+    let must_stay = match deleted.kind {
+        Kind::Subnet | Kind::LoadBalancer | Kind::ClassicBalancer => true,
+        Kind::Vpc => before
+            .subnets
+            .iter()
+            .any(|subnet| subnet.vpc.raw == deleted.id),
+        _ => false,
+    };
+    assert!(
+        !must_stay,
+        "{deleted} was deleted, though the cluster lives"
+    );
+}
+
+/// Nothing opens that the spec does not allow, and nothing is cut that it does.
+fn check_access(allowed: &BTreeSet<String>, write: &Write, before: &Inventory, after: &Inventory) {
+    match write {
+        Write::Ec2(Ec2Write::Grant { group, rules }) => {
+            let group = after.groups.get(group).unwrap();
+            for (rule, _) in rules {
+                let opened = access(after, group, rule);
                 assert!(
-                    after.nat_gateways.get(nat).unwrap().phase != Phase::Pending,
-                    "a route leads to {nat} before it is ready"
+                    allowed.contains(&opened),
+                    "{opened}, which the spec does not allow"
                 );
             }
-            _ => {}
         }
+        Write::Ec2(Ec2Write::Revoke { group, rules }) => {
+            let group = before.groups.get(group).unwrap();
+            for rule in rules {
+                let cut = access(before, group, rule);
+                let is_idle =
+                    matches!(rule.source, Source::Cidr(ip) if is_idle_address(before, ip));
+                assert!(
+                    is_idle || !allowed.contains(&cut),
+                    "cut, though the spec allows it: {cut}"
+                );
+            }
+        }
+        Write::Ec2(Ec2Write::SetRoute {
+            target: RouteTarget::Nat(nat),
+            ..
+        }) => {
+            let is_pending = after.nat_gateways.get(nat).unwrap().phase == Phase::Pending;
+            assert!(!is_pending, "a route leads to {nat} before it is ready");
+        }
+        _ => {}
     }
+}
+
+/// One of the account's addresses, through which no traffic leaves.
+fn is_idle_address(world: &Inventory, ip: Cidr) -> bool {
+    let is_routed_to = |nat: &NatGateway| {
+        let target = RouteTarget::Nat(nat.id.clone());
+        let tables = world.route_tables.iter();
+        let mut routes = tables.flat_map(|table| table.routes.values());
+        routes.any(|route| route.target == target)
+    };
+    let sends_from_it =
+        |nat: &NatGateway| nat.phase == Phase::Ready && nat.ip == Some(ip) && is_routed_to(nat);
+    world.addresses.iter().any(|address| address.ip == ip)
+        && !world.nat_gateways.iter().any(sends_from_it)
 }

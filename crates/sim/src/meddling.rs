@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use slackwater_plan::model::*;
 use slackwater_plan::names;
-use slackwater_plan::value::{Cidr, Rule, Source, Traffic};
-use slackwater_plan::write::{Deletable, Ec2Deletion, Ec2Write};
+use slackwater_plan::value::{Cidr, Id, Rule, Source, Traffic};
+use slackwater_plan::write::{Deletable, Ec2Write, Write};
 
 use crate::Account;
 use crate::guard::FOREIGN;
@@ -40,100 +40,91 @@ impl Meddling {
 
     /// Yields nothing if the cluster lacks what it takes.
     pub fn commit(self, account: &Account, rng: &mut Rng) -> Option<()> {
-        fn ours<'a, T: Resource + Clone>(rng: &mut Rng, table: &'a Table<T>) -> Option<&'a T> {
-            rng.choice(
-                table
-                    .iter()
-                    .filter(|it| names::owners(it.tags()).next().is_some())
-                    .collect::<Vec<_>>(),
-            )
-        }
-        let world = account.truth();
-        let node_group = || {
-            world
-                .groups
-                .iter()
-                .find(|group| group.name.ends_with("-node"))
-        };
-        let grant = |source, text: &str| {
-            Some(Ec2Write::Grant {
-                group: node_group()?.id.clone(),
-                rules: vec![(
-                    Rule {
-                        traffic: Traffic::tcp(23, 23),
-                        source,
-                    },
-                    text.into(),
-                )],
-            })
-        };
-        let mut some_rule = || {
-            rng.choice(
-                node_group()?
-                    .ingress
-                    .iter()
-                    .filter(|(_, text)| *text != FOREIGN)
-                    .map(|(rule, _)| rule.clone())
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let write = match self {
-            Self::RevokeRule => Ec2Write::Revoke {
-                group: node_group()?.id.clone(),
-                rules: vec![some_rule()?],
-            },
-            Self::RedescribeRule => Ec2Write::Redescribe {
-                group: node_group()?.id.clone(),
-                rules: vec![(some_rule()?, "by hand".into())],
-            },
-            Self::AddStrayRule => grant(Source::Cidr(Cidr::ANY_V4), "by hand")?,
-            Self::AddPrefixListRule => grant(Source::PrefixList(format!("pl-{FOREIGN}")), FOREIGN)?,
-            Self::DeleteNat => Ec2Write::Delete(Ec2Deletion::NatGateway(
-                ours(rng, &world.nat_gateways)?.id.clone(),
-            )),
-            Self::DeleteListener => {
-                let deletion = ours(rng, &world.listeners)?.deletion();
-                return account.meddle(deletion).ok().map(drop);
+        let world = &account.truth();
+        let write: Write = match self {
+            Self::RevokeRule => {
+                let (group, rule) = pick_node_rule(rng, world)?;
+                let rules = vec![rule];
+                Ec2Write::Revoke { group, rules }.into()
             }
-            Self::RemoveTag => Ec2Write::Untag {
-                on: ours(rng, &world.subnets)?.handle(),
-                keys: [names::ROLE.to_owned()].into(),
-            },
-            Self::AddTag => Ec2Write::Tag {
-                on: ours(rng, &world.groups)?.handle(),
-                tags: [(FOREIGN.into(), "yes".into())].into(),
-            },
-            Self::ChangeAttribute => Ec2Write::SetVpcAttributes {
-                vpc: ours(rng, &world.vpcs)?.id.clone(),
-                attributes: [(attribute::DNS_HOSTNAMES.into(), "false".into())].into(),
-            },
-            Self::AddPeeringRoute => {
-                let table = ours(rng, &world.route_tables)
-                    .filter(|table| !table.subnets.is_empty())?
-                    .id
-                    .clone();
-                Ec2Write::SetRoute {
-                    table,
-                    destination: "172.16.0.0/12".parse().ok()?,
-                    target: RouteTarget::Other(format!("pcx-{FOREIGN}")),
-                    replace: false,
-                }
+            Self::RedescribeRule => {
+                let (group, rule) = pick_node_rule(rng, world)?;
+                let rules = vec![(rule, "by hand".into())];
+                Ec2Write::Redescribe { group, rules }.into()
             }
+            Self::AddStrayRule => open_telnet(world, Source::Cidr(Cidr::ANY_V4), "by hand")?,
+            Self::AddPrefixListRule => {
+                open_telnet(world, Source::PrefixList(format!("pl-{FOREIGN}")), FOREIGN)?
+            }
+            Self::DeleteNat => pick_owned(rng, &world.nat_gateways)?.deletion(),
+            Self::DeleteListener => pick_owned(rng, &world.listeners)?.deletion(),
+            Self::RemoveTag => {
+                let on = pick_owned(rng, &world.subnets)?.handle();
+                let keys = [names::ROLE.to_owned()].into();
+                Ec2Write::Untag { on, keys }.into()
+            }
+            Self::AddTag => {
+                let on = pick_owned(rng, &world.groups)?.handle();
+                let tags = [(FOREIGN.into(), "yes".into())].into();
+                Ec2Write::Tag { on, tags }.into()
+            }
+            Self::ChangeAttribute => {
+                let vpc = pick_owned(rng, &world.vpcs)?.id.clone();
+                let attributes = [(attribute::DNS_HOSTNAMES.into(), "false".into())].into();
+                Ec2Write::SetVpcAttributes { vpc, attributes }.into()
+            }
+            Self::AddPeeringRoute => peering_route(pick_owned(rng, &world.route_tables)?)?,
             Self::DeleteRoute => {
-                let table = ours(rng, &world.route_tables)?;
+                let id = &pick_owned(rng, &world.route_tables)?.id;
                 account.tamper(|world| {
-                    drop(
-                        world
-                            .route_tables
-                            .get_mut(&table.id)
-                            .unwrap()
-                            .routes
-                            .remove(&Cidr::ANY_V4),
-                    )
+                    let table = world.route_tables.get_mut(id).unwrap();
+                    table.routes.remove(&Cidr::ANY_V4);
                 });
                 return Some(());
             }
         };
-        account.meddle(write).ok().map(drop)
+        account.meddle(write).ok()?;
+        Some(())
     }
+}
+
+fn pick_owned<'a, T: Resource + Clone>(rng: &mut Rng, table: &'a Table<T>) -> Option<&'a T> {
+    let has_owner = |resource: &&T| names::owners(resource.tags()).next().is_some();
+    let owned: Vec<_> = table.iter().filter(has_owner).collect();
+    rng.choice(owned)
+}
+
+fn node_group(world: &Inventory) -> Option<&SecurityGroup> {
+    let mut groups = world.groups.iter();
+    groups.find(|group| group.name.ends_with("-node"))
+}
+
+/// One that the cluster wants, with its group.
+fn pick_node_rule(rng: &mut Rng, world: &Inventory) -> Option<(Id<SecurityGroup>, Rule)> {
+    let group = node_group(world)?;
+    let rules = group.ingress.iter();
+    let ours: Vec<_> = rules.filter(|(_, text)| *text != FOREIGN).collect();
+    let (rule, _) = rng.choice(ours)?;
+    Some((group.id.clone(), rule.clone()))
+}
+
+fn open_telnet(world: &Inventory, source: Source, description: &str) -> Option<Write> {
+    let group = node_group(world)?.id.clone();
+    let traffic = Traffic::tcp(23, 23);
+    let rules = vec![(Rule { traffic, source }, description.into())];
+    Some(Ec2Write::Grant { group, rules }.into())
+}
+
+/// Only a table that serves a subnet must keep it.
+fn peering_route(table: &RouteTable) -> Option<Write> {
+    if table.subnets.is_empty() {
+        return None;
+    }
+    let route = Ec2Write::SetRoute {
+        table: table.id.clone(),
+        destination: "172.16.0.0/12".parse().unwrap(),
+        target: RouteTarget::Other(format!("pcx-{FOREIGN}")),
+        replace: false,
+    };
+    Some(route.into())
 }

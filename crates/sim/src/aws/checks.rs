@@ -3,7 +3,7 @@
 use slackwater_engine::Error;
 use slackwater_plan::cluster::RULE_QUOTA;
 use slackwater_plan::model::*;
-use slackwater_plan::value::{Id, Rule, Source};
+use slackwater_plan::value::{Cidr, Id, Rule, Source};
 use slackwater_plan::write::{
     ClassicWrite, Ec2Write, ElbWrite, NewSubnet, S3Write, Write, WriteTarget,
 };
@@ -17,11 +17,9 @@ fn refuse_if(is_wrong: bool, code: Refusal) -> Result<(), Refusal> {
     if is_wrong { Err(code) } else { Ok(()) }
 }
 
-fn has_gateway(world: &Inventory, vpc: &Id<Vpc>) -> bool {
-    world
-        .gateways
-        .under(vpc)
-        .any(|gateway| gateway.kind == GatewayKind::Internet)
+pub(super) fn has_internet_gateway(world: &Inventory, vpc: &Id<Vpc>) -> bool {
+    let mut gateways = world.gateways.under(vpc);
+    gateways.any(|gateway| gateway.kind == GatewayKind::Internet)
 }
 
 fn is_running(world: &Inventory, id: &Id<Instance>) -> bool {
@@ -31,7 +29,8 @@ fn is_running(world: &Inventory, id: &Id<Instance>) -> bool {
         .is_some_and(|instance| instance.state == InstanceState::Running)
 }
 
-fn holds(nat: &NatGateway) -> bool {
+/// A NAT gateway holds its address and subnet until it is deleted.
+pub(super) fn holds_resources(nat: &NatGateway) -> bool {
     nat.phase.is_live() || nat.phase == Phase::Deleting
 }
 
@@ -48,10 +47,14 @@ impl State {
             refuse_if(world.find(&handle).is_none(), "InvalidID.NotFound")?;
         }
         if let WriteTarget::Deleted(handle) = write.target() {
-            return self.check_unused(&handle);
+            return check_unused(world, &handle);
         }
-        let check_gateway =
-            |internal: bool, vpc| refuse_if(!internal && !has_gateway(world, vpc), "InvalidSubnet");
+        let check_gateway = |internal: bool, vpc| {
+            refuse_if(
+                !internal && !has_internet_gateway(world, vpc),
+                "InvalidSubnet",
+            )
+        };
         match write {
             Write::Ec2(write) => self.check_ec2(write),
             Write::Elb(ElbWrite::CreateBalancer(new)) => check_gateway(new.internal, &new.vpc),
@@ -64,17 +67,17 @@ impl State {
                 refuse_if(serves_another, "TargetGroupAssociationLimit")
             }
             Write::Elb(ElbWrite::Register { group, instance }) => {
-                refuse_if(
-                    world.target_groups.get(group).is_none(),
-                    "TargetGroupNotFound",
-                )?;
+                world
+                    .target_groups
+                    .get(group)
+                    .ok_or("TargetGroupNotFound")?;
                 refuse_if(!is_running(world, instance), "InvalidTarget")
             }
             Write::ClassicElb(ClassicWrite::Register { balancer, instance }) => {
-                refuse_if(
-                    world.balancers.get(balancer).is_none(),
-                    "LoadBalancerNotFound",
-                )?;
+                world
+                    .balancers
+                    .get(balancer)
+                    .ok_or("LoadBalancerNotFound")?;
                 refuse_if(!is_running(world, instance), "InvalidInstance")
             }
             Write::S3(S3Write::CreateBucket(bucket)) => refuse_if(
@@ -87,75 +90,37 @@ impl State {
 
     fn check_ec2(&self, write: &Ec2Write) -> Result<(), Refusal> {
         let world = &self.truth;
-        let rules = |group: &Id<SecurityGroup>| &world.groups.get(group).unwrap().ingress;
         match write {
-            Ec2Write::CreateSubnet(NewSubnet {
-                vpc, cidr, ipv6, ..
-            }) => {
-                let network = world.vpcs.get(vpc).unwrap();
-                let is_inside = |cidr| {
-                    network.cidr.contains(cidr)
-                        || network.secondary_cidrs.iter().any(|it| it.contains(cidr))
-                };
-                refuse_if(!cidr.as_ref().is_none_or(is_inside), "InvalidSubnet.Range")?;
-                let clashes = |it: &Subnet| {
-                    it.cidr.zip(*cidr).is_some_and(|(a, b)| a.overlaps(&b))
-                        || ipv6.is_some() && it.ipv6 == *ipv6
-                };
-                refuse_if(
-                    world.subnets.under(vpc).any(clashes),
-                    "InvalidSubnet.Conflict",
-                )
+            Ec2Write::CreateSubnet(new) => check_new_subnet(world, new),
+            Ec2Write::AddIpv4Range { vpc, cidr } => {
+                let vpc = world.vpcs.get(vpc).unwrap();
+                refuse_if(vpc.secondary_cidrs.contains(cidr), "CidrConflict")
             }
-            Ec2Write::AddIpv4Range { vpc, cidr } => refuse_if(
-                world.vpcs.get(vpc).unwrap().secondary_cidrs.contains(cidr),
-                "CidrConflict",
-            ),
-            Ec2Write::AttachGateway { gateway, vpc } => refuse_if(
-                has_gateway(world, vpc) || world.gateways.get(gateway).unwrap().vpc.is_some(),
-                "Resource.AlreadyAssociated",
-            ),
+            Ec2Write::AttachGateway { gateway, vpc } => {
+                let is_taken = has_internet_gateway(world, vpc) || vpc_of(world, gateway).is_some();
+                refuse_if(is_taken, "Resource.AlreadyAssociated")
+            }
             Ec2Write::DetachGateway { gateway, vpc } => {
-                refuse_if(
-                    world.gateways.get(gateway).unwrap().vpc.as_ref() != Some(vpc),
-                    "Gateway.NotAttached",
-                )?;
-                let is_mapped = world.nat_gateways.under(vpc).any(holds)
-                    || world
-                        .balancers
-                        .under(vpc)
-                        .any(|balancer| !balancer.internal)
-                    || world
-                        .interfaces
-                        .under(vpc)
-                        .any(|interface| interface.has_public_ip);
-                refuse_if(is_mapped, "DependencyViolation")
+                refuse_if(vpc_of(world, gateway) != Some(vpc), "Gateway.NotAttached")?;
+                refuse_if(has_public_addresses(world, vpc), "DependencyViolation")
             }
             Ec2Write::AllocateAddress { pool, .. } => {
-                refuse_if(
-                    pool.as_ref().is_some_and(|pool| pool.ends_with("empty")),
-                    "InsufficientAddressCapacity",
-                )?;
-                refuse_if(
-                    self.habits
-                        .address_quota
-                        .is_some_and(|quota| world.addresses.iter().count() >= quota),
-                    "AddressLimitExceeded",
-                )
+                let is_empty = pool.as_ref().is_some_and(|pool| pool.ends_with("empty"));
+                refuse_if(is_empty, "InsufficientAddressCapacity")?;
+                let count = world.addresses.iter().count();
+                let is_at_quota = self.habits.address_quota.is_some_and(|most| count >= most);
+                refuse_if(is_at_quota, "AddressLimitExceeded")
             }
             Ec2Write::AssociateAddress { address, instance } => {
                 refuse_if(!is_running(world, instance), "IncorrectInstanceState")?;
-                refuse_if(
-                    world.addresses.get(address).unwrap().in_use,
-                    "Resource.AlreadyAssociated",
-                )
+                let address = world.addresses.get(address).unwrap();
+                refuse_if(address.in_use, "Resource.AlreadyAssociated")
             }
-            Ec2Write::AssociateRouteTable { table, subnet } => refuse_if(
-                world
-                    .route_table_of(subnet)
-                    .is_some_and(|other| other.id != *table),
-                "Resource.AlreadyAssociated",
-            ),
+            Ec2Write::AssociateRouteTable { table, subnet } => {
+                let current = world.route_table_of(subnet);
+                let has_another = current.is_some_and(|current| current.id != *table);
+                refuse_if(has_another, "Resource.AlreadyAssociated")
+            }
             Ec2Write::SetRoute {
                 table,
                 destination,
@@ -164,123 +129,135 @@ impl State {
             } => {
                 let table = world.route_tables.get(table).unwrap();
                 if let RouteTarget::Gateway(_, gateway) = target {
-                    refuse_if(
-                        world.gateways.get(gateway).unwrap().vpc.as_ref() != Some(&table.vpc),
-                        "InvalidParameterValue",
-                    )?;
+                    let is_attached = vpc_of(world, gateway) == Some(&table.vpc);
+                    refuse_if(!is_attached, "InvalidParameterValue")?;
                 }
                 let exists = table.routes.contains_key(destination);
-                refuse_if(
-                    exists != *replace,
-                    if exists {
-                        "RouteAlreadyExists"
-                    } else {
-                        "InvalidRoute.NotFound"
-                    },
-                )
+                if *replace {
+                    refuse_if(!exists, "InvalidRoute.NotFound")
+                } else {
+                    refuse_if(exists, "RouteAlreadyExists")
+                }
             }
-            Ec2Write::CreateGroup { vpc, name, .. } => refuse_if(
-                world.groups.under(vpc).any(|it| it.name == *name),
-                "InvalidGroup.Duplicate",
-            ),
-            Ec2Write::Grant { group, rules: new } => {
-                refuse_if(
-                    new.iter().any(|(rule, _)| rules(group).contains_key(rule)),
-                    "InvalidPermission.Duplicate",
-                )?;
-                let is_ipv4 =
-                    |rule: &&Rule| !matches!(rule.source, Source::Cidr(cidr) if cidr.is_ipv6());
-                let count = rules(group)
-                    .keys()
-                    .chain(new.iter().map(|(rule, _)| rule))
-                    .filter(is_ipv4)
-                    .count();
-                refuse_if(count > RULE_QUOTA, "RulesPerSecurityGroupLimitExceeded")
+            Ec2Write::CreateGroup { vpc, name, .. } => {
+                let is_taken = world.groups.under(vpc).any(|group| group.name == *name);
+                refuse_if(is_taken, "InvalidGroup.Duplicate")
             }
-            Ec2Write::Revoke { group, rules: old } => refuse_if(
-                old.iter().any(|it| !rules(group).contains_key(it)),
-                "InvalidPermission.NotFound",
-            ),
-            Ec2Write::Redescribe { group, rules: old } => refuse_if(
-                old.iter().any(|(it, _)| !rules(group).contains_key(it)),
-                "InvalidPermission.NotFound",
-            ),
+            Ec2Write::Grant { group, rules } => check_grant(world, group, rules),
+            Ec2Write::Revoke { group, rules } => check_rules_exist(world, group, rules.iter()),
+            Ec2Write::Redescribe { group, rules } => {
+                check_rules_exist(world, group, rules.iter().map(|(rule, _)| rule))
+            }
             _ => Ok(()),
         }
     }
+}
 
-    fn check_unused(&self, handle: &Handle) -> Result<(), Refusal> {
-        let (world, id) = (&self.truth, &handle.id);
-        let inside = |it: &dyn Resource| it.parent().as_ref() == Some(handle);
-        let names_it =
-            |rule: &Rule| matches!(&rule.source, Source::Group(source) if source.raw == *id);
+fn vpc_of<'a>(world: &'a Inventory, gateway: &Id<Gateway>) -> Option<&'a Id<Vpc>> {
+    world.gateways.get(gateway).unwrap().vpc.as_ref()
+}
 
-        let is_used = match handle.kind {
-            Kind::Vpc => {
-                world.subnets.iter().any(|it| inside(it))
-                    || world.gateways.iter().any(|it| inside(it))
-                    || world.groups.iter().any(|it| inside(it) && !it.is_default())
-                    || world.route_tables.iter().any(|it| inside(it) && !it.main)
-                    || world
-                        .endpoints
-                        .iter()
-                        .any(|it| inside(it) && it.phase != Phase::Deleted)
-            }
-            Kind::Subnet => {
-                world.interfaces.iter().any(|it| it.subnet.raw == *id)
-                    || world
-                        .nat_gateways
-                        .iter()
-                        .any(|it| it.subnet.raw == *id && holds(it))
-                    || world
-                        .balancers
-                        .iter()
-                        .any(|it| it.subnets.contains(&id.typed()))
-            }
-            Kind::SecurityGroup => {
-                world
-                    .groups
-                    .iter()
-                    .any(|it| it.id.raw != *id && it.ingress.keys().any(names_it))
-                    || world
-                        .interfaces
-                        .iter()
-                        .any(|it| it.groups.contains(&id.typed()))
-                    || world
-                        .balancers
-                        .iter()
-                        .any(|it| it.groups.contains(&id.typed()))
-            }
-            Kind::InternetGateway => world.find(handle).unwrap().parent().is_some(),
-            Kind::RouteTable => !world
-                .route_tables
-                .get(&id.typed())
-                .unwrap()
-                .subnets
-                .is_empty(),
-            Kind::Host => world
-                .instances
-                .iter()
-                .any(|it| it.host == Some(id.typed()) && it.state != InstanceState::Terminated),
-            Kind::Address => {
-                return refuse_if(
-                    world.addresses.get(&id.typed()).unwrap().in_use,
-                    "InvalidIPAddress.InUse",
-                );
-            }
-            Kind::TargetGroup => {
-                return refuse_if(
-                    !world
-                        .target_groups
-                        .get(&id.typed())
-                        .unwrap()
-                        .balancers
-                        .is_empty(),
-                    "ResourceInUse",
-                );
-            }
-            _ => false,
-        };
-        refuse_if(is_used, "DependencyViolation")
+fn has_public_addresses(world: &Inventory, vpc: &Id<Vpc>) -> bool {
+    let mut balancers = world.balancers.under(vpc);
+    let mut interfaces = world.interfaces.under(vpc);
+    world.nat_gateways.under(vpc).any(holds_resources)
+        || balancers.any(|balancer| !balancer.internal)
+        || interfaces.any(|interface| interface.has_public_ip)
+}
+
+fn check_new_subnet(world: &Inventory, new: &NewSubnet) -> Result<(), Refusal> {
+    let vpc = world.vpcs.get(&new.vpc).unwrap();
+    if let Some(cidr) = &new.cidr {
+        let holds_it = |range: &Cidr| range.contains(cidr);
+        let is_inside = holds_it(&vpc.cidr) || vpc.secondary_cidrs.iter().any(holds_it);
+        refuse_if(!is_inside, "InvalidSubnet.Range")?;
     }
+    for other in world.subnets.under(&new.vpc) {
+        let ipv4_ranges = other.cidr.zip(new.cidr);
+        let shares_ipv4 = ipv4_ranges.is_some_and(|(theirs, ours)| theirs.overlaps(&ours));
+        let shares_ipv6 = new.ipv6.is_some() && other.ipv6 == new.ipv6;
+        refuse_if(shares_ipv4 || shares_ipv6, "InvalidSubnet.Conflict")?;
+    }
+    Ok(())
+}
+
+fn check_grant(
+    world: &Inventory,
+    group: &Id<SecurityGroup>,
+    rules: &[(Rule, String)],
+) -> Result<(), Refusal> {
+    let existing = &world.groups.get(group).unwrap().ingress;
+    let new = rules.iter().map(|(rule, _)| rule);
+    for rule in new.clone() {
+        refuse_if(existing.contains_key(rule), "InvalidPermission.Duplicate")?;
+    }
+    let is_ipv6 = |rule: &Rule| matches!(rule.source, Source::Cidr(cidr) if cidr.is_ipv6());
+    let all = existing.keys().chain(new);
+    let count = all.filter(|rule| !is_ipv6(rule)).count();
+    refuse_if(count > RULE_QUOTA, "RulesPerSecurityGroupLimitExceeded")
+}
+
+fn check_rules_exist<'a>(
+    world: &Inventory,
+    group: &Id<SecurityGroup>,
+    mut rules: impl Iterator<Item = &'a Rule>,
+) -> Result<(), Refusal> {
+    let existing = &world.groups.get(group).unwrap().ingress;
+    let all_exist = rules.all(|rule| existing.contains_key(rule));
+    refuse_if(!all_exist, "InvalidPermission.NotFound")
+}
+
+fn check_unused(world: &Inventory, handle: &Handle) -> Result<(), Refusal> {
+    let id = &handle.id;
+    let is_used = match handle.kind {
+        Kind::Vpc => is_vpc_used(world, &id.typed()),
+        Kind::Subnet => is_subnet_used(world, &id.typed()),
+        Kind::SecurityGroup => is_group_used(world, &id.typed()),
+        Kind::InternetGateway => vpc_of(world, &id.typed()).is_some(),
+        Kind::RouteTable => {
+            let table = world.route_tables.get(&id.typed()).unwrap();
+            !table.subnets.is_empty()
+        }
+        Kind::Host => world.instances.iter().any(|instance| {
+            instance.host == Some(id.typed()) && instance.state != InstanceState::Terminated
+        }),
+        Kind::Address => {
+            let address = world.addresses.get(&id.typed()).unwrap();
+            return refuse_if(address.in_use, "InvalidIPAddress.InUse");
+        }
+        Kind::TargetGroup => {
+            let group = world.target_groups.get(&id.typed()).unwrap();
+            return refuse_if(!group.balancers.is_empty(), "ResourceInUse");
+        }
+        _ => false,
+    };
+    refuse_if(is_used, "DependencyViolation")
+}
+
+fn is_vpc_used(world: &Inventory, vpc: &Id<Vpc>) -> bool {
+    let exists = |endpoint: &Endpoint| endpoint.phase != Phase::Deleted;
+    world.subnets.under(vpc).next().is_some()
+        || world.gateways.under(vpc).next().is_some()
+        || world.groups.under(vpc).any(|group| !group.is_default())
+        || world.route_tables.under(vpc).any(|table| !table.main)
+        || world.endpoints.under(vpc).any(exists)
+}
+
+fn is_subnet_used(world: &Inventory, id: &Id<Subnet>) -> bool {
+    let by_interface = |interface: &Interface| interface.subnet == *id;
+    let by_nat = |nat: &NatGateway| nat.subnet == *id && holds_resources(nat);
+    let by_balancer = |balancer: &LoadBalancer| balancer.subnets.contains(id);
+    world.interfaces.iter().any(by_interface)
+        || world.nat_gateways.iter().any(by_nat)
+        || world.balancers.iter().any(by_balancer)
+}
+
+fn is_group_used(world: &Inventory, id: &Id<SecurityGroup>) -> bool {
+    let names_it = |rule: &Rule| matches!(&rule.source, Source::Group(source) if source == id);
+    let by_group = |other: &SecurityGroup| other.id != *id && other.ingress.keys().any(names_it);
+    let by_interface = |interface: &Interface| interface.groups.contains(id);
+    let by_balancer = |balancer: &LoadBalancer| balancer.groups.contains(id);
+    world.groups.iter().any(by_group)
+        || world.interfaces.iter().any(by_interface)
+        || world.balancers.iter().any(by_balancer)
 }

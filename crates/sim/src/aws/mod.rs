@@ -1,7 +1,8 @@
-//! An account: its true state, the past states that lagging reads return, and the faults that befall calls.
+//! An account: its true state, the past states that lagging reads return, and the faults injected into calls.
 
 mod checks;
 mod lifecycle;
+mod receipts;
 mod state;
 
 use std::collections::BTreeSet;
@@ -32,7 +33,7 @@ pub struct Habits {
     /// IAM actions.
     pub denied: BTreeSet<&'static str>,
     pub address_quota: Option<usize>,
-    /// What befalls the write with this number, counted from the account's first.
+    /// What happens to the write with this number, counted from the account's first.
     pub strike: Option<(usize, Strike)>,
 }
 
@@ -97,6 +98,7 @@ impl Account {
         state.record();
     }
 
+    /// One way across the network.
     async fn travel(&self) {
         let delay = self.state().rng.u64(20..200);
         sleep(Duration::from_millis(delay)).await;

@@ -28,6 +28,7 @@ pub(crate) struct State {
     now: Instant,
     history: VecDeque<(Instant, Inventory)>,
     pub(super) born: BTreeMap<Handle, Instant>,
+    /// Changes by the time when they are due. The number breaks ties.
     agenda: BTreeMap<(Instant, u64), Change>,
     /// Each with the parameters that it came with.
     pub(super) tokens: BTreeMap<String, (u64, Receipt)>,
@@ -36,37 +37,33 @@ pub(crate) struct State {
 
 impl State {
     pub(super) fn new(seed: u64) -> Self {
-        let (now, truth) = (Instant::now(), given());
-        let (habits, guard, writes, calls, born, agenda, tokens) = Default::default();
-        let (rng, history) = (
-            fastrand::Rng::with_seed(seed),
-            [(now, truth.clone())].into(),
-        );
+        let now = Instant::now();
+        let truth = initial_inventory();
         Self {
+            history: [(now, truth.clone())].into(),
             truth,
-            habits,
-            rng,
-            guard,
-            writes,
-            calls,
+            habits: Habits::default(),
+            rng: fastrand::Rng::with_seed(seed),
+            guard: Guard::default(),
+            writes: Vec::new(),
+            calls: 0,
             now,
-            history,
-            born,
-            agenda,
-            tokens,
+            born: BTreeMap::new(),
+            agenda: BTreeMap::new(),
+            tokens: BTreeMap::new(),
             lag_seed: seed,
         }
     }
 
     /// Makes the changes that were due by now.
     pub(super) fn catch_up(&mut self) {
-        while let Some(due) = self
-            .agenda
-            .first_entry()
-            .filter(|next| next.key().0 <= Instant::now())
+        while let Some(next) = self.agenda.first_entry()
+            && let (due, _) = *next.key()
+            && due <= Instant::now()
         {
-            self.now = due.key().0;
-            due.remove()(self);
+            let change = next.remove();
+            self.now = due;
+            change(self);
             self.record();
         }
         self.now = Instant::now();
@@ -82,16 +79,15 @@ impl State {
             .insert((due, self.rng.u64(..)), Box::new(change));
     }
 
+    /// Keeps the present state for the reads that lag.
     pub(super) fn record(&mut self) {
-        if !self.habits.lag.is_zero() {
-            self.history.push_back((self.now, self.truth.clone()));
-        } else {
+        if self.habits.lag.is_zero() {
             self.history.clear();
+            return;
         }
-        while self
-            .history
-            .get(1)
-            .is_some_and(|(at, _)| *at + HISTORY < self.now)
+        self.history.push_back((self.now, self.truth.clone()));
+        while let Some((superseded, _)) = self.history.get(1)
+            && *superseded + HISTORY < self.now
         {
             self.history.pop_front();
         }
@@ -101,34 +97,29 @@ impl State {
         chance > 0.0 && self.rng.f64() < chance
     }
 
+    /// Counts a call, which may fail before it has any effect.
     pub(super) fn admit(&mut self, service: Service, action: &str) -> Result<(), Error> {
         self.calls += 1;
-        if self.habits.denied.contains(action) {
-            Err(Error::aws(service, "UnauthorizedOperation", action))
+        let (code, message) = if self.habits.denied.contains(action) {
+            ("UnauthorizedOperation", action)
         } else if self.chance(self.habits.throttling) {
-            Err(Error::aws(
-                service,
-                "RequestLimitExceeded",
-                "Request limit exceeded.",
-            ))
+            ("RequestLimitExceeded", "Request limit exceeded.")
         } else if self.chance(self.habits.server_errors) {
-            Err(Error::aws(
-                service,
-                "InternalError",
-                "An internal error has occurred.",
-            ))
+            ("InternalError", "An internal error has occurred.")
         } else {
-            Ok(())
-        }
+            return Ok(());
+        };
+        Err(Error::aws(service, code, message))
     }
 
+    /// Unless reads are erratic, each kind lags by a fixed part of the whole.
     fn lag(&mut self, kind: Kind) -> Duration {
-        let steady = (fingerprint(&(self.lag_seed, kind)) % 1000) as f64 / 1000.0;
-        self.habits.lag.mul_f64(if self.habits.erratic {
+        let part = if self.habits.erratic {
             self.rng.f64()
         } else {
-            steady
-        })
+            (fingerprint(&(self.lag_seed, kind)) % 1000) as f64 / 1000.0
+        };
+        self.habits.lag.mul_f64(part)
     }
 
     pub(super) fn read(&mut self, query: &Query) -> Inventory {
@@ -142,21 +133,14 @@ impl State {
             .map_or(&self.truth, |(_, inventory)| inventory);
         let mut answer = then.answer(query);
         if let Query::Search(search) = query {
-            let has = |it: &dyn Resource, (name, values): &(String, Vec<String>)| {
-                name.strip_prefix("tag:").is_none_or(|key| {
-                    it.tags()
-                        .get(key)
-                        .is_some_and(|value| values.contains(value))
-                })
-            };
-            let misses = answer
+            let misses: Vec<_> = answer
                 .resources()
-                .filter(|it| !search.filters.iter().all(|filter| has(*it, filter)));
-            misses
-                .map(|it| it.handle())
-                .collect::<Vec<_>>()
-                .iter()
-                .for_each(|id| answer.remove(id));
+                .filter(|resource| !has_searched_tags(*resource, search))
+                .map(Resource::handle)
+                .collect();
+            for miss in misses {
+                answer.remove(&miss);
+            }
         }
         answer
     }
@@ -166,55 +150,60 @@ impl State {
         write: &Write,
         token: Option<&str>,
     ) -> (Result<Receipt, Error>, Option<Strike>) {
-        if let Err(error) = self
-            .admit(write.service(), write.action())
-            .and_then(|()| self.stumble_over_new_resources(write))
-        {
-            return (Err(error), None);
+        match self.try_write(write, token) {
+            Ok(receipt) => (Ok(receipt), self.draw_strike()),
+            Err(error) => (Err(error), None),
         }
+    }
+
+    fn try_write(&mut self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
+        self.admit(write.service(), write.action())?;
+        self.check_references_visible(write)?;
         let before = self.truth.clone();
         let result = self.carry_out(write, token);
         crate::trace(|| {
-            format!(
-                "{} {:?} → {:?}",
-                write.action(),
-                referenced(write),
-                result.as_ref().map(|it| &it.id)
-            )
+            let id = result.as_ref().map(|receipt| &receipt.id);
+            format!("{} {:?} → {id:?}", write.action(), referenced(write))
         });
-        if result.is_err() {
-            return (result, None);
-        }
+        let receipt = result?;
         self.guard.check(write, &before, &self.truth);
         self.writes.push(write.clone());
-        let planned = self
-            .habits
-            .strike
-            .filter(|(number, _)| *number == self.writes.len())
-            .map(|(_, strike)| strike);
-        let crash = self.chance(self.habits.crashes).then_some(Strike::Crash);
-        (
-            result,
-            planned.or(crash).or(self
-                .chance(self.habits.lost_replies)
-                .then_some(Strike::LostReply)),
-        )
+        Ok(receipt)
+    }
+
+    /// What goes wrong after the latest write was carried out.
+    fn draw_strike(&mut self) -> Option<Strike> {
+        let crashes = self.chance(self.habits.crashes);
+        let loses_reply = self.chance(self.habits.lost_replies);
+        match self.habits.strike {
+            Some((number, strike)) if number == self.writes.len() => Some(strike),
+            _ if crashes => Some(Strike::Crash),
+            _ if loses_reply => Some(Strike::LostReply),
+            _ => None,
+        }
     }
 
     /// Writes, too, may not know of what was just made.
-    fn stumble_over_new_resources(&mut self, write: &Write) -> Result<(), Error> {
+    fn check_references_visible(&mut self, write: &Write) -> Result<(), Error> {
         let lag = self.lag(write.target().kind()).min(Duration::from_secs(20));
         let is_new = |id: &Handle| self.born.get(id).is_some_and(|born| *born + lag > self.now);
         if referenced(write).iter().any(is_new) {
-            Err(Error::aws(
-                write.service(),
-                "InvalidID.NotFound",
-                "It does not exist",
-            ))
-        } else {
-            Ok(())
+            let code = "InvalidID.NotFound";
+            return Err(Error::aws(write.service(), code, "It does not exist"));
         }
+        Ok(())
     }
+}
+
+/// Of a search's filters, the simulation knows only those on tags.
+fn has_searched_tags(resource: &dyn Resource, search: &Search) -> bool {
+    search.filters.iter().all(|(name, values)| {
+        let Some(key) = name.strip_prefix("tag:") else {
+            return true;
+        };
+        let value = resource.tags().get(key);
+        value.is_some_and(|value| values.contains(value))
+    })
 }
 
 /// The resources that `write` mentions. All that was pending must have been filled in.
@@ -237,7 +226,7 @@ pub(super) fn referenced(write: &Write) -> Vec<Handle> {
 }
 
 /// What every account starts with.
-fn given() -> Inventory {
+fn initial_inventory() -> Inventory {
     let zone = |name: &str, kind| Zone {
         id: Id::new(&format!("us-east-2{name}")),
         tags: Tags::new(),
@@ -263,18 +252,16 @@ fn given() -> Inventory {
         id: Id::new(id),
         tags: [("Name".into(), name.into())].into(),
     };
+    let pools = [pool("ipam-pool-4", "four"), pool("ipam-pool-6", "six")];
+    let account = Account {
+        id: Id::new("123456789012"),
+        tags: Tags::new(),
+    };
     Inventory {
         zones: regular.into_iter().chain(edge).collect(),
-        images: [image("ami-1"), image("ami-2")].into_iter().collect(),
-        ipam_pools: [pool("ipam-pool-4", "four"), pool("ipam-pool-6", "six")]
-            .into_iter()
-            .collect(),
-        accounts: [slackwater_plan::model::Account {
-            id: Id::new("123456789012"),
-            tags: Tags::new(),
-        }]
-        .into_iter()
-        .collect(),
+        images: Table::from_iter([image("ami-1"), image("ami-2")]),
+        ipam_pools: Table::from_iter(pools),
+        accounts: Table::from_iter([account]),
         ..Inventory::default()
     }
 }
