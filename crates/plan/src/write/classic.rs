@@ -239,7 +239,9 @@ impl ServiceWrite for ClassicWrite {
                 let target = Target::id_of(&Registry::Classic(balancer.clone()), instance);
                 world.remove(&target.handle());
             }
-            Self::DeleteBalancer(balancer) => world.remove(&handle(balancer)),
+            Self::DeleteBalancer(balancer) => {
+                world.remove_registry(&Registry::Classic(balancer.clone()))
+            }
         }
     }
 }

@@ -77,6 +77,12 @@ impl Inventory {
         });
     }
 
+    /// Its targets go with it.
+    pub(super) fn remove_registry(&mut self, registry: &Registry) {
+        self.remove(&registry.handle());
+        self.targets.retain(|target| target.registry != *registry);
+    }
+
     /// A target that was draining is in service again.
     pub(super) fn register(&mut self, registry: Registry, instance: &Id<Instance>) {
         // AWS has dropped a terminated instance from every load balancer.

@@ -43,7 +43,9 @@ pub(super) fn apply(write: &ElbWrite, world: &mut Inventory, id: &RawId, receipt
                 .targets
                 .update(&target, |target| target.draining = true);
         }
-        ElbWrite::DeleteTargetGroup(group) => world.remove(&group.handle()),
+        ElbWrite::DeleteTargetGroup(group) => {
+            world.remove_registry(&Registry::TargetGroup(group.clone()))
+        }
         ElbWrite::CreateListener(new) => create_listener(world, new.clone(), id.typed()),
         ElbWrite::RedirectListener {
             listener,
