@@ -131,6 +131,11 @@ def associate_address(region: Region, params: Json) -> Json:
         raise AwsError("IncorrectInstanceState", "The instance is not in a valid state for this operation.")
     if not claim_address(region, params["AllocationId"], params["InstanceId"]):
         raise AwsError("Resource.AlreadyAssociated", f"resource {params['AllocationId']} is already associated")
+    # It takes the place of the address that the instance had, which stays allocated.
+    holders = region.notes["holders"]
+    for other, holder in list(holders.items()):
+        if holder == params["InstanceId"] and other != params["AllocationId"]:
+            del holders[other]
     address = region.get(params["AllocationId"])
     region.fixes[instance["NetworkInterfaces"][0]["NetworkInterfaceId"]]["Association"] = {
         "PublicIp": address["PublicIp"]
