@@ -9,6 +9,7 @@
 mod cli;
 mod clusterctl;
 mod controller;
+mod differential;
 mod faults;
 mod features;
 mod format_1;

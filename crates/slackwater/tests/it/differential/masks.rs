@@ -1,0 +1,155 @@
+//! What a write changes that neither it nor its receipt tells. Each mask takes that from the read, and nothing else.
+
+use std::sync::Arc;
+
+use slackwater_plan::model::*;
+use slackwater_plan::value::Id;
+use slackwater_plan::write::*;
+
+pub fn apply(
+    write: &Write,
+    receipt: &Receipt,
+    before: &Inventory,
+    expected: &mut Inventory,
+    actual: &mut Inventory,
+) {
+    let created = write.created(receipt);
+    let new = || created.clone().unwrap();
+    match write {
+        Write::Ec2(Ec2Write::CreateVpc { .. }) => new_vpc(&new().id.typed(), expected, actual),
+        Write::Ec2(Ec2Write::CreateNat(_)) => {
+            // AWS says when it was made, and may list its IP address before it is ready.
+            let id = new().id.typed();
+            let read = actual.nat_gateways.get(&id).unwrap();
+            let nat = expected.nat_gateways.get_mut(&id).unwrap();
+            nat.created = read.created;
+            nat.ip = read.ip;
+        }
+        Write::Ec2(Ec2Write::Launch(_)) => new_instance(&new().id.typed(), expected, actual),
+        Write::Ec2(Ec2Write::AssociateAddress { instance, .. }) => {
+            public_ip(instance, expected, actual)
+        }
+        Write::Ec2(Ec2Write::Delete(Ec2Deletion::Instance(id))) => {
+            ending_instance(id, expected, actual)
+        }
+        Write::Ec2(Ec2Write::Delete(Ec2Deletion::Gateway(kind, id))) => {
+            blackholes(&RouteTarget::Gateway(*kind, id.clone()), actual);
+        }
+        Write::Ec2(Ec2Write::Delete(Ec2Deletion::NatGateway(id))) => {
+            blackholes(&RouteTarget::Nat(id.clone()), actual);
+        }
+        Write::Ec2(Ec2Write::Delete(Ec2Deletion::Endpoint(id))) => {
+            // It may be gone by the time of the read, and has then left its route tables.
+            let read = actual.endpoints.get(id).unwrap();
+            let endpoint = expected.endpoints.get_mut(id).unwrap();
+            if (endpoint.phase, read.phase) == (Phase::Deleting, Phase::Deleted) {
+                endpoint.phase = Phase::Deleted;
+                endpoint.route_tables.clear();
+            }
+        }
+        Write::Elb(ElbWrite::CreateBalancer(_)) => {
+            // It has many attributes that we never set.
+            let known = &expected.attributes[&new()];
+            let read = Arc::make_mut(actual.attributes.get_mut(&new()).unwrap());
+            read.retain(|key, _| known.contains_key(key));
+        }
+        Write::Elb(ElbWrite::DeleteBalancer(id)) => {
+            // Its addresses are freed some time later, when its interfaces have gone.
+            for address in before.balancers.get(id).unwrap().addresses.values() {
+                let is_in_use = actual.addresses.get(address).unwrap().in_use;
+                expected.addresses.get_mut(address).unwrap().in_use = is_in_use;
+            }
+        }
+        Write::ClassicElb(ClassicWrite::CreateBalancer(_)) => {
+            // AWS picks a first health check, which the same plan replaces.
+            actual
+                .balancers
+                .get_mut(&new().id.typed())
+                .unwrap()
+                .classic_check = None;
+        }
+        Write::S3(S3Write::CreateBucket(id)) => {
+            // We may not be allowed to read its tags and policy, so they stay unknown until we set or read them.
+            actual.attributes.remove(&id.handle());
+        }
+        Write::S3(S3Write::PutObject { .. } | S3Write::DeleteObject { .. }) => {
+            // An inventory does not hold a bucket's objects, so only a read tells whether there are any.
+            let is_empty = actual.buckets.iter().all(|bucket| bucket.empty);
+            expected
+                .buckets
+                .update_where(|_| true, |bucket| bucket.empty = is_empty);
+        }
+        _ => {}
+    }
+}
+
+/// AWS gives it a default group, a main route table and DHCP options, and picks an IPv6 block unless one was given.
+fn new_vpc(id: &Id<Vpc>, expected: &mut Inventory, actual: &mut Inventory) {
+    actual
+        .groups
+        .retain(|group| !(group.vpc == *id && group.is_default()));
+    actual
+        .route_tables
+        .retain(|table| !(table.vpc == *id && table.main));
+    let read = actual.vpcs.get(id).unwrap();
+    let vpc = expected.vpcs.get_mut(id).unwrap();
+    vpc.dhcp_options = read.dhcp_options.clone();
+    for (block, read) in vpc.ipv6.iter_mut().zip(&read.ipv6) {
+        if block.cidr.is_none() {
+            *block = read.clone();
+        }
+    }
+}
+
+/// AWS makes its interfaces and volumes, and has defaults for the attributes that were not given.
+fn new_instance(id: &Id<Instance>, expected: &mut Inventory, actual: &mut Inventory) {
+    let read = actual.instances.get_mut(id).unwrap();
+    let instance = expected.instances.get(id).unwrap();
+    read.attributes
+        .retain(|key, _| instance.attributes.contains_key(key));
+    let interfaces = std::mem::take(&mut read.interfaces);
+    let volumes = std::mem::take(&mut read.volumes);
+    for interface in interfaces {
+        actual.remove(&interface.id.handle());
+    }
+    for (_, volume) in volumes {
+        actual.remove(&volume.handle());
+    }
+}
+
+/// The address shows on the instance's first interface too, with a DNS name that AWS makes from it.
+fn public_ip(id: &Id<Instance>, expected: &mut Inventory, actual: &Inventory) {
+    let read = &actual.instances.get(id).unwrap().interfaces[0];
+    let attached = &mut expected.instances.get_mut(id).unwrap().interfaces[0];
+    attached.public_ip = read.public_ip.clone();
+    attached.public_dns = read.public_dns.clone();
+    expected.interfaces.get_mut(&read.id).unwrap().has_public_ip = true;
+}
+
+/// AWS words the reason, and removes its interfaces and volumes at some time while it shuts down.
+fn ending_instance(id: &Id<Instance>, expected: &mut Inventory, actual: &mut Inventory) {
+    let read = actual.instances.get(id).unwrap().clone();
+    let instance = expected.instances.get_mut(id).unwrap();
+    instance.reason = read.reason;
+    let interfaces = std::mem::replace(&mut instance.interfaces, read.interfaces);
+    let volumes = std::mem::replace(&mut instance.volumes, read.volumes);
+    let interfaces = interfaces.iter().map(|interface| interface.id.handle());
+    for part in interfaces.chain(volumes.iter().map(|(_, volume)| volume.handle())) {
+        expected.remove(&part);
+        actual.remove(&part);
+    }
+}
+
+/// The routes to a deleted gateway stay, and AWS marks them as leading nowhere once it has gone.
+fn blackholes(target: &RouteTarget, actual: &mut Inventory) {
+    actual.route_tables.update_where(
+        |_| true,
+        |table| {
+            for route in table.routes.values_mut() {
+                if route.target == *target {
+                    route.blackhole = false;
+                }
+            }
+        },
+    );
+}
