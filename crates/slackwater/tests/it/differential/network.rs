@@ -272,7 +272,7 @@ pub async fn rules() -> Trial {
     let group = trial.group(&vpc, "one").await;
     let other = trial.group(&vpc, "other").await;
     let rule = |traffic, source| Rule { traffic, source };
-    let rules = vec![
+    let rules = [
         rule(Traffic::tcp(22, 22), Source::Cidr(cidr("192.0.2.7/24"))),
         rule(Traffic::tcp(22, 22), Source::Cidr(cidr("2001:db8::/32"))),
         rule(
