@@ -15,6 +15,7 @@ mod features;
 mod format_1;
 mod identities;
 mod input;
+mod lifecycle;
 mod machines;
 mod serving;
 mod support;
