@@ -44,7 +44,11 @@ enum Task {
         seeds: u64,
     },
     /// Break each safeguard in turn, and check that the simulation notices
-    Mutants,
+    Mutants {
+        /// Only the safeguards whose name contains this
+        #[arg(default_value = "")]
+        filter: String,
+    },
     /// Take clusters over from another provider and hand them back, and compare what each builds
     Compare(peer::Options),
     /// Measure time, calls, memory and CPU, beside another provider's
@@ -86,14 +90,17 @@ fn main() -> Result<()> {
         Task::Tools => tools::install_all(),
         Task::Simulate { first, seeds } => shell::run(
             shell::cargo("run -q --release -p slackwater-sim --")
-                .args([first, seeds].map(|it| it.to_string())),
+                .args([first, seeds].map(|number| number.to_string())),
         ),
         Task::Compare(options) => peer::compare::run(options),
         Task::Bench { options, clusters } => peer::bench::run(options, clusters),
-        Task::Scale => ["100", "1000"].iter().try_for_each(|size| {
-            shell::run(shell::cargo("run -q --release -p slackwater-sim -- fleet").arg(size))
-        }),
-        Task::Mutants => mutants::run(),
+        Task::Scale => {
+            for size in ["100", "1000"] {
+                shell::run(shell::cargo("run -q --release -p slackwater-sim -- fleet").arg(size))?;
+            }
+            Ok(())
+        }
+        Task::Mutants { filter } => mutants::run(&filter),
         Task::Pin(options) => pin::run(&options),
         Task::Dist { image, out } => dist::run(image, &out),
         Task::Smoke { region, sandbox } => demo::smoke(&region, sandbox),

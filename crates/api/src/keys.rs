@@ -11,8 +11,6 @@ pub const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
 pub const COLLECT_GARBAGE: &str = "aws.cluster.x-k8s.io/external-resource-gc";
 pub const GARBAGE_TASKS: &str = "aws.cluster.x-k8s.io/external-resource-tasks-gc";
 pub const MACHINE_TAGS: &str = "sigs.k8s.io/cluster-api-provider-aws-last-applied-tags";
-pub const MACHINE_VOLUME_TAGS: &str =
-    "sigs.k8s.io/cluster-api-provider-last-applied-tags-on-volumes";
 pub const MACHINE_GROUPS: &str =
     "sigs.k8s.io/cluster-api-provider-aws-last-applied-security-groups";
 

@@ -11,7 +11,7 @@ use slackwater_lifecycle::Regarding;
 use tokio::sync::{Mutex, mpsc};
 
 use crate::kubernetes::bounded;
-use crate::supervisor::restart_on_panic;
+use crate::restart::restart_on_panic;
 
 const MOST_WAITING: usize = 512;
 const LONGEST_MESSAGE: usize = 1000;

@@ -14,6 +14,7 @@ mod logging;
 mod manager;
 mod metrics;
 mod references;
+mod restart;
 mod serve;
 mod supervisor;
 mod watch;

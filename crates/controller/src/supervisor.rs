@@ -1,29 +1,26 @@
 //! Keeps a watch running for each kind, and a task for each object.
 
 use std::collections::BTreeSet;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures::FutureExt;
 use slackwater_api::AnyKind;
 use slackwater_lifecycle::store::Key;
 use slackwater_lifecycle::{Lifecycle, Task};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::flags::Flags;
 use crate::host::KubernetesHost;
+use crate::restart::restart_on_panic;
 use crate::watch::{Update, Watch};
 
 /// How long calls under way may take to finish once the controller stops.
 const LAST_CALLS: Duration = Duration::from_secs(4);
-/// A bug that strikes on every pass must not become a busy loop.
-const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
 
 pub struct Supervisor {
     pub lifecycle: Arc<Lifecycle>,
@@ -107,46 +104,17 @@ impl Supervisor {
         let sync_period = self.flags.sync_period;
         let span = tracing::info_span!("reconcile", kind = kind.name(), object = %key);
         let work = async move {
-            restart_on_panic(|| {
+            let mut is_restart = false;
+            let start = || {
+                if std::mem::replace(&mut is_restart, true) {
+                    lifecycle.note_task_restart();
+                }
                 Task::new(kind, &key.namespace, &key.name).run(&lifecycle, sync_period)
-            })
-            .await;
+            };
+            restart_on_panic(start).await;
             metrics.forget(&key);
             key
         };
         tasks.running.spawn(work.instrument(span));
-    }
-}
-
-/// To what it ran, a restart is like one of the process, which it must survive anyway.
-pub async fn restart_on_panic<F: Future>(mut start: impl FnMut() -> F) -> F::Output {
-    loop {
-        if let Ok(output) = AssertUnwindSafe(start()).catch_unwind().await {
-            return output;
-        }
-        tracing::error!("a task has panicked and will be restarted; please report this as a bug");
-        sleep(PAUSE_AFTER_PANIC).await;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use tokio::time::Instant;
-
-    use super::*;
-
-    #[tokio::test(start_paused = true)]
-    async fn work_that_panics_is_started_again_after_a_pause() {
-        let started = Instant::now();
-        let mut attempts = 0;
-        let result = restart_on_panic(|| {
-            attempts += 1;
-            async move {
-                assert!(attempts >= 3, "a bug");
-                attempts
-            }
-        });
-        assert_eq!(result.await, 3);
-        assert_eq!(started.elapsed(), PAUSE_AFTER_PANIC * 2);
     }
 }

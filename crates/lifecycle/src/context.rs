@@ -16,19 +16,31 @@ pub struct Lifecycle {
     pub(crate) settings: Settings,
     /// Once cancelled, no call to AWS starts.
     pub(crate) stop: CancellationToken,
-    started: SystemTime,
+    /// When the process started, or a task last did afresh.
+    memory_lost: Mutex<SystemTime>,
     pruning_kinds: Mutex<BTreeSet<AnyKind>>,
 }
 
 impl Lifecycle {
     pub fn new(host: Arc<dyn Host>, settings: Settings, stop: CancellationToken) -> Self {
         Self {
-            started: host.now(),
+            memory_lost: Mutex::new(host.now()),
             host,
             settings,
             stop,
             pruning_kinds: Mutex::default(),
         }
+    }
+
+    /// To be called when a task is replaced by a new one, which knows nothing of its recent writes.
+    pub fn note_task_restart(&self) {
+        *self.memory_lost() = self.host.now();
+    }
+
+    fn memory_lost(&self) -> MutexGuard<'_, SystemTime> {
+        self.memory_lost
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The time, as conditions spell it.
@@ -42,14 +54,15 @@ impl Lifecycle {
             return None;
         }
         let created = humantime::parse_rfc3339(metadata::created(object)).ok()?;
+        let restarted = *self.memory_lost();
         // Timestamps are cut to whole seconds.
-        if created + Duration::from_secs(1) > self.started {
+        if created + Duration::from_secs(1) > restarted {
             return None;
         }
         let uptime = self
             .host
             .now()
-            .duration_since(self.started)
+            .duration_since(restarted)
             .unwrap_or_default();
         self.settings
             .timing

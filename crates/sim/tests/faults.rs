@@ -9,10 +9,10 @@ use slackwater_plan::model::{Kind, Phase, Resource};
 use slackwater_plan::write::{Ec2Write, Write};
 use slackwater_sim::meddling::Meddling;
 use slackwater_sim::scenario::{Story, Troubles, play_seeds};
-use slackwater_sim::{Account, Front, Habits, Operator, Reconciled, Strike, contract, run, specs};
+use slackwater_sim::{
+    Account, Front, Habits, Operator, READ_LAG, Reconciled, Strike, contract, run, specs,
+};
 use tokio::time::{Instant, sleep};
-
-const LAG: Duration = Duration::from_secs(300);
 
 /// Between them, these make every kind of resource.
 fn stories() -> [Story; 3] {
@@ -102,6 +102,23 @@ fn random_faults_edits_and_meddling() {
 }
 
 #[test]
+fn a_restricted_api_is_never_open_while_it_is_built() {
+    let rule = json!({"description": "d", "protocol": "tcp", "fromPort": 6443, "toPort": 6443, "cidrBlocks": ["192.0.2.0/24"]});
+    let mut story = Story::of(specs::nlb());
+    story.spec["controlPlaneLoadBalancer"]["ingressRules"] = json!([rule]);
+    let expected = run(story.expected());
+    assert!(
+        expected
+            .access
+            .iter()
+            .flatten()
+            .all(|access| !access.contains("6443 from 0.0.0.0/0"))
+    );
+    // The account checks each grant against that.
+    assert!(run(story.play(&expected, &Troubles::default())) > 0);
+}
+
+#[test]
 fn a_seed_replays_exactly() {
     assert!((0..10).all(|seed| slackwater_sim::scenario::play_seed(seed)
         == slackwater_sim::scenario::play_seed(seed)));
@@ -181,13 +198,11 @@ fn a_duplicate_vpc_is_gone_before_anything_is_built_beside_it() {
 #[test]
 fn a_quota_is_named_at_once_and_stops_only_what_depends_on_it() {
     run(async {
-        let (mut operator, started) = (
-            operator(Habits {
-                address_quota: Some(2),
-                ..Habits::default()
-            }),
-            Instant::now(),
-        );
+        let mut operator = operator(Habits {
+            address_quota: Some(2),
+            ..Habits::default()
+        });
+        let started = Instant::now();
         let Reconciled::Failed(failures) = operator.reconcile().await else {
             panic!("it should fail")
         };
@@ -242,14 +257,15 @@ fn a_failed_nat_gateway_is_replaced_under_the_same_address() {
 }
 
 #[test]
-fn a_write_that_keeps_being_undone_rests_and_is_reported_with_both_values() {
+fn a_write_that_keeps_being_undone_is_backed_off_and_reported_with_both_values() {
     run(async {
         let mut operator = operator(Habits::default());
         operator.settle().await;
-        let (at_creation, mut ends) = (count(&operator, "ec2:ModifyVpcAttribute"), Vec::new());
+        let at_creation = count(&operator, "ec2:ModifyVpcAttribute");
+        let mut ends = Vec::new();
         for _ in 0..4 {
             Meddling::ChangeAttribute.commit(&operator.account, &mut fastrand::Rng::with_seed(0));
-            sleep(LAG).await;
+            sleep(READ_LAG).await;
             ends.push(operator.reconcile().await);
         }
         assert_eq!(count(&operator, "ec2:ModifyVpcAttribute") - at_creation, 3);
@@ -319,11 +335,11 @@ fn a_vanished_load_balancer_or_vpc_is_reported_and_not_replaced() {
                 .account
                 .truth()
                 .resources()
-                .find(|it| Resource::kind(*it) == kind)
+                .find(|resource| Resource::kind(*resource) == kind)
                 .unwrap()
                 .handle();
             operator.account.tamper(|world| world.remove(&id));
-            sleep(LAG).await;
+            sleep(READ_LAG).await;
             let writes = operator.account.writes().len();
             assert!(
                 matches!(operator.reconcile().await, Reconciled::Refused(problem) if problem.message.contains(words))

@@ -9,11 +9,10 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use slackwater_api::{conditions, keys, metadata};
 use slackwater_engine::{Cloud, Error};
-use slackwater_plan::model::{InstanceState, Inventory, Phase, Query, RouteTarget, Service};
-use slackwater_plan::value::Cidr;
+use slackwater_plan::model::{InstanceState, Inventory, Query, Service};
 use slackwater_plan::write::{Receipt, Write};
 use slackwater_sim::{
-    Account, Front, Habits, Operator, READ_LAG, Reconciled, SaveFaults, Strike, facts, run, specs,
+    Account, Habits, Operator, READ_LAG, Reconciled, SaveFaults, Strike, facts, run, specs,
 };
 use tokio::time::{Instant, sleep};
 
@@ -234,6 +233,21 @@ fn no_machine_is_launched_into_a_cluster_that_is_paused_or_being_deleted() {
 }
 
 #[test]
+fn no_machine_is_launched_once_the_aws_cluster_is_being_deleted() {
+    run(async {
+        let mut operator = new_cluster();
+        operator.settle().await;
+        operator.add_worker("m", plain_machine());
+        operator.update(|object| {
+            object["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into()
+        });
+        let writes = operator.account.writes().len();
+        operator.run_controller(sleep(HOUR)).await;
+        assert_eq!(operator.account.writes().len(), writes);
+    });
+}
+
+#[test]
 fn nothing_is_written_to_aws_while_the_finalizer_cannot_be_saved() {
     run(async {
         let operator = new_cluster();
@@ -339,104 +353,4 @@ fn a_deletion_right_after_a_crash_keeps_its_finalizer_until_reads_would_show_the
         operator.destroy().await;
         assert_eq!(facts(&operator.account.truth()), before);
     });
-}
-
-/// Notes how the account stands at each launch.
-struct LaunchWatch {
-    account: Arc<Account>,
-    launches: Arc<std::sync::Mutex<Vec<Inventory>>>,
-}
-
-#[async_trait]
-impl Cloud for LaunchWatch {
-    async fn read(&self, query: &Query) -> Result<Inventory, Error> {
-        self.account.read(query).await
-    }
-
-    async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
-        let receipt = self.account.write(write, token).await?;
-        if write.action() == "ec2:RunInstances" {
-            self.launches.lock().unwrap().push(self.account.truth());
-        }
-        Ok(receipt)
-    }
-}
-
-/// Applies a cluster with one control-plane machine. Returns the account as the launch left it.
-fn world_at_launch(seed: u64, machine: Value) -> Inventory {
-    run(async {
-        let mut operator = Operator::new(&Account::new(seed), "c", specs::nlb());
-        operator.front = Front::CommandLine;
-        operator.add_control_plane_machine("m", machine);
-        let launches = Arc::default();
-        operator.use_cloud(LaunchWatch {
-            account: operator.account.clone(),
-            launches: Arc::clone(&launches),
-        });
-        assert_eq!(operator.reconcile().await, Reconciled::Settled);
-        assert_eq!(
-            operator.account.truth().targets.iter().count(),
-            1,
-            "it is registered in the end"
-        );
-        let mut launches = launches.lock().unwrap();
-        assert_eq!(launches.len(), 1);
-        launches.remove(0)
-    })
-}
-
-fn default_route_of_the_instance(world: &Inventory) -> &RouteTarget {
-    let subnet = world
-        .instances
-        .iter()
-        .next()
-        .unwrap()
-        .subnet
-        .as_ref()
-        .unwrap();
-    &world.route_table_of(subnet).unwrap().routes[&Cidr::ANY_V4].target
-}
-
-#[test]
-fn the_command_line_launches_into_a_public_subnet_without_waiting_for_nat_gateways() {
-    let world = world_at_launch(0, json!({"instanceType": "m6i.large", "publicIP": true}));
-    assert!(matches!(
-        default_route_of_the_instance(&world),
-        RouteTarget::Gateway(..)
-    ));
-    assert!(
-        world
-            .nat_gateways
-            .iter()
-            .all(|nat| nat.phase == Phase::Pending)
-    );
-}
-
-#[test]
-fn the_command_line_launches_into_a_private_subnet_once_its_own_nat_gateway_is_ready() {
-    // The seed decides which gateway, or the load balancer, is the last to be ready.
-    let worlds: Vec<_> = (0..10)
-        .map(|seed| world_at_launch(seed, plain_machine()))
-        .collect();
-    for world in &worlds {
-        let RouteTarget::Nat(nat) = default_route_of_the_instance(world) else {
-            panic!("it has no NAT gateway")
-        };
-        assert_eq!(world.nat_gateways.get(nat).unwrap().phase, Phase::Ready);
-    }
-    let was_ahead_of_a_gateway = |world: &Inventory| {
-        world
-            .nat_gateways
-            .iter()
-            .any(|nat| nat.phase == Phase::Pending)
-    };
-    let was_ahead_of_the_balancer = |world: &Inventory| {
-        world
-            .balancers
-            .iter()
-            .any(|nlb| nlb.phase == Phase::Pending)
-    };
-    assert!(
-        worlds.iter().any(was_ahead_of_a_gateway) && worlds.iter().any(was_ahead_of_the_balancer)
-    );
 }

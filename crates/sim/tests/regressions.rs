@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use slackwater_plan::model::Kind;
 use slackwater_sim::scenario::{Story, Troubles};
-use slackwater_sim::{Account, Habits, Operator, READ_LAG as LAG, Reconciled, Strike, run, specs};
+use slackwater_sim::{Account, Habits, Operator, READ_LAG, Reconciled, Strike, run, specs};
 use tokio::time::sleep;
 
 fn operator() -> Operator {
@@ -89,7 +89,7 @@ fn a_dropped_tag_is_not_forgotten_on_a_read_from_before_it_was_set() {
             operator.settle().await;
             operator.restart();
         }
-        sleep(LAG).await;
+        sleep(READ_LAG).await;
         operator.settle().await;
         assert_eq!(carriers_of(&operator, "team"), 0);
     });
@@ -106,7 +106,7 @@ fn tags_leave_a_borrowed_subnet_though_the_first_plan_had_none() {
                 json!("classic"),
             );
             operator.edit("network", specs::lend_vpc(&operator.account));
-            sleep(LAG).await;
+            sleep(READ_LAG).await;
             operator.account.set_habits(Habits {
                 lag: Duration::from_secs(280),
                 erratic: true,

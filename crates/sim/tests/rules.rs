@@ -18,9 +18,9 @@ fn rule(port: u16, sources: Value) -> Value {
 
 async fn settled(edits: Vec<(&str, Value)>) -> Operator {
     let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
-    edits
-        .into_iter()
-        .for_each(|(field, value)| operator.edit(field, value));
+    for (field, value) in edits {
+        operator.edit(field, value);
+    }
     operator.settle().await;
     operator
 }
@@ -76,14 +76,16 @@ fn subnets_that_we_make_are_owned_and_an_old_shared_is_corrected() {
                 .truth()
                 .subnets
                 .iter()
-                .map(|it| it.tags[&names::cloud_key("c")].clone())
+                .map(|subnet| subnet.tags[&names::cloud_key("c")].clone())
                 .collect::<Vec<_>>()
         };
         assert_eq!(values(&operator), ["owned"; 6]);
         operator.account.tamper(|world| {
             world.subnets.update_where(
                 |_| true,
-                |it| drop(it.tags.insert(names::cloud_key("c"), "shared".into())),
+                |subnet| {
+                    subnet.tags.insert(names::cloud_key("c"), "shared".into());
+                },
             )
         });
         operator.restart();
@@ -144,7 +146,11 @@ fn respell(rules: &Value, rng: &mut fastrand::Rng) -> Value {
     for rule in rules.as_array().unwrap() {
         let field = ["cidrBlocks", "sourceSecurityGroupRoles"]
             .into_iter()
-            .find(|it| rule[it].as_array().is_some_and(|it| !it.is_empty()));
+            .find(|field| {
+                rule[field]
+                    .as_array()
+                    .is_some_and(|sources| !sources.is_empty())
+            });
         let parts = field.map_or(vec![rule.clone()], |field| {
             let part = |source: &Value| {
                 let mut part = rule.clone();
@@ -174,10 +180,14 @@ proptest! {
         let lists = fields.map(|field| (field, specs::random_rules(rng)));
         let plans = run(async {
             let mut operator = Operator::new(&Account::new(seed), "c", specs::random(rng, None));
-            lists.iter().for_each(|(field, rules)| operator.edit(field, rules.clone()));
+            for (field, rules) in &lists {
+                operator.edit(field, rules.clone());
+            }
             operator.settle().await;
             let first = operator.plan().await;
-            lists.iter().for_each(|(field, rules)| operator.edit(field, respell(rules, rng)));
+            for (field, rules) in &lists {
+                operator.edit(field, respell(rules, rng));
+            }
             [first, operator.plan().await]
         });
         prop_assert!(plans.iter().all(|plan| plan.is_settled()), "{plans:?}");

@@ -37,7 +37,7 @@ pub enum Command {
     Apply(Apply),
     /// Show the plan, ask, and delete all that the clusters own
     Destroy(Destroy),
-    /// Show clusters as they stand, and who may reach what
+    /// Show clusters as they are in AWS, and who may reach what
     Describe(Describe),
     /// Run as a Cluster API provider
     Controller(Box<Controller>),

@@ -126,7 +126,7 @@ pub(crate) fn read_at(
         site: site(&source, control_plane),
         recorded: instance_id.map(|id| Id::new(&id)),
         control_plane,
-        // A machine pool launches and terminates its own instances.
+        // A machine pool launches its own instances.
         pooled: metadata::label(object, keys::POOL_NAME).is_some(),
         tags,
         recorded_tags: recorded_keys(object, keys::MACHINE_TAGS),

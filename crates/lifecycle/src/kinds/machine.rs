@@ -17,7 +17,7 @@ use slackwater_plan::{Area, Change, Goal, Step};
 
 use crate::host::Session;
 use crate::pass::{
-    Conclusion, Converged, Exit, Flow, Halt, Observed, Owners, Pass, Reconciler, Requeue,
+    Conclusion, Converged, Exit, Flow, Halt, Observed, Owners, Pass, Reconciler, Recorded, Requeue,
     StepTracker,
 };
 use crate::settings::{Lifetime, MachineStart};
@@ -61,10 +61,11 @@ impl Reconciler for Machine {
             if !placement.ready && !starts_early {
                 return Err(owners.waiting_for_cluster("is not ready").into());
             }
-            let cluster_is_deleting = owners
-                .cluster
-                .as_ref()
-                .is_some_and(|cluster| cluster.deleting);
+            let cluster_is_deleting = placement.deleting
+                || owners
+                    .cluster
+                    .as_ref()
+                    .is_some_and(|cluster| cluster.deleting);
             if cluster_is_deleting && !machine::is_launched(pass.object()) {
                 return Err(owners.waiting_for_cluster("is being deleted").into());
             }
@@ -141,7 +142,7 @@ impl Reconciler for Machine {
         }
     }
 
-    fn record(&mut self, pass: &mut Pass<'_>, observed: &Observed) {
+    fn record(&mut self, pass: &mut Pass<'_>, observed: &Observed) -> Recorded {
         let world = &observed.observation.snapshot.inventory;
         if !pass.is_deleting() {
             machine::record_before(pass.object_mut(), self.intent(), world);
@@ -150,6 +151,7 @@ impl Reconciler for Machine {
         machine::write_back(&mut pass.conditions(), self.intent(), world, &unfinished);
         self.announce_leaving(pass.store(), world);
         self.before = Some(Box::new(world.clone()));
+        Recorded::InSpec
     }
 
     fn follow(&self, event: &Event<'_>, _store: &Store) -> Flow {
@@ -173,7 +175,7 @@ impl Reconciler for Machine {
             (End::Stopped, _) if !pass.lifecycle.stop.is_cancelled() => {
                 return Conclusion::LeaveToNextPass;
             }
-            (End::Settled, Aim::Remove(_)) if world.instances.iter().next().is_some() => {
+            (End::Settled, Aim::Remove(removal)) if removal.instances(world).next().is_some() => {
                 return Conclusion::Release;
             }
             (End::Settled, Aim::Remove(_)) => return Conclusion::release_past_restart_lag(pass),
@@ -223,8 +225,12 @@ impl Machine {
             .map(|bootstrap| &bootstrap.delivery);
         let lacks_bucket =
             matches!(delivery, Some(Delivery::Object { .. })) && !readiness.bucket_is_ready;
+        // It need not wait until they are active, but it must not boot for an endpoint that AWS refuses to make.
+        let lacks_balancers = intent.control_plane && !readiness.balancers_exist;
         let subnet = intent.launch_subnet(&observed.observation.snapshot.inventory);
-        !lacks_bucket && subnet.is_some_and(|subnet| !readiness.unready_subnets.contains(&subnet))
+        !lacks_bucket
+            && !lacks_balancers
+            && subnet.is_some_and(|subnet| !readiness.unready_subnets.contains(&subnet))
     }
 
     /// Lets the cluster's deletion tell these instances from ones that nobody is removing.

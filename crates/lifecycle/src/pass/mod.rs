@@ -22,7 +22,7 @@ pub(crate) use self::ending::{Exit, Halt};
 use self::object::Object;
 pub(crate) use self::owners::{Owners, is_paused};
 pub(crate) use self::progress::StepTracker;
-pub(crate) use self::reconciler::{Conclusion, Flow, Reconciler};
+pub(crate) use self::reconciler::{Conclusion, Flow, Reconciler, Recorded};
 use self::report::Reporter;
 pub use self::report::event_reason;
 pub(crate) use self::stages::run;

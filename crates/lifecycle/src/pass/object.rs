@@ -145,7 +145,7 @@ impl<'a> Object<'a> {
         let host = &self.lifecycle.host;
         let saved = host.patch(&self.key, part, patch).await?;
         // The last version of a deleted object must not come back to life.
-        if !metadata::is_released(&self.wanted) {
+        if !metadata::is_released(&self.wanted) && host.store().contains(&self.key) {
             host.store().put(self.key.kind, &saved);
         }
         Ok(saved)

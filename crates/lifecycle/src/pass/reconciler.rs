@@ -39,7 +39,9 @@ pub(crate) trait Reconciler: Sized + Send + Sync {
     }
 
     /// Notes on the object what must be saved before anything is written to AWS.
-    fn record(&mut self, _pass: &mut Pass<'_>, _observed: &Observed) {}
+    fn record(&mut self, _pass: &mut Pass<'_>, _observed: &Observed) -> Recorded {
+        Recorded::InSpec
+    }
 
     /// Hears each event of the engine's run.
     fn follow(&self, _event: &Event<'_>, _store: &Store) -> Flow {
@@ -59,6 +61,15 @@ pub(crate) trait Reconciler: Sized + Send + Sync {
     fn lasting_failure(_object: &Value) -> Option<String> {
         None
     }
+}
+
+/// What must be saved before the engine runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Recorded {
+    /// The metadata and the spec. The status can wait for the first news.
+    InSpec,
+    /// Others are about to rely on the status.
+    InStatusToo,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use slackwater_plan::Goal;
 
 use super::{
     Conclusion, Converged, Ending, Exit, Halt, Observed, Owners, Pass, Previewed, Reconciler,
-    Requeue, RunSummary, is_paused,
+    Recorded, Requeue, RunSummary, is_paused,
 };
 use crate::host::{Report, SaveError, Session};
 use crate::settings::{Lifetime, Mode};
@@ -117,11 +117,14 @@ async fn act<R: Reconciler>(
     reconciler.hold(pass, &observed)?;
 
     // Whatever AWS cannot tell later is saved before the first write, so that no crash can lose track of it.
-    reconciler.record(pass, &observed);
+    let recorded = reconciler.record(pass, &observed);
     if let Some(finalizer) = pass.kind.definition().finalizer {
         metadata::add_finalizer(pass.object_mut(), finalizer);
     }
-    pass.object.save(pass.inputs).await?;
+    match recorded {
+        Recorded::InSpec => pass.object.save(pass.inputs).await?,
+        Recorded::InStatusToo => save_all(pass).await?,
+    }
 
     let converged = pass
         .converge(reconciler, session, observed.observation)

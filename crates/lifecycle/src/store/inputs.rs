@@ -105,7 +105,7 @@ impl Inputs {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use slackwater_api::view::Placement;
+    use slackwater_api::view::{IdentityView, Placement};
     use slackwater_api::{Kind, json};
 
     use super::*;
@@ -130,6 +130,22 @@ mod tests {
         json::set(&mut object, "metadata.resourceVersion", "2");
         store.put(key.kind, &object);
         (cluster.are_outdated(), machine.are_outdated())
+    }
+
+    #[test]
+    fn an_object_that_a_listing_lacked_comes_back_with_the_next() {
+        let store = Store::default();
+        let identity =
+            json!({"metadata": {"name": "i", "resourceVersion": "7"}, "spec": {"secretRef": "s"}});
+        let key = Key::of(Kind::StaticIdentity, &identity);
+        store.put(key.kind, &identity);
+        let mut inputs = Inputs::default();
+        inputs.view::<IdentityView>(&store, &key);
+
+        store.keep_only(key.kind, &[].into());
+        assert!(inputs.are_outdated());
+        store.put(key.kind, &identity);
+        assert!(store.contains(&key) && !inputs.are_outdated());
     }
 
     #[test]

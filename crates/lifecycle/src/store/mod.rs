@@ -37,13 +37,21 @@ struct Entry {
     views: Views,
 }
 
+impl Entry {
+    fn yields_to(&self, version: u64) -> bool {
+        // An object that one listing lacked may come back unchanged with the next.
+        let is_back = !self.exists && version == self.version;
+        version == 0 || version > self.version || is_back
+    }
+}
+
 impl Store {
     /// Our own writes come here before a watch brings them, so an older version never replaces a newer.
     pub fn put(&self, kind: AnyKind, object: &Value) {
         let version = version(object);
         let mut entries = self.entries();
         let entry = entries.entry(Key::of(kind, object)).or_default();
-        if version != 0 && version <= entry.borrow().version {
+        if !entry.borrow().yields_to(version) {
             return;
         }
         entry.send_modify(|entry| {

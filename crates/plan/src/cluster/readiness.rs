@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{ClusterIntent, Layout};
 use crate::draft::Draft;
-use crate::model::{Handle, Inventory, Resource, RouteTarget, Snapshot, Subnet};
+use crate::model::{Handle, Inventory, Kind, Resource, RouteTarget, Snapshot, Subnet};
 use crate::value::{Id, StepId};
 use crate::{Area, Change, Plan, Step};
 
@@ -13,6 +13,7 @@ pub struct Prerequisites {
     /// Before any machine: the VPC, the security groups, and an ID for each subnet.
     common: BTreeSet<StepId>,
     bucket: BTreeSet<StepId>,
+    balancers: BTreeSet<StepId>,
     subnets: Vec<(Id<Subnet>, BTreeSet<StepId>)>,
 }
 
@@ -20,6 +21,7 @@ pub struct Prerequisites {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Readiness {
     pub bucket_is_ready: bool,
+    pub balancers_exist: bool,
     /// Those of the cluster's that are not yet configured, or have no way out yet.
     pub unready_subnets: BTreeSet<Id<Subnet>>,
 }
@@ -28,6 +30,7 @@ impl Prerequisites {
     pub fn finish(&mut self, step: StepId) {
         self.common.remove(&step);
         self.bucket.remove(&step);
+        self.balancers.remove(&step);
         for (_, steps) in &mut self.subnets {
             steps.remove(&step);
         }
@@ -41,6 +44,7 @@ impl Prerequisites {
         let unready = self.subnets.iter().filter(|(_, steps)| !steps.is_empty());
         Some(Readiness {
             bucket_is_ready: self.bucket.is_empty(),
+            balancers_exist: self.balancers.is_empty(),
             unready_subnets: unready.map(|(subnet, _)| subnet.clone()).collect(),
         })
     }
@@ -102,8 +106,17 @@ fn prerequisites(draft: &Draft, layout: &Layout) -> Prerequisites {
         common: steps_where(&is_common),
         // An endpoint that appears cuts the connections to S3 that are open.
         bucket: steps_where(&|step| matches!(step.area, Area::Bucket | Area::Endpoints)),
+        balancers: steps_where(&creates_balancer),
         subnets,
     }
+}
+
+fn creates_balancer(step: &Step) -> bool {
+    let is_balancer = matches!(
+        step.subject.handle.kind,
+        Kind::LoadBalancer | Kind::ClassicBalancer
+    );
+    is_balancer && step.change() == Change::Create
 }
 
 /// The subnet and all that its traffic passes: its table and gateways, and for a NAT gateway that one's way out too.

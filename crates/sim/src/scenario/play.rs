@@ -17,7 +17,7 @@ use crate::{Facts, Habits, Operator, SaveFaults, assert_same, facts};
 /// What undisturbed runs of a story's specs come to.
 pub struct Expected {
     /// For the spec as it starts, and after each edit.
-    access: Vec<BTreeSet<String>>,
+    pub access: Vec<BTreeSet<String>>,
     end: Facts,
 }
 

@@ -250,15 +250,15 @@ fn every_field_has_a_case_or_a_reason() {
     }
     let mut covered: Vec<_> = reversible_edits()
         .into_iter()
-        .map(|it| it.0)
-        .chain(fixed_fields().into_iter().map(|it| it.0))
+        .map(|(field, ..)| field)
+        .chain(fixed_fields().into_iter().map(|(field, _)| field))
         .collect();
     covered.extend(
         lasting_edits()
             .iter()
             .chain(&choices_at_creation())
-            .map(|it| it.0)
-            .chain(WITHOUT_A_CASE.map(|it| it.0))
+            .map(|(field, ..)| *field)
+            .chain(WITHOUT_A_CASE.map(|(field, _)| field))
             .map(str::to_owned),
     );
     assert_eq!(
@@ -276,10 +276,8 @@ fn an_edit_takes_the_fewest_writes_and_changing_it_back_restores_the_start() {
     for (field, mut value, writes) in reversible_edits() {
         run(async {
             let mut operator = settled(base()).await;
-            let (world, old) = (
-                operator.account.truth(),
-                json::get(&operator.object()["spec"], &field).clone(),
-            );
+            let world = operator.account.truth();
+            let old = json::get(&operator.object()["spec"], &field).clone();
             if value == json!(["<default group>"]) {
                 value = json!([world
                     .groups
@@ -315,7 +313,7 @@ fn a_choice_at_creation_shows_in_aws() {
         run(async {
             facts(&settled(spec).await.account.truth())
                 .iter()
-                .any(|it: &String| it.contains(fact))
+                .any(|found: &String| found.contains(fact))
         })
     };
     for (field, value, fact) in choices_at_creation() {
@@ -336,8 +334,8 @@ fn a_change_to_a_fixed_field_is_refused_by_name() {
         assert!(
             refusal
                 .split("; ")
-                .any(|it| it.starts_with(&format!("spec.{field}"))
-                    && it.ends_with("it cannot change")),
+                .any(|fault| fault.starts_with(&format!("spec.{field}"))
+                    && fault.ends_with("it cannot change")),
             "{field}: {refusal}"
         );
     }
@@ -366,7 +364,7 @@ fn without_a_webhook_a_changed_type_is_refused_by_the_plan() {
                 .truth()
                 .balancers
                 .iter()
-                .all(|it| it.kind == BalancerKind::Network)
+                .all(|balancer| balancer.kind == BalancerKind::Network)
         );
     });
 }
@@ -384,7 +382,7 @@ fn a_dropped_subnet_or_load_balancer_stays_until_destroy() {
                 .await
                 .notices
                 .iter()
-                .filter(|it| it.text().ends_with("until destroy"))
+                .filter(|notice| notice.text().ends_with("until destroy"))
                 .count(),
             3
         );
@@ -418,7 +416,7 @@ fn a_tag_that_is_dropped_from_a_subnet_leaves_it() {
                 .truth()
                 .subnets
                 .iter()
-                .all(|it| !it.tags().contains_key("tier"))
+                .all(|subnet| !subnet.tags().contains_key("tier"))
         );
     });
 }

@@ -60,7 +60,7 @@ fn a_control_plane_machine_drains_for_a_bounded_time_before_it_terminates() {
                 .truth()
                 .instances
                 .iter()
-                .all(|it| it.state.is_ending())
+                .all(|instance| instance.state.is_ending())
         };
         let watch = async {
             sleep(Duration::from_secs(30)).await;
@@ -89,13 +89,13 @@ fn an_interface_that_a_cni_attached_is_left_alone() {
         operator.account.tamper(|world| {
             world.instances.update_where(
                 |_| true,
-                |it| {
+                |instance| {
                     let theirs = AttachedInterface {
                         id: Id::new("eni-cni"),
                         groups: [].into(),
-                        ..it.interfaces[0].clone()
+                        ..instance.interfaces[0].clone()
                     };
-                    it.interfaces.push(theirs);
+                    instance.interfaces.push(theirs);
                 },
             );
         });

@@ -44,7 +44,7 @@ fn a_deleted_subnet_is_restored() {
                 world
                     .subnets
                     .iter()
-                    .find(|it| it.name() == Some("private-a"))
+                    .find(|subnet| subnet.name() == Some("private-a"))
                     .unwrap()
                     .deletion(),
             )
@@ -58,14 +58,37 @@ fn a_deleted_subnet_is_restored() {
 }
 
 #[test]
+fn a_spare_address_of_ours_is_released() {
+    run(async {
+        let mut operator = settled(base()).await;
+        let tags = operator
+            .account
+            .truth()
+            .addresses
+            .iter()
+            .next()
+            .unwrap()
+            .tags
+            .clone();
+        operator
+            .account
+            .meddle(Ec2Write::AllocateAddress { pool: None, tags })
+            .unwrap();
+        assert_eq!(resync(&mut operator).await, "ReleaseAddress");
+    });
+}
+
+#[test]
 fn what_others_added_stays() {
     run(async {
         let mut operator = settled(base()).await;
-        Meddling::KEPT.iter().for_each(|it| {
-            it.commit(&operator.account, &mut fastrand::Rng::with_seed(0))
-                .unwrap()
-        });
-        let (world, target) = (operator.account.truth(), RouteTarget::Other("tgw-1".into()));
+        for meddling in Meddling::KEPT {
+            meddling
+                .commit(&operator.account, &mut fastrand::Rng::with_seed(0))
+                .unwrap();
+        }
+        let world = operator.account.truth();
+        let target = RouteTarget::Other("tgw-1".into());
         let table = world
             .route_tables
             .iter()
@@ -84,9 +107,10 @@ fn what_others_added_stays() {
             .unwrap();
         // IPv6 that the spec does not ask for.
         operator.account.tamper(|world| {
-            world
-                .subnets
-                .update_where(|_| true, |it| it.ipv6 = "2001:db8::/64".parse().ok())
+            world.subnets.update_where(
+                |_| true,
+                |subnet| subnet.ipv6 = "2001:db8::/64".parse().ok(),
+            )
         });
         assert_eq!(resync(&mut operator).await, "");
         assert_eq!(operator.plan().await.notices.len(), 3);
@@ -239,7 +263,7 @@ fn the_spec_and_not_a_borrowed_vpc_decides_the_ip_family() {
         operator.account.tamper(|world| {
             world
                 .vpcs
-                .update_where(|_| true, |it| it.ipv6 = vec![block.clone()])
+                .update_where(|_| true, |vpc| vpc.ipv6 = vec![block.clone()])
         });
         resync(&mut operator).await;
         assert!(json::get(&operator.object(), "spec.network.vpc.ipv6").is_null());
@@ -249,7 +273,7 @@ fn the_spec_and_not_a_borrowed_vpc_decides_the_ip_family() {
                 .truth()
                 .balancers
                 .iter()
-                .all(|it| !it.dualstack)
+                .all(|balancer| !balancer.dualstack)
         );
     });
 }

@@ -9,7 +9,8 @@ use slackwater_plan::cluster::ClusterIntent;
 use slackwater_plan::model::{Inventory, Key, Kind, Query, Snapshot};
 use slackwater_plan::{Goal, Plan};
 
-use super::{job, source};
+use super::job;
+use super::source::{self, Source};
 use crate::args::{Describe, Drawing};
 use crate::host::CommandLineHost;
 use crate::input::Purpose;
@@ -39,10 +40,9 @@ impl Goal for WithInstances<'_> {
 }
 
 pub async fn run(args: Describe) -> Result<String> {
-    let found =
-        source::from_origin(&args.origin, Purpose::Building, &args.aws.feature_gates).await?;
-    let host = CommandLineHost::new(&args.aws, found.secrets, found.identities);
-    let clusters = job::ours(&found.clusters);
+    let Source { clusters, host, .. } =
+        source::from_origin(&args.origin, Purpose::Building, &args.aws).await?;
+    let clusters = job::ours(&clusters);
     let timing = args.aws.timing();
     // All at once, so that they share their reads.
     let parts = try_join_all(

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use console::Style;
 
+use super::exit_code;
 use super::job::{Action, Job};
-use super::{exit_code, source};
+use super::source::{self, Source};
 use crate::args::Plan;
-use crate::host::CommandLineHost;
 use crate::input::Purpose;
 use crate::show;
 use crate::show::plan::ClusterPlan;
@@ -21,17 +21,17 @@ pub async fn run(args: Plan) -> Result<ExitCode> {
     } else {
         (Action::Build, Purpose::Building)
     };
-    let found = source::from_origin(&args.origin, purpose, &args.aws.feature_gates).await?;
-    let host = CommandLineHost::new(&args.aws, found.secrets, found.identities);
-    let plans = Job::new(host, &found.clusters, action, &args.aws)
-        .plan()
-        .await?;
+    let Source {
+        clusters,
+        host,
+        mut problems,
+    } = source::from_origin(&args.origin, purpose, &args.aws).await?;
+    let plans = Job::new(host, &clusters, action, &args.aws).plan().await?;
     show::result(&match args.output {
         Some(format) => show::data::plans(&plans, format)?,
         None => show::plan::render(&plans, Style::new()),
     })?;
 
-    let mut problems = found.problems;
     problems.extend(plans.iter().flat_map(ClusterPlan::problems));
     if problems.is_empty() && args.detailed_exitcode && plans.iter().any(ClusterPlan::has_changes) {
         return Ok(ExitCode::from(HAS_CHANGES));

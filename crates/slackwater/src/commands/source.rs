@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use slackwater_api::Gates;
-use slackwater_controller::live::{self, Found, Selection};
+use slackwater_controller::live::{self, Selection};
+use slackwater_lifecycle::batch::GivenCluster;
 
 use crate::args::Origin;
+use crate::aws_flags::AwsFlags;
+use crate::host::CommandLineHost;
 use crate::input::{self, Input, Purpose};
 use crate::show;
 
@@ -22,15 +25,22 @@ pub fn from_files(paths: &[PathBuf], purpose: Purpose, gates: &Gates) -> Result<
     Ok(input)
 }
 
-pub async fn from_origin(origin: &Origin, purpose: Purpose, gates: &Gates) -> Result<Found> {
+/// Clusters, with a host that has their Secrets and identities.
+pub struct Source {
+    pub clusters: Vec<GivenCluster>,
+    pub host: CommandLineHost,
+    /// Why each object that the controller would leave unreconciled would be.
+    pub problems: Vec<String>,
+}
+
+pub async fn from_origin(origin: &Origin, purpose: Purpose, flags: &AwsFlags) -> Result<Source> {
     if !origin.paths.is_empty() {
-        let Input {
-            clusters, secrets, ..
-        } = from_files(&origin.paths, purpose, gates)?;
-        return Ok(Found {
-            clusters,
-            secrets,
-            ..Found::default()
+        let input = from_files(&origin.paths, purpose, &flags.feature_gates)?;
+        let host = CommandLineHost::new(flags, input.secrets, Vec::new());
+        return Ok(Source {
+            clusters: input.clusters,
+            host,
+            problems: Vec::new(),
         });
     }
     let selection = Selection {
@@ -43,7 +53,12 @@ pub async fn from_origin(origin: &Origin, purpose: Purpose, gates: &Gates) -> Re
         names: &origin.names,
         controller_namespace: &origin.controller_namespace,
     };
-    live::read(selection, gates)
-        .await
-        .context("without -f, clusters come from a management cluster")
+    let found = live::read(selection, &flags.feature_gates).await;
+    let found = found.context("without -f, clusters come from a management cluster")?;
+    let host = CommandLineHost::new(flags, found.secrets, found.identities);
+    Ok(Source {
+        clusters: found.clusters,
+        host,
+        problems: found.problems,
+    })
 }

@@ -205,6 +205,20 @@ fn may_hold_secret(text: &str) -> bool {
     words.windows(2).any(|pair| pair == ["kind", "Secret"]) || words.contains(&"stringData")
 }
 
+/// As a nested object, or as the text of one.
+fn has_secret_inside(value: &Value) -> bool {
+    match value {
+        Value::String(text) => may_hold_secret(text),
+        Value::Array(items) => items.iter().any(has_secret_inside),
+        Value::Object(fields) => {
+            // A mere reference to a Secret has no data.
+            let is_secret = json::text(value, "kind") == "Secret" && fields.contains_key("data");
+            is_secret || fields.contains_key("stringData") || fields.values().any(has_secret_inside)
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
 impl Manifest {
     pub fn label(&self) -> String {
         let kind = json::text(&self.object, "kind");
@@ -263,8 +277,7 @@ impl Manifest {
 
     /// Whether it is whole, and has no Secret inside, as a ConfigMap of add-ons may.
     pub fn can_be_printed(&self) -> bool {
-        let scalars = self.node.scalars();
-        !self.lacks_variables() && !scalars.iter().any(|(_, text)| may_hold_secret(text))
+        !self.lacks_variables() && !has_secret_inside(&self.object)
     }
 
     fn lacks_variables(&self) -> bool {
@@ -305,5 +318,21 @@ fn name_subnets(object: &mut Value) {
             let id = names::subnet(&cluster, is_public, json::text(subnet, "availabilityZone"));
             json::set(subnet, "id", id);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_however_it_is_nested_and_a_reference_to_one_is_none() {
+        let nested = json!({"objects": [{"kind": "Secret", "data": {"password": "eA=="}}]});
+        let as_text = json!({"data": {"addon.yaml": "kind: Secret\ndata: {password: eA==}"}});
+        let reference = json!({"spec": {"resources": [{"kind": "Secret", "name": "addon"}]}});
+        assert_eq!(
+            [nested, as_text, reference].map(|value| has_secret_inside(&value)),
+            [true, true, false]
+        );
     }
 }

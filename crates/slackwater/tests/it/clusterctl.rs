@@ -9,10 +9,8 @@ use crate::support::{OFTEN, Tenant, assert_has, binary, management};
 
 #[test]
 fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
-    let (tenant, base) = (
-        Tenant::new(management(), "release"),
-        tempfile::tempdir().unwrap(),
-    );
+    let tenant = Tenant::new(management(), "release");
+    let base = tempfile::tempdir().unwrap();
     let components = slackwater_release::write_repository(
         base.path(),
         &repository().join("templates"),
@@ -53,7 +51,7 @@ fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
         .map(text);
     let _controller = tenant.controller(
         &arguments
-            .filter(|it| !it.starts_with("--diagnostics"))
+            .filter(|argument| !argument.starts_with("--diagnostics"))
             .collect::<Vec<_>>(),
     );
     tenant.kube.apply(
@@ -63,8 +61,8 @@ fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
     tenant.until("awsmachines", |list| {
         items(&list["items"]).iter().any(is_ready)
     });
-    let template = tenant.until("awsmachinetemplates/c-workers", |it| {
-        it["status"].is_object()
+    let template = tenant.until("awsmachinetemplates/c-workers", |template| {
+        template["status"].is_object()
     });
     assert_eq!(
         template["status"],
@@ -74,25 +72,40 @@ fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
 
 /// Waits until the cluster has `count` machines, all running, and makes a Node for each as it appears.
 fn run_nodes(tenant: &Tenant, workload: &Kubernetes, count: usize, test: impl Fn(&Value) -> bool) {
-    tenant.until("machines", |machines| {
-        for machine in items(&machines["items"]).iter().filter(|it| it["spec"]["providerID"].is_string() && it["status"]["nodeRef"].is_null()) {
-            let conditions = [("Ready", "True"), ("MemoryPressure", "False"), ("DiskPressure", "False"), ("PIDPressure", "False")];
-            let ready = json!({"conditions": conditions.map(|(name, status)| json!({"type": name, "status": status}))});
-            let node = json!({"metadata": {"name": machine["metadata"]["name"]}, "spec": {"providerID": machine["spec"]["providerID"]}, "status": ready});
-            workload.send("POST", "-/nodes", &node);
+    tenant.until("machines", |list| {
+        let machines = items(&list["items"]);
+        for machine in machines {
+            if machine["spec"]["providerID"].is_string() && machine["status"]["nodeRef"].is_null() {
+                workload.send("POST", "-/nodes", &ready_node(machine));
+            }
         }
-        items(&machines["items"]).len() == count && items(&machines["items"]).iter().all(|it| it["status"]["phase"] == "Running" && test(it))
+        let is_as_wanted =
+            |machine: &Value| machine["status"]["phase"] == "Running" && test(machine);
+        machines.len() == count && machines.iter().all(is_as_wanted)
     });
+}
+
+fn ready_node(machine: &Value) -> Value {
+    let conditions = [
+        ("Ready", "True"),
+        ("MemoryPressure", "False"),
+        ("DiskPressure", "False"),
+        ("PIDPressure", "False"),
+    ];
+    json!({
+        "metadata": {"name": machine["metadata"]["name"]},
+        "spec": {"providerID": machine["spec"]["providerID"]},
+        "status": {"conditions": conditions.map(|(name, status)| json!({"type": name, "status": status}))},
+    })
 }
 
 #[test]
 fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly() {
     let target = Management::start(Crds::Ours(binary()));
-    let (tenant, kubeconfig) = (
-        Tenant::new(management(), "fleet"),
-        std::fs::read_to_string(target.path("admin")).unwrap(),
-    );
-    let (before, _controller) = (tenant.account.facts(), tenant.controller(&[]));
+    let tenant = Tenant::new(management(), "fleet");
+    let kubeconfig = std::fs::read_to_string(target.path("admin")).unwrap();
+    let before = tenant.account.facts();
+    let _controller = tenant.controller(&[]);
     let mut access = secret("c-kubeconfig", json!({"value": kubeconfig}));
     access["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": "c"});
     let template = |name, size| {
@@ -135,11 +148,11 @@ fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly(
         .kube
         .list(&tenant.path("machines"))
         .iter()
-        .map(|it| it["metadata"]["name"].clone())
+        .map(|machine| machine["metadata"]["name"].clone())
         .collect();
     edit(json!({"template": {"spec": {"infrastructureRef": reference("big")}}}));
-    run_nodes(&tenant, &target, 3, |it| {
-        it["metadata"]["name"] == "cp" || !old.contains(&it["metadata"]["name"])
+    run_nodes(&tenant, &target, 3, |machine| {
+        machine["metadata"]["name"] == "cp" || !old.contains(&machine["metadata"]["name"])
     });
     // Cluster API deletes the old set a moment after the roll, and `move` fails on an object that vanishes.
     tenant.until("machinesets", |sets| items(&sets["items"]).len() == 1);
@@ -151,7 +164,7 @@ fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly(
     tenant.until("awsmachines", |list| {
         items(&list["items"])
             .iter()
-            .all(|it| it["spec"]["cloudInit"]["secretPrefix"].is_null())
+            .all(|machine| machine["spec"]["cloudInit"]["secretPrefix"].is_null())
     });
     assert_has(
         &tenant.account.facts(),
@@ -178,7 +191,7 @@ fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly(
         moved.until("awsmachines", |list| {
             items(&list["items"])
                 .iter()
-                .filter(|it| is_ready(it))
+                .filter(|machine| is_ready(machine))
                 .count()
                 == 3
         });

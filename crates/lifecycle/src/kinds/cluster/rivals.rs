@@ -61,7 +61,7 @@ pub(super) async fn earlier(
         let (their_session, obstacle) = match &theirs.login {
             Some(login) => (
                 pass.lifecycle.host.sign_in(login, &mut inputs).await.ok(),
-                "cannot sign in to tell: mend its identity",
+                "cannot sign in to tell: fix its identity",
             ),
             None => (None, "its spec cannot be read: correct it"),
         };

@@ -11,7 +11,9 @@ use slackwater_plan::{Area, Goal};
 use super::early_machines::EarlyMachines;
 use super::{rivals, takeover};
 use crate::host::Session;
-use crate::pass::{Conclusion, Converged, Exit, Flow, Observed, Owners, Pass, Reconciler};
+use crate::pass::{
+    Conclusion, Converged, Exit, Flow, Observed, Owners, Pass, Reconciler, Recorded,
+};
 use crate::settings::MachineStart;
 use crate::store::{Construction, Lookup, Store};
 
@@ -71,7 +73,8 @@ impl Reconciler for Upkeep {
         takeover::hold_unless_approved(pass, &self.cluster, observed)
     }
 
-    fn record(&mut self, pass: &mut Pass<'_>, observed: &Observed) {
+    fn record(&mut self, pass: &mut Pass<'_>, observed: &Observed) -> Recorded {
+        let mut recorded = Recorded::InSpec;
         let snapshot = &observed.observation.snapshot;
         // A move drops the status, and the machines must not wait for an edit that may be stuck.
         let lost_its_status =
@@ -81,6 +84,7 @@ impl Reconciler for Upkeep {
             && cluster::write_back(pass.object_mut(), &self.cluster, snapshot)
         {
             pass.conditions().set_ready(true);
+            recorded = Recorded::InStatusToo;
         }
 
         let intent = &mut self.cluster.intent;
@@ -91,7 +95,10 @@ impl Reconciler for Upkeep {
             && super::count_members(pass, &self.cluster.intent.name) > 0
         {
             self.early_machines = Some(EarlyMachines::start(pass, &self.cluster, snapshot));
+            // The security groups are in the status.
+            recorded = Recorded::InStatusToo;
         }
+        recorded
     }
 
     fn follow(&self, event: &Event<'_>, store: &Store) -> Flow {
