@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::kind::{Column, Scope};
-use crate::{Kind, VERSION, schema};
+use crate::{ObjectKind, VERSION, schema};
 
-pub fn of(kind: Kind) -> Value {
+pub fn of(kind: ObjectKind) -> Value {
     let definition = kind.definition();
     let schema = schema::of(kind);
     let (scope, move_hierarchy) = match definition.scope {

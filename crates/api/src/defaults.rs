@@ -3,25 +3,25 @@
 use serde_json::{Value, json};
 
 use crate::types::CniRule;
-use crate::{Kind, json, schema};
+use crate::{ObjectKind, json, schema};
 
-pub fn apply(kind: Kind, object: &mut Value) {
+pub fn apply(kind: ObjectKind, object: &mut Value) {
     match kind {
-        Kind::Cluster => cluster(json::slot(object, "spec")),
-        Kind::ClusterTemplate => {
+        ObjectKind::Cluster => cluster(json::slot(object, "spec")),
+        ObjectKind::ClusterTemplate => {
             if let Some(spec) = json::get_mut(object, "spec.template.spec") {
                 cluster(spec);
             }
         }
-        Kind::Machine => {
+        ObjectKind::Machine => {
             if let Some(spec) = json::get_mut(object, "spec") {
                 machine(spec);
             }
         }
-        Kind::MachineTemplate
-        | Kind::ControllerIdentity
-        | Kind::RoleIdentity
-        | Kind::StaticIdentity => {}
+        ObjectKind::MachineTemplate
+        | ObjectKind::ControllerIdentity
+        | ObjectKind::RoleIdentity
+        | ObjectKind::StaticIdentity => {}
     }
     from_schema(schema::of(kind), object);
 }
@@ -43,7 +43,7 @@ fn cluster(spec: &mut Value) {
     fill(
         spec,
         "identityRef",
-        json!({"kind": Kind::ControllerIdentity.name(), "name": "default"}),
+        json!({"kind": ObjectKind::ControllerIdentity.name(), "name": "default"}),
     );
     fill(spec, "controlPlaneLoadBalancer", json!({}));
     fill(spec, "network.vpc", json!({}));

@@ -26,4 +26,4 @@ pub mod view;
 
 pub use fault::{Fault, Findings, Path, Segment};
 pub use gates::{Gate, Gates};
-pub use kind::{AnyKind, CoreKind, GROUP, Kind, VERSION};
+pub use kind::{AnyKind, CoreKind, GROUP, ObjectKind, VERSION};

@@ -12,47 +12,47 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use crate::types::*;
-use crate::{Kind, json};
+use crate::{ObjectKind, json};
 
-pub fn of(kind: Kind) -> &'static Value {
-    static SCHEMAS: LazyLock<BTreeMap<Kind, Value>> =
-        LazyLock::new(|| Kind::ALL.map(|kind| (kind, build(kind))).into());
+pub fn of(kind: ObjectKind) -> &'static Value {
+    static SCHEMAS: LazyLock<BTreeMap<ObjectKind, Value>> =
+        LazyLock::new(|| ObjectKind::ALL.map(|kind| (kind, build(kind))).into());
     SCHEMAS.get(&kind).unwrap_or(&Value::Null)
 }
 
-fn build(kind: Kind) -> Value {
+fn build(kind: ObjectKind) -> Value {
     let (purpose, spec, status) = match kind {
-        Kind::Cluster => (
+        ObjectKind::Cluster => (
             "The AWS resources that a cluster's machines share.",
             part::<ClusterSpec>(),
             Some(part::<ClusterStatus>()),
         ),
-        Kind::ClusterTemplate => (
+        ObjectKind::ClusterTemplate => (
             "The AWSCluster of a ClusterClass.",
             part::<TemplateSpec<ClusterSpec>>(),
             None,
         ),
-        Kind::Machine => (
+        ObjectKind::Machine => (
             "One EC2 instance.",
             part::<MachineSpec>(),
             Some(part::<MachineStatus>()),
         ),
-        Kind::MachineTemplate => (
+        ObjectKind::MachineTemplate => (
             "The AWSMachine of a set of Machines.",
             part::<TemplateSpec<MachineSpec>>(),
             Some(part::<MachineTemplateStatus>()),
         ),
-        Kind::ControllerIdentity => (
+        ObjectKind::ControllerIdentity => (
             "The controller's own credentials.",
             part::<ControllerIdentitySpec>(),
             None,
         ),
-        Kind::RoleIdentity => (
+        ObjectKind::RoleIdentity => (
             "An IAM role that another identity assumes.",
             part::<RoleIdentitySpec>(),
             None,
         ),
-        Kind::StaticIdentity => (
+        ObjectKind::StaticIdentity => (
             "An access key in a Secret.",
             part::<StaticIdentitySpec>(),
             None,

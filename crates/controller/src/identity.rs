@@ -10,7 +10,7 @@ use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
 use slackwater_api::types::{ControllerIdentitySpec, IdentityKind, IdentityRef, RoleIdentitySpec};
 use slackwater_api::view::{Credentials, IdentityView, Login};
-use slackwater_api::{Gates, Kind};
+use slackwater_api::{Gates, ObjectKind};
 use slackwater_aws::{AccessKey, Identity, Role};
 use slackwater_lifecycle::SignInError;
 use slackwater_lifecycle::store::{Inputs, Key, Lookup, Store};
@@ -111,7 +111,10 @@ impl Identities {
         inputs: &mut Inputs,
     ) -> Result<Arc<IdentityView>, SignInError> {
         let is_default = link.kind == IdentityKind::Controller && link.name == "default";
-        match inputs.view(store, &Key::new(Kind::from(link.kind), "", &link.name)) {
+        match inputs.view(
+            store,
+            &Key::new(ObjectKind::from(link.kind), "", &link.name),
+        ) {
             Lookup::Found(identity) => Ok(identity),
             Lookup::Unreadable(why) => {
                 Err(SignInError::BadIdentity(format!("{}: {why}", label(link))))
@@ -133,7 +136,7 @@ impl Identities {
     }
 
     async fn create_default(&self) -> anyhow::Result<IdentityView> {
-        let kind = Kind::ControllerIdentity;
+        let kind = ObjectKind::ControllerIdentity;
         let mut identity: Value = json!({
             "apiVersion": kind.api_version(),
             "kind": kind.name(),
@@ -202,7 +205,7 @@ impl Identities {
             .flatten()
             .any(|owner| owner.uid == uid);
         if !is_owned && self.access == Access::ReadWrite {
-            let kind = Kind::StaticIdentity;
+            let kind = ObjectKind::StaticIdentity;
             let owner = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "name": identity, "uid": uid});
             let patch = Patch::Strategic(json!({"metadata": {"ownerReferences": [owner]}}));
             let patched = bounded(secrets.patch(name, &PatchParams::default(), &patch)).await;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use slackwater_api::kind::UNSUPPORTED;
 use slackwater_api::machine::{self, Surroundings};
 use slackwater_api::view::{Login, MachineView, Placement};
-use slackwater_api::{AnyKind, Findings, Gates, Kind, VERSION, cluster, keys, metadata};
+use slackwater_api::{AnyKind, Findings, Gates, ObjectKind, VERSION, cluster, keys, metadata};
 use slackwater_aws::Identity;
 use slackwater_lifecycle::batch::{Given, GivenCluster, Secrets};
 use slackwater_lifecycle::store::{Inputs, Key, Store};
@@ -53,7 +53,7 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
 
     let mut found = Found::default();
     let mut names = BTreeSet::new();
-    for aws_cluster in reader.all(Kind::Cluster) {
+    for aws_cluster in reader.all(ObjectKind::Cluster) {
         let known_as = [
             metadata::name(aws_cluster),
             metadata::cluster_name(aws_cluster),
@@ -128,7 +128,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn all(&self, kind: Kind) -> impl Iterator<Item = &Value> {
+    fn all(&self, kind: ObjectKind) -> impl Iterator<Item = &Value> {
         self.objects
             .iter()
             .filter(move |(key, _)| key.kind == kind.into())
@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
     }
 
     /// `fallback_owner` is the name of its owner, if no reference says so yet.
-    fn given(&self, kind: Kind, object: &Value, fallback_owner: &str) -> Given {
+    fn given(&self, kind: ObjectKind, object: &Value, fallback_owner: &str) -> Given {
         let owner = kind.definition().owner.and_then(|owner_kind| {
             let name = metadata::owner(object, owner_kind).unwrap_or(fallback_owner);
             self.objects
@@ -151,7 +151,7 @@ impl<'a> Reader<'a> {
 
     async fn add_cluster(&self, aws_cluster: &Value, found: &mut Found) -> Result<()> {
         let infrastructure = self.given(
-            Kind::Cluster,
+            ObjectKind::Cluster,
             aws_cluster,
             metadata::cluster_name(aws_cluster),
         );
@@ -168,13 +168,13 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
         };
-        for aws_machine in self.all(Kind::Machine) {
+        for aws_machine in self.all(ObjectKind::Machine) {
             let is_member = metadata::namespace(aws_machine) == cluster.namespace()
                 && metadata::label(aws_machine, keys::CLUSTER_NAME) == Some(cluster.name());
             if !is_member {
                 continue;
             }
-            let given = self.given(Kind::Machine, aws_machine, "");
+            let given = self.given(ObjectKind::Machine, aws_machine, "");
             let mut findings = Findings::default();
             machine::read(
                 aws_machine,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use slackwater_api::{Kind, metadata};
+use slackwater_api::{ObjectKind, metadata};
 use slackwater_engine::Priority;
 use slackwater_plan::fingerprint;
 use tokio::time::{Instant, sleep};
@@ -19,7 +19,7 @@ const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
 
 pub struct Task {
-    kind: Kind,
+    kind: ObjectKind,
     key: Key,
     /// Absent before the first pass.
     state: Option<TaskState>,
@@ -30,7 +30,7 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
+    pub fn new(kind: ObjectKind, namespace: &str, name: &str) -> Self {
         Self {
             kind,
             key: Key::new(kind, namespace, name),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use slackwater_api::{Kind, crd, json, metadata};
+use slackwater_api::{ObjectKind, crd, json, metadata};
 pub use webhooks::configurations as webhooks;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -44,7 +44,7 @@ pub fn write_repository(base: &Path, templates: &Path, image: &str) -> Result<Pa
     }
 
     let mut objects = components()?;
-    objects.extend(Kind::ALL.map(crd::of));
+    objects.extend(ObjectKind::ALL.map(crd::of));
     objects.extend(webhooks());
     for object in &mut objects {
         let labels = json::slot(object, "metadata.labels");

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 use slackwater_api::kind::{CORE_GROUP, Use};
-use slackwater_api::{CoreKind, Kind};
+use slackwater_api::{CoreKind, ObjectKind};
 
 /// For every kind, since a gate may be switched on without a new role.
 pub fn rules() -> Vec<Value> {
     let mut rules = Vec::new();
-    for kind in Kind::ALL {
+    for kind in ObjectKind::ALL {
         let definition = kind.definition();
         if definition.used == Use::Admitted {
             continue;

@@ -1,10 +1,10 @@
 //! The webhooks' configurations, with CAPA's names and paths.
 
 use serde_json::{Value, json};
-use slackwater_api::{Kind, VERSION};
+use slackwater_api::{ObjectKind, VERSION};
 
 pub fn configurations() -> Vec<Value> {
-    let defaulted = Kind::ALL
+    let defaulted = ObjectKind::ALL
         .into_iter()
         .filter(|kind| kind.definition().defaulted);
     vec![
@@ -14,7 +14,7 @@ pub fn configurations() -> Vec<Value> {
         ),
         configuration(
             "Validating",
-            Kind::ALL.map(|kind| webhook("validate", kind)).into(),
+            ObjectKind::ALL.map(|kind| webhook("validate", kind)).into(),
         ),
     ]
 }
@@ -31,7 +31,7 @@ fn configuration(stage: &str, webhooks: Vec<Value>) -> Value {
     })
 }
 
-fn webhook(verb: &str, kind: Kind) -> Value {
+fn webhook(verb: &str, kind: ObjectKind) -> Value {
     let group = kind.definition().group;
     let name = kind.name().to_lowercase();
     let path = format!("/{verb}-{}-{VERSION}-{name}", group.replace('.', "-"));

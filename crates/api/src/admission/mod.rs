@@ -10,7 +10,7 @@ use crate::machine::Surroundings;
 use crate::types::{ControllerIdentitySpec, RoleIdentitySpec};
 use crate::view::{ClusterView, Placement};
 use crate::{
-    Fault, Findings, Gates, Kind, Path, cluster, defaults, json, machine, metadata, schema,
+    Fault, Findings, Gates, ObjectKind, Path, cluster, defaults, json, machine, metadata, schema,
 };
 
 const TEMPLATE: &str = "spec.template.spec";
@@ -18,7 +18,7 @@ const TEMPLATE: &str = "spec.template.spec";
 /// Fills in the defaults and finds every fault. What does not fit the schema is taken out of `object`.
 /// `owner` is the Cluster that refers to an AWSCluster.
 pub fn check(
-    kind: Kind,
+    kind: ObjectKind,
     object: &mut Value,
     owner: Option<&ClusterView>,
     gates: &Gates,
@@ -61,7 +61,7 @@ pub fn check_name(object: &Value, findings: &mut Findings) {
 
 /// Judges a create or an update. A fault that was stored before is no reason to refuse: whatever CAPA or we once took
 /// must stay open to edits, moves and deletion.
-pub fn review(kind: Kind, new: &Value, old: Option<&Value>, gates: &Gates) -> Findings {
+pub fn review(kind: ObjectKind, new: &Value, old: Option<&Value>, gates: &Gates) -> Findings {
     let mut new = new.clone();
     let mut findings = check(kind, &mut new, None, gates);
     if let Some(old) = old {
@@ -83,7 +83,7 @@ fn was_built(object: &Value) -> bool {
 }
 
 fn check_meaning(
-    kind: Kind,
+    kind: ObjectKind,
     object: &Value,
     owner: Option<&ClusterView>,
     gates: &Gates,
@@ -91,16 +91,16 @@ fn check_meaning(
 ) {
     let nowhere = Placement::default();
     match kind {
-        Kind::Cluster => {
+        ObjectKind::Cluster => {
             cluster::read_at(object, "spec", owner, gates, findings);
         }
-        Kind::ClusterTemplate => {
+        ObjectKind::ClusterTemplate => {
             cluster::read_at(object, TEMPLATE, owner, gates, findings);
         }
-        Kind::Machine => {
+        ObjectKind::Machine => {
             machine::read_at(object, "spec", Surroundings::of(&nowhere), gates, findings);
         }
-        Kind::MachineTemplate => {
+        ObjectKind::MachineTemplate => {
             machine::read_at(
                 object,
                 TEMPLATE,
@@ -110,7 +110,7 @@ fn check_meaning(
             );
             check_shared_by_machines(object, findings);
         }
-        Kind::ControllerIdentity => {
+        ObjectKind::ControllerIdentity => {
             findings.error_if(
                 metadata::name(object) != "default",
                 &Path::of("metadata.name"),
@@ -118,11 +118,11 @@ fn check_meaning(
             );
             check_allowed_namespaces(object, findings);
         }
-        Kind::RoleIdentity => {
+        ObjectKind::RoleIdentity => {
             check_allowed_namespaces(object, findings);
             check_role(object, findings);
         }
-        Kind::StaticIdentity => check_allowed_namespaces(object, findings),
+        ObjectKind::StaticIdentity => check_allowed_namespaces(object, findings),
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::TEMPLATE;
-use crate::{Findings, Kind, Path, json, keys, metadata, schema};
+use crate::{Findings, ObjectKind, Path, json, keys, metadata, schema};
 
 const MUTABLE_MACHINE_FIELDS: [&str; 9] = [
     "providerID",
@@ -17,14 +17,14 @@ const MUTABLE_MACHINE_FIELDS: [&str; 9] = [
     "privateDnsName.enableResourceNameDnsAAAARecord",
 ];
 
-pub(super) fn check(kind: Kind, new: &Value, old: &Value, findings: &mut Findings) {
+pub(super) fn check(kind: ObjectKind, new: &Value, old: &Value, findings: &mut Findings) {
     let mut update = Update {
         new: without_empty_fields(kind, new),
         old: without_empty_fields(kind, old),
         findings,
     };
     match kind {
-        Kind::Cluster => {
+        ObjectKind::Cluster => {
             for field in fixed_cluster_fields(new, old) {
                 update.forbid_change(&field, &[]);
             }
@@ -34,16 +34,18 @@ pub(super) fn check(kind: Kind, new: &Value, old: &Value, findings: &mut Finding
                 "an externally managed cluster stays so",
             );
         }
-        Kind::Machine => update.forbid_change("spec", &MUTABLE_MACHINE_FIELDS),
-        Kind::MachineTemplate
+        ObjectKind::Machine => update.forbid_change("spec", &MUTABLE_MACHINE_FIELDS),
+        ObjectKind::MachineTemplate
             if json::get(old, "spec.template.spec.instanceMetadataOptions").is_null() =>
         {
             update.forbid_change(TEMPLATE, &["instanceMetadataOptions"]);
         }
-        Kind::ClusterTemplate | Kind::MachineTemplate => update.forbid_change(TEMPLATE, &[]),
-        Kind::ControllerIdentity => update.forbid_change("spec", &[]),
-        Kind::StaticIdentity => update.forbid_change("spec.secretRef", &[]),
-        Kind::RoleIdentity => {}
+        ObjectKind::ClusterTemplate | ObjectKind::MachineTemplate => {
+            update.forbid_change(TEMPLATE, &[])
+        }
+        ObjectKind::ControllerIdentity => update.forbid_change("spec", &[]),
+        ObjectKind::StaticIdentity => update.forbid_change("spec.secretRef", &[]),
+        ObjectKind::RoleIdentity => {}
     }
 }
 
@@ -67,7 +69,7 @@ impl Update<'_> {
     }
 }
 
-fn without_empty_fields(kind: Kind, object: &Value) -> Value {
+fn without_empty_fields(kind: ObjectKind, object: &Value) -> Value {
     let mut object = object.clone();
     schema::omit_empty(schema::of(kind), &mut object);
     object

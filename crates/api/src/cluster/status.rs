@@ -9,7 +9,7 @@ use slackwater_plan::model::*;
 use slackwater_plan::value::{Id, Rule, Source};
 
 use crate::types::*;
-use crate::{Kind, addresses, json, schema};
+use crate::{ObjectKind, addresses, json, schema};
 
 pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory) {
     let domains = failure_domains(layout, world);
@@ -23,7 +23,7 @@ pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory) {
     json::set(status, "networkStatus", json!(network(layout, world)));
     json::set(status, "failureDomains", json!(domains));
     json::set(status, "bastion", json!(bastion));
-    let schema = json::get(schema::of(Kind::Cluster), "properties.status");
+    let schema = json::get(schema::of(ObjectKind::Cluster), "properties.status");
     schema::omit_empty(schema, status);
 }
 

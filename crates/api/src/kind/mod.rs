@@ -41,7 +41,7 @@ macro_rules! kinds {
 
 kinds! {
     /// A kind that we serve.
-    Kind {
+    ObjectKind {
         Cluster,
         ClusterTemplate,
         Machine,
@@ -57,7 +57,7 @@ kinds! {
     CoreKind { Cluster, Machine }
 }
 
-impl Kind {
+impl ObjectKind {
     /// The kind with this name, if it belongs to `group`.
     pub fn in_group(group: &str, name: &str) -> Option<Self> {
         Self::named(name).filter(|kind| kind.definition().group == group)
@@ -104,18 +104,18 @@ impl CoreKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AnyKind {
-    Ours(Kind),
+    Ours(ObjectKind),
     Core(CoreKind),
 }
 
 impl AnyKind {
     /// The kinds that the controller watches: those whose gate is on, and the kinds of their owners.
     pub fn watched(gates: &Gates) -> Vec<Self> {
-        Self::watched_among(Kind::ALL.map(|kind| (kind, kind.definition())), gates)
+        Self::watched_among(ObjectKind::ALL.map(|kind| (kind, kind.definition())), gates)
     }
 
     fn watched_among(
-        rows: impl IntoIterator<Item = (Kind, Definition)>,
+        rows: impl IntoIterator<Item = (ObjectKind, Definition)>,
         gates: &Gates,
     ) -> Vec<Self> {
         let mut watched = Vec::new();
@@ -167,7 +167,7 @@ impl AnyKind {
     }
 
     /// The kind, if each of its objects gets a task.
-    pub fn reconciled(self) -> Option<Kind> {
+    pub fn reconciled(self) -> Option<ObjectKind> {
         match self {
             Self::Ours(kind) if kind.definition().used == Use::Reconciled => Some(kind),
             Self::Ours(_) | Self::Core(_) => None,
@@ -175,8 +175,8 @@ impl AnyKind {
     }
 }
 
-impl From<Kind> for AnyKind {
-    fn from(kind: Kind) -> Self {
+impl From<ObjectKind> for AnyKind {
+    fn from(kind: ObjectKind) -> Self {
         Self::Ours(kind)
     }
 }
@@ -196,14 +196,15 @@ mod tests {
     fn a_gated_kind_and_its_owner_are_watched_only_while_the_gate_is_on() {
         let gated = Definition {
             gate: Some(Gate::MachinePool),
-            ..Kind::Machine.definition()
+            ..ObjectKind::Machine.definition()
         };
-        let watched =
-            |gates: &str| AnyKind::watched_among([(Kind::Machine, gated)], &gates.parse().unwrap());
+        let watched = |gates: &str| {
+            AnyKind::watched_among([(ObjectKind::Machine, gated)], &gates.parse().unwrap())
+        };
         assert_eq!(watched("MachinePool=false,EKS=true"), []);
         assert_eq!(
             watched("MachinePool=true"),
-            [Kind::Machine.into(), CoreKind::Machine.into()]
+            [ObjectKind::Machine.into(), CoreKind::Machine.into()]
         );
     }
 }

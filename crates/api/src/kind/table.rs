@@ -1,6 +1,6 @@
 //! One row for each kind that we serve.
 
-use super::{CONTROL_PLANE_GROUP, CoreKind, GROUP, Kind};
+use super::{CONTROL_PLANE_GROUP, CoreKind, GROUP, ObjectKind};
 use crate::Gate;
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +57,7 @@ pub struct Column {
     pub wide: bool,
 }
 
-impl Kind {
+impl ObjectKind {
     pub const fn definition(self) -> Definition {
         match self {
             Self::Cluster => Definition {

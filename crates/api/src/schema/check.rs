@@ -6,13 +6,13 @@ use std::sync::{Mutex, PoisonError};
 use regex_lite::Regex;
 use serde_json::{Map, Value};
 
-use crate::{Findings, Kind, Path, json, schema};
+use crate::{Findings, ObjectKind, Path, json, schema};
 
 /// How many other places a hint names for a misplaced field.
 const MOST_PARENTS: usize = 3;
 
 /// Checks an object, and takes out each value that is wrong, so that later checks can go on with the rest.
-pub fn check(kind: Kind, object: &mut Value, findings: &mut Findings) {
+pub fn check(kind: ObjectKind, object: &mut Value, findings: &mut Findings) {
     let root = schema::of(kind);
     let mut checker = Checker { root, findings };
     checker.accepts(root, object, &Path::default());

@@ -6,7 +6,7 @@ use crate::types::{
     ClusterSpec, ControllerIdentitySpec, IdentityKind, IdentityRef, RoleIdentitySpec,
     StaticIdentitySpec,
 };
-use crate::{Kind, json, metadata};
+use crate::{ObjectKind, json, metadata};
 
 /// The credentials that a cluster asks for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,7 +66,7 @@ impl IdentityView {
     }
 }
 
-impl From<IdentityKind> for Kind {
+impl From<IdentityKind> for ObjectKind {
     fn from(kind: IdentityKind) -> Self {
         match kind {
             IdentityKind::Controller => Self::ControllerIdentity,

@@ -9,7 +9,7 @@ use kube::core::GroupVersionKind;
 use kube::core::admission::Operation;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use slackwater_api::{Fault, Gates, Kind, admission, defaults, json, keys, metadata};
+use slackwater_api::{Fault, Gates, ObjectKind, admission, defaults, json, keys, metadata};
 
 /// A review holds two copies of an object, each of up to 3 MiB.
 const LARGEST_REVIEW: usize = 7 << 20;
@@ -46,7 +46,7 @@ pub fn router(gates: Gates) -> Router {
 }
 
 fn answer(hook: &str, request: &Request, gates: &Gates) -> Value {
-    let Some(kind) = Kind::in_group(&request.kind.group, &request.kind.kind) else {
+    let Some(kind) = ObjectKind::in_group(&request.kind.group, &request.kind.kind) else {
         return answer_unsupported(request);
     };
     match &request.object {
@@ -68,14 +68,14 @@ fn answer_unsupported(request: &Request) -> Value {
     json!({"allowed": true, "warnings": [message]})
 }
 
-fn mutate(kind: Kind, object: &Value) -> Value {
+fn mutate(kind: ObjectKind, object: &Value) -> Value {
     let mut defaulted = object.clone();
     defaults::apply(kind, &mut defaulted);
     let patch = json!(json_patch::diff(object, &defaulted));
     json!({"allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(patch.to_string())})
 }
 
-fn validate(kind: Kind, object: &Value, request: &Request, gates: &Gates) -> Value {
+fn validate(kind: ObjectKind, object: &Value, request: &Request, gates: &Gates) -> Value {
     // ClusterClass tries a change to a template out before it makes a new one.
     let is_trial = request.dry_run == Some(true)
         && kind.is_template()

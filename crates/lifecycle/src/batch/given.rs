@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 use slackwater_api::machine::BootstrapData;
 use slackwater_api::view::{ClusterView, Login, Placement};
-use slackwater_api::{Kind, metadata};
+use slackwater_api::{ObjectKind, metadata};
 
 use crate::pass::is_paused;
 use crate::store::Key;
@@ -16,7 +16,7 @@ pub type Secrets = BTreeMap<(String, String), BootstrapData>;
 
 #[derive(Clone, Debug)]
 pub struct Given {
-    pub kind: Kind,
+    pub kind: ObjectKind,
     pub object: Value,
     /// The object of Cluster API's that refers to it.
     pub owner: Option<Value>,
@@ -116,7 +116,9 @@ impl GivenCluster {
         let cluster = self.cluster_view().ok().flatten();
         let reason = if is_paused(&given.object, cluster.as_ref()) {
             "paused"
-        } else if given.kind == Kind::Cluster && metadata::is_externally_managed(&given.object) {
+        } else if given.kind == ObjectKind::Cluster
+            && metadata::is_externally_managed(&given.object)
+        {
             "externally managed"
         } else {
             return None;

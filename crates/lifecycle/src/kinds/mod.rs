@@ -6,19 +6,19 @@ mod template;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, ready};
-use slackwater_api::Kind;
+use slackwater_api::ObjectKind;
 
 use crate::pass::{self, Ending, Pass, Requeue};
 
 pub(crate) fn reconcile(pass: Pass<'_>) -> BoxFuture<'_, (Ending, Requeue)> {
     match pass.kind {
-        Kind::Cluster if pass.is_deleting() => pass::run::<cluster::Deletion>(pass).boxed(),
-        Kind::Cluster => pass::run::<cluster::Upkeep>(pass).boxed(),
-        Kind::Machine => pass::run::<machine::Machine>(pass).boxed(),
-        Kind::MachineTemplate => pass::run::<template::Template>(pass).boxed(),
-        Kind::ClusterTemplate
-        | Kind::ControllerIdentity
-        | Kind::RoleIdentity
-        | Kind::StaticIdentity => ready((Ending::LeftAlone, Requeue::OnChange)).boxed(),
+        ObjectKind::Cluster if pass.is_deleting() => pass::run::<cluster::Deletion>(pass).boxed(),
+        ObjectKind::Cluster => pass::run::<cluster::Upkeep>(pass).boxed(),
+        ObjectKind::Machine => pass::run::<machine::Machine>(pass).boxed(),
+        ObjectKind::MachineTemplate => pass::run::<template::Template>(pass).boxed(),
+        ObjectKind::ClusterTemplate
+        | ObjectKind::ControllerIdentity
+        | ObjectKind::RoleIdentity
+        | ObjectKind::StaticIdentity => ready((Ending::LeftAlone, Requeue::OnChange)).boxed(),
     }
 }

@@ -12,7 +12,7 @@ mod stages;
 use serde_json::Value;
 use slackwater_api::conditions::{self, Conditions};
 use slackwater_api::view::Login;
-use slackwater_api::{Findings, Kind, json, metadata};
+use slackwater_api::{Findings, ObjectKind, json, metadata};
 use slackwater_engine::{Memory, Observation, Timing};
 use slackwater_plan::Plan;
 
@@ -65,7 +65,7 @@ pub(crate) struct Observed {
 
 pub(crate) struct Pass<'a> {
     pub lifecycle: &'a Lifecycle,
-    pub kind: Kind,
+    pub kind: ObjectKind,
     pub inputs: &'a mut Inputs,
     object: Object<'a>,
     state: &'a mut TaskState,
@@ -76,7 +76,7 @@ pub(crate) struct Pass<'a> {
 impl<'a> Pass<'a> {
     pub fn new(
         lifecycle: &'a Lifecycle,
-        kind: Kind,
+        kind: ObjectKind,
         object: Value,
         inputs: &'a mut Inputs,
         state: &'a mut TaskState,

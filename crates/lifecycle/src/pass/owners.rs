@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use slackwater_api::view::{ClusterView, MachineView, Placement};
-use slackwater_api::{CoreKind, Kind, keys, metadata};
+use slackwater_api::{CoreKind, ObjectKind, keys, metadata};
 
 use super::{Halt, Pass};
 use crate::store::{Key, Lookup, View};
@@ -67,11 +67,11 @@ impl Owners {
     pub fn placement(&self, pass: &mut Pass<'_>) -> Result<(Key, Arc<Placement>), Halt> {
         let (kind, name) = match &self.cluster {
             Some(cluster) => (
-                Kind::named(&cluster.infrastructure.kind),
+                ObjectKind::named(&cluster.infrastructure.kind),
                 &cluster.infrastructure.name,
             ),
             // When all is deleted at once, the Cluster may go first. Its AWSCluster most often has the same name.
-            None => (Some(Kind::Cluster), &self.cluster_name),
+            None => (Some(ObjectKind::Cluster), &self.cluster_name),
         };
         let absent = || self.waiting_for_cluster("has no AWSCluster");
         let key = Key::new(kind.ok_or_else(absent)?, &pass.key().namespace, name);

@@ -106,7 +106,7 @@ impl Inputs {
 mod tests {
     use serde_json::json;
     use slackwater_api::view::{IdentityView, Placement};
-    use slackwater_api::{Kind, json};
+    use slackwater_api::{ObjectKind, json};
 
     use super::*;
 
@@ -119,7 +119,7 @@ mod tests {
             "spec": {"region": "us-east-2"},
             "status": {"ready": true, "networkStatus": groups},
         });
-        let key = Key::of(Kind::Cluster, &object);
+        let key = Key::of(ObjectKind::Cluster, &object);
         store.put(key.kind, &object);
         let mut cluster = Inputs::default();
         cluster.own_object(&store, &key);
@@ -137,7 +137,7 @@ mod tests {
         let store = Store::default();
         let identity =
             json!({"metadata": {"name": "i", "resourceVersion": "7"}, "spec": {"secretRef": "s"}});
-        let key = Key::of(Kind::StaticIdentity, &identity);
+        let key = Key::of(ObjectKind::StaticIdentity, &identity);
         store.put(key.kind, &identity);
         let mut inputs = Inputs::default();
         inputs.view::<IdentityView>(&store, &key);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use slackwater_api::cluster::{self, Claim};
 use slackwater_api::types::IdentityKind;
 use slackwater_api::view::{ClusterView, IdentityView, Login, MachineView, Placement};
-use slackwater_api::{AnyKind, CoreKind, Findings, Gates, Kind, json, keys, metadata};
+use slackwater_api::{AnyKind, CoreKind, Findings, Gates, ObjectKind, json, keys, metadata};
 use slackwater_plan::cluster::Readiness;
 use slackwater_plan::model::Instance;
 use slackwater_plan::value::Id;
@@ -92,17 +92,19 @@ impl Views {
         match kind {
             AnyKind::Core(CoreKind::Cluster) => self.cluster = ClusterView::of(object).into(),
             AnyKind::Core(CoreKind::Machine) => self.machine = MachineView::of(object).into(),
-            AnyKind::Ours(Kind::Cluster) => {
+            AnyKind::Ours(ObjectKind::Cluster) => {
                 self.placement = Placement::of_aws_cluster(object).into();
                 self.claims = Claims::of(object);
             }
-            AnyKind::Ours(Kind::Machine) => self.member = Member::of(object),
-            AnyKind::Ours(Kind::ControllerIdentity) => {
+            AnyKind::Ours(ObjectKind::Machine) => self.member = Member::of(object),
+            AnyKind::Ours(ObjectKind::ControllerIdentity) => {
                 self.identity = identity(IdentityKind::Controller)
             }
-            AnyKind::Ours(Kind::RoleIdentity) => self.identity = identity(IdentityKind::Role),
-            AnyKind::Ours(Kind::StaticIdentity) => self.identity = identity(IdentityKind::Static),
-            AnyKind::Ours(Kind::ClusterTemplate | Kind::MachineTemplate) => {}
+            AnyKind::Ours(ObjectKind::RoleIdentity) => self.identity = identity(IdentityKind::Role),
+            AnyKind::Ours(ObjectKind::StaticIdentity) => {
+                self.identity = identity(IdentityKind::Static)
+            }
+            AnyKind::Ours(ObjectKind::ClusterTemplate | ObjectKind::MachineTemplate) => {}
         }
     }
 }
@@ -135,7 +137,7 @@ impl Claims {
                     None,
                 ),
             };
-        let finalizer = Kind::Cluster.definition().finalizer;
+        let finalizer = ObjectKind::Cluster.definition().finalizer;
         Lookup::of(Self {
             claims,
             region: json::text(object, "spec.region").into(),

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 pub use running::Reconciled;
 use serde_json::Value;
-use slackwater_api::{Findings, Gates, Kind, admission, cluster};
+use slackwater_api::{Findings, Gates, ObjectKind, admission, cluster};
 use slackwater_engine::{Batched, Cloud, Engine, Memory, Timing};
 use slackwater_lifecycle::store::Key;
 use slackwater_lifecycle::{Lifecycle, Task};
@@ -63,13 +63,13 @@ impl Operator {
             gates: Gates::default(),
             timing: Timing::new(READ_LAG),
             host: Arc::new(SimHost::with_api_server(Arc::new(Mutex::new(surroundings)))),
-            cluster: Key::new(Kind::Cluster, objects::NAMESPACE, name),
+            cluster: Key::new(ObjectKind::Cluster, objects::NAMESPACE, name),
             core_cluster: objects::core_cluster(name),
             machines: Vec::new(),
             process: None,
             restarts: 0,
         };
-        operator.create(Kind::Cluster, name, spec, &operator.core_cluster);
+        operator.create(ObjectKind::Cluster, name, spec, &operator.core_cluster);
         operator
     }
 
@@ -125,7 +125,7 @@ impl Operator {
     }
 
     pub fn findings(&self) -> Findings {
-        admission::check(Kind::Cluster, &mut self.object(), None, &self.gates)
+        admission::check(ObjectKind::Cluster, &mut self.object(), None, &self.gates)
     }
 
     pub fn cluster(&self) -> cluster::Cluster {

@@ -1,7 +1,7 @@
 //! What a user and Cluster API do to the objects.
 
 use serde_json::{Value, json};
-use slackwater_api::{CoreKind, Kind, json, keys, metadata};
+use slackwater_api::{CoreKind, ObjectKind, json, keys, metadata};
 use slackwater_lifecycle::batch::{Given, GivenCluster};
 use slackwater_lifecycle::store::Key;
 
@@ -96,14 +96,14 @@ impl Operator {
             "metadata": {"name": name, "labels": labels},
             "spec": {"clusterName": self.cluster.name, "version": "v1.34.0", "bootstrap": {"dataSecretName": secret}},
         });
-        self.create(Kind::Machine, name, spec, &core);
+        self.create(ObjectKind::Machine, name, spec, &core);
         self.machines.push(Machine {
             key: machine_key(name),
             core,
         });
     }
 
-    pub(super) fn create(&self, kind: Kind, name: &str, spec: Value, owner: &Value) {
+    pub(super) fn create(&self, kind: ObjectKind, name: &str, spec: Value, owner: &Value) {
         let reference = json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": owner["kind"], "name": metadata::name(owner)});
         let metadata = json!({
             "name": name,
@@ -153,5 +153,5 @@ impl Operator {
 }
 
 fn machine_key(name: &str) -> Key {
-    Key::new(Kind::Machine, NAMESPACE, name)
+    Key::new(ObjectKind::Machine, NAMESPACE, name)
 }

@@ -1,7 +1,7 @@
 //! Every field of an AWSCluster's spec does something.
 
 use serde_json::{Value, json};
-use slackwater_api::{Gates, Kind, admission, json, schema};
+use slackwater_api::{Gates, ObjectKind, admission, json, schema};
 use slackwater_plan::model::{BalancerKind, Resource};
 use slackwater_sim::{Reconciled, assert_same, facts, run, specs};
 
@@ -263,7 +263,7 @@ fn every_field_has_a_case_or_a_reason() {
     );
     assert_eq!(
         uncovered(
-            json::get(schema::of(Kind::Cluster), "properties.spec"),
+            json::get(schema::of(ObjectKind::Cluster), "properties.spec"),
             "",
             &covered
         ),
@@ -330,7 +330,7 @@ fn a_change_to_a_fixed_field_is_refused_by_name() {
         let mut new = old.clone();
         json::set(&mut new["spec"], &field, value);
         let refusal =
-            admission::review(Kind::Cluster, &new, Some(&old), &Gates::default()).summary();
+            admission::review(ObjectKind::Cluster, &new, Some(&old), &Gates::default()).summary();
         assert!(
             refusal
                 .split("; ")

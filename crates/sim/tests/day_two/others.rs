@@ -1,7 +1,7 @@
 //! What others do is undone or kept, and what is theirs is not touched.
 
 use serde_json::json;
-use slackwater_api::{Gates, Kind, admission, json};
+use slackwater_api::{Gates, ObjectKind, admission, json};
 use slackwater_plan::model::{Resource, RouteTarget};
 use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Tags};
@@ -191,7 +191,7 @@ fn a_preset_endpoint_is_respected_and_ids_stay_as_they_were_written() {
     );
     assert!(json::text(subnet, "resourceID").starts_with("subnet-"));
     assert!(
-        admission::review(Kind::Cluster, &object, None, &Gates::default())
+        admission::review(ObjectKind::Cluster, &object, None, &Gates::default())
             .errors
             .is_empty(),
         "it can be moved"

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use slackwater_api::{Kind, crd};
+use slackwater_api::{ObjectKind, crd};
 use slackwater_controller::{Environment, Flags};
 
 use crate::args::{Args, Command, Format, Validate};
@@ -31,7 +31,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(Command::Validate(args)) => print(&validate(&args)?),
         Some(Command::Iam) => print(&serde_saphyr::to_string(&iam::template())?),
         Some(Command::Crds) => print(&show::data::objects(
-            Kind::ALL.map(crd::of).into(),
+            ObjectKind::ALL.map(crd::of).into(),
             Format::Yaml,
         )?),
         Some(Command::Fields) => print(&show::fields::render()),

@@ -9,7 +9,7 @@ use slackwater_api::cluster::{self, Claim};
 use slackwater_api::machine::{self, BootstrapData};
 use slackwater_api::types::IdentityKind;
 use slackwater_api::view::{ClusterView, Login, MachineView, Reference};
-use slackwater_api::{Fault, Findings, Gates, Kind, Path, admission, json, keys, metadata};
+use slackwater_api::{Fault, Findings, Gates, ObjectKind, Path, admission, json, keys, metadata};
 use slackwater_lifecycle::batch::{Given, GivenCluster};
 use slackwater_plan::model::Confidential;
 
@@ -42,7 +42,7 @@ pub fn assemble(
         }
     }
     // Machines refer to their clusters.
-    ours.sort_by_key(|(kind, _)| *kind != Kind::Cluster);
+    ours.sort_by_key(|(kind, _)| *kind != ObjectKind::Cluster);
     for (kind, manifest) in ours {
         assembly.add(kind, manifest);
     }
@@ -63,7 +63,7 @@ struct Assembly<'a> {
     gates: &'a Gates,
     report: &'a mut Report,
     /// Cluster API's objects, by the object that each refers to.
-    owners: BTreeMap<(Kind, Name), &'a Manifest>,
+    owners: BTreeMap<(ObjectKind, Name), &'a Manifest>,
     secrets: BTreeMap<Name, &'a Manifest>,
     input: Input,
     /// Positions in `input.clusters`, by namespace and the cluster's name.
@@ -88,7 +88,7 @@ impl<'a> Assembly<'a> {
                 Role::Owner(owner_kind) => {
                     if let Ok(Reference { kind, name }) =
                         json::parse(json::get(object, "spec.infrastructureRef"))
-                        && let Some(kind) = Kind::named(&kind)
+                        && let Some(kind) = ObjectKind::named(&kind)
                         && kind.definition().owner == Some(owner_kind)
                     {
                         owners.insert((kind, name_beside(object, &name)), manifest);
@@ -113,20 +113,20 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    fn add(&mut self, kind: Kind, manifest: &Manifest) {
+    fn add(&mut self, kind: ObjectKind, manifest: &Manifest) {
         let name = name_of(&manifest.object);
         if !self.used.insert((manifest.role, name.clone())) {
             return self.complain_of_name(manifest, "this object is given twice");
         }
         let owner = self.owners.get(&(kind, name)).copied();
         match kind {
-            Kind::Cluster => self.add_cluster(manifest, owner),
-            Kind::Machine => self.add_machine(manifest, owner),
-            Kind::ClusterTemplate
-            | Kind::MachineTemplate
-            | Kind::ControllerIdentity
-            | Kind::RoleIdentity
-            | Kind::StaticIdentity => {
+            ObjectKind::Cluster => self.add_cluster(manifest, owner),
+            ObjectKind::Machine => self.add_machine(manifest, owner),
+            ObjectKind::ClusterTemplate
+            | ObjectKind::MachineTemplate
+            | ObjectKind::ControllerIdentity
+            | ObjectKind::RoleIdentity
+            | ObjectKind::StaticIdentity => {
                 self.check(kind, manifest, None);
             }
         }
@@ -156,7 +156,7 @@ impl<'a> Assembly<'a> {
         let (owner, view) = owner
             .and_then(|owner| self.read_owner(owner, &fields, ClusterView::of))
             .unzip();
-        let object = self.check(Kind::Cluster, manifest, view.as_ref());
+        let object = self.check(ObjectKind::Cluster, manifest, view.as_ref());
         let Some(read) =
             cluster::read(&object, view.as_ref(), self.gates, &mut Findings::default())
         else {
@@ -195,7 +195,7 @@ impl<'a> Assembly<'a> {
             self.input.clusters.len(),
         );
         let infrastructure = Given {
-            kind: Kind::Cluster,
+            kind: ObjectKind::Cluster,
             object,
             owner,
         };
@@ -206,7 +206,7 @@ impl<'a> Assembly<'a> {
     }
 
     fn add_machine(&mut self, manifest: &Manifest, owner: Option<&Manifest>) {
-        let object = self.check(Kind::Machine, manifest, None);
+        let object = self.check(ObjectKind::Machine, manifest, None);
         let read =
             owner.map(|owner| self.read_owner(owner, &["metadata", "spec"], MachineView::of));
         if self.purpose == Purpose::Validation {
@@ -243,7 +243,7 @@ impl<'a> Assembly<'a> {
             );
         };
         let given = Given {
-            kind: Kind::Machine,
+            kind: ObjectKind::Machine,
             object,
             owner: Some(owner),
         };
@@ -261,7 +261,12 @@ impl<'a> Assembly<'a> {
     }
 
     /// Returns the object with its defaults.
-    fn check(&mut self, kind: Kind, manifest: &Manifest, owner: Option<&ClusterView>) -> Value {
+    fn check(
+        &mut self,
+        kind: ObjectKind,
+        manifest: &Manifest,
+        owner: Option<&ClusterView>,
+    ) -> Value {
         let mut object = manifest.object.clone();
         let mut findings = admission::check(kind, &mut object, owner, self.gates);
         admission::check_name(&object, &mut findings);

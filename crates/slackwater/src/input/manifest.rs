@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use slackwater_api::kind::CORE_GROUP;
-use slackwater_api::{CoreKind, Findings, Kind, Path, json, metadata, schema};
+use slackwater_api::{CoreKind, Findings, ObjectKind, Path, json, metadata, schema};
 use slackwater_plan::names;
 
 use super::Purpose;
@@ -17,7 +17,7 @@ use super::variables::{self, Environment};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// It is checked, and applied if it has resources.
-    Ours(Kind),
+    Ours(ObjectKind),
     Owner(CoreKind),
     Secret,
     /// It plays no part.
@@ -172,8 +172,8 @@ fn role(api_version: &str, kind: &str) -> Role {
         CORE_GROUP => CoreKind::named(kind).map(Role::Owner),
         "" if kind == "Secret" => Some(Role::Secret),
         // The check of its apiVersion will say what is missing.
-        "" => Kind::named(kind).map(Role::Ours),
-        _ => Kind::in_group(group, kind).map(Role::Ours),
+        "" => ObjectKind::named(kind).map(Role::Ours),
+        _ => ObjectKind::in_group(group, kind).map(Role::Ours),
     };
     known.unwrap_or(Role::Other)
 }
@@ -186,11 +186,11 @@ fn other_kind(document: &Document) -> Option<&str> {
 }
 
 /// Skipping such a document would leave a cluster out of a run that succeeds.
-fn misspelt(api_version: &str, kind: &str) -> Option<Kind> {
-    if Kind::named(kind).is_some() {
+fn misspelt(api_version: &str, kind: &str) -> Option<ObjectKind> {
+    if ObjectKind::named(kind).is_some() {
         return None;
     }
-    Kind::ALL.into_iter().find(|meant| {
+    ObjectKind::ALL.into_iter().find(|meant| {
         api_version.starts_with(meant.definition().group)
             && strsim::damerau_levenshtein(&meant.name().to_lowercase(), &kind.to_lowercase()) <= 1
     })
@@ -288,7 +288,7 @@ impl Manifest {
     }
 
     /// Brings the object to the version that we serve. Says whether that was possible.
-    fn upgrade(&mut self, kind: Kind, report: &mut Report) -> bool {
+    fn upgrade(&mut self, kind: ObjectKind, report: &mut Report) -> bool {
         let version = json::text(&self.object, "apiVersion");
         let current = kind.api_version();
         if version == format!("{}/v1beta1", kind.definition().group) {

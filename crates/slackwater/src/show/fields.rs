@@ -1,7 +1,7 @@
 //! The field reference, from the schemas.
 
 use serde_json::Value;
-use slackwater_api::{Kind, json, schema};
+use slackwater_api::{ObjectKind, json, schema};
 
 const HEADER: &str = "| Field | Type | Meaning |\n|---|---|---|\n";
 
@@ -10,9 +10,9 @@ pub fn render() -> String {
         "# Fields\n\nEvery field of each spec. `slackwater fields` prints this page from the types. A template's \
          `spec.template.spec` has the fields of its kind.\n",
     );
-    for kind in Kind::ALL
+    for kind in ObjectKind::ALL
         .into_iter()
-        .filter(|kind| ![Kind::ClusterTemplate, Kind::MachineTemplate].contains(kind))
+        .filter(|kind| ![ObjectKind::ClusterTemplate, ObjectKind::MachineTemplate].contains(kind))
     {
         let schema = schema::of(kind);
         let description = json::text(schema, "description");

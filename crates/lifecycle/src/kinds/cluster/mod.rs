@@ -10,7 +10,7 @@ pub(super) use deletion::Deletion;
 use slackwater_api::cluster::{self, Cluster};
 use slackwater_api::conditions::Verdict;
 use slackwater_api::view::Login;
-use slackwater_api::{Findings, Kind};
+use slackwater_api::{Findings, ObjectKind};
 pub(super) use upkeep::Upkeep;
 
 use crate::host::{CREDENTIALS_RETRIEVED, Session, USAGE_ALLOWED};
@@ -46,7 +46,7 @@ fn count_members(pass: &mut Pass<'_>, cluster_name: &str) -> usize {
     let namespace = pass.key().namespace.clone();
     let is_ours = |member: &Member| member.namespace == namespace && member.cluster == cluster_name;
     let store = pass.store();
-    Kind::ALL
+    ObjectKind::ALL
         .into_iter()
         .map(|kind| pass.inputs.find(store, kind.into(), is_ours).len())
         .sum()

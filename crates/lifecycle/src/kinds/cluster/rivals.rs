@@ -1,7 +1,7 @@
 //! Finds out whether an earlier cluster would use the same resources.
 
 use slackwater_api::cluster::Cluster;
-use slackwater_api::{Kind, metadata};
+use slackwater_api::{ObjectKind, metadata};
 
 use crate::host::Session;
 use crate::pass::{Halt, Pass};
@@ -48,7 +48,7 @@ pub(super) async fn earlier(
             && theirs.claims.iter().any(|claim| ours.contains(claim))
     };
     let mut possible = None;
-    for (key, theirs) in inputs.find(pass.store(), Kind::Cluster.into(), overlaps) {
+    for (key, theirs) in inputs.find(pass.store(), ObjectKind::Cluster.into(), overlaps) {
         let their_rank = (!theirs.has_started, theirs.created.as_str(), &key);
         if key == *pass.key() || their_rank > our_rank {
             continue;
