@@ -90,6 +90,8 @@ impl fmt::Display for Fault {
 pub struct Findings {
     pub errors: Vec<Fault>,
     pub warnings: Vec<Fault>,
+    /// The places of the errors that are about a field with no effect.
+    ignored_fields: Vec<Path>,
 }
 
 impl Findings {
@@ -114,6 +116,17 @@ impl Findings {
             path: path.clone(),
             message: message.into(),
         });
+    }
+
+    /// An error for a field that is set and has no effect.
+    pub(crate) fn ignored_field(&mut self, path: &Path, message: &str) {
+        self.error(path, message);
+        self.ignored_fields.push(path.clone());
+    }
+
+    pub(crate) fn excuse_ignored_fields(&mut self) {
+        let ignored = std::mem::take(&mut self.ignored_fields);
+        self.excuse(|fault| ignored.contains(&fault.path));
     }
 
     /// Turns the errors that `applies` picks into warnings.

@@ -10,7 +10,6 @@ use crate::text::given;
 use crate::types::*;
 use crate::{Findings, Path, keys, metadata};
 
-pub(super) const IDLE_WITH_TYPE: &str = "it has no effect with loadBalancerType";
 /// Only classic load balancers have security groups there.
 const REGIONS_WITHOUT_GROUPS: [&str; 3] = ["us-iso-east-1", "us-iso-west-1", "us-isob-east-1"];
 
@@ -162,10 +161,13 @@ fn check_idle_fields(spec: &BalancerSpec, path: &Path, findings: &mut Findings) 
         BalancerType::Classic | BalancerType::Application => of_nlbs.to_vec(),
         BalancerType::Disabled => [of_nlbs.as_slice(), &of_any].concat(),
     };
-    let message = format!("{IDLE_WITH_TYPE} {}", spec.load_balancer_type.as_str());
+    let message = format!(
+        "it has no effect with loadBalancerType {}",
+        spec.load_balancer_type.as_str()
+    );
     for (field, is_set) in ignored {
         if is_set {
-            findings.error(&path.at(field), &message);
+            findings.ignored_field(&path.at(field), &message);
         }
     }
 }

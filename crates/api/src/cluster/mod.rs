@@ -59,7 +59,7 @@ pub fn read(
     let cluster = read_at(object, "spec", owner, gates, findings);
     if !json::text(object, "spec.controlPlaneEndpoint.host").is_empty() {
         // CAPA stored such fields, and they are no reason to stop reconciling a cluster in service.
-        findings.excuse(|fault| fault.message.starts_with(balancers::IDLE_WITH_TYPE));
+        findings.excuse_ignored_fields();
     }
     cluster
 }

@@ -4,10 +4,10 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use console::Style;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::consent::{self, Question};
@@ -29,7 +29,7 @@ pub async fn apply(args: Apply) -> Result<ExitCode> {
         &args.aws.feature_gates,
     )?;
     let host = CommandLineHost::new(&args.aws, input.secrets.clone(), Vec::new());
-    let mut job = Job::new(host, &input.clusters, Action::Build, &args.aws);
+    let mut job = Job::new(host, &input.clusters, Action::Build, &args.aws)?;
     let Some(format) = args.output else {
         return carry_out(&mut job, &args.consent, Stream::Stdout, ask_once).await;
     };
@@ -56,7 +56,7 @@ pub async fn destroy(args: Destroy) -> Result<ExitCode> {
         &input.clusters,
         Action::remove(args.terminate_instances),
         &args.aws,
-    );
+    )?;
     carry_out(&mut job, &args.consent, Stream::Stdout, ask_for_each_name).await
 }
 
@@ -109,12 +109,12 @@ async fn carry_out(
     stream: Stream,
     questions: fn(&[ClusterPlan]) -> Vec<Question>,
 ) -> Result<ExitCode> {
+    let mut stops = Stops::new(consent.timeout)?;
     let started = Instant::now();
-    let timed_out = format!("timed out after {} s", consent.timeout.as_secs());
-    let planned = timeout(consent.timeout, job.plan()).await;
-    let plans = planned.map_err(|_| {
-        anyhow!("{timed_out} while reading AWS for the plan; nothing was written")
-    })??;
+    let plans = tokio::select! {
+        plans = job.plan() => plans?,
+        why = stops.next(consent.timeout) => bail!("{why} while reading AWS for the plan; nothing was written"),
+    };
     // The time that a person takes to answer does not count.
     let time_left = consent.timeout.saturating_sub(started.elapsed());
 
@@ -125,21 +125,20 @@ async fn carry_out(
     }
     let has_changes = plans.iter().any(ClusterPlan::has_changes);
     if has_changes && !consent.yes {
-        tokio::task::block_in_place(|| consent::ask(&questions(&plans)))?;
+        let questions = questions(&plans);
+        tokio::select! {
+            answered = tokio::task::spawn_blocking(move || consent::ask(&questions)) => answered??,
+            why = stops.signal() => bail!("{why}, so nothing was written"),
+        }
     }
 
     job.show_progress(&plans);
-    let stopped = run_until_stopped(job, time_left).await?;
+    let stopped = run_until_stopped(job, &mut stops, time_left).await;
 
     let mut errors = job.errors();
     let screen = job.host.screen();
     let writes = count(screen.writes(), "write");
-    if let Some(stopped) = stopped {
-        let why = match stopped {
-            Stopped::Interrupted => "interrupted",
-            Stopped::Terminated => "terminated",
-            Stopped::TimedOut => &timed_out,
-        };
+    if let Some(why) = stopped {
         errors.push(format!(
             "{why}, with {writes} made. Run the same command again to carry on"
         ));
@@ -153,28 +152,52 @@ async fn carry_out(
     Ok(exit_code(&errors))
 }
 
-enum Stopped {
-    Interrupted,
-    Terminated,
-    TimedOut,
-}
-
-/// Yields nothing if the run came to its end.
-async fn run_until_stopped(job: &mut Job, time_left: Duration) -> Result<Option<Stopped>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+/// Says why, if the run was stopped before its end.
+async fn run_until_stopped(
+    job: &mut Job,
+    stops: &mut Stops,
+    time_left: Duration,
+) -> Option<String> {
     let stop = CancellationToken::new();
     let mut work = pin!(job.batch.run(stop.clone()));
-    let stopped = tokio::select! {
-        () = &mut work => return Ok(None),
-        _ = interrupt.recv() => Stopped::Interrupted,
-        _ = terminate.recv() => Stopped::Terminated,
-        () = sleep(time_left) => Stopped::TimedOut,
+    let why = tokio::select! {
+        () = &mut work => return None,
+        why = stops.next(time_left) => why,
     };
     stop.cancel();
     tokio::select! {
-        _ = timeout(LAST_CALLS, work) => {}
-        _ = interrupt.recv() => {}
+        () = work => {}
+        _ = stops.next(LAST_CALLS) => {}
     }
-    Ok(Some(stopped))
+    Some(why)
+}
+
+/// What can stop a command. Each method returns the reason, in words.
+struct Stops {
+    interrupt: Signal,
+    terminate: Signal,
+    /// As the user gave it.
+    timeout: Duration,
+}
+
+impl Stops {
+    fn new(timeout: Duration) -> Result<Self> {
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+            timeout,
+        })
+    }
+
+    async fn signal(&mut self) -> String {
+        tokio::select! {
+            _ = self.interrupt.recv() => "interrupted".into(),
+            _ = self.terminate.recv() => "terminated".into(),
+        }
+    }
+
+    async fn next(&mut self, time_left: Duration) -> String {
+        let signalled = timeout(time_left, self.signal()).await;
+        signalled.unwrap_or_else(|_| format!("timed out after {} s", self.timeout.as_secs()))
+    }
 }

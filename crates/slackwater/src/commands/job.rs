@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures::future::try_join_all;
 use slackwater_api::conditions::Verdict;
 use slackwater_engine::End;
@@ -51,13 +51,37 @@ pub fn ours(clusters: &[GivenCluster]) -> Vec<GivenCluster> {
     ours
 }
 
+/// `--terminate-instances` would take the instance of a paused machine too.
+fn check_pauses(clusters: &[GivenCluster], action: Action) -> Result<()> {
+    if action != Action::Remove(UnnamedInstances::Terminate) {
+        return Ok(());
+    }
+    for cluster in clusters {
+        let paused = cluster
+            .members
+            .iter()
+            .find(|member| cluster.leaves_alone(member));
+        if let Some(member) = paused
+            && !cluster.leaves_alone(&cluster.infrastructure)
+        {
+            bail!(
+                "{} {} is paused, and --terminate-instances would terminate it: unpause it first. Nothing was written",
+                member.kind,
+                member.key().name
+            );
+        }
+    }
+    Ok(())
+}
+
 impl Job {
     pub fn new(
         host: CommandLineHost,
         clusters: &[GivenCluster],
         action: Action,
         flags: &AwsFlags,
-    ) -> Self {
+    ) -> Result<Self> {
+        check_pauses(clusters, action)?;
         let mut settings = Settings::for_command_line(
             flags.feature_gates.clone(),
             flags.timing(),
@@ -71,11 +95,11 @@ impl Job {
             }
         };
         let host = Arc::new(host);
-        Self {
+        Ok(Self {
             batch: Batch::new(host.clone(), settings, aim, ours(clusters)),
             host,
             action,
-        }
+        })
     }
 
     pub async fn plan(&mut self) -> Result<Vec<ClusterPlan>> {

@@ -26,7 +26,7 @@ pub async fn run(args: Plan) -> Result<ExitCode> {
         host,
         mut problems,
     } = source::from_origin(&args.origin, purpose, &args.aws).await?;
-    let plans = Job::new(host, &clusters, action, &args.aws).plan().await?;
+    let plans = Job::new(host, &clusters, action, &args.aws)?.plan().await?;
     show::result(&match args.output {
         Some(format) => show::data::plans(&plans, format)?,
         None => show::plan::render(&plans, Style::new()),

@@ -275,9 +275,9 @@ impl Manifest {
         is_filled
     }
 
-    /// Whether it is whole, and has no Secret inside, as a ConfigMap of add-ons may.
+    /// Variables are how people keep tokens out of files, and we cannot tell those from others in a kind that we do not know.
     pub fn can_be_printed(&self) -> bool {
-        !self.lacks_variables() && !has_secret_inside(&self.object)
+        !self.source.document.text.contains("${") && !has_secret_inside(&self.object)
     }
 
     fn lacks_variables(&self) -> bool {

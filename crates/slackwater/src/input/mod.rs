@@ -34,7 +34,7 @@ pub struct Input {
     pub secrets: Secrets,
     /// The objects that play no part in a run.
     pub others: Vec<Value>,
-    /// The names of those that cannot be printed again: they hold secrets, lack variables, or do not parse.
+    /// The names of those that cannot be printed again: they hold Secrets, use variables, or do not parse.
     pub withheld: Vec<String>,
     /// How many objects were checked.
     pub checked: usize,

@@ -90,7 +90,7 @@ impl Page {
             self.add_entry(entry, &common_tags);
         }
         for machine in &cluster.preview.deferred {
-            let text = format!("+ machine {machine}, planned once its subnet is ready");
+            let text = format!("+ machine {machine}, planned once the cluster has what it needs");
             self.lines.push(self.paint(Change::Create, &text));
             self.changes.push(Change::Create);
         }

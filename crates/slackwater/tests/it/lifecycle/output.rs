@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use slackwater_rig::facts::{assert_same, tag};
 use slackwater_rig::objects::{GROUP, cluster, core, is_ready, ours, secret, small};
-use slackwater_rig::{documents, items, manifest, text};
+use slackwater_rig::{documents, eventually, items, manifest, text};
 
 use super::worker;
 use crate::support::Case;
@@ -149,6 +149,71 @@ fn other_kinds_come_last_and_what_cannot_be_printed_is_named() {
     case.rewrite(&ran.out);
     let writes = case.account.writes_during(|| {
         assert_returns(&case.ok(APPLY), &given);
+    });
+    assert_eq!(writes, [""; 0]);
+}
+
+#[test]
+fn a_value_from_the_environment_is_not_printed_in_an_object_of_another_kind() {
+    let given = cluster("c", small());
+    let config = core(
+        "KubeadmConfig",
+        "k",
+        json!({"files": [{"content": "${TOKEN}"}]}),
+    );
+    let mut case = Case::of(&[&given[..], &[config]].concat());
+    case.variables.push(("TOKEN", "secret-token"));
+    let ran = case.run(APPLY);
+    assert!(!ran.out.contains("secret-token"), "{}", ran.out);
+    assert_returns(&ran.out, &given);
+    assert!(
+        ran.err.contains("Left out of the output: KubeadmConfig k."),
+        "{}",
+        ran.err
+    );
+}
+
+#[test]
+fn the_objects_come_back_after_an_interrupt_during_planning() {
+    let case = Case::of(&cluster("c", small()));
+    case.account
+        .configure(json!({"faults": [{"on": "DescribeVpcs", "effect": "hang"}]}));
+    let mut process = case.start(APPLY);
+    eventually("it is reading", || {
+        case.account
+            .calls(0)
+            .into_iter()
+            .find(|call| call["action"] == "ec2:DescribeVpcs")
+    });
+    process.signal("INT");
+    assert_eq!(
+        eventually("it exits", || process.exit_status()).code(),
+        Some(1)
+    );
+    let log = process.log();
+    assert!(
+        log.contains("kind: AWSCluster") && log.contains("interrupted"),
+        "{log}"
+    );
+}
+
+#[test]
+fn destroy_does_not_terminate_a_paused_machine_along_with_unnamed_instances() {
+    let [aws_cluster, owner] = cluster("c", small());
+    let case = Case::of(
+        &[
+            &[aws_cluster.clone(), owner.clone(), bootstrap()],
+            &worker("c", "m")[..],
+        ]
+        .concat(),
+    );
+    case.ok(APPLY);
+    case.rewrite(manifest(
+        &[[aws_cluster, owner], annotated(worker("c", "m"), PAUSED)].concat(),
+    ));
+    let writes = case.account.writes_during(|| {
+        case.run("destroy --yes --terminate-instances")
+            .fails_with(&["AWSMachine m is paused", "unpause"]);
     });
     assert_eq!(writes, [""; 0]);
 }
