@@ -1,11 +1,15 @@
 //! Faults that random seeds have found, each written out so that it does not depend on what a seed means today.
 #![allow(clippy::indexing_slicing, clippy::unwrap_used)]
 
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use serde_json::json;
-use slackwater_plan::model::Kind;
-use slackwater_sim::scenario::{Story, Troubles};
+use slackwater_engine::{Cloud, Error};
+use slackwater_plan::model::{Inventory, Kind, Query, Service};
+use slackwater_plan::write::{Receipt, Write};
 use slackwater_sim::{Account, Habits, Operator, READ_LAG, Reconciled, Strike, run, specs};
 use tokio::time::sleep;
 
@@ -22,31 +26,54 @@ fn carriers_of(operator: &Operator, key: &str) -> usize {
         .count()
 }
 
-/// A crash leaves two VPCs. The first attempt to delete one gets a server error, and the second is told that there is no
-/// such VPC, which is only because it is too new.
+/// Answers the first attempts to delete a VPC with these errors, and carries none of them out.
+struct RefusedVpcDeletions {
+    account: Arc<Account>,
+    codes: Mutex<VecDeque<&'static str>>,
+}
+
+#[async_trait]
+impl Cloud for RefusedVpcDeletions {
+    async fn read(&self, query: &Query) -> Result<Inventory, Error> {
+        self.account.read(query).await
+    }
+
+    async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
+        if write.action() == "ec2:DeleteVpc"
+            && let Some(code) = self.codes.lock().unwrap().pop_front()
+        {
+            return Err(Error::aws(Service::Ec2, code, ""));
+        }
+        if write.action() == "ec2:CreateSubnet" {
+            assert_eq!(
+                self.account.truth().vpcs.iter().count(),
+                1,
+                "it builds beside a duplicate"
+            );
+        }
+        self.account.write(write, token).await
+    }
+}
+
+/// A crash has left two VPCs. EC2 says that there is no such VPC as the surplus one, which is only because it is too new.
+/// It may first give a server error, after which a VPC that is not found would usually count as deleted.
 #[test]
 fn a_duplicate_vpc_that_is_too_new_to_be_found_is_not_taken_for_deleted() {
-    let mut spec = specs::nlb();
-    spec["network"] = json!({"subnets": specs::subnets(1)});
-    let aws = Habits {
-        strike: Some((1, Strike::Crash)),
-        lag: Duration::from_secs(60),
-        erratic: true,
-        server_errors: 0.2,
-        ..Habits::default()
-    };
-    let troubles = Troubles {
-        aws,
-        ..Troubles::default()
-    };
-    let expected = run(Story::of(spec.clone()).expected());
-    // The account's seed decides which calls fail and how far each read lags.
-    for seed in 0..60 {
-        let story = Story {
-            seed,
-            ..Story::of(spec.clone())
-        };
-        run(story.play(&expected, &troubles));
+    const TOO_NEW: &str = "InvalidVpcID.NotFound";
+    for codes in [vec![TOO_NEW], vec!["InternalError", TOO_NEW]] {
+        run(async {
+            let mut operator = operator();
+            let create_vpc = operator.plan().await.writes().next().unwrap().clone();
+            for _ in 0..2 {
+                operator.account.meddle(create_vpc.clone()).unwrap();
+            }
+            operator.use_cloud(RefusedVpcDeletions {
+                account: operator.account.clone(),
+                codes: Mutex::new(codes.into()),
+            });
+            operator.settle().await;
+            assert_eq!(operator.account.truth().vpcs.iter().count(), 1);
+        });
     }
 }
 

@@ -90,9 +90,9 @@ pub const MUTANTS: &[Mutant] = &[
     },
     Mutant {
         safeguard: "no flap where no read can tell",
-        file: "engine/src/memory/flapping.rs",
-        sound: "if !write.repeat().can_flap() {",
-        broken: "if false {",
+        file: "engine/src/memory/mod.rs",
+        sound: "if state.can_confirm(write) {",
+        broken: "if true {",
         caught_by: "lifecycle a_quota_stays_the_cause",
     },
     Mutant {

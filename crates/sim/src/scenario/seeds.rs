@@ -1,7 +1,7 @@
 //! Stories and troubles in which everything follows from one seed.
 //!
 //! A change to this file, or to the order of calls in the product, gives a seed another meaning. So a seed that has found
-//! a fault is kept as a [`Story`] that is written out, in `tests/regressions.rs`.
+//! a fault is kept as a story that is written out, in `tests/regressions.rs`.
 
 use std::ops::Range;
 use std::panic::catch_unwind;
