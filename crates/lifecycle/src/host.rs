@@ -11,7 +11,7 @@ use slackwater_engine::{Batched, End, Event};
 use slackwater_plan::Plan;
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::store::{Inputs, Key, Store};
+use crate::store::{Inputs, Key, SaveError, Store};
 
 #[async_trait]
 pub trait Host: Send + Sync {
@@ -60,16 +60,6 @@ pub type Turn = Option<OwnedSemaphorePermit>;
 pub enum Part {
     MetadataAndSpec,
     Status,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SaveError {
-    /// The store is about to bring that change.
-    #[error("someone changed or deleted the object first")]
-    Conflict,
-    /// The patch may or may not have been applied.
-    #[error("cannot save the object: {0}")]
-    Failed(String),
 }
 
 /// One AWS account and region, under one identity.

@@ -20,9 +20,9 @@ mod task;
 
 pub use context::Lifecycle;
 pub use host::{
-    CREDENTIALS_RETRIEVED, Host, Part, Regarding, Report, SaveError, Session, SignInError, Turn,
-    USAGE_ALLOWED,
+    CREDENTIALS_RETRIEVED, Host, Part, Regarding, Report, Session, SignInError, Turn, USAGE_ALLOWED,
 };
 pub use pass::{Ending, Requeue, RunSummary, event_reason};
 pub use settings::{Lifetime, MachineStart, Mode, Settings, Takeover, UnnamedInstances};
+pub use store::SaveError;
 pub use task::{Task, run_until_idle};

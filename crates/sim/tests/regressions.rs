@@ -10,7 +10,7 @@ use serde_json::json;
 use slackwater_engine::{Cloud, Error};
 use slackwater_plan::model::{Inventory, Kind, Query, Service};
 use slackwater_plan::write::{Receipt, Write};
-use slackwater_sim::{Account, Habits, Operator, READ_LAG, Reconciled, Strike, run, specs};
+use slackwater_sim::{Account, Front, Habits, Operator, READ_LAG, Reconciled, Strike, run, specs};
 use tokio::time::sleep;
 
 fn operator() -> Operator {
@@ -24,6 +24,14 @@ fn carriers_of(operator: &Operator, key: &str) -> usize {
         .resources()
         .filter(|resource| resource.tags().contains_key(key))
         .count()
+}
+
+/// As a crash right after the first write can.
+async fn create_two_vpcs(operator: &Operator) {
+    let create_vpc = operator.plan().await.writes().next().unwrap().clone();
+    for _ in 0..2 {
+        operator.account.meddle(create_vpc.clone()).unwrap();
+    }
 }
 
 /// Answers the first attempts to delete a VPC with these errors, and carries none of them out.
@@ -63,10 +71,7 @@ fn a_duplicate_vpc_that_is_too_new_to_be_found_is_not_taken_for_deleted() {
     for codes in [vec![TOO_NEW], vec!["InternalError", TOO_NEW]] {
         run(async {
             let mut operator = operator();
-            let create_vpc = operator.plan().await.writes().next().unwrap().clone();
-            for _ in 0..2 {
-                operator.account.meddle(create_vpc.clone()).unwrap();
-            }
+            create_two_vpcs(&operator).await;
             operator.use_cloud(RefusedVpcDeletions {
                 account: operator.account.clone(),
                 codes: Mutex::new(codes.into()),
@@ -75,6 +80,18 @@ fn a_duplicate_vpc_that_is_too_new_to_be_found_is_not_taken_for_deleted() {
             assert_eq!(operator.account.truth().vpcs.iter().count(), 1);
         });
     }
+}
+
+#[test]
+fn a_duplicate_vpc_does_not_keep_the_command_line_from_planning_machines() {
+    run(async {
+        let mut operator = operator();
+        operator.front = Front::CommandLine;
+        operator.add_worker("m", json!({"instanceType": "m6i.large"}));
+        create_two_vpcs(&operator).await;
+        assert_eq!(operator.reconcile().await, Reconciled::Settled);
+        assert_eq!(operator.account.truth().instances.iter().count(), 1);
+    });
 }
 
 #[test]

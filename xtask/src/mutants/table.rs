@@ -47,6 +47,13 @@ pub const MUTANTS: &[Mutant] = &[
         caught_by: "day_two clusters_in_one_borrowed_vpc",
     },
     Mutant {
+        safeguard: "deferring machines behind an incomplete plan",
+        file: "plan/src/cluster/readiness.rs",
+        sound: " && !self.incomplete",
+        broken: "",
+        caught_by: "regressions a_duplicate_vpc_does_not_keep",
+    },
+    Mutant {
         safeguard: "client tokens",
         file: "engine/src/write.rs",
         sound: "cloud.write(write, token.as_deref())",

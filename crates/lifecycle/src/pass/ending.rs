@@ -6,7 +6,8 @@ use slackwater_api::conditions::Verdict;
 use slackwater_engine::{End, Failure};
 use slackwater_plan::Plan;
 
-use crate::host::{SaveError, SignInError};
+use crate::host::SignInError;
+use crate::store::SaveError;
 
 #[derive(Debug)]
 pub enum Ending {

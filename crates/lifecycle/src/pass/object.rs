@@ -9,9 +9,9 @@ use slackwater_api::conditions::Conditions;
 use slackwater_api::{json, metadata};
 
 use crate::context::Lifecycle;
-use crate::host::{Part, SaveError};
+use crate::host::Part;
 use crate::settings::Mode;
-use crate::store::{Inputs, Key, as_text};
+use crate::store::{Inputs, Key, SaveError, as_text};
 
 const VERSION: &str = "metadata.resourceVersion";
 

@@ -9,9 +9,9 @@ use super::{
     Conclusion, Converged, Ending, Exit, Halt, Observed, Owners, Pass, Previewed, Reconciler,
     Recorded, Requeue, RunSummary, is_paused,
 };
-use crate::host::{Report, SaveError, Session};
+use crate::host::{Report, Session};
 use crate::settings::{Lifetime, Mode};
-use crate::store::Lookup;
+use crate::store::{Lookup, SaveError};
 
 pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) {
     let result = match stages::<R>(&mut pass).await {

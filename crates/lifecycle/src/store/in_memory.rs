@@ -4,8 +4,7 @@ use json_patch::Patch;
 use serde_json::Value;
 use slackwater_api::{json, metadata};
 
-use super::{Key, Store, version};
-use crate::host::SaveError;
+use super::{Key, SaveError, Store, version};
 
 impl Store {
     /// Does what an API server would do with the patch.

@@ -6,6 +6,7 @@
 mod in_memory;
 mod inputs;
 mod key;
+mod save_error;
 mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use inputs::Inputs;
 pub use key::Key;
+pub use save_error::SaveError;
 use serde_json::Value;
 use slackwater_api::{AnyKind, json};
 use slackwater_plan::fingerprint;

@@ -53,7 +53,9 @@ impl Prerequisites {
 impl Plan {
     /// Whether all that is wanted exists, though some of it may need changes.
     pub fn creates_nothing(&self) -> bool {
-        self.problem.is_none()
+        // An incomplete plan, such as the removal of a duplicate VPC, does not show what follows it.
+        let is_whole = self.problem.is_none() && !self.incomplete;
+        is_whole
             && self
                 .steps
                 .iter()
