@@ -11,6 +11,7 @@ from .wire import AwsError, Json
 MOST_TAGGED = 20
 TARGET_ATTRIBUTES = {
     "deregistration_delay.connection_termination.enabled": "false",
+    "deregistration_delay.timeout_seconds": "300",
     "preserve_client_ip.enabled": "true",
     "target_health_state.unhealthy.connection_termination.enabled": "true",
     "target_health_state.unhealthy.draining_interval_seconds": "0",
@@ -108,6 +109,8 @@ def describe_tags(region: Region, params: Json) -> Json:
 def create_target_group(region: Region, params: Json) -> Json:
     key = f"group {params['Name']}"
     arn = _repeated(region, key, params, "DuplicateTargetGroupName")
+    if not region.find(params["VpcId"]) or region.is_young(params["VpcId"], "propagation"):
+        raise AwsError("ValidationError", f"The VPC ID '{params['VpcId']}' is not found")
     if arn is None:
         # moto holds these groups to the limits of an application load balancer's.
         bare = {name: value for name, value in params.items() if name not in CHECK_FIELDS}
@@ -204,10 +207,10 @@ def deregister_targets(region: Region, params: Json) -> Json:
 @handles("elbv2", "DescribeTargetHealth")
 def describe_target_health(region: Region, params: Json) -> Json:
     port, descriptions = region.get(params["TargetGroupArn"])["Port"], []
+    delay = int(region.notes["attributes"][params["TargetGroupArn"]]["deregistration_delay.timeout_seconds"])
+    drain = min(delay, region.habits.seconds.get("drain", 0))
     for id, since in _targets(region, params).items():
-        if id not in region.died and (
-            since is None or time.monotonic() - since < region.habits.seconds.get("drain", 0)
-        ):
+        if id not in region.died and (since is None or time.monotonic() - since < drain):
             health = (
                 {"State": "draining", "Reason": "Target.DeregistrationInProgress"} if since else {"State": "healthy"}
             )

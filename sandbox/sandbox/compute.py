@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from moto.ssm.models import ssm_backends
+
 from . import kinds
 from .network import claim_address
 from .region import Region, handles, views
@@ -20,22 +22,30 @@ DNS_DEFAULTS = {
     "EnableResourceNameDnsARecord": False,
     "EnableResourceNameDnsAAAARecord": False,
 }
+UNUSABLE_KEY = {
+    "Code": "Client.InvalidKMSKey.InvalidState",
+    "Message": "Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state",
+}
 STATE_CODES = {"pending": 0, "running": 16, "shutting-down": 32, "terminated": 48, "stopping": 64, "stopped": 80}
 
 
 @handles("ec2", "RunInstances")
 def run_instances(region: Region, params: Json) -> Json:
-    region.get(params["ImageId"])
+    image = region.get(_resolve_image(region, params["ImageId"]))["ImageId"]
     first = params.get("NetworkInterfaces", [{"SubnetId": params.get("SubnetId")}])[0]
     subnet = region.get(first.get("SubnetId") or region.get(first["NetworkInterfaceId"])["SubnetId"])
     for id in first.get("Groups", []):
         region.get(id)
+    region.habits.failing_launches -= 1
+    if region.habits.failing_launches >= 0:
+        message = f"We currently do not have sufficient {params['InstanceType']} capacity in this Availability Zone."
+        raise AwsError("InsufficientInstanceCapacity", message, 500)
     # moto wants the profile to exist, picks a zone of its own, and loses the IOPS that some volume types need.
     known = {key: value for key, value in params.items() if key not in ("IamInstanceProfile", "Placement", "UserData")}
     if "BlockDeviceMappings" in known:
         untyped = [{**it, "Ebs": {**it["Ebs"], "VolumeType": "gp2"}} for it in known["BlockDeviceMappings"]]
         known["BlockDeviceMappings"] = untyped
-    id = region.moto("ec2", "RunInstances", known)["Instances"][0]["InstanceId"]
+    id = region.moto("ec2", "RunInstances", {**known, "ImageId": image})["Instances"][0]["InstanceId"]
     region.notes["launches"][id] = params
 
     given = {it.get("NetworkInterfaceId") for it in params.get("NetworkInterfaces", [])}
@@ -56,7 +66,29 @@ def run_instances(region: Region, params: Json) -> Json:
         MetadataOptions={**METADATA_DEFAULTS, **params.get("MetadataOptions", {})},
         PrivateDnsNameOptions={**DNS_DEFAULTS, **params.get("PrivateDnsNameOptions", {})},
     )
-    return {"Instances": [{**region.get(id), "State": {"Name": "pending", "Code": 0}}]}
+    launched = {**region.get(id), "State": {"Name": "pending", "Code": 0}}
+    if any(it["Ebs"].get("KmsKeyId") in region.habits.unusable_keys for it in params.get("BlockDeviceMappings", [])):
+        terminate_instances(region, {"InstanceIds": [id]})
+        region.fixes[id]["StateReason"] = UNUSABLE_KEY
+    return {"Instances": [launched]}
+
+
+def _resolve_image(region: Region, image: str) -> str:
+    """EC2 itself looks up an image that is given as an SSM parameter."""
+    if not image.startswith("resolve:ssm:"):
+        return image
+    parameter = ssm_backends[region.account][region.name].get_parameter(image.removeprefix("resolve:ssm:"))
+    if parameter is None:
+        raise AwsError("SsmInvalidParameter", f"The following supplied parameters are invalid: {image}")
+    return str(parameter.value)
+
+
+@handles("ssm", "PutParameter")
+def put_parameter(region: Region, params: Json) -> Json:
+    """For a neighbour who publishes an image. The product's own calls go to moto over HTTP."""
+    backend = ssm_backends[region.account][region.name]
+    backend.put_parameter(params["Name"], None, params["Value"], "String", None, None, True, [], "text", None, None)
+    return {}
 
 
 def _set_groups(region: Region, interface: str, groups: list[str]) -> None:

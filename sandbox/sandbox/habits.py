@@ -68,7 +68,8 @@ class Fault:
 
 @dataclass
 class Habits:
-    #: How long things take: call, lag, nat, nat_deletion, balancer, instance, termination and drain.
+    #: How long things take: call, lag, nat, nat_deletion, balancer, instance, termination, drain, association (of a
+    #: range), propagation (of a VPC or an attachment, to those who check it) and release (of a NAT gateway's address).
     seconds: dict[str, float] = field(default_factory=dict)
     page_size: int = 1000
     throttle: bool = False
@@ -77,6 +78,12 @@ class Habits:
     faults: list[Fault] = field(default_factory=list)
     #: How many NAT gateways are yet to end in `failed`.
     failing_nats: int = 0
+    #: How many launches are yet to find no capacity.
+    failing_launches: int = 0
+    #: With a volume under one of these KMS keys, an instance dies at launch.
+    unusable_keys: list[str] = field(default_factory=list)
+    #: Buckets keep old versions, as if a rule of the organisation had turned that on.
+    versioning: bool = False
     calls: list[Json] = field(default_factory=list)
     _levels: dict[tuple[str, str, str], tuple[float, float]] = field(default_factory=dict)
 

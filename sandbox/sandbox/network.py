@@ -1,7 +1,7 @@
 """VPCs, subnets, gateways, addresses and routes: states that take time, and deletions that AWS refuses."""
 
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from . import kinds, places
 from .region import Region, handles, views
@@ -69,9 +69,49 @@ def delete_vpc(region: Region, params: Json) -> Json:
             region.backend().create_security_group("default", "default VPC security group", vpc_id=id, is_default=True)
 
 
+@handles("ec2", "AssociateVpcCidrBlock")
+def associate_range(region: Region, params: Json) -> Json:
+    result = region.moto("ec2", "AssociateVpcCidrBlock", params)
+    if cidr := params.get("CidrBlock"):
+        region.begin(f"{params['VpcId']} {canonical(cidr)}")
+    return result
+
+
+def _is_associating(region: Region, vpc: str, cidr: str) -> bool:
+    return region.is_young(vpc if ":" in cidr else f"{vpc} {cidr}", "association")
+
+
+def _with_states(associations: list[Json], block: str, is_associating: Callable[[str], bool]) -> list[Json]:
+    state = {f"{block}State": {"State": "associating"}}
+    return [{**it, **state} if is_associating(it[block]) else it for it in associations]
+
+
+@views(kinds.VPC)
+def view_vpc(region: Region, vpc: Json) -> None:
+    for key, block in (("CidrBlockAssociationSet", "CidrBlock"), ("Ipv6CidrBlockAssociationSet", "Ipv6CidrBlock")):
+        vpc[key] = _with_states(vpc.get(key, []), block, lambda cidr: _is_associating(region, vpc["VpcId"], cidr))
+
+
+@views(kinds.SUBNET)
+def view_subnet(region: Region, subnet: Json) -> None:
+    key, is_young = "Ipv6CidrBlockAssociationSet", region.is_young(subnet["SubnetId"], "association")
+    subnet[key] = _with_states(subnet.get(key, []), "Ipv6CidrBlock", lambda _: is_young)
+
+
+def _check_ranges_associated(region: Region, subnet: Json) -> None:
+    vpc = region.get(subnet["VpcId"])
+    for block in ("CidrBlock", "Ipv6CidrBlock"):
+        for association in vpc[f"{block}AssociationSet"] if block in subnet else ():
+            wanted = ipaddress.ip_network(canonical(subnet[block]))
+            is_inside = wanted.overlaps(ipaddress.ip_network(association[block]))
+            if is_inside and association[f"{block}State"]["State"] == "associating":
+                raise AwsError("InvalidSubnet.Range", f"The CIDR '{subnet[block]}' is invalid.")
+
+
 @handles("ec2", "CreateSubnet")
 def create_subnet(region: Region, params: Json) -> Json:
     ipv6 = params.get("Ipv6CidrBlock")
+    _check_ranges_associated(region, params)
     siblings = region.rows(kinds.SUBNET, VpcId=params["VpcId"])
     if any(it["Ipv6CidrBlock"] == ipv6 for subnet in siblings for it in subnet.get("Ipv6CidrBlockAssociationSet", [])):
         raise AwsError("InvalidSubnet.Conflict", f"The CIDR '{ipv6}' conflicts with another subnet")
@@ -101,7 +141,11 @@ def create_subnet(region: Region, params: Json) -> Json:
 
 @handles("ec2", "ModifySubnetAttribute")
 def modify_subnet(region: Region, params: Json) -> Json:
-    fixes = region.fixes[region.get(params["SubnetId"])["SubnetId"]]
+    subnet = region.get(params["SubnetId"])
+    states = [it["Ipv6CidrBlockState"]["State"] for it in subnet["Ipv6CidrBlockAssociationSet"]]
+    if params.get("AssignIpv6AddressOnCreation", {}).get("Value") and "associated" not in states:
+        raise AwsError("InvalidParameterValue", f"Subnet {subnet['SubnetId']} has no IPv6 CIDR block associated.")
+    fixes = region.fixes[subnet["SubnetId"]]
     switches = ("MapPublicIpOnLaunch", "AssignIpv6AddressOnCreation", "EnableDns64")
     fixes.update({key: params[key]["Value"] for key in switches if key in params})
     if hostname_type := params.get("PrivateDnsHostnameTypeOnLaunch"):
@@ -177,6 +221,11 @@ def _set_route(region: Region, params: Json, must_exist: bool) -> Json:
         raise AwsError("RouteAlreadyExists", f"The route identified by {destination} already exists.")
     for target in filter(kinds.of, route.values()):
         region.get(target)
+    if (gateway := route.get("GatewayId", "")).startswith("igw-"):
+        is_attached = region.get(table)["VpcId"] in (it["VpcId"] for it in region.get(gateway).get("Attachments", []))
+        if not is_attached or region.is_young(f"attachment of {gateway}", "propagation"):
+            message = f"route table {table} and network gateway {gateway} belong to different networks"
+            raise AwsError("InvalidParameterValue", message)
     routes[destination] = route
     return {}
 
@@ -215,6 +264,7 @@ def attach_gateway(region: Region, params: Json) -> Json:
         raise AwsError(
             "Resource.AlreadyAssociated", f"Network {params['VpcId']} already has an internet gateway attached"
         )
+    region.begin(f"attachment of {params['InternetGatewayId']}")
     return region.moto("ec2", "AttachInternetGateway", params)
 
 
@@ -257,7 +307,11 @@ def view_address(region: Region, address: Json) -> None:
 
 @handles("ec2", "ReleaseAddress")
 def release_address(region: Region, params: Json) -> Json:
-    if region.get(params["AllocationId"]).get("AssociationId"):
+    is_held = region.get(params["AllocationId"]).get("AssociationId")
+    holder = region.notes["holders"].get(params["AllocationId"], "")
+    if holder.startswith("nat-") and (is_held or region.is_dying(holder, "release")):
+        raise AwsError("AuthFailure", "You do not have permission to access the specified resource.")
+    if is_held:
         raise AwsError("InvalidIPAddress.InUse", "The address is in use.")
     return region.moto("ec2", "ReleaseAddress", params)
 

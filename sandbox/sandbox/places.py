@@ -5,17 +5,34 @@ import ipaddress
 from moto.ec2.models.availability_zones_and_regions import RegionsAndZonesBackend, Zone
 
 from .listing import matching
-from .region import Region, handles
+from .region import HANDLERS, Region, handles
 from .wire import AwsError, Json
 
 EDGE_ZONES = {"-lcl-1a": "local-zone", "-wl1-wlz-1": "wavelength-zone"}
+#: Those with edge zones. The others know nothing of carrier gateways.
+EDGE_REGIONS = ("us-east-1", "us-east-2", "us-west-2")
 #: Each with its name and its range.
 IPAM_POOLS = {"ipam-pool-4": ("four", "10.128.0.0/9"), "ipam-pool-6": ("six", "2001:db8::/32")}
 #: How many addresses each has.
 ADDRESS_POOLS = {"ipv4pool-ec2-large": 256, "ipv4pool-ec2-small": 1}
 
-for _region, _zones in RegionsAndZonesBackend.zones.items():
-    _zones.extend(Zone(_region + end, _region, _region + end, kind) for end, kind in EDGE_ZONES.items())
+for _region in EDGE_REGIONS:
+    RegionsAndZonesBackend.zones[_region].extend(
+        Zone(_region + end, _region, _region + end, kind) for end, kind in EDGE_ZONES.items()
+    )
+
+_list_carrier_gateways = HANDLERS["ec2", "DescribeCarrierGateways"]
+
+
+def exists(region: str) -> bool:
+    return region in RegionsAndZonesBackend.zones
+
+
+@handles("ec2", "DescribeCarrierGateways")
+def describe_carrier_gateways(region: Region, params: Json) -> Json:
+    if region.name not in EDGE_REGIONS:
+        raise AwsError("UnsupportedOperation", "The functionality you requested is not available in this region.")
+    return _list_carrier_gateways(region, params)
 
 
 @handles("ec2", "DescribeAvailabilityZones")

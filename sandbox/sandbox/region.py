@@ -69,25 +69,31 @@ class Region:
         self.born: dict[str, float] = {}
         self.died: dict[str, float] = {}
         self._rows: Json = {}
-        self._tokens: dict[tuple[str, str], tuple[Json, Json]] = {}
+        #: The parameters that each came with, and the result unless the call failed.
+        self._tokens: dict[tuple[str, str], tuple[Json, Json | None]] = {}
 
     def backend(self, service: str = "ec2") -> Any:
         return BACKENDS[service][self.account][self.name]
 
     def call(self, service: str, operation: str, params: Json) -> Json:
         token = (operation, params.pop("ClientToken", ""))
-        if token in self._tokens:
-            return self._replay(params, *self._tokens[token])
+        first_params, first_result = self._tokens.get(token, (params, None))
+        if params != first_params:
+            raise AwsError("IdempotentParameterMismatch", "The token was used with other parameters.")
+        if first_result is not None:
+            return self._replay(first_result)
         handler = HANDLERS.get((service, operation))
-        result = handler(self, params) if handler else self.moto(service, operation, params)
+        try:
+            result = handler(self, params) if handler else self.moto(service, operation, params)
+        except AwsError as error:
+            if token[1] and error.code == "InsufficientInstanceCapacity":
+                self._tokens[token] = (params, None)
+            raise
         if token[1]:
             self._tokens[token] = (params, result)
         return result
 
-    def _replay(self, params: Json, first_params: Json, first_result: Json) -> Json:
-        if params != first_params:
-            raise AwsError("IdempotentParameterMismatch", "The token was used with other parameters.")
-
+    def _replay(self, first_result: Json) -> Json:
         def refreshed(value: Any) -> Any:
             if isinstance(value, list):
                 return [refreshed(item) for item in value]
@@ -189,6 +195,10 @@ class Region:
 
     def is_dying(self, id: str, delay: str) -> bool:
         return id in self.died and time.monotonic() - self.died[id] < self.habits.seconds.get(delay, 0)
+
+    def begin(self, process: str) -> None:
+        """Starts the clock of something that has no ID, for `is_young`."""
+        self.born[process] = time.monotonic()
 
     def kill(self, id: str) -> None:
         self.died.setdefault(id, time.monotonic())

@@ -7,6 +7,7 @@ An access key that ends in twelve digits is of that account, so tests can share 
 import json
 import re
 import socket
+import ssl
 import threading
 import time
 import traceback
@@ -41,6 +42,11 @@ SILENCE = 600
 Reply = tuple[int, list[tuple[str, str]], bytes]
 
 
+def signature_scope(account: str, region: str, service: str) -> str:
+    """moto tells the service and the region by this, and does not check the signature."""
+    return f"AWS4-HMAC-SHA256 Credential=SANDBOX{account}/20260101/{region}/{service}/aws4_request,"
+
+
 class Sandbox:
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -63,6 +69,8 @@ class Sandbox:
             return inventory.take(region)
         if command == "busy":
             return self.busy_seconds
+        if command == "tls":
+            return serve_tls(body["certificate"], body["key"])
         if command == "record":
             self.recordings[region] = Recording(region)
             return None
@@ -111,9 +119,7 @@ class Sandbox:
         return {}
 
     def replay_http(self, region: Region, service: str, http: Json) -> None:
-        # moto tells the service and the region by the signature's scope, and does not check the signature.
-        scope = f"AWS4-HMAC-SHA256 Credential=SANDBOX{region.account}/20260101/{region.name}/{service}/aws4_request,"
-        headers = [*http["headers"].items(), ("Authorization", scope)]
+        headers = [*http["headers"].items(), ("Authorization", signature_scope(region.account, region.name, service))]
         url = f"http://127.0.0.1{http['path']}"
         status, _, content = self.forward(region, http["method"], url, headers, http["body"].encode())
         if status >= 300:
@@ -157,13 +163,19 @@ class Handler(BaseHTTPRequestHandler):
 
     def aws(self, body: bytes) -> Reply | None:
         query = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True))
+        is_form = "form-urlencoded" in self.headers.get("Content-Type", "")
+        form = dict(parse_qsl(body.decode(), keep_blank_values=True)) if is_form else {}
+        if form.get("Action") == "AssumeRoleWithWebIdentity":
+            # Its token stands in for a signature.
+            self.headers["Authorization"] = signature_scope(form["RoleArn"].split(":")[4], "us-east-1", "sts")
         signed = CREDENTIAL.search(self.headers.get("Authorization", f"Credential={query.get('X-Amz-Credential')}"))
         if signed is None:
             return 403, [], b"The sandbox takes only signed requests."
         key, region_name, service = signed.groups()
+        if not places.exists(region_name):
+            # In AWS its host name would not resolve.
+            return None
         account = key[-12:] if key[-12:].isdigit() else get_account_id_from(key)
-        is_form = "form-urlencoded" in self.headers.get("Content-Type", "")
-        form = dict(parse_qsl(body.decode(), keep_blank_values=True)) if is_form else {}
         if service == "elasticloadbalancing":
             service = "elb" if form["Version"] == "2012-06-01" else "elbv2"
         operation = (
@@ -202,6 +214,8 @@ class Handler(BaseHTTPRequestHandler):
         if service in RESPONDERS:
             result = self.sandbox.call(region, service, operation, wire.parse(service, operation, form))
             return 200, [("Content-Type", "text/xml")], wire.reply(service, operation, result).encode()
+        if service == "s3" and region.habits.versioning:
+            storage.keep_versions(region.account)
         url = f"http://{self.headers['Host']}{self.path}"
         reply = self.sandbox.forward(region, self.command, url, self.headers.items(), body)
         if region in self.sandbox.recordings and is_write(operation) and reply[0] < 300:
@@ -220,3 +234,12 @@ class Server(ThreadingHTTPServer):
 
 def listen() -> Server:
     return Server(("127.0.0.1", 0), Handler)
+
+
+def serve_tls(certificate: str, key: str) -> str:
+    """Opens a second door to the same sandbox, and returns its URL. The arguments are paths."""
+    context, server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), listen()
+    context.load_cert_chain(certificate, key)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"https://127.0.0.1:{server.server_port}"

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from moto.s3.models import S3Backend
+from moto.s3.models import S3Backend, s3_backends
 
 
 def _rewritten(value: Any) -> Any:
@@ -23,6 +23,12 @@ def _put_policy(backend: Any, bucket_name: str, policy: bytes) -> None:
 def _get_policy(backend: Any, bucket_name: str) -> bytes | None:
     policy = getattr(backend.get_bucket(bucket_name), "kept_policy", None)
     return json.dumps(policy).encode() if policy else None
+
+
+def keep_versions(account: str) -> None:
+    """A deleted object then leaves a version and a marker, which no listing of objects shows."""
+    for bucket in s3_backends[account]["aws"].buckets.values():
+        bucket.versioning_status = "Enabled"
 
 
 S3Backend.put_bucket_policy = _put_policy

@@ -47,6 +47,8 @@ impl State {
             refuse_if(world.find(&handle).is_none(), "InvalidID.NotFound")?;
         }
         if let WriteTarget::Deleted(handle) = write.target() {
+            let has_old_versions = handle.kind == Kind::Bucket && self.habits.versioning;
+            refuse_if(has_old_versions, "BucketNotEmpty")?;
             return check_unused(world, &handle);
         }
         let check_gateway = |internal: bool, vpc| {

@@ -13,6 +13,7 @@ use slackwater_plan::write::{
 use tokio::time::Instant;
 
 use super::checks::{has_internet_gateway, holds_resources};
+use super::propagation::Process;
 use super::state::State;
 
 impl State {
@@ -25,6 +26,7 @@ impl State {
             return Ok(receipt);
         }
         self.check(write)?;
+        self.check_capacity(write, token)?;
         let receipt = self.new_receipt(write);
         if let WriteTarget::NewNamed(named) = write.target()
             && !self.scene().exists(&named)
@@ -49,6 +51,19 @@ impl State {
         }
         self.record();
         Ok(receipt)
+    }
+
+    /// A launch that finds none binds its token all the same.
+    fn check_capacity(&mut self, write: &Write, token: Option<&str>) -> Result<(), Error> {
+        if !matches!(write, Write::Ec2(Ec2Write::Launch(_))) || self.habits.failing_launches == 0 {
+            return Ok(());
+        }
+        self.habits.failing_launches -= 1;
+        if let Some(token) = token {
+            self.remember_token(token, write, &Receipt::default());
+        }
+        let code = "InsufficientInstanceCapacity";
+        Err(Error::aws(write.service(), code, "There is none."))
     }
 
     fn after_create(&mut self, write: &Write, created: Handle, before: &Inventory) {
@@ -79,10 +94,19 @@ impl State {
                 let attributes = &mut self.truth.attributes;
                 attributes.insert(bucket.handle(), Arc::new(bare));
             }
+            Write::Ec2(Ec2Write::AddIpv4Range { vpc, cidr }) => {
+                self.begin(Process::Association(vpc.clone(), *cidr));
+            }
+            Write::Ec2(Ec2Write::AttachGateway { gateway, .. }) => {
+                self.begin(Process::Attachment(gateway.clone()));
+            }
             Write::Elb(ElbWrite::Deregister { group, instance }) => {
+                let attributes = self.truth.attributes_of(&group.handle());
+                let delay = attributes.and_then(|all| all.get("deregistration_delay.timeout_seconds"));
+                let delay = delay.map_or(300, |seconds| seconds.parse().unwrap());
                 let registry = Registry::TargetGroup(group.clone());
                 let draining = Target::new(registry, instance.clone(), true);
-                self.later(300..301, move |state| {
+                self.later(delay..delay + 1, move |state| {
                     state.truth.targets.retain(|target| *target != draining);
                 });
             }
@@ -189,6 +213,9 @@ impl State {
             && nat.phase == Phase::Deleting
         {
             nat.phase = Phase::Deleted;
+            if let Some(address) = nat.address.clone() {
+                self.begin(Process::Release(address));
+            }
             self.retire_nat(id);
         }
     }
@@ -281,6 +308,9 @@ impl State {
         instance.volumes = vec![(launch.root_device.clone(), volume.id.clone())];
         self.truth.interfaces.add(interface);
         self.truth.volumes.add(volume);
+        if self.habits.unusable_key {
+            return self.later(0..3, move |state| state.fail_launch(id));
+        }
         self.later(10..45, move |state| {
             if let Some(instance) = state.truth.instances.get_mut(&id)
                 && instance.state == InstanceState::Pending
@@ -288,6 +318,13 @@ impl State {
                 instance.state = InstanceState::Running;
             }
         });
+    }
+
+    fn fail_launch(&mut self, id: Id<Instance>) {
+        let reason = "Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state";
+        let instances = &mut self.truth.instances;
+        instances.update(&id, |instance| instance.reason = Some(reason.into()));
+        self.end_instance(id);
     }
 
     /// It loses all that it had, and stays listed for about an hour.

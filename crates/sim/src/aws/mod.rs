@@ -3,6 +3,7 @@
 mod callers;
 mod checks;
 mod lifecycle;
+mod propagation;
 mod receipts;
 mod state;
 mod storage;
@@ -14,7 +15,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 pub(crate) use callers::{Caller, Party, Scene, Witness};
 use slackwater_engine::{Class, Cloud, Error};
-use slackwater_plan::model::{Inventory, Query};
+use slackwater_plan::model::{Inventory, Kind, Query, Service};
 use slackwater_plan::write::{Receipt, Write};
 pub(crate) use state::{State, referenced};
 use tokio::sync::Notify;
@@ -33,6 +34,16 @@ pub struct Habits {
     pub crashes: f64,
     /// The chance that a NAT gateway ends in `failed`, and how many more may.
     pub nat_failures: (f64, usize),
+    /// How long after a write a range is associated, an attachment or a VPC is known to all, and an address is let go.
+    pub propagation: Duration,
+    /// How many launches are yet to find no capacity.
+    pub failing_launches: usize,
+    /// Every instance dies at launch, as with a disabled key for EBS encryption.
+    pub unusable_key: bool,
+    /// Buckets keep old versions of their objects, which no listing shows.
+    pub versioning: bool,
+    /// The region has no Wavelength zones, and knows nothing of carrier gateways.
+    pub without_wavelength: bool,
     /// IAM actions.
     pub denied: BTreeSet<&'static str>,
     pub address_quota: Option<usize>,
@@ -145,6 +156,10 @@ impl Cloud for Account {
         self.travel().await;
         let mut state = self.state();
         state.admit(query.kind().service(), query.action())?;
+        if state.habits.without_wavelength && query.kind() == Kind::CarrierGateway {
+            let message = "The functionality you requested is not available in this region.";
+            return Err(Error::aws(Service::Ec2, "UnsupportedOperation", message));
+        }
         Ok(state.read(query))
     }
 

@@ -7,7 +7,7 @@ use slackwater_plan::fingerprint;
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Cidr, Id, RawId};
 use slackwater_plan::write::{
-    ClassicWrite, Ec2Write, ElbWrite, NewNat, RangeSource, Receipt, Write, WriteTarget,
+    ClassicWrite, Ec2Write, ElbWrite, NewNat, RangeSource, Receipt, UserData, Write, WriteTarget,
 };
 
 use super::state::State;
@@ -30,18 +30,19 @@ impl State {
     ) -> Result<Option<Receipt>, Error> {
         if let Some(token) = token
             && let Some((first_parameters, receipt)) = self.tokens.get(token)
-            && let Some(id) = &receipt.id
         {
-            if *first_parameters != parameters(write) {
+            if *first_parameters != self.parameters(write) {
                 let code = "IdempotentParameterMismatch";
                 let message = "The token was used with other parameters.";
                 return Err(Error::aws(write.service(), code, message));
             }
-            let dead = is_dead(&self.truth, write, id);
-            return Ok(Some(Receipt {
-                dead,
-                ..receipt.clone()
-            }));
+            if let Some(id) = &receipt.id {
+                let dead = is_dead(&self.truth, write, id);
+                return Ok(Some(Receipt {
+                    dead,
+                    ..receipt.clone()
+                }));
+            }
         }
         // Elastic Load Balancing answers an identical create with what the first made.
         match namesake(&self.truth, write) {
@@ -56,7 +57,7 @@ impl State {
     }
 
     pub(super) fn remember_token(&mut self, token: &str, write: &Write, receipt: &Receipt) {
-        let first_use = (parameters(write), receipt.clone());
+        let first_use = (self.parameters(write), receipt.clone());
         self.tokens.insert(token.to_owned(), first_use);
     }
 
@@ -111,16 +112,22 @@ impl State {
         let number = self.rng.u32(..);
         format!("{balancer}-{number}.elb.us-east-2.amazonaws.com")
     }
-}
 
-/// What AWS compares when a token comes again.
-fn parameters(write: &Write) -> u64 {
-    match write {
-        Write::Ec2(Ec2Write::CreateNat(new)) => fingerprint(&NewNat {
-            replaces: None,
-            ..new.clone()
-        }),
-        other => fingerprint(other),
+    /// What AWS compares when a token comes again.
+    fn parameters(&self, write: &Write) -> u64 {
+        match write {
+            Write::Ec2(Ec2Write::CreateNat(new)) => fingerprint(&NewNat {
+                replaces: None,
+                ..new.clone()
+            }),
+            Write::Ec2(Ec2Write::Launch(launch))
+                if matches!(launch.user_data, UserData::AroundSignedUrl { .. }) =>
+            {
+                // No two calls have the same signature.
+                fingerprint(&(write, self.calls))
+            }
+            other => fingerprint(other),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use slackwater_plan::value::{Id, Tags};
 use slackwater_plan::write::{Receipt, Reference, Write};
 use tokio::time::Instant;
 
+use super::propagation::Process;
 use super::{Habits, Party, Scene, Strike, Witness};
 use crate::guard::Guard;
 
@@ -32,12 +33,14 @@ pub(crate) struct State {
     pub writes: Vec<Write>,
     pub calls: usize,
     /// The time of the change that is being made, which may lie in the past.
-    now: Instant,
+    pub(super) now: Instant,
     history: VecDeque<(Instant, Inventory)>,
     pub(super) born: BTreeMap<Handle, Instant>,
+    /// When each began.
+    pub(super) processes: BTreeMap<Process, Instant>,
     /// Changes by the time when they are due. The number breaks ties.
     agenda: BTreeMap<(Instant, u64), Change>,
-    /// Each with the parameters that it came with.
+    /// Each with the parameters that it came with. The receipt of a launch that found no capacity names nothing.
     pub(super) tokens: BTreeMap<String, (u64, Receipt)>,
     lag_seed: u64,
 }
@@ -59,6 +62,7 @@ impl State {
             calls: 0,
             now,
             born: BTreeMap::new(),
+            processes: BTreeMap::new(),
             agenda: BTreeMap::new(),
             tokens: BTreeMap::new(),
             lag_seed: seed,
@@ -144,6 +148,9 @@ impl State {
             .map_or(&self.truth, |(_, inventory)| inventory);
         let mut answer = then.answer(query);
         self.freshen_objects(query, &mut answer);
+        if self.habits.without_wavelength {
+            answer.zones.retain(|zone| zone.kind != ZoneKind::Wavelength);
+        }
         if let Query::Search(search) = query {
             let misses: Vec<_> = answer
                 .resources()
@@ -175,6 +182,7 @@ impl State {
     fn try_write(&mut self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
         self.admit(write.service(), write.action())?;
         self.check_references_visible(write)?;
+        self.check_propagated(write)?;
         let result = match self.caller.zip(self.witness.clone()) {
             Some((party, witness)) => self.write_before_witness(&*witness, party, write, token),
             None => self.write_under_guard(write, token),

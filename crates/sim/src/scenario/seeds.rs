@@ -90,6 +90,12 @@ impl Troubles {
             lost_replies: sometimes(rng, 0.1),
             conflicts: sometimes(rng, 0.2),
         };
+        let aws = Habits {
+            propagation: Duration::from_secs(rng.choice([0, 0, 5, 60]).unwrap()),
+            failing_launches: rng.choice([0, 0, 0, 3]).unwrap(),
+            without_wavelength: rng.bool(),
+            ..aws
+        };
         Self {
             aws,
             saves,
