@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use slackwater_plan::Area;
 
-use crate::json;
+use crate::{json, printable};
 
 pub const READY: &str = "Ready";
 pub const PAUSED: &str = "Paused";
@@ -95,7 +95,10 @@ impl Conditions<'_> {
             json::set(&mut condition, "severity", severity);
         }
         if !message.is_empty() {
-            let message: String = message.chars().take(LONGEST_MESSAGE).collect();
+            let message: String = printable::line(&message)
+                .chars()
+                .take(LONGEST_MESSAGE)
+                .collect();
             json::set(&mut condition, "message", message);
         }
         self.put(name, condition);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::kind::{Column, Scope};
-use crate::{ObjectKind, VERSION, schema};
+use crate::{ObjectKind, VERSION, contract, schema};
 
 pub fn of(kind: ObjectKind) -> Value {
     let definition = kind.definition();
@@ -17,11 +17,11 @@ pub fn of(kind: ObjectKind) -> Value {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {
-            "name": format!("{}.{}", definition.plural, definition.group),
+            "name": kind.crd_name(),
             "labels": {
                 "cluster.x-k8s.io/provider": "infrastructure-aws",
-                // Failure domains are a map here, which only this contract takes.
-                "cluster.x-k8s.io/v1beta1": VERSION,
+                contract::OLD_LABEL: VERSION,
+                contract::NEW_LABEL: VERSION,
                 "clusterctl.cluster.x-k8s.io/move-hierarchy": move_hierarchy,
             },
         },

@@ -1,6 +1,13 @@
 //! What is wrong with an object, and where.
 
+use std::collections::BTreeSet;
 use std::fmt;
+
+use crate::printable;
+
+/// How many faults one message spells out.
+const MOST_TOLD: usize = 20;
+const LONGEST_TOLD: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Segment {
@@ -65,7 +72,7 @@ impl fmt::Display for Path {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Fault {
     pub path: Path,
     pub message: String,
@@ -81,7 +88,8 @@ impl Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.path, self.message)
+        let text = format!("{}: {}", self.path, self.message);
+        f.write_str(&printable::quoting_input(&text))
     }
 }
 
@@ -91,7 +99,7 @@ pub struct Findings {
     pub errors: Vec<Fault>,
     pub warnings: Vec<Fault>,
     /// The places of the errors that are about a field with no effect.
-    ignored_fields: Vec<Path>,
+    ignored_fields: BTreeSet<Path>,
 }
 
 impl Findings {
@@ -121,7 +129,7 @@ impl Findings {
     /// An error for a field that is set and has no effect.
     pub(crate) fn ignored_field(&mut self, path: &Path, message: &str) {
         self.error(path, message);
-        self.ignored_fields.push(path.clone());
+        self.ignored_fields.insert(path.clone());
     }
 
     pub(crate) fn excuse_ignored_fields(&mut self) {
@@ -148,7 +156,20 @@ impl Findings {
 
     /// The errors on one line.
     pub fn summary(&self) -> String {
-        let errors: Vec<_> = self.errors.iter().map(Fault::to_string).collect();
-        errors.join("; ")
+        in_brief(&self.errors).join("; ")
     }
+
+    pub fn brief_warnings(&self) -> Vec<String> {
+        in_brief(&self.warnings)
+    }
+}
+
+/// The first few, and a count of the rest.
+fn in_brief(faults: &[Fault]) -> Vec<String> {
+    let tell = |fault: &Fault| fault.to_string().chars().take(LONGEST_TOLD).collect();
+    let mut told: Vec<String> = faults.iter().take(MOST_TOLD).map(tell).collect();
+    if faults.len() > told.len() {
+        told.push(format!("and {} more", faults.len() - told.len()));
+    }
+    told
 }

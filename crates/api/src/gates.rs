@@ -1,6 +1,6 @@
 //! CAPA's feature gates.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,7 +37,52 @@ const UNSUPPORTED: [(&str, Gate); 8] = [
     ("ROSA", Gate::Rosa),
 ];
 
+/// Kubernetes' gates for a whole stage, each with CAPA's gates of that stage.
+const STAGES: [(&str, &[&str]); 2] = [
+    (
+        "AllAlpha",
+        &[
+            "AutoControllerIdentityCreator",
+            "BootstrapFormatIgnition",
+            "EKSFargate",
+            "EventBridgeInstanceState",
+            "MachinePoolMachines",
+            "ROSA",
+            "TagUnmanagedNetworkResources",
+        ],
+    ),
+    (
+        "AllBeta",
+        &[
+            "AlternativeGCStrategy",
+            "EKS",
+            "EKSAllowAddRoles",
+            "EKSEnableIAM",
+            "ExternalResourceGC",
+            "MachinePool",
+        ],
+    ),
+];
+
+/// What one `--feature-gates` says.
+#[derive(Clone, Debug, Default)]
+pub struct GateSettings(BTreeMap<String, bool>);
+
 impl Gates {
+    /// A later setting wins over an earlier one, and a gate's own wins over its stage's.
+    pub fn with(settings: &[GateSettings]) -> Self {
+        let named: BTreeMap<_, _> = settings.iter().flat_map(|each| each.0.clone()).collect();
+        let mut gates = Self::default();
+        for (stage, names) in STAGES {
+            for name in names {
+                if let Some(&on) = named.get(*name).or(named.get(stage)) {
+                    gates.set(name, on);
+                }
+            }
+        }
+        gates
+    }
+
     pub fn is_on(&self, gate: Gate) -> bool {
         self.switched_on.contains(&gate)
     }
@@ -51,7 +96,7 @@ impl Gates {
             .collect()
     }
 
-    fn set(&mut self, name: &str, on: bool) -> Result<(), String> {
+    fn set(&mut self, name: &str, on: bool) {
         match name {
             "AutoControllerIdentityCreator" => self.create_controller_identity = on,
             "ExternalResourceGC" => self.collect_garbage = on,
@@ -60,18 +105,11 @@ impl Gates {
             // We always find garbage by describing it, which is what this gate asks for.
             "AlternativeGCStrategy" => {}
             _ => {
-                let Some((_, gate)) = UNSUPPORTED.into_iter().find(|(known, _)| *known == name)
-                else {
-                    return Err(format!("{name:?} is not a feature gate"));
-                };
-                if on {
-                    self.switched_on.insert(gate);
-                } else {
-                    self.switched_on.remove(&gate);
-                }
+                let unsupported = UNSUPPORTED.into_iter();
+                let gate = unsupported.filter(|(known, _)| on && *known == name);
+                self.switched_on.extend(gate.map(|(_, gate)| gate));
             }
         }
-        Ok(())
     }
 }
 
@@ -88,11 +126,11 @@ impl Default for Gates {
     }
 }
 
-impl FromStr for Gates {
+impl FromStr for GateSettings {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut gates = Self::default();
+        let mut settings = BTreeMap::new();
         for setting in text.split(',').map(str::trim) {
             if setting.is_empty() {
                 continue;
@@ -100,9 +138,22 @@ impl FromStr for Gates {
             let malformed = || format!("{setting:?} is not of the form Gate=true or Gate=false");
             let (name, value) = setting.split_once('=').ok_or_else(malformed)?;
             let on = crate::text::boolean(value.trim()).ok_or_else(malformed)?;
-            gates.set(name.trim(), on)?;
+            let name = name.trim();
+            let has_it = |(stage, names): &(&str, &[&str])| *stage == name || names.contains(&name);
+            if !STAGES.iter().any(has_it) {
+                return Err(format!("{name:?} is not a feature gate"));
+            }
+            settings.insert(name.to_owned(), on);
         }
-        Ok(gates)
+        Ok(Self(settings))
+    }
+}
+
+impl FromStr for Gates {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(Self::with(&[text.parse()?]))
     }
 }
 
@@ -119,5 +170,13 @@ mod tests {
         assert!(gates.ignition && !gates.tag_borrowed_subnets);
         assert_eq!(gates.unsupported(), ["ROSA"]);
         assert!("Eks=true".parse::<Gates>().is_err() && "EKS".parse::<Gates>().is_err());
+    }
+
+    #[test]
+    fn flags_add_up_and_a_gate_wins_over_its_stage() {
+        let flags = ["ROSA=true,EKS=true", "AllAlpha=false", "EKS=false"];
+        let gates = Gates::with(&flags.map(|flag| flag.parse().unwrap()));
+        assert!(!gates.ignition && gates.collect_garbage);
+        assert_eq!(gates.unsupported(), ["ROSA"]);
     }
 }

@@ -5,6 +5,7 @@ pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
 pub const POOL_NAME: &str = "cluster.x-k8s.io/pool-name";
 pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
+pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 pub const MANAGED_BY: &str = "cluster.x-k8s.io/managed-by";
 pub const TOPOLOGY_DRY_RUN: &str = "topology.cluster.x-k8s.io/dry-run";
 

@@ -52,6 +52,11 @@ pub fn is_externally_managed(object: &Value) -> bool {
     annotation(object, keys::MANAGED_BY).is_some()
 }
 
+/// Whether `clusterctl move` has handed the object to another management cluster, and is deleting this copy.
+pub fn is_moved_away(object: &Value) -> bool {
+    annotation(object, keys::DELETE_FOR_MOVE).is_some()
+}
+
 /// The name of the object's owner of this kind.
 pub fn owner(object: &Value, kind: CoreKind) -> Option<&str> {
     let is_of_kind = |reference: &&Value| {

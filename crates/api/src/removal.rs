@@ -14,6 +14,8 @@ const IDENTIFYING: [&str; 5] = [
 impl Fault {
     /// Whether the fault leaves it unclear what to delete. Any other must not keep a cluster alive.
     pub fn hinders_removal(&self) -> bool {
-        self.path.0.len() <= 1 || self.is_within(&IDENTIFYING)
+        // Whatever was built under an odd name from a label is found under it too.
+        let is_identifying = self.is_within(&IDENTIFYING) && !self.is_within(&["metadata.labels"]);
+        self.path.0.len() <= 1 || is_identifying
     }
 }

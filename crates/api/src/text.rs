@@ -7,6 +7,7 @@ use crate::{Findings, Path};
 
 /// AWS allows 50 on a resource.
 const MOST_TAGS: usize = 50;
+pub(crate) const LONGEST_TAG_KEY: usize = 128;
 
 /// Whether a tag with this key could make a resource of `cluster` pass for another cluster's.
 pub(crate) fn is_claim(key: &str, cluster: &str) -> bool {
@@ -75,8 +76,7 @@ impl Findings {
     }
 
     fn check_tag(&mut self, path: &Path, key: &str, value: &str) {
-        const SIGNS: &str = "_.:/=+-@";
-        if !(1..=128).contains(&key.chars().count()) {
+        if !(1..=LONGEST_TAG_KEY).contains(&key.chars().count()) {
             self.error(path, "a tag key has 1 to 128 characters");
         }
         if value.chars().count() > 256 {
@@ -85,13 +85,25 @@ impl Findings {
         if key.to_ascii_lowercase().starts_with("aws:") {
             self.error(path, "AWS reserves tag keys that start with aws:");
         }
-        let is_space = |c: char| c.is_whitespace() && !c.is_control();
-        let is_allowed = |c: char| c.is_alphanumeric() || is_space(c) || SIGNS.contains(c);
-        if let Some(refused) = key.chars().chain(value.chars()).find(|c| !is_allowed(*c)) {
-            let message = format!(
-                "AWS refuses {refused:?} in a tag: use letters, digits, spaces and {SIGNS}"
-            );
-            self.error(path, message);
+        if key.chars().chain(value.chars()).any(char::is_control) {
+            self.error(path, "a tag cannot hold a control character");
+        }
+    }
+
+    /// For tags that go beyond EC2, which alone takes any character.
+    pub(crate) fn check_portable_tags(&mut self, path: &Path, tags: &Tags) {
+        const SIGNS: &str = "_.:/=+-@";
+        // `check_tags` reports control characters.
+        let is_allowed = |c: char| {
+            c.is_alphanumeric() || c.is_whitespace() || c.is_control() || SIGNS.contains(c)
+        };
+        for (key, value) in tags {
+            if let Some(refused) = key.chars().chain(value.chars()).find(|c| !is_allowed(*c)) {
+                let message = format!(
+                    "AWS refuses {refused:?} in a tag: use letters, digits, spaces and {SIGNS}"
+                );
+                self.error(&path.key(key), message);
+            }
         }
     }
 

@@ -4,6 +4,7 @@ use std::error::Error as StdError;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use aws_config::imds::client::error::ImdsError;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
 use aws_smithy_runtime_api::client::result::SdkError;
@@ -14,6 +15,9 @@ use slackwater_plan::model::Service;
 
 use crate::limits::Limits;
 use crate::pacing::Api;
+
+const HOP_LIMIT: &str = "A pod can use its node's role only if the node's metadata hop limit \
+    (instanceMetadataOptions.httpPutResponseHopLimit) is at least 2";
 
 /// One request to AWS, for metrics.
 #[derive(Debug)]
@@ -176,8 +180,11 @@ fn answered(service: Service, code: Option<&str>, message: Option<&str>, status:
 }
 
 fn unanswered(error: &(dyn StdError + 'static)) -> Error {
-    let text = causes(error);
+    let mut text = causes(error);
     let class = if chain(error).any(|cause| cause.is::<CredentialsError>()) {
+        if chain(error).any(may_be_silent_metadata) {
+            text += &format!(". {HOP_LIMIT}");
+        }
         Class::Credentials
     } else if ["tcp connect error", "dns error", "HTTP connect timeout"]
         .iter()
@@ -188,6 +195,15 @@ fn unanswered(error: &(dyn StdError + 'static)) -> Error {
         Class::Uncertain
     };
     Error::new(class, text)
+}
+
+/// An answer that never arrives makes the chain find nothing, or run out of time.
+fn may_be_silent_metadata(cause: &(dyn StdError + 'static)) -> bool {
+    let found_nothing = matches!(
+        cause.downcast_ref(),
+        Some(CredentialsError::CredentialsNotLoaded(_) | CredentialsError::ProviderTimedOut(_))
+    );
+    found_nothing || cause.is::<ImdsError>()
 }
 
 fn chain<'a>(

@@ -9,6 +9,7 @@ mod call;
 mod ec2;
 mod elb;
 mod endpoints;
+mod environment;
 mod limits;
 mod pacing;
 mod s3;

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use aws_config::SdkConfig;
 use aws_config::identity::IdentityCache;
 use aws_config::retry::RetryConfig;
 use aws_config::sts::AssumeRoleProvider;
-use aws_config::timeout::TimeoutConfig;
-use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::SharedCredentialsProvider;
 use slackwater_engine::{Batched, Class, Error};
@@ -18,16 +17,15 @@ use tokio::sync::OnceCell;
 use crate::call::{Caller, send};
 use crate::limits::Limits;
 use crate::pacing::Pace;
-use crate::{Aws, Clients, Endpoints, Recorder};
+use crate::{Aws, Clients, Endpoints, Recorder, environment};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A rotated key leaves its session behind, unused.
 const IDLE_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// Where credentials come from. Sessions are keyed on all of it, so a changed key or role is a new session.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Identity {
-    /// Absent, the SDK's standard chain provides the first credentials.
+    /// Absent, the environment provides the first credentials.
     pub key: Option<AccessKey>,
     /// Assumed in turn.
     pub roles: Vec<Role>,
@@ -68,7 +66,8 @@ pub struct Session {
 
 pub struct Sessions {
     settings: Settings,
-    base: OnceCell<SdkConfig>,
+    /// By region.
+    environments: tokio::sync::Mutex<HashMap<String, SdkConfig>>,
     open: Mutex<HashMap<(String, Identity), Slot>>,
     /// By account and region, as AWS counts.
     limits: Mutex<HashMap<(String, String), Arc<Limits>>>,
@@ -83,7 +82,7 @@ impl Sessions {
     pub fn new(settings: Settings) -> Self {
         Self {
             settings,
-            base: OnceCell::new(),
+            environments: Default::default(),
             open: Mutex::default(),
             limits: Mutex::default(),
         }
@@ -114,7 +113,7 @@ impl Sessions {
     }
 
     async fn connect(&self, region: &str, identity: &Identity) -> Result<Session, Error> {
-        let config = self.configure(region, identity).await;
+        let config = self.configure(region, identity).await?;
         let endpoints = self.settings.endpoints.clone();
         let caller = |limits| Caller {
             region: region.to_owned(),
@@ -158,24 +157,21 @@ impl Sessions {
         })
     }
 
-    async fn configure(&self, region: &str, identity: &Identity) -> SdkConfig {
-        let region = Region::new(region.to_owned());
-        let load = || {
-            let timeouts = TimeoutConfig::builder()
-                .connect_timeout(CONNECT_TIMEOUT)
-                .operation_attempt_timeout(self.settings.call_timeout);
-            // The SDK would repeat a create whose reply was lost. Only the engine knows when that is safe.
-            let loader = aws_config::defaults(BehaviorVersion::latest())
-                .retry_config(RetryConfig::disabled());
-            loader
-                .region(region.clone())
-                .timeout_config(timeouts.build())
-                .load()
-        };
-        let base = self.base.get_or_init(load).await;
-        let mut builder = base
-            .to_builder()
-            .region(region)
+    async fn environment(&self, region: &str) -> Result<SdkConfig, Error> {
+        let mut environments = self.environments.lock().await;
+        if let Some(config) = environments.get(region) {
+            return Ok(config.clone());
+        }
+        let config = environment::load(region, self.settings.call_timeout).await?;
+        environments.insert(region.to_owned(), config.clone());
+        Ok(config)
+    }
+
+    async fn configure(&self, region: &str, identity: &Identity) -> Result<SdkConfig, Error> {
+        let mut builder = self
+            .environment(region)
+            .await?
+            .into_builder()
             .identity_cache(IdentityCache::lazy().build());
         if let Some(AccessKey { id, secret, token }) = &identity.key {
             let text =
@@ -197,7 +193,7 @@ impl Sessions {
                 .credentials_provider(SharedCredentialsProvider::new(provider))
                 .build();
         }
-        config
+        Ok(config)
     }
 }
 

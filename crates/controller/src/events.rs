@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Event;
 use kube::api::PostParams;
 use kube::{Api, Client};
 use serde_json::json;
-use slackwater_api::VERSION;
+use slackwater_api::{VERSION, printable};
 use slackwater_lifecycle::Regarding;
 use tokio::sync::{Mutex, mpsc};
 
@@ -61,7 +61,7 @@ impl Events {
                 EventType::Warning => "Warning",
             },
             "reason": reason,
-            "message": message.chars().take(LONGEST_MESSAGE).collect::<String>(),
+            "message": printable::line(message).chars().take(LONGEST_MESSAGE).collect::<String>(),
             "source": {"component": "slackwater"},
             "firstTimestamp": now,
             "lastTimestamp": now,

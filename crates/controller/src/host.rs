@@ -17,7 +17,7 @@ use slackwater_plan::{Change, Plan};
 
 use crate::events::{EventType, Events};
 use crate::identity::Identities;
-use crate::kubernetes::{Kubernetes, bounded, has_status, into_json};
+use crate::kubernetes::{Kubernetes, bounded, into_json};
 use crate::metrics::Metrics;
 use crate::references;
 
@@ -89,14 +89,10 @@ impl Host for KubernetesHost {
             Part::MetadataAndSpec => bounded(api.patch(&key.name, &params, &patch)).await,
             Part::Status => bounded(api.patch_status(&key.name, &params, &patch)).await,
         };
-        saved
-            .map(into_json)
-            .map_err(|error| match error.downcast_ref() {
-                Some(error) if has_status(error, 409) || has_status(error, 404) => {
-                    SaveError::Conflict
-                }
-                _ => SaveError::Failed(format!("{error:#}")),
-            })
+        saved.map(into_json).map_err(|error| match error.status {
+            Some(404 | 409) => SaveError::Conflict,
+            _ => SaveError::Failed(error.to_string()),
+        })
     }
 
     fn report(&self, regarding: &Regarding, report: Report<'_>) {
@@ -104,7 +100,7 @@ impl Host for KubernetesHost {
             Report::Planned(plan) => self.note_plan(&regarding.key, plan),
             Report::Progress(Event::Finished(step)) if step.change() != Change::Wait => {
                 let title = step.title();
-                tracing::info!("{}", title.escape_debug());
+                tracing::info!("{title}");
                 self.events.publish(
                     regarding,
                     EventType::Normal,
@@ -116,7 +112,7 @@ impl Host for KubernetesHost {
                 .metrics
                 .set_flapping(&regarding.key, flapping_writes(end)),
             Report::Warning { reason, message } => {
-                tracing::warn!(reason, "{}", message.escape_debug());
+                tracing::warn!(reason, "{message}");
                 self.events
                     .publish(regarding, EventType::Warning, reason, message);
             }
@@ -138,7 +134,7 @@ impl KubernetesHost {
                 .iter()
                 .filter(|step| step.change() != Change::Wait)
             {
-                tracing::info!("pending: {}", step.title().escape_debug());
+                tracing::info!("pending: {}", step.title());
             }
         }
     }

@@ -18,7 +18,7 @@ use slackwater_plan::model::Confidential;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use crate::kubernetes::{Kubernetes, bounded, has_status, into_json};
+use crate::kubernetes::{Kubernetes, bounded, into_json};
 
 /// Secrets and namespaces are fetched and not watched. A change shows after this long at most.
 const CACHE_LIFETIME: Duration = Duration::from_secs(5);
@@ -147,14 +147,12 @@ impl Identities {
         if self.access == Access::ReadWrite {
             let api = self.kubernetes.api(kind.into(), "");
             let new = serde_json::from_value(identity)?;
-            let creating = async {
-                match api.create(&PostParams::default(), &new).await {
-                    // The watch has yet to bring it, and it may be stricter than ours.
-                    Err(error) if has_status(&error, 409) => api.get("default").await,
-                    created => created,
-                }
+            let stored = match bounded(api.create(&PostParams::default(), &new)).await {
+                // The watch has yet to bring it, and it may be stricter than ours.
+                Err(error) if error.status == Some(409) => bounded(api.get("default")).await,
+                created => created,
             };
-            identity = into_json(bounded(creating).await?);
+            identity = into_json(stored?);
         }
         Ok(IdentityView::of(IdentityKind::Controller, &identity)?)
     }
@@ -209,8 +207,14 @@ impl Identities {
             let kind = ObjectKind::StaticIdentity;
             let owner = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "name": identity, "uid": uid});
             let patch = Patch::Strategic(json!({"metadata": {"ownerReferences": [owner]}}));
-            let patched = bounded(secrets.patch(name, &PatchParams::default(), &patch)).await;
-            patched.map_err(|error| fault(error.to_string()))?;
+            match bounded(secrets.patch(name, &PatchParams::default(), &patch)).await {
+                Ok(_) => {}
+                // The key works all the same.
+                Err(error) if error.status == Some(403) => {
+                    tracing::warn!("`clusterctl move` would leave Secret {name} behind: {error}");
+                }
+                Err(error) => return Err(fault(error.to_string())),
+            }
         }
 
         let data = secret.data.unwrap_or_default();

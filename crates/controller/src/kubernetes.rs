@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::Status;
 use kube::{Api, Client, Config};
 use serde_json::{Value, json};
 use slackwater_api::kind::{CORE_GROUP, Scope};
@@ -19,19 +20,53 @@ use tokio::time::timeout;
 const TURNS: usize = 16;
 /// The API server itself gives up after 60 s, so only a dead connection lasts longer.
 const LONGEST_REQUEST: Duration = Duration::from_secs(70);
+/// The API server ends each watch after this long, which shows that the connection was alive.
+pub const WATCH_SECONDS: u32 = 20;
+const LONGEST_SILENCE: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 4);
 /// The versions of Cluster API's own kinds that we can read, newest first.
 const CORE_VERSIONS: [&str; 2] = ["v1beta2", "v1beta1"];
 
 #[derive(Clone)]
 pub struct Kubernetes {
     pub client: Client,
+    /// Gives up on a connection that has been silent for longer than a watch lasts.
+    watch_client: Client,
     /// The newest version of Cluster API's own kinds that this server has.
     pub core_version: String,
     turns: Arc<Semaphore>,
 }
 
-pub async fn client(kubeconfig: Option<&Path>) -> Result<Client> {
-    let config = match kubeconfig {
+/// A request that Kubernetes refused or did not answer, in one sentence.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct RequestError {
+    pub status: Option<u16>,
+    message: String,
+}
+
+impl From<kube::Error> for RequestError {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => Self::from(*status),
+            other => Self {
+                status: None,
+                message: anyhow::Error::from(other).root_cause().to_string(),
+            },
+        }
+    }
+}
+
+impl From<Status> for RequestError {
+    fn from(status: Status) -> Self {
+        Self {
+            status: Some(status.code),
+            message: status.message.trim().to_owned(),
+        }
+    }
+}
+
+pub async fn config(kubeconfig: Option<&Path>) -> Result<Config> {
+    Ok(match kubeconfig {
         Some(path) => {
             Config::from_custom_kubeconfig(
                 Kubeconfig::read_from(path)?,
@@ -40,14 +75,16 @@ pub async fn client(kubeconfig: Option<&Path>) -> Result<Client> {
             .await?
         }
         None => Config::infer().await.context("there is no kubeconfig")?,
-    };
-    Ok(Client::try_from(config)?)
+    })
 }
 
 impl Kubernetes {
-    pub async fn discover(client: Client) -> Result<Self> {
-        let groups = client
-            .list_api_groups()
+    pub async fn discover(config: &Config) -> Result<Self> {
+        let client = Client::try_from(config.clone())?;
+        let mut watch_config = config.clone();
+        watch_config.read_timeout = Some(LONGEST_SILENCE);
+        watch_config.reset_reader_on_write = true;
+        let groups = bounded(client.list_api_groups())
             .await
             .context("cannot reach Kubernetes")?
             .groups;
@@ -59,6 +96,7 @@ impl Kubernetes {
         let version = CORE_VERSIONS.into_iter().find(is_served);
         Ok(Self {
             client,
+            watch_client: Client::try_from(watch_config)?,
             core_version: version
                 .context("Cluster API is not installed: there is no cluster.x-k8s.io")?
                 .into(),
@@ -76,12 +114,21 @@ impl Kubernetes {
         let version = match kind {
             AnyKind::Ours(_) => VERSION,
             AnyKind::Core(_) => &self.core_version,
+            AnyKind::CrdOf(_) => "v1",
         };
         let namespace = match kind.scope() {
             Scope::Namespaced => namespace,
             Scope::Cluster => "",
         };
         self.any(kind.group(), version, kind.plural(), namespace)
+    }
+
+    pub fn api_to_watch(&self, kind: AnyKind, namespace: &str) -> Api<DynamicObject> {
+        let watching = Self {
+            client: self.watch_client.clone(),
+            ..self.clone()
+        };
+        watching.api(kind, namespace)
     }
 
     pub fn any(
@@ -101,17 +148,14 @@ impl Kubernetes {
 }
 
 /// Gives up on a request whose connection has died.
-pub async fn bounded<T, E: Into<anyhow::Error>>(
-    request: impl Future<Output = Result<T, E>>,
-) -> Result<T> {
-    let reply = timeout(LONGEST_REQUEST, Box::pin(request)).await;
-    reply
-        .context("Kubernetes does not answer")?
-        .map_err(Into::into)
-}
-
-pub fn has_status(error: &kube::Error, code: u16) -> bool {
-    matches!(error, kube::Error::Api(status) if status.code == code)
+pub async fn bounded<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, RequestError> {
+    match timeout(LONGEST_REQUEST, Box::pin(request)).await {
+        Ok(reply) => Ok(reply?),
+        Err(_) => Err(RequestError {
+            status: None,
+            message: "Kubernetes does not answer".into(),
+        }),
+    }
 }
 
 /// Without the parts that are large and that we never read. Moves the spec and status, which serialising would copy.
@@ -130,9 +174,9 @@ pub fn into_json(mut object: DynamicObject) -> Value {
 
 /// A kind that is not installed has no objects.
 pub async fn list(api: Api<DynamicObject>) -> Result<Vec<Value>> {
-    match api.list(&ListParams::default()).await {
+    match bounded(api.list(&ListParams::default())).await {
         Ok(list) => Ok(list.items.into_iter().map(into_json).collect()),
-        Err(error) if has_status(&error, 404) => Ok(Vec::new()),
+        Err(error) if error.status == Some(404) => Ok(Vec::new()),
         Err(error) => Err(error).with_context(|| format!("cannot list {}", api.resource_url())),
     }
 }

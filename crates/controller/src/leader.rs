@@ -8,6 +8,7 @@ use kube::{Api, Client};
 use tokio::time::{Duration, Instant, sleep, timeout, timeout_at};
 
 use crate::Flags;
+use crate::kubernetes::RequestError;
 
 pub struct Candidate {
     api: Api<Lease>,
@@ -46,8 +47,7 @@ impl Candidate {
 
     pub async fn win(&mut self) {
         tracing::info!(lease = self.flags.leader_elect_id, "waiting for the lease");
-        let limit = self.flags.leader_elect_renew_deadline;
-        while timeout(limit, self.claim()).await != Ok(Claim::Ours) {
+        while self.claim(self.flags.leader_elect_renew_deadline).await != Claim::Ours {
             sleep(self.flags.leader_elect_retry_period).await;
         }
         tracing::info!("leading");
@@ -55,16 +55,20 @@ impl Candidate {
 
     /// Renews the lease until it is lost.
     pub async fn hold(&mut self) {
+        // A request that hangs must leave time for another, on a new connection.
+        let patience = self.flags.leader_elect_renew_deadline / 3;
+        let mut pause = self.flags.leader_elect_retry_period;
         loop {
             let deadline = self.renewed + self.flags.leader_elect_renew_deadline;
             let attempt = async {
-                sleep(self.flags.leader_elect_retry_period).await;
-                self.claim().await
+                sleep(pause).await;
+                self.claim(patience).await
             };
-            match timeout_at(deadline, attempt).await {
-                Ok(Claim::Ours | Claim::Unknown) => {}
+            pause = match timeout_at(deadline, attempt).await {
+                Ok(Claim::Ours) => self.flags.leader_elect_retry_period,
+                Ok(Claim::Unknown) => self.flags.leader_elect_retry_period / 4,
                 Ok(Claim::HeldByOther) | Err(_) => return,
-            }
+            };
         }
     }
 
@@ -84,14 +88,14 @@ impl Candidate {
         Ok(())
     }
 
-    async fn claim(&mut self) -> Claim {
-        match self.try_claim().await {
-            Ok(claim) => claim,
-            Err(error) => {
-                tracing::warn!(%error, "cannot claim the lease");
-                Claim::Unknown
-            }
-        }
+    async fn claim(&mut self, patience: Duration) -> Claim {
+        let error = match timeout(patience, self.try_claim()).await {
+            Ok(Ok(claim)) => return claim,
+            Ok(Err(error)) => RequestError::from(error).to_string(),
+            Err(_) => "Kubernetes does not answer".into(),
+        };
+        tracing::warn!(error, "cannot claim the lease");
+        Claim::Unknown
     }
 
     async fn try_claim(&mut self) -> kube::Result<Claim> {

@@ -9,6 +9,7 @@ mod host;
 mod identity;
 mod kubernetes;
 mod leader;
+mod lifeline;
 pub mod live;
 mod logging;
 mod manager;
@@ -17,6 +18,7 @@ mod references;
 mod restart;
 mod retention;
 mod serve;
+mod stored_versions;
 mod supervisor;
 mod watch;
 

@@ -16,7 +16,7 @@ use slackwater_lifecycle::store::{Inputs, Key, Store};
 
 use crate::identity::{Access, Identities};
 use crate::kubernetes::{self, Kubernetes};
-use crate::references;
+use crate::{references, stored_versions};
 
 pub struct Selection<'a> {
     pub kubeconfig: Option<&'a Path>,
@@ -34,10 +34,11 @@ pub struct Found {
     pub identities: Vec<(Login, Identity)>,
     /// Why each object that the controller would leave unreconciled would be.
     pub problems: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
-    let kubernetes = Kubernetes::discover(kubernetes::client(selection.kubeconfig).await?).await?;
+    let kubernetes = Kubernetes::discover(&kubernetes::config(selection.kubeconfig).await?).await?;
     let namespace = selection
         .namespace
         .unwrap_or(kubernetes.client.default_namespace());
@@ -53,6 +54,15 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
     };
 
     let mut found = Found::default();
+    if namespace.is_empty() {
+        match stored_versions::cures(&kubernetes).await {
+            Ok(cures) => found.problems.extend(cures),
+            Err(error) => {
+                let warning = format!("cannot check the CRDs' stored versions: {error}");
+                found.warnings.push(warning);
+            }
+        }
+    }
     let mut names = BTreeSet::new();
     for aws_cluster in reader.all(ObjectKind::Cluster) {
         let known_as = [

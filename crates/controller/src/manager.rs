@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use kube::Client;
+use kube::{Client, Config};
 use slackwater_api::{AnyKind, Gates};
 use slackwater_aws::Sessions;
 use slackwater_engine::Timing;
@@ -21,9 +21,10 @@ use crate::host::KubernetesHost;
 use crate::identity::{Access, Identities};
 use crate::kubernetes::{self, Kubernetes};
 use crate::leader::Candidate;
+use crate::lifeline::Lifeline;
 use crate::metrics::Metrics;
 use crate::supervisor::Supervisor;
-use crate::{logging, serve};
+use crate::{logging, serve, stored_versions};
 
 /// With the time for last calls, this stays within the 10 s that a pod is given.
 const RESIGNING: Duration = Duration::from_secs(2);
@@ -42,13 +43,21 @@ pub async fn run(flags: Flags, environment: Environment) -> Result<()> {
     let stop = CancellationToken::new();
     stop_on_signal(stop.clone())?;
 
-    let client = kubernetes::client(flags.kubeconfig.as_deref()).await?;
+    let config = kubernetes::config(flags.kubeconfig.as_deref()).await?;
     let metrics = Metrics::new();
-    let mut servers = serve::start(&flags, &environment.gates, &client, &metrics).await?;
+    let lifeline = Lifeline::start()?;
+    let serving = serve::start(
+        flags.clone(),
+        environment.gates.clone(),
+        config.clone(),
+        metrics.clone(),
+    );
+    let mut servers = lifeline.run(serving).await?;
     let manager = Manager {
         flags,
         environment,
-        client,
+        config,
+        lifeline,
         metrics,
         stop,
     };
@@ -100,7 +109,8 @@ async fn first_to_end(servers: &mut JoinSet<std::io::Result<()>>) -> anyhow::Err
 struct Manager {
     flags: Flags,
     environment: Environment,
-    client: Client,
+    config: Config,
+    lifeline: Lifeline,
     metrics: Arc<Metrics>,
     /// Cancelled on shutdown, when the lease is lost, and when a watch cannot go on.
     stop: CancellationToken,
@@ -122,6 +132,15 @@ impl Manager {
             return Ok(());
         };
         let kubernetes = discovered?;
+        // An object in such a version fails every listing of its kind, and that ends the process.
+        match stored_versions::cures(&kubernetes).await {
+            Ok(cures) => {
+                for cure in cures {
+                    tracing::error!("{cure}");
+                }
+            }
+            Err(error) => tracing::warn!("cannot check the CRDs' stored versions: {error}"),
+        }
         if flags.leader_elect && !flags.observe_only {
             self.reconcile_while_leading(kubernetes).await
         } else {
@@ -135,7 +154,7 @@ impl Manager {
         let mut last_error = anyhow!("Kubernetes does not answer");
         let attempts = async {
             loop {
-                match Kubernetes::discover(self.client.clone()).await {
+                match Kubernetes::discover(&self.config).await {
                     Ok(kubernetes) => return kubernetes,
                     Err(error) => last_error = error,
                 }
@@ -150,33 +169,35 @@ impl Manager {
     }
 
     async fn reconcile_while_leading(&self, kubernetes: Kubernetes) -> Result<()> {
-        let mut candidate = Candidate::new(self.client.clone(), &self.flags, &self.own_namespace());
-        if self
-            .stop
-            .run_until_cancelled(candidate.win())
-            .await
-            .is_none()
-        {
+        let (config, flags) = (self.config.clone(), self.flags.clone());
+        let namespace = self.own_namespace();
+        let stop = self.stop.clone();
+        let winning = self.lifeline.run(async move {
+            let mut candidate = Candidate::new(Client::try_from(config)?, &flags, &namespace);
+            let won = stop.run_until_cancelled(candidate.win()).await;
+            Ok(won.map(|()| candidate))
+        });
+        let Some(mut candidate) = winning.await? else {
             return Ok(());
-        }
-        let holding = async {
-            let is_lost = self
-                .stop
-                .run_until_cancelled(candidate.hold())
-                .await
-                .is_some();
-            self.stop.cancel();
-            is_lost
         };
-        let (result, is_lost) = tokio::join!(self.reconcile(kubernetes), holding);
-        ensure!(!is_lost, "the lease was lost");
+
+        let stop = self.stop.clone();
+        let holding = self.lifeline.run(async move {
+            let _stops_when_lost = stop.clone().drop_guard();
+            let lost = stop.run_until_cancelled(candidate.hold()).await;
+            ensure!(lost.is_none(), "the lease was lost");
+            Ok(candidate)
+        });
+        let (result, held) = tokio::join!(self.reconcile(kubernetes), holding);
         // If this fails, the successor waits until the lease expires.
-        let _ = timeout(RESIGNING, candidate.resign()).await;
+        let _ = timeout(RESIGNING, held?.resign()).await;
         result
     }
 
     async fn reconcile(&self, kubernetes: Kubernetes) -> Result<()> {
         let host = Arc::new(self.host(kubernetes));
+        let mut kinds = AnyKind::watched(&self.environment.gates);
+        kinds.extend(AnyKind::crds_of(&kinds));
         let supervisor = Supervisor {
             lifecycle: Arc::new(Lifecycle::new(
                 host.clone(),
@@ -184,7 +205,7 @@ impl Manager {
                 self.stop.clone(),
             )),
             host,
-            kinds: AnyKind::watched(&self.environment.gates),
+            kinds,
             flags: Arc::new(self.flags.clone()),
             stop: self.stop.clone(),
         };
@@ -198,7 +219,7 @@ impl Manager {
         let (access, events) = if self.flags.observe_only {
             (Access::ReadOnly, Events::default())
         } else {
-            (Access::ReadWrite, Events::start(self.client.clone()))
+            (Access::ReadWrite, Events::start(kubernetes.client.clone()))
         };
         let aws = slackwater_aws::Settings {
             recorder: Some(self.metrics.recorder()),
@@ -236,7 +257,6 @@ impl Manager {
     }
 
     fn own_namespace(&self) -> String {
-        std::env::var("POD_NAMESPACE")
-            .unwrap_or_else(|_| self.client.default_namespace().to_owned())
+        std::env::var("POD_NAMESPACE").unwrap_or_else(|_| self.config.default_namespace.clone())
     }
 }

@@ -51,7 +51,7 @@ pub async fn version_using(kubernetes: &Kubernetes, template: &Key) -> Result<Op
     for (group, plural, view) in kinds {
         let api = kubernetes.any(group, &kubernetes.core_version, plural, &template.namespace);
         let _turn = kubernetes.turn().await;
-        for object in bounded(kubernetes::list(api)).await? {
+        for object in kubernetes::list(api).await? {
             let user = view(&object).with_context(|| format!("cannot read one of the {plural}"))?;
             if user.template == template.name {
                 return Ok(user.version);

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 use slackwater_api::kind::Use;
@@ -18,7 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::flags::Flags;
 use crate::host::KubernetesHost;
-use crate::kubernetes::{bounded, has_status, into_json};
+use crate::kubernetes::{RequestError, bounded, into_json};
 
 /// The store changes in bursts, and each round looks at every cluster.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -42,7 +41,7 @@ impl Retention {
                     let _ = timeout(self.flags.sync_period, changes.changed()).await;
                     sleep(PAUSE).await;
                 }
-                Err(error) if is_status(&error, 403) => {
+                Err(error) if error.status == Some(403) => {
                     if !std::mem::replace(&mut was_forbidden, true) {
                         tracing::info!(
                             "RBAC allows no finalizer on identities: delete a cluster before its identity"
@@ -51,7 +50,7 @@ impl Retention {
                     sleep(self.flags.sync_period).await;
                 }
                 Err(error) => {
-                    tracing::warn!("cannot set the finalizer of an identity: {error:#}");
+                    tracing::warn!("cannot set the finalizer of an identity: {error}");
                     sleep(RETRY).await;
                 }
             }
@@ -59,7 +58,7 @@ impl Retention {
     }
 
     /// One identity that cannot be saved holds up no other.
-    async fn round(&self) -> Result<()> {
+    async fn round(&self) -> Result<(), RequestError> {
         let store = &self.host.store;
         let retained: Vec<Key> = ObjectKind::ALL
             .into_iter()
@@ -81,8 +80,8 @@ impl Retention {
             }
             match self.save(&key, &held, wanted).await {
                 // The watch brings the newer version, and with it another round.
-                Err(error) if is_status(&error, 409) || is_status(&error, 404) => {}
-                Err(error) if is_status(&error, 403) => return Err(error),
+                Err(error) if matches!(error.status, Some(404 | 409)) => {}
+                Err(error) if error.status == Some(403) => return Err(error),
                 saved => result = result.and(saved),
             }
         }
@@ -122,7 +121,12 @@ impl Retention {
         !identity.was_there_for(login) || allows.await == Ok(false)
     }
 
-    async fn save(&self, key: &Key, held: &Finalizers, wanted: Vec<String>) -> Result<()> {
+    async fn save(
+        &self,
+        key: &Key,
+        held: &Finalizers,
+        wanted: Vec<String>,
+    ) -> Result<(), RequestError> {
         let api = self.host.kubernetes.api(key.kind, "");
         let params = PatchParams {
             field_manager: Some("slackwater".into()),
@@ -154,12 +158,6 @@ fn wanted(held: &Finalizers, is_used: bool, namespace: &str) -> Vec<String> {
         names.push(ours);
     }
     names
-}
-
-fn is_status(error: &anyhow::Error, code: u16) -> bool {
-    error
-        .downcast_ref()
-        .is_some_and(|error| has_status(error, code))
 }
 
 #[cfg(test)]

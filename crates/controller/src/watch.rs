@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::flags::Flags;
 use crate::host::KubernetesHost;
-use crate::kubernetes::{has_status, into_json};
+use crate::kubernetes::{RequestError, WATCH_SECONDS, into_json};
 
 const PAGE: u32 = 50;
 const FIRST_RETRY: Duration = Duration::from_millis(800);
@@ -44,7 +44,7 @@ type Events = BoxStream<'static, watcher::Result<Event<DynamicObject>>>;
 struct Listing {
     deadline: Instant,
     keys: BTreeSet<Key>,
-    last_error: Option<watcher::Error>,
+    last_error: Option<RequestError>,
 }
 
 impl Watch {
@@ -53,7 +53,7 @@ impl Watch {
         let mut events = self.events();
         let mut listing = Some(self.new_listing());
         let mut backoff = Backoff::default();
-        let mut is_installed = true;
+        let mut is_available = true;
         loop {
             let event = match &mut listing {
                 None => events.next().await,
@@ -67,37 +67,50 @@ impl Watch {
                     self.apply(event, &mut listing);
                     continue;
                 }
-                Some(Err(error)) => error,
+                Some(Err(error)) => request_error(error),
                 None => return anyhow!("the watch of {} has ended", self.kind.plural()),
             };
 
-            if self.kind.crd() == Crd::Optional && is_not_found(&error) {
-                if std::mem::take(&mut is_installed) {
-                    tracing::info!(
-                        kind = self.kind.name(),
-                        "this optional CRD is not installed"
-                    );
+            if let Some(reason) = self.reason_to_do_without(&error) {
+                if std::mem::take(&mut is_available) {
+                    tracing::warn!(kind = self.kind.name(), "{reason}");
                 }
                 listing = None;
                 self.finish_listing(&BTreeSet::new());
-                events = self.events();
             } else {
                 tracing::warn!(kind = self.kind.name(), %error, "the watch broke off");
                 if let Some(listing) = &mut listing {
                     listing.last_error = Some(error);
                 }
-                // A watch resumes in silence, so only a new listing can show that it works again.
-                if backoff.is_failing() {
-                    events = self.events();
-                }
             }
+            // A watch would resume in silence, and from a version that a restored etcd has yet to reach.
+            events = self.events();
             sleep(backoff.next_pause()).await;
         }
     }
 
+    fn reason_to_do_without(&self, error: &RequestError) -> Option<&'static str> {
+        match (self.kind, error.status?) {
+            (AnyKind::CrdOf(_), 403) => Some(
+                "RBAC allows no watch of CRDs, so failure domains keep their shape: apply this release's ClusterRole",
+            ),
+            (kind, 404) if kind.crd() == Crd::Optional => {
+                Some("this optional CRD is not installed")
+            }
+            _ => None,
+        }
+    }
+
     fn events(&self) -> Events {
-        let api = self.host.kubernetes.api(self.kind, &self.flags.namespace);
-        watcher::watcher(api, watcher::Config::default().page_size(PAGE)).boxed()
+        let kubernetes = &self.host.kubernetes;
+        let api = kubernetes.api_to_watch(self.kind, &self.flags.namespace);
+        let mut config = watcher::Config::default()
+            .page_size(PAGE)
+            .timeout(WATCH_SECONDS);
+        if let AnyKind::CrdOf(kind) = self.kind {
+            config = config.fields(&format!("metadata.name={}", kind.crd_name()));
+        }
+        watcher::watcher(api, config).boxed()
     }
 
     fn new_listing(&self) -> Listing {
@@ -110,10 +123,11 @@ impl Watch {
 
     fn apply(&self, event: Event<DynamicObject>, listing: &mut Option<Listing>) {
         match event {
-            Event::Init => listing
-                .get_or_insert_with(|| self.new_listing())
-                .keys
-                .clear(),
+            Event::Init => {
+                self.host.store.forget_versions(self.kind);
+                let listing = listing.get_or_insert_with(|| self.new_listing());
+                listing.keys.clear();
+            }
             Event::InitApply(object) | Event::Apply(object) => {
                 let object = into_json(object);
                 let key = Key::of(self.kind, &object);
@@ -145,7 +159,7 @@ impl Watch {
         let _ = self.updates.send(update);
     }
 
-    fn give_up(&self, last_error: Option<watcher::Error>) -> anyhow::Error {
+    fn give_up(&self, last_error: Option<RequestError>) -> anyhow::Error {
         let cause = last_error.map_or("Kubernetes does not answer".into(), |error| {
             error.to_string()
         });
@@ -157,12 +171,13 @@ impl Watch {
     }
 }
 
-fn is_not_found(error: &watcher::Error) -> bool {
+fn request_error(error: watcher::Error) -> RequestError {
     match error {
-        watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error) => {
-            has_status(error, 404)
-        }
-        _ => false,
+        watcher::Error::InitialListFailed(error)
+        | watcher::Error::WatchStartFailed(error)
+        | watcher::Error::WatchFailed(error) => error.into(),
+        watcher::Error::WatchError(status) => (*status).into(),
+        other @ watcher::Error::NoResourceVersion => kube::Error::Service(other.into()).into(),
     }
 }
 

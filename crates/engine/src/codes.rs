@@ -5,7 +5,7 @@
 
 use slackwater_plan::model::Service;
 
-use crate::Class;
+use crate::{Class, Error};
 
 type Table = &'static [(Class, &'static [&'static str])];
 
@@ -60,16 +60,16 @@ const COMMON: Table = &[
     ),
 ];
 
+const OUT_OF_CAPACITY: &[&str] = &[
+    "InsufficientInstanceCapacity",
+    "InsufficientHostCapacity",
+    "InsufficientCapacity",
+];
+
 const EC2: Table = &[
-    (
-        Class::Unavailable,
-        &[
-            "ConcurrentTagAccess",
-            "InsufficientInstanceCapacity",
-            "InsufficientHostCapacity",
-            "InsufficientCapacity",
-        ],
-    ),
+    (Class::Unavailable, OUT_OF_CAPACITY),
+    (Class::Unavailable, &["ConcurrentTagAccess"]),
+    (Class::Unsupported, &["UnsupportedOperation"]),
     (
         Class::Blocked,
         &[
@@ -146,6 +146,7 @@ const ELB: Table = &[
 const S3: Table = &[
     (Class::Unavailable, &["OperationAborted"]),
     (Class::Conflict, &["BucketAlreadyOwnedByYou"]),
+    (Class::NotEmpty, &["BucketNotEmpty"]),
     (Class::NotYet, &["NoSuchBucket", "NoSuchKey"]),
 ];
 
@@ -157,6 +158,52 @@ const TAGGING: Table = &[
     (Class::Throttled, &["ThrottledException"]),
     (Class::Unavailable, &["PaginationTokenExpiredException"]),
 ];
+
+/// Codes that mean something else in answer to one write: its IAM action, the code, words of the message, and the class.
+const BY_WRITE: &[(&str, &str, &str, Class)] = &[
+    // A range or an attachment has yet to take effect.
+    ("ec2:CreateSubnet", "InvalidSubnet.Range", "", Class::NotYet),
+    (
+        "ec2:ModifySubnetAttribute",
+        "InvalidParameterValue",
+        "",
+        Class::NotYet,
+    ),
+    (
+        "ec2:CreateRoute",
+        "InvalidParameterValue",
+        "different networks",
+        Class::NotYet,
+    ),
+    (
+        "ec2:ReplaceRoute",
+        "InvalidParameterValue",
+        "different networks",
+        Class::NotYet,
+    ),
+    (
+        "elasticloadbalancing:CreateTargetGroup",
+        "ValidationError",
+        "is not found",
+        Class::NotYet,
+    ),
+    // A NAT gateway still holds it. Credentials that are bad show in the reads that follow.
+    ("ec2:ReleaseAddress", "AuthFailure", "", Class::Blocked),
+];
+
+/// The class of `error` as the answer to a write that needs `action`.
+pub(crate) fn classify_for(action: &str, error: &Error) -> Class {
+    let applies = |(write, code, words, _): &&(&str, &str, &str, Class)| {
+        *write == action && *code == error.code && error.message.contains(words)
+    };
+    let found = BY_WRITE.iter().find(applies);
+    found.map_or(error.class, |(.., class)| *class)
+}
+
+/// Whether a launch failed for want of hardware. AWS has then made nothing, and binds the token all the same.
+pub(crate) fn is_out_of_capacity(code: &str) -> bool {
+    OUT_OF_CAPACITY.contains(&code)
+}
 
 pub(crate) fn classify(service: Service, code: &str, message: &str) -> Class {
     let own = match service {

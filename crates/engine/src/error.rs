@@ -3,8 +3,9 @@
 use std::fmt;
 
 use slackwater_plan::model::Service;
+use slackwater_plan::write::Write;
 
-use crate::codes::classify;
+use crate::codes::{classify, classify_for};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -22,11 +23,15 @@ pub enum Class {
     Conflict,
     /// Look again: the token made a resource that we have not seen.
     TokenMismatch,
+    /// Look again, and leave it: it holds something that no read of ours shows.
+    NotEmpty,
     /// Do nothing: the run was stopped, and the call was never sent.
     Cancelled,
     Denied,
     Quota,
     Credentials,
+    /// The region, or the resource, lacks the feature.
+    Unsupported,
     /// AWS will never accept it.
     Invalid,
 }
@@ -34,7 +39,9 @@ pub enum Class {
 impl Class {
     pub fn needs_a_person(self) -> bool {
         match self {
-            Self::Denied | Self::Quota | Self::Credentials | Self::Invalid => true,
+            Self::Denied | Self::Quota | Self::Credentials | Self::Unsupported | Self::Invalid => {
+                true
+            }
             Self::Throttled
             | Self::Unavailable
             | Self::Uncertain
@@ -42,6 +49,7 @@ impl Class {
             | Self::Blocked
             | Self::Conflict
             | Self::TokenMismatch
+            | Self::NotEmpty
             | Self::Cancelled => false,
         }
     }
@@ -60,6 +68,8 @@ impl Class {
             | Self::Unavailable
             | Self::Uncertain
             | Self::Credentials
+            | Self::Unsupported
+            | Self::NotEmpty
             | Self::TokenMismatch
             | Self::Cancelled => false,
         }
@@ -90,6 +100,14 @@ impl Error {
             class,
             code: String::new(),
             message: message.into(),
+        }
+    }
+
+    /// With the class that it has as the answer to `write`.
+    pub fn in_answer_to(self, write: &Write) -> Self {
+        Self {
+            class: classify_for(write.action(), &self),
+            ..self
         }
     }
 

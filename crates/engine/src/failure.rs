@@ -20,6 +20,8 @@ pub struct Failure {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
     Aws(Error),
+    /// AWS accepted a launch, and then ended the instance for this reason.
+    DiedAtLaunch(String),
     /// The write keeps succeeding and keeps being needed.
     Flapping {
         times: u32,
@@ -41,14 +43,21 @@ impl Failure {
     pub fn needs_a_person(&self) -> bool {
         match &self.cause {
             Cause::Aws(error) => error.class.needs_a_person(),
-            Cause::Flapping { .. } => true,
+            Cause::DiedAtLaunch(_) | Cause::Flapping { .. } => true,
         }
     }
 
     pub fn advice(&self) -> String {
-        let Cause::Aws(error) = &self.cause else {
-            return "Find what else changes this resource; if nothing does, report this as a bug"
-                .into();
+        let error = match &self.cause {
+            Cause::Aws(error) => error,
+            Cause::DiedAtLaunch(_) => {
+                return "Check its volumes, and that these credentials may use their KMS keys"
+                    .into();
+            }
+            Cause::Flapping { .. } => {
+                return "Find what else changes this resource; if nothing does, report this as a bug"
+                    .into();
+            }
         };
         match error.class {
             Class::Denied => format!(
@@ -57,7 +66,8 @@ impl Failure {
             ),
             Class::Quota => "Free some, or raise the quota in AWS Service Quotas".into(),
             Class::Credentials => "Renew or correct the AWS credentials".into(),
-            Class::Invalid => "Correct the spec".into(),
+            Class::Unsupported | Class::Invalid => "Correct the spec".into(),
+            Class::NotEmpty => "Empty it".into(),
             Class::NotYet | Class::Conflict => {
                 "Waiting has not helped: check the IDs and names in the spec".into()
             }
@@ -75,6 +85,9 @@ impl fmt::Display for Failure {
         write!(f, "could not {} ({}): ", self.attempt, self.action)?;
         match &self.cause {
             Cause::Aws(error) => write!(f, "{}", error.to_string().trim_end_matches('.'))?,
+            Cause::DiedAtLaunch(reason) => {
+                write!(f, "AWS ended it at once: {}", reason.trim_end_matches('.'))?
+            }
             Cause::Flapping {
                 times,
                 lines,

@@ -32,11 +32,11 @@ impl Engine<'_> {
         let corrected = loop {
             let corrected = self.memory.correct(&seen);
             let mut queries = self.reads_for(goal, &seen, &corrected);
-            queries.retain(|query| asked.insert(query.clone()));
+            queries.retain(|query| !asked.contains(query));
             if queries.is_empty() {
                 break corrected;
             }
-            seen.merge(self.read_all(goal, &queries).await?);
+            asked.extend(self.read_all(goal, queries, &mut seen).await?);
         };
         self.memory.note_observation(&seen, &asked);
         let unseen = corrected
@@ -49,6 +49,7 @@ impl Engine<'_> {
                 inventory: corrected,
                 unseen,
                 denied: self.memory.denied(),
+                not_empty: self.memory.not_empty(),
             },
             caught_up: self.memory.is_caught_up(&seen, &asked),
             past_lag,
@@ -62,23 +63,47 @@ impl Engine<'_> {
             queries.extend(goal.reads(corrected));
         }
         let denied = self.memory.denied();
-        queries.retain(|query| !denied.contains(query.action()));
+        let mut wanted = BTreeSet::new();
+        queries.retain(|query| {
+            let is_spared = denied.contains(query.action()) && goal.can_do_without(query, seen);
+            !is_spared && wanted.insert(query.clone())
+        });
         queries
     }
 
-    async fn read_all(&self, goal: &dyn Goal, queries: &[Query]) -> Result<Inventory, Failure> {
+    /// Adds the answers to `seen`, and returns the queries that got one.
+    async fn read_all(
+        &self,
+        goal: &dyn Goal,
+        queries: Vec<Query>,
+        seen: &mut Inventory,
+    ) -> Result<Vec<Query>, Failure> {
         let answers = join_all(queries.iter().map(|query| self.read(query))).await;
-        let mut all = Inventory::default();
-        for (query, answer) in queries.iter().zip(answers) {
+        let mut answered = Vec::new();
+        let mut denied = Vec::new();
+        for (query, answer) in queries.into_iter().zip(answers) {
             match answer {
-                Ok(answer) => all.merge(answer),
-                Err(error) if error.class == Class::Denied && goal.can_do_without(query) => {
-                    self.memory.deny(query.action());
+                Ok(answer) => {
+                    seen.merge(answer);
+                    answered.push(query);
                 }
-                Err(error) => return Err(failure(query, error)),
+                Err(error) if error.class == Class::Denied => denied.push((query, error)),
+                Err(error) => return Err(failure(&query, error)),
             }
         }
-        Ok(all)
+        // Whether a read is needed can follow from the answers to the others.
+        for (query, error) in denied {
+            if !goal.can_do_without(&query, seen) {
+                return Err(failure(&query, error));
+            }
+            self.memory.deny(query.action());
+        }
+        for query in &answered {
+            if !goal.can_do_without(query, seen) {
+                self.memory.allow(query.action());
+            }
+        }
+        Ok(answered)
     }
 
     /// One query, with retries.
@@ -92,6 +117,9 @@ impl Engine<'_> {
                     let answer = reply.answer(query);
                     self.memory.note_answer(&answer);
                     return Ok(answer);
+                }
+                Err(error) if error.class == Class::Unsupported && query.kind().is_regional() => {
+                    return Ok(Inventory::default());
                 }
                 Err(error) => error,
             };

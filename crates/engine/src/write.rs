@@ -8,6 +8,7 @@ use slackwater_plan::write::{KnownResource, Receipt, Repeat, Write, WriteTarget}
 use slackwater_plan::{Line, Step};
 use tokio::time::{Instant, sleep};
 
+use crate::codes::is_out_of_capacity;
 use crate::memory::Flap;
 use crate::round::{Round, Setback};
 use crate::token::token_for;
@@ -23,6 +24,8 @@ enum Verdict {
     ChainToken {
         predecessor: String,
     },
+    /// The token has made nothing, and is bound to other parameters. Send the write with this one.
+    SwitchToken(String),
     /// Send the same call again after a backoff.
     Retry,
 }
@@ -33,9 +36,13 @@ impl Round<'_> {
         let cloud = self.engine.cloud;
         let deadline = Instant::now() + PATIENCE;
         let mut backoff = self.engine.memory.backoff();
-        let mut token = token_for(write, self.goal.uid(), None);
+        let mut token = self.engine.memory.token_for(write, self.goal.uid());
         while !self.run.stop.is_cancelled() {
             let answer = stoppable(&self.run.stop, cloud.write(write, token.as_deref())).await;
+            let answer = answer.map_err(|error| error.in_answer_to(write));
+            if let Some(token) = &token {
+                self.note_use_of(token, &answer);
+            }
             let verdict = match answer {
                 Ok(receipt) => self.judge_receipt(write, token.as_deref(), receipt, deadline)?,
                 Err(error) => self.judge_error(step, write, token.as_deref(), error)?,
@@ -49,6 +56,7 @@ impl Round<'_> {
                 Verdict::ChainToken { predecessor } => {
                     token = token_for(write, self.goal.uid(), Some(&predecessor));
                 }
+                Verdict::SwitchToken(substitute) => token = Some(substitute),
                 Verdict::Retry => {
                     self.unless_over(sleep(backoff.next())).await?;
                     if Instant::now() > deadline {
@@ -60,10 +68,25 @@ impl Round<'_> {
         Err(Setback::Replan)
     }
 
+    fn note_use_of(&self, token: &str, answer: &Result<Receipt, Error>) {
+        let is_void = match answer {
+            Err(error) if is_out_of_capacity(&error.code) => true,
+            Err(error) if error.class != Class::Uncertain => return,
+            Ok(_) | Err(_) => false,
+        };
+        self.engine.memory.set_token_void(token, is_void);
+    }
+
     fn check_worth_trying(&self, step: &Step, write: &Write) -> Result<(), Setback> {
         let memory = self.engine.memory;
         if let Some(failure) = self.given_up.get(write) {
             return Err(Setback::Failed(failure));
+        }
+        if let Some(made) = memory.last_made_by(write)
+            && let Some(reason) = self.snapshot.inventory.death_at_launch(&made)
+        {
+            let cause = Cause::DiedAtLaunch(reason.to_owned());
+            return Err(self.give_up(step, write, cause));
         }
         if let Some(Flap { times, pause }) = memory.flap(write) {
             let lines = step.lines.iter().map(Line::to_string).collect();
@@ -173,14 +196,12 @@ impl Round<'_> {
                 self.postpone(step, write, error)?;
                 Err(Setback::Replan)
             }
-            Class::TokenMismatch => {
-                if let Some(token) = token
-                    && memory.token_is_stale(token)
-                {
-                    let predecessor = token.to_owned();
-                    return Ok(Verdict::ChainToken { predecessor });
-                }
-                self.report_delay(step, &error.to_string());
+            Class::TokenMismatch => self.judge_mismatch(step, write, token.unwrap_or_default()),
+            Class::NotEmpty => {
+                let Some(resource) = write.target().handle().cloned() else {
+                    return Err(self.give_up(step, write, Cause::Aws(error)));
+                };
+                memory.note_not_empty(resource);
                 Err(Setback::Replan)
             }
             Class::Denied | Class::Quota => {
@@ -190,10 +211,26 @@ impl Round<'_> {
                 memory.deny(permission);
                 Err(Setback::Replan)
             }
-            Class::Credentials | Class::Invalid => {
+            Class::Credentials | Class::Unsupported | Class::Invalid => {
                 Err(self.give_up(step, write, Cause::Aws(error)))
             }
         }
+    }
+
+    fn judge_mismatch(&self, step: &Step, write: &Write, token: &str) -> Result<Verdict, Setback> {
+        let memory = self.engine.memory;
+        if let Some(substitute) = memory.replace_void_token(write, self.goal.uid(), token) {
+            return Ok(Verdict::SwitchToken(substitute));
+        }
+        if memory.token_is_stale(token) {
+            let predecessor = token.to_owned();
+            return Ok(Verdict::ChainToken { predecessor });
+        }
+        self.report_delay(
+            step,
+            "an earlier attempt had other parameters; waiting for twice --aws-read-lag to see whether it made anything",
+        );
+        Err(Setback::Replan)
     }
 
     /// A resource that AWS cannot find to delete may be gone or too new, and then only a read can tell which.

@@ -74,7 +74,7 @@ impl Lifecycle {
             .filter(|left| !left.is_zero())
     }
 
-    /// The kinds whose CRD has turned out to be CAPA's, which drops the status fields that only we have.
+    /// The kinds whose CRD cannot be read, and has dropped the status fields that only we have.
     pub(crate) fn pruning_kinds(&self) -> MutexGuard<'_, BTreeSet<AnyKind>> {
         self.pruning_kinds
             .lock()

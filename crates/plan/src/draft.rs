@@ -261,6 +261,14 @@ impl<'a> Draft<'a> {
         self.plan.add_notice(Notice::Warning(what));
     }
 
+    /// Says what follows if AWS has denied the listing of `kind`.
+    pub fn warn_if_blind(&mut self, kind: Kind, consequence: &str) {
+        if self.snapshot.is_blind_to(kind) {
+            let action = kind.listing().action();
+            self.warn(format!("{action} is denied, so {consequence}"));
+        }
+    }
+
     pub fn problem(&self, message: String) -> Problem {
         Problem {
             area: self.area,

@@ -17,8 +17,8 @@ pub trait Goal: Send + Sync {
     /// What must be read, given the answers so far. It is asked again until it names nothing new.
     fn reads(&self, seen: &Inventory) -> Vec<Query>;
 
-    /// Whether it can be planned without the answer to `query`, should AWS deny that.
-    fn can_do_without(&self, query: &Query) -> bool {
+    /// Whether it can be planned without the answer to `query`, should AWS deny that. It is asked again as more is seen.
+    fn can_do_without(&self, query: &Query, _seen: &Inventory) -> bool {
         query.is_optional()
     }
 

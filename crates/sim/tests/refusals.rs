@@ -94,13 +94,20 @@ fn a_launch_follows_as_soon_as_there_is_capacity_though_its_url_is_signed_anew()
 fn an_instance_that_dies_at_launch_is_launched_once_and_says_why() {
     let mut with_bastion = specs::nlb();
     with_bastion["bastion"] = json!({"enabled": true, "ami": "ami-1"});
-    for (front, is_bastion) in FRONTS.into_iter().flat_map(|front| [(front, false), (front, true)]) {
+    for (front, is_bastion) in FRONTS
+        .into_iter()
+        .flat_map(|front| [(front, false), (front, true)])
+    {
         run(async {
             let habits = Habits {
                 unusable_key: true,
                 ..Habits::default()
             };
-            let spec = if is_bastion { with_bastion.clone() } else { specs::nlb() };
+            let spec = if is_bastion {
+                with_bastion.clone()
+            } else {
+                specs::nlb()
+            };
             let mut operator = operator(front, spec, habits);
             operator.keeps_output = true;
             if !is_bastion {
@@ -159,7 +166,8 @@ fn a_target_has_drained_before_its_instance_is_terminated() {
 fn a_machine_with_a_pool_gets_no_address_of_amazons() {
     run(async {
         let mut operator = operator(Front::Controller, specs::nlb(), Habits::default());
-        let pool = json!({"publicIpv4Pool": "ipv4pool-ec2-a", "publicIpv4PoolFallbackOrder": "none"});
+        let pool =
+            json!({"publicIpv4Pool": "ipv4pool-ec2-a", "publicIpv4PoolFallbackOrder": "none"});
         let spec = json!({"instanceType": "m6i.large", "publicIP": true, "elasticIpPool": pool});
         operator.add_worker("m", spec);
         operator.settle().await;

@@ -176,7 +176,10 @@ fn what_only_ec2_has_to_accept_is_accepted() {
         operator.settle().await;
         let world = operator.account.truth();
         let instance = world.instances.iter().next().unwrap();
-        assert_eq!((instance.zone.as_str(), instance.image.as_str()), ("us-east-2b", image));
+        assert_eq!(
+            (instance.zone.as_str(), instance.image.as_str()),
+            ("us-east-2b", image)
+        );
     });
 }
 

@@ -4,18 +4,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand, ValueEnum};
-use slackwater_api::Gates;
+use slackwater_api::GateSettings;
 
 use crate::aws_flags::AwsFlags;
 
 /// A Cluster API infrastructure provider for AWS that shows its plan before it acts.
 ///
-/// Credentials and endpoints come from the AWS SDK's standard chain. With flags but no command, it is the controller.
+/// Credentials and endpoints come from the environment, as for the AWS CLI. With flags but no command, it is the controller.
 #[derive(Parser)]
 #[command(
     name = "slackwater",
     version,
     args_conflicts_with_subcommands = true,
+    args_override_self = true,
     arg_required_else_help = true
 )]
 pub struct Args {
@@ -108,7 +109,7 @@ pub struct Validate {
         hide_default_value = true,
         value_name = "GATES"
     )]
-    pub feature_gates: Gates,
+    pub feature_gates: Vec<GateSettings>,
 }
 
 #[derive(clap::Args)]

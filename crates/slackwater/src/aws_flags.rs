@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use slackwater_api::Gates;
 use slackwater_api::duration::parse as duration;
+use slackwater_api::{GateSettings, Gates};
 use slackwater_aws::{Endpoints, Settings};
 use slackwater_engine::Timing;
 
@@ -18,7 +18,7 @@ pub struct AwsFlags {
         hide_default_value = true,
         value_name = "GATES"
     )]
-    pub feature_gates: Gates,
+    pub feature_gates: Vec<GateSettings>,
     /// Custom endpoints, as region:service=url,service=url;region:…
     #[arg(
         long,
@@ -53,6 +53,10 @@ impl AwsFlags {
             call_timeout: self.aws_call_timeout,
             recorder: None,
         }
+    }
+
+    pub fn gates(&self) -> Gates {
+        Gates::with(&self.feature_gates)
     }
 
     pub fn timing(&self) -> Timing {

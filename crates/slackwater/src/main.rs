@@ -20,15 +20,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let args = match Args::try_parse() {
         Ok(args) => args,
-        Err(error) => {
-            // clap would exit with 2, which here means that a plan has changes.
-            let is_help = error.print().is_ok() && !error.use_stderr();
-            return if is_help {
-                ExitCode::SUCCESS
-            } else {
-                ExitCode::FAILURE
-            };
-        }
+        Err(error) => return explain_usage(&error),
     };
     // The work is waiting for the network, and each further thread would keep a heap of its own.
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -46,6 +38,20 @@ fn main() -> ExitCode {
         show::error(&format!("{error:#}"));
         ExitCode::FAILURE
     })
+}
+
+/// clap would exit with 2, which here means that a plan has changes.
+fn explain_usage(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() {
+        return error
+            .print()
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    // It quotes the arguments.
+    for line in error.to_string().lines() {
+        show::note(line);
+    }
+    ExitCode::FAILURE
 }
 
 /// The allocator frees pages only while it is being used, and a controller idles between drift checks.

@@ -2,7 +2,7 @@
 
 mod update;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -15,13 +15,43 @@ use crate::{
 
 const TEMPLATE: &str = "spec.template.spec";
 
-/// Fills in the defaults and finds every fault. What does not fit the schema is taken out of `object`.
-/// `owner` is the Cluster that refers to an AWSCluster.
+/// What a review is asked to let through.
+#[derive(Clone, Copy)]
+pub enum Request<'a> {
+    Create,
+    /// `clusterctl move` creates what another management cluster has stored.
+    Move,
+    Update {
+        old: &'a Value,
+    },
+    /// ClusterClass tries an update of a template out, to learn whether it must make a new one.
+    Trial {
+        old: &'a Value,
+    },
+}
+
+/// Fills in the defaults and finds every fault. What does not fit the schema is taken out of `object`. What the
+/// controller puts up with in a cluster or machine that stands is a warning. `owner` is the Cluster of an AWSCluster.
 pub fn check(
     kind: ObjectKind,
     object: &mut Value,
     owner: Option<&ClusterView>,
     gates: &Gates,
+) -> Findings {
+    find_faults(kind, object, owner, gates, |object, findings| match kind {
+        ObjectKind::Cluster => cluster::excuse_if_built(object, findings),
+        ObjectKind::Machine => machine::excuse_if_launched(object, findings),
+        _ => {}
+    })
+}
+
+/// `excuse` gets the faults of meaning, and not those against the schema.
+fn find_faults(
+    kind: ObjectKind,
+    object: &mut Value,
+    owner: Option<&ClusterView>,
+    gates: &Gates,
+    excuse: impl Fn(&Value, &mut Findings),
 ) -> Findings {
     let mut findings = Findings::default();
     json::drop_nulls(object);
@@ -30,12 +60,12 @@ pub fn check(
 
     let mut semantic = Findings::default();
     check_meaning(kind, object, owner, gates, &mut semantic);
+    excuse(object, &mut semantic);
     // A value that was taken out would be reported a second time, as missing.
+    let removed: BTreeSet<&Path> = findings.errors.iter().map(|fault| &fault.path).collect();
     let is_repeated = |fault: &Fault| {
-        findings
-            .errors
-            .iter()
-            .any(|removed| removed.path.0.starts_with(&fault.path.0))
+        let first_within = removed.range::<&Path, _>(&fault.path..).next();
+        first_within.is_some_and(|path| path.0.starts_with(&fault.path.0))
     };
     semantic.errors.retain(|fault| !is_repeated(fault));
     findings.errors.extend(semantic.errors);
@@ -61,9 +91,18 @@ pub fn check_name(object: &Value, findings: &mut Findings) {
 
 /// Judges a create or an update. A fault that was stored before is no reason to refuse: whatever CAPA or we once took
 /// must stay open to edits, moves and deletion.
-pub fn review(kind: ObjectKind, new: &Value, old: Option<&Value>, gates: &Gates) -> Findings {
+pub fn review(kind: ObjectKind, new: &Value, request: Request, gates: &Gates) -> Findings {
+    // `clusterctl move` replaces all annotations with this one as it clears the source.
+    if metadata::is_moved_away(new) && matches!(request, Request::Update { .. }) {
+        return Findings::default();
+    }
+    let strictly = |object: &mut Value| find_faults(kind, object, None, gates, |_, _| {});
     let mut new = new.clone();
-    let mut findings = check(kind, &mut new, None, gates);
+    let mut findings = strictly(&mut new);
+    let old = match request {
+        Request::Update { old } | Request::Trial { old } => Some(old),
+        Request::Create | Request::Move => None,
+    };
     let spec_at = match kind {
         ObjectKind::Cluster => Some("spec"),
         ObjectKind::ClusterTemplate => Some(TEMPLATE),
@@ -74,12 +113,14 @@ pub fn review(kind: ObjectKind, new: &Value, old: Option<&Value>, gates: &Gates)
     }
     if let Some(old) = old {
         let mut old = old.clone();
-        let stored_faults = check(kind, &mut old, None, gates).errors;
+        let stored_faults = BTreeSet::from_iter(strictly(&mut old).errors);
         findings
             .errors
             .retain(|fault| !stored_faults.contains(fault));
-        update::check(kind, &new, &old, &mut findings);
-    } else if was_built(&new) {
+        if let Request::Update { .. } = request {
+            update::check(kind, &new, &old, &mut findings);
+        }
+    } else if matches!(request, Request::Move) || was_built(&new) {
         // It is being moved or restored.
         findings.excuse(|_| true);
     }
@@ -189,10 +230,12 @@ mod tests {
 
     fn review_default_identity(allowed: Value, before: Option<Value>) -> Findings {
         let identity = |allowed| json!({"metadata": {"name": "default"}, "spec": {"allowedNamespaces": allowed}});
+        let old = before.map(identity);
         review(
             ObjectKind::ControllerIdentity,
             &identity(allowed),
-            before.map(identity).as_ref(),
+            old.as_ref()
+                .map_or(Request::Create, |old| Request::Update { old }),
             &Gates::default(),
         )
     }

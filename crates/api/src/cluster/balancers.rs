@@ -13,6 +13,10 @@ use crate::{Findings, Path, conditions, keys, metadata};
 /// Only classic load balancers have security groups there.
 const REGIONS_WITHOUT_GROUPS: [&str; 3] = ["us-iso-east-1", "us-iso-west-1", "us-isob-east-1"];
 
+/// Of a health check, in seconds.
+const DEFAULT_INTERVAL: i32 = 10;
+const DEFAULT_TIMEOUT: i32 = 5;
+
 impl Source<'_> {
     /// The primary, then the secondary if there is one.
     pub(super) fn balancers(&self) -> impl Iterator<Item = (Path, &BalancerSpec)> {
@@ -336,8 +340,8 @@ fn timing(
     path: &Path,
     findings: &mut Findings,
 ) -> CheckTiming {
-    let interval = spec.interval_seconds.unwrap_or(10);
-    let timeout = spec.timeout_seconds.unwrap_or(5);
+    let mut interval = spec.interval_seconds.unwrap_or(DEFAULT_INTERVAL);
+    let mut timeout = spec.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT);
     let longest = if kind == BalancerKind::Classic {
         interval.saturating_sub(1).min(60)
     } else {
@@ -347,7 +351,8 @@ fn timing(
         let message = format!(
             "with an interval of {interval} s, AWS takes a timeout of at most {longest} s, not {timeout}"
         );
-        findings.error(path, message);
+        findings.ignored_field(path, &message);
+        (interval, timeout) = (DEFAULT_INTERVAL, DEFAULT_TIMEOUT);
     }
     CheckTiming {
         interval,

@@ -4,7 +4,6 @@ use std::net::Ipv4Addr;
 
 use slackwater_plan::cluster::{BastionIntent, BucketIntent, ClusterIntent};
 use slackwater_plan::machine::ImageChoice;
-use slackwater_plan::value::Id;
 
 use super::Source;
 use crate::text::given;
@@ -28,7 +27,7 @@ pub(super) fn bastion(source: &Source) -> Option<BastionIntent> {
         "t3.micro"
     };
     let image = match given(&spec.bastion.ami) {
-        Some(id) => ImageChoice::Id(Id::new(&id)),
+        Some(id) => ImageChoice::named(&id),
         None => newest_ubuntu(spec.partition()),
     };
     Some(BastionIntent {

@@ -59,11 +59,15 @@ pub fn read(
     findings: &mut Findings,
 ) -> Option<Cluster> {
     let cluster = read_at(object, "spec", owner, gates, findings);
+    excuse_if_built(object, findings);
+    cluster
+}
+
+pub(crate) fn excuse_if_built(object: &Value, findings: &mut Findings) {
     if !json::text(object, "spec.controlPlaneEndpoint.host").is_empty() {
         // CAPA stored such fields, and they are no reason to stop reconciling a cluster in service.
         findings.excuse_ignored_fields();
     }
-    cluster
 }
 
 pub(crate) fn read_at(
@@ -90,6 +94,9 @@ pub(crate) fn read_at(
     if !(is_template && spec.region.is_empty()) {
         check_region(&spec, &path, findings);
     }
+    if !is_template && !metadata::is_deleting(object) {
+        check_name(&source, findings);
+    }
     check_partition(&spec, &path, findings);
     findings.check_tags(&path.at("additionalTags"), &spec.additional_tags, OWN_TAGS);
     findings.check_key_name(&path.at("sshKeyName"), spec.ssh_key_name.as_deref());
@@ -114,6 +121,9 @@ pub(crate) fn read_at(
         bucket: extras::bucket(&source, gates, findings),
         collect: garbage(object, gates, findings),
     };
+    if !intent.balancers.is_empty() || intent.bucket.is_some() {
+        findings.check_portable_tags(&path.at("additionalTags"), &spec.additional_tags);
+    }
     let configured = extras::is_bucket_configured(&source, &intent);
     if let Some(bucket) = &mut intent.bucket {
         bucket.configured = configured;
@@ -233,6 +243,28 @@ pub fn partition_of(region: &str) -> &'static str {
         .into_iter()
         .find(|(start, _)| region.starts_with(start))
         .map_or("aws", |(_, partition)| partition)
+}
+
+/// The name goes into tag keys and filters, and it may come from a label that no API server has checked.
+fn check_name(source: &Source, findings: &mut Findings) {
+    let name = source.name;
+    let is_from_label = metadata::label(source.object, keys::CLUSTER_NAME) == Some(name);
+    let path = if is_from_label {
+        Path::of("metadata.labels").key(keys::CLUSTER_NAME)
+    } else {
+        Path::of("metadata.name")
+    };
+    findings.error_if(
+        is_from_label && !schema::matches(r"^[-_.a-zA-Z0-9]+$", name),
+        &path,
+        "a cluster's name has only letters, digits, - _ and .",
+    );
+    let longest = text::LONGEST_TAG_KEY - names::OWNER_PREFIX.len();
+    findings.error_if(
+        name.len() > longest,
+        &path,
+        format!("the cluster's name goes into a tag key, so it has at most {longest} characters"),
+    );
 }
 
 fn check_region(spec: &ClusterSpec, path: &Path, findings: &mut Findings) {

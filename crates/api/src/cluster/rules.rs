@@ -482,11 +482,12 @@ impl Reader<'_> {
         }
         let roles_path = path.at("sourceSecurityGroupRoles");
         for (path, role) in roles_path.items(&rule.source_security_group_roles) {
-            if !self.has_group(*role) {
+            if self.has_group(*role) {
+                peers.push(Peer::Role(role.as_str().into()));
+            } else {
                 self.findings
-                    .error(&path, "the cluster has no group with this role");
+                    .ignored_field(&path, "the cluster has no group with this role");
             }
-            peers.push(Peer::Role(role.as_str().into()));
         }
         peers
     }

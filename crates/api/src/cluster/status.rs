@@ -47,8 +47,8 @@ fn network(layout: &Layout, world: &Inventory) -> NetworkStatus {
     }
 }
 
-/// Each regular zone that has a private subnet.
-fn failure_domains(layout: &Layout, world: &Inventory) -> BTreeMap<String, FailureDomain> {
+/// Each regular zone that has a private subnet. The shape that the CRD asks for is given as the status is saved.
+fn failure_domains(layout: &Layout, world: &Inventory) -> BTreeMap<String, Value> {
     let primary = layout
         .balancers
         .first()
@@ -56,9 +56,11 @@ fn failure_domains(layout: &Layout, world: &Inventory) -> BTreeMap<String, Failu
     let mut domains = BTreeMap::new();
     for subnet in &layout.subnets {
         if !subnet.public && subnet.zone_kind == ZoneKind::Availability {
-            let domain = FailureDomain {
-                control_plane: primary.is_some_and(|primary| primary.zones.contains(&subnet.zone)),
-                ..FailureDomain::default()
+            let is_covered = primary.is_some_and(|primary| primary.zones.contains(&subnet.zone));
+            let domain = if is_covered {
+                json!({"controlPlane": true})
+            } else {
+                json!({})
             };
             domains.insert(subnet.zone.clone(), domain);
         }

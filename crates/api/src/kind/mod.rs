@@ -81,6 +81,10 @@ impl ObjectKind {
         self.name().ends_with("Template")
     }
 
+    pub fn crd_name(self) -> String {
+        format!("{}.{}", self.plural(), self.definition().group)
+    }
+
     pub fn api_version(self) -> String {
         format!("{}/{VERSION}", self.definition().group)
     }
@@ -106,12 +110,21 @@ impl CoreKind {
 pub enum AnyKind {
     Ours(ObjectKind),
     Core(CoreKind),
+    /// It has one object: the installed CRD of that kind.
+    CrdOf(ObjectKind),
 }
 
 impl AnyKind {
     /// The kinds that the controller watches: those whose gate is on, and the kinds of their owners.
     pub fn watched(gates: &Gates) -> Vec<Self> {
         Self::watched_among(ObjectKind::ALL.map(|kind| (kind, kind.definition())), gates)
+    }
+
+    /// The CRDs that decide how the status of `kinds` is written.
+    pub fn crds_of(kinds: &[Self]) -> Vec<Self> {
+        let reconciled = kinds.iter().filter_map(|kind| kind.reconciled());
+        let with_contract = reconciled.filter(|kind| kind.has_resources());
+        with_contract.map(Self::CrdOf).collect()
     }
 
     fn watched_among(
@@ -135,6 +148,7 @@ impl AnyKind {
         match self {
             Self::Ours(kind) => kind.name(),
             Self::Core(kind) => kind.name(),
+            Self::CrdOf(_) => "CustomResourceDefinition",
         }
     }
 
@@ -142,6 +156,7 @@ impl AnyKind {
         match self {
             Self::Ours(kind) => kind.plural(),
             Self::Core(kind) => kind.plural(),
+            Self::CrdOf(_) => "customresourcedefinitions",
         }
     }
 
@@ -149,6 +164,7 @@ impl AnyKind {
         match self {
             Self::Ours(kind) => kind.definition().group,
             Self::Core(_) => CORE_GROUP,
+            Self::CrdOf(_) => "apiextensions.k8s.io",
         }
     }
 
@@ -156,13 +172,14 @@ impl AnyKind {
         match self {
             Self::Ours(kind) => kind.definition().scope,
             Self::Core(_) => Scope::Namespaced,
+            Self::CrdOf(_) => Scope::Cluster,
         }
     }
 
     pub fn crd(self) -> Crd {
         match self {
             Self::Ours(kind) => kind.definition().crd,
-            Self::Core(_) => Crd::Required,
+            Self::Core(_) | Self::CrdOf(_) => Crd::Required,
         }
     }
 
@@ -170,7 +187,7 @@ impl AnyKind {
     pub fn reconciled(self) -> Option<ObjectKind> {
         match self {
             Self::Ours(kind) if kind.definition().used == Use::Reconciled => Some(kind),
-            Self::Ours(_) | Self::Core(_) => None,
+            Self::Ours(_) | Self::Core(_) | Self::CrdOf(_) => None,
         }
     }
 }

@@ -80,6 +80,11 @@ pub(super) fn read(
     }
 }
 
+/// Whether the data goes into a secret or a parameter, which get the machine's tags.
+pub(super) fn is_stored_with_tags(spec: &MachineOptions) -> bool {
+    spec.ignition.is_none() && !spec.cloud_init.insecure_skip_secrets_manager
+}
+
 fn wants_bucket(source: &Source) -> bool {
     let ignition = source.spec.ignition.as_ref();
     ignition.is_none_or(|spec| spec.storage_type == IgnitionStorage::ObjectStore)

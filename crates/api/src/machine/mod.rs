@@ -76,7 +76,12 @@ pub fn read(
     findings: &mut Findings,
 ) -> Option<MachineIntent> {
     let intent = read_at(object, "spec", around, gates, findings)?;
-    if intent.recorded.is_some() {
+    excuse_if_launched(object, findings);
+    Some(intent)
+}
+
+pub(crate) fn excuse_if_launched(object: &Value, findings: &mut Findings) {
+    if is_launched(object) || !json::text(object, "spec.instanceID").is_empty() {
         // The rest counted only at launch and cannot be edited. CAPA has stored defaults that it now refuses.
         let still_counts = [
             "spec.additionalTags",
@@ -85,7 +90,6 @@ pub fn read(
         ];
         findings.excuse(|fault| !fault.hinders_removal() && !fault.is_within(&still_counts));
     }
-    Some(intent)
 }
 
 pub(crate) fn read_at(
@@ -162,6 +166,9 @@ pub(crate) fn read_at(
         stored: Vec::new(),
         discard_bootstrap_data: machine.is_some_and(|machine| machine.has_node),
     };
+    if intent.recorded.is_none() && bootstrap::is_stored_with_tags(&spec) {
+        findings.check_portable_tags(&path.at("additionalTags"), &intent.tags);
+    }
     bootstrap::read(&source, &mut intent, gates, findings);
     Some(intent)
 }
@@ -183,14 +190,15 @@ fn site(source: &Source, control_plane: bool) -> Site {
         vpc: placement.vpc.clone(),
         is_built: !placement.groups.is_empty() || placement.externally_managed && placement.ready,
         subnets: placement.subnets.clone(),
-        balancers: Vec::new(),
-        named_balancers: Vec::new(),
+        ..Site::default()
     };
     if !control_plane {
         return site;
     }
     for balancer in &placement.balancers {
         site.balancers.push(balancer.handle.clone());
+        site.balancer_zones
+            .insert(balancer.name.clone(), balancer.zones.clone());
     }
     for UnrecordedBalancer { kind, name } in &placement.unrecorded_balancers {
         let is_classic = *kind == Resource::ClassicBalancer;
@@ -236,11 +244,17 @@ fn choice<T>(
     findings: &mut Findings,
 ) -> Option<Choice<T>> {
     let ResourceRef { id, filters, .. } = reference;
-    findings.error_if(
-        !id.is_empty() && !filters.is_empty(),
-        path,
-        "give either id or filters",
-    );
+    if !id.is_empty() && !filters.is_empty() {
+        // CAPA's webhook refuses both for a group, and its controller lets the ID of a subnet win.
+        if kind == Resource::Subnet {
+            findings.warn(
+                &path.at("filters"),
+                "the id decides, so these have no effect",
+            );
+        } else {
+            findings.error(path, "give either id or filters");
+        }
+    }
     findings.error_if(
         filters.iter().any(|filter| filter.values.is_empty()),
         &path.at("filters"),
@@ -261,7 +275,7 @@ fn choice<T>(
 
 fn image(spec: &MachineOptions, cluster: &ImageLookup, version: Option<&str>) -> ImageChoice {
     if let Some(id) = given(&spec.ami.id) {
-        return ImageChoice::Id(Id::new(&id));
+        return ImageChoice::named(&id);
     }
     let Some(version) = version else {
         return ImageChoice::Unknown(

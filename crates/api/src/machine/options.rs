@@ -229,7 +229,14 @@ fn check_placement(spec: &MachineOptions, path: &Path, findings: &mut Findings) 
     let own_host = spec.dynamic_host_allocation.as_ref();
     let is_affine = spec.host_affinity == HostAffinity::Host;
     let own_path = &path.at("dynamicHostAllocation");
-    let needs_host = given_host || own_host.is_some() || is_affine;
+    let needs_host = given_host || own_host.is_some();
+    if is_affine && !needs_host && spec.tenancy != Some(Tenancy::Host) {
+        // CAPA once filled this in as a default, so it is in stored templates and in every machine made from them.
+        findings.warn(
+            &path.at("hostAffinity"),
+            "it has no effect without tenancy: host",
+        );
+    }
     findings.error_if(
         needs_host && spec.tenancy != Some(Tenancy::Host),
         &path.at("tenancy"),

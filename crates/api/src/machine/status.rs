@@ -6,7 +6,7 @@ use slackwater_plan::machine::{HostIntent, MachineIntent};
 use slackwater_plan::model::{Instance, InstanceState, Inventory};
 
 use crate::conditions::{AreaState, Conditions, Unfinished, Verdict};
-use crate::{addresses, json, metadata};
+use crate::{addresses, json, metadata, printable};
 
 pub const INSTANCE_READY: &str = "InstanceReady";
 const GROUPS_READY: &str = "SecurityGroupsReady";
@@ -15,7 +15,7 @@ const ATTACHED: &str = "ELBAttached";
 /// The machine has failed for good.
 pub fn record_loss(object: &mut Value, message: &str) {
     json::set(object, "status.failureReason", "UpdateError");
-    json::set(object, "status.failureMessage", message);
+    json::set(object, "status.failureMessage", printable::line(message));
 }
 
 /// Why the machine has failed for good, if it has.

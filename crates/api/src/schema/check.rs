@@ -10,6 +10,9 @@ use crate::{Findings, ObjectKind, Path, json, schema};
 
 /// How many other places a hint names for a misplaced field.
 const MOST_PARENTS: usize = 3;
+/// Each hint searches the whole schema, so only the first faults get one, and only for what could be a field's name.
+const MOST_HINTS: usize = 50;
+const LONGEST_HINTED: usize = 100;
 
 /// Checks an object, and takes out each value that is wrong, so that later checks can go on with the rest.
 pub fn check(kind: ObjectKind, object: &mut Value, findings: &mut Findings) {
@@ -102,6 +105,9 @@ impl Checker<'_> {
 
     /// What the user may have meant by a field that `schema` lacks.
     fn hint(&self, schema: &Value, key: &str) -> String {
+        if self.findings.errors.len() >= MOST_HINTS || key.len() > LONGEST_HINTED {
+            return String::new();
+        }
         let distance =
             |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &key.to_lowercase());
         let nearest = schema::fields(schema)

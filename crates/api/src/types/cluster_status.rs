@@ -21,21 +21,16 @@ api_types! {
         pub initialization: Option<Initialization>,
         /// The security groups, load balancers and NAT addresses.
         pub network_status: Option<NetworkStatus>,
-        /// The zones that have a private subnet.
+        /// The zones that have a private subnet: a list while this CRD has the label cluster.x-k8s.io/v1beta2, and else
+        /// a map by name. `controlPlane` says that the primary load balancer covers the zone.
         #[serde(default)]
-        pub failure_domains: BTreeMap<String, FailureDomain>,
+        #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
+        pub failure_domains: serde_json::Value,
         /// The bastion's instance.
         pub bastion: Option<InstanceStatus>,
         /// How each part of the cluster stands.
         #[serde(default)]
         pub conditions: Vec<Condition>,
-    }
-
-    #[serde(default)]
-    pub struct FailureDomain {
-        /// The primary load balancer covers this zone.
-        pub control_plane: bool,
-        pub attributes: Tags,
     }
 
     #[serde(default)]

@@ -1,6 +1,6 @@
 //! Where a machine goes: all that it needs to know of its cluster's infrastructure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -44,6 +44,8 @@ pub struct Placement {
 #[derive(Clone, Debug, PartialEq)]
 pub struct PlacedBalancer {
     pub handle: Handle,
+    pub name: String,
+    pub zones: BTreeSet<String>,
     /// A classic load balancer that was made anew has the same handle, and no members.
     pub dns_name: String,
     /// A new one has no members.
@@ -141,6 +143,8 @@ fn placed_balancer(status: Balancer) -> Option<PlacedBalancer> {
             kind,
             id: id.into(),
         },
+        name: status.name,
+        zones: status.availability_zones,
         dns_name: status.dns_name,
         target_groups: listeners
             .map(|listener| listener.target_group.name)
@@ -188,6 +192,7 @@ struct Balancer {
     arn: String,
     name: String,
     dns_name: String,
+    availability_zones: BTreeSet<String>,
     elb_listeners: Vec<Listener>,
 }
 

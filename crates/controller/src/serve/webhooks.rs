@@ -1,6 +1,10 @@
 //! Admission webhooks on CAPA's paths. What they decide is in `slackwater_api::admission`.
 
+use std::sync::Arc;
+
+use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path};
+use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
 use base64::Engine as _;
@@ -9,10 +13,15 @@ use kube::core::GroupVersionKind;
 use kube::core::admission::Operation;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use slackwater_api::{Fault, Gates, ObjectKind, admission, defaults, json, keys, metadata};
+use slackwater_api::{Gates, ObjectKind, admission, defaults, json, keys, metadata};
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+
+use super::conversion;
 
 /// A review holds two copies of an object, each of up to 3 MiB.
 const LARGEST_REVIEW: usize = 7 << 20;
+const REVIEWS_AT_ONCE: usize = 8;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,16 +42,40 @@ struct Request {
 }
 
 pub fn router(gates: Gates) -> Router {
-    let handler = async move |Path(hook): Path<String>, Json(review): Json<Review>| {
-        let mut response = answer(&hook, &review.request, &gates);
-        json::set(&mut response, "uid", review.request.uid);
-        Json(
-            json!({"apiVersion": review.api_version, "kind": "AdmissionReview", "response": response}),
-        )
+    let places = Arc::new(Semaphore::new(REVIEWS_AT_ONCE));
+    let handler = async move |Path(hook): Path<String>, body: Bytes| {
+        let place = places.acquire_owned().await;
+        // However large it is, this thread stays free for the probes, the lease and other reviews.
+        let reviewing = spawn_blocking(move || {
+            let _place = place;
+            review(&hook, &body, &gates)
+        });
+        let failed = |_| {
+            (
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "this is a bug in Slackwater",
+            )
+        };
+        reviewing.await.map_err(failed)?
     };
     Router::new()
+        .route("/convert", post(conversion::refuse))
         .route("/{hook}", post(handler))
         .layer(DefaultBodyLimit::max(LARGEST_REVIEW))
+}
+
+fn review(
+    hook: &str,
+    body: &[u8],
+    gates: &Gates,
+) -> Result<Json<Value>, (StatusCode, &'static str)> {
+    let review: Review = serde_json::from_slice(body)
+        .map_err(|_| (StatusCode::BAD_REQUEST, "this is not an AdmissionReview"))?;
+    let mut response = answer(hook, &review.request, gates);
+    json::set(&mut response, "uid", review.request.uid);
+    Ok(Json(
+        json!({"apiVersion": review.api_version, "kind": "AdmissionReview", "response": response}),
+    ))
 }
 
 fn answer(hook: &str, request: &Request, gates: &Gates) -> Value {
@@ -76,24 +109,28 @@ fn mutate(kind: ObjectKind, object: &Value) -> Value {
 }
 
 fn validate(kind: ObjectKind, object: &Value, request: &Request, gates: &Gates) -> Value {
-    // ClusterClass tries a change to a template out before it makes a new one.
     let is_trial = request.dry_run == Some(true)
         && kind.is_template()
         && metadata::annotation(object, keys::TOPOLOGY_DRY_RUN).is_some();
-    let old = if is_trial {
-        None
-    } else {
-        request.old_object.as_ref()
+    let purpose = match &request.old_object {
+        Some(old) if is_trial => admission::Request::Trial { old },
+        Some(old) => admission::Request::Update { old },
+        None if is_written_by_clusterctl(object) => admission::Request::Move,
+        None => admission::Request::Create,
     };
-    let findings = admission::review(kind, object, old, gates);
+    let findings = admission::review(kind, object, purpose, gates);
     let mut response = if findings.errors.is_empty() {
         json!({"allowed": true})
     } else {
         refusal(&findings.summary())
     };
-    let warnings: Vec<_> = findings.warnings.iter().map(Fault::to_string).collect();
-    json::set(&mut response, "warnings", warnings);
+    json::set(&mut response, "warnings", findings.brief_warnings());
     response
+}
+
+fn is_written_by_clusterctl(object: &Value) -> bool {
+    let mut writers = json::items(object, "metadata.managedFields").iter();
+    writers.any(|writer| json::text(writer, "manager") == "clusterctl")
 }
 
 fn refusal(message: &str) -> Value {

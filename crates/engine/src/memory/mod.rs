@@ -2,6 +2,7 @@
 
 mod flapping;
 mod recent;
+mod tokens;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -16,10 +17,12 @@ use tokio::time::Instant;
 pub(crate) use self::flapping::Flap;
 use self::flapping::Repeats;
 use self::recent::Recent;
+use self::tokens::Tokens;
 use crate::Timing;
 use crate::backoff::Backoff;
+use crate::token::token_for;
 
-/// How soon a permission that was granted meanwhile is noticed.
+/// How soon it is noticed that a permission was granted, or a bucket emptied.
 const DENIAL_LIFETIME: Duration = Duration::from_secs(3600);
 /// The shortest time that AWS is given to get ready for a write, however short the read lag.
 const LEAST_PATIENCE: Duration = Duration::from_secs(60);
@@ -39,11 +42,13 @@ struct State {
     repeats: Repeats,
     /// What our tokens have made. A token that returns one of these again is spent.
     made: BTreeSet<Handle>,
-    /// When AWS first said that it knows a token with other parameters.
-    mismatched_tokens: BTreeMap<String, Instant>,
+    /// The latest of those for each write, by the write's fingerprint.
+    last_made: BTreeMap<u64, Handle>,
+    tokens: Tokens,
     /// By the [`identity`] of the write.
     postponed: BTreeMap<u64, Postponed>,
     denied: BTreeMap<String, Instant>,
+    not_empty: BTreeMap<Handle, Instant>,
 }
 
 /// When AWS first and last answered that it was not ready for a write.
@@ -60,9 +65,11 @@ impl Memory {
             recent: Recent::new(timing.read_lag),
             repeats: Repeats::default(),
             made: BTreeSet::new(),
-            mismatched_tokens: BTreeMap::new(),
+            last_made: BTreeMap::new(),
+            tokens: Tokens::default(),
             postponed: BTreeMap::new(),
             denied: BTreeMap::new(),
+            not_empty: BTreeMap::new(),
         };
         Self {
             timing,
@@ -99,6 +106,9 @@ impl Memory {
         let mut state = self.state();
         state.recent.expire();
         state.denied.retain(|_, at| at.elapsed() < DENIAL_LIFETIME);
+        state
+            .not_empty
+            .retain(|_, at| at.elapsed() < DENIAL_LIFETIME);
     }
 
     /// `seen` as it would be if reads did not lag.
@@ -126,8 +136,11 @@ impl Memory {
     pub(crate) fn wrote(&self, write: &Write, receipt: &Receipt) {
         let mut state = self.state();
         state.postponed.remove(&identity(write));
-        if let Repeat::Token { .. } = write.repeat() {
-            state.made.extend(write.created(receipt));
+        if let Repeat::Token { .. } = write.repeat()
+            && let Some(created) = write.created(receipt)
+        {
+            state.made.insert(created.clone());
+            state.last_made.insert(fingerprint(write), created);
         }
         let mut lifetime = self.timing.read_lag;
         if state.can_confirm(write) {
@@ -143,6 +156,10 @@ impl Memory {
         self.state().made.contains(resource)
     }
 
+    pub(crate) fn last_made_by(&self, write: &Write) -> Option<Handle> {
+        self.state().last_made.get(&fingerprint(write)).cloned()
+    }
+
     /// Notes that `write` may or may not have been carried out.
     pub(crate) fn doubt(&self, write: &Write) {
         self.state().recent.doubt(write);
@@ -154,12 +171,34 @@ impl Memory {
 
     /// Notes that AWS knows `token` with other parameters, and says whether what it made would have shown by now.
     pub(crate) fn token_is_stale(&self, token: &str) -> bool {
+        self.state().tokens.mismatched_for(token) >= self.timing.read_lag * 2
+    }
+
+    /// The token with which to send `write` first, if it takes one.
+    pub(crate) fn token_for(&self, write: &Write, uid: Option<&str>) -> Option<String> {
+        let first = token_for(write, uid, None)?;
+        Some(self.state().tokens.substitute_for(&first).unwrap_or(first))
+    }
+
+    /// Notes whether the calls with `token` have surely made nothing.
+    pub(crate) fn set_token_void(&self, token: &str, is_void: bool) {
+        self.state().tokens.set_void(token, is_void);
+    }
+
+    /// A fresh token in place of a void one. It need not be derivable: a later process meets the mismatch on the first
+    /// token, and so waits until it would see what any later one has made.
+    pub(crate) fn replace_void_token(
+        &self,
+        write: &Write,
+        uid: Option<&str>,
+        token: &str,
+    ) -> Option<String> {
         let mut state = self.state();
-        let since = state
-            .mismatched_tokens
-            .entry(token.to_owned())
-            .or_insert_with(Instant::now);
-        since.elapsed() >= self.timing.read_lag * 2
+        let predecessor = format!("{token} {}", state.rng.u64(..));
+        let first = token_for(write, uid, None)?;
+        let substitute = token_for(write, uid, Some(&predecessor))?;
+        let was_void = state.tokens.replace_if_void(&first, token, &substitute);
+        was_void.then_some(substitute)
     }
 
     /// Notes that AWS is not ready for `write`, and says whether that has lasted longer than any lag explains.
@@ -180,6 +219,18 @@ impl Memory {
         self.state()
             .denied
             .insert(permission.to_owned(), Instant::now());
+    }
+
+    pub(crate) fn allow(&self, permission: &str) {
+        self.state().denied.remove(permission);
+    }
+
+    pub(crate) fn note_not_empty(&self, resource: Handle) {
+        self.state().not_empty.insert(resource, Instant::now());
+    }
+
+    pub(crate) fn not_empty(&self) -> BTreeSet<Handle> {
+        self.state().not_empty.keys().cloned().collect()
     }
 
     pub(crate) fn denied(&self) -> BTreeSet<String> {

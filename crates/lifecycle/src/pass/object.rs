@@ -6,6 +6,7 @@ use std::task::Poll;
 use json_patch::Patch;
 use serde_json::{Value, json};
 use slackwater_api::conditions::Conditions;
+use slackwater_api::contract::{self, InstalledCrd, Shape};
 use slackwater_api::{json, metadata};
 
 use crate::context::Lifecycle;
@@ -18,6 +19,8 @@ const VERSION: &str = "metadata.resourceVersion";
 pub(super) struct Object<'a> {
     lifecycle: &'a Lifecycle,
     key: Key,
+    /// Absent where the host does not know it.
+    pub crd: Option<InstalledCrd>,
     stored: Value,
     pub wanted: Value,
 }
@@ -27,6 +30,7 @@ impl<'a> Object<'a> {
         Self {
             lifecycle,
             key,
+            crd: None,
             wanted: stored.clone(),
             stored,
         }
@@ -91,7 +95,7 @@ impl<'a> Object<'a> {
         let Some(status) = self.changed_status() else {
             return Ok(());
         };
-        let sent_generations = has_generations(&status);
+        let sent_our_fields = has_our_fields(&status);
         let patch = parse_patch(json!([
             {"op": "test", "path": "/metadata/uid", "value": json::get(&self.stored, "metadata.uid")},
             {"op": "add", "path": "/status", "value": status},
@@ -99,11 +103,17 @@ impl<'a> Object<'a> {
         let saved = self.send(Part::Status, patch).await?;
 
         let saved_status = json::get(&saved, "status");
-        if sent_generations && !has_generations(saved_status) {
-            self.lifecycle.pruning_kinds().insert(self.key.kind);
-        }
+        let was_pruned = sent_our_fields && !has_our_fields(saved_status);
         json::set(&mut self.stored, "status", saved_status.clone());
         self.adopt_version(saved);
+        match self.crd {
+            // The API server takes a moment to put a new CRD into effect.
+            Some(_) if was_pruned => return Err(SaveError::Conflict),
+            None if was_pruned => {
+                self.lifecycle.pruning_kinds().insert(self.key.kind);
+            }
+            Some(_) | None => {}
+        }
         Ok(())
     }
 
@@ -134,11 +144,18 @@ impl<'a> Object<'a> {
     }
 
     fn changed_status(&self) -> Option<Value> {
-        let mut status = json::get(&self.wanted, "status").clone();
-        if self.lifecycle.pruning_kinds().contains(&self.key.kind) {
+        let stored = json::get(&self.stored, "status");
+        let crd = self.crd.unwrap_or_else(|| InstalledCrd {
+            failure_domains: Shape::of(stored),
+            prunes: self.lifecycle.pruning_kinds().contains(&self.key.kind),
+        });
+        let mut wanted = json!({"status": self.wanted.get("status")});
+        contract::conform(&mut wanted, crd.failure_domains);
+        let mut status = json::slot(&mut wanted, "status").take();
+        if crd.prunes {
             remove_our_fields(&mut status);
         }
-        (status != *json::get(&self.stored, "status")).then_some(status)
+        (status != *stored).then_some(status)
     }
 
     async fn send(&self, part: Part, patch: Patch) -> Result<Value, SaveError> {
@@ -156,11 +173,10 @@ fn parse_patch(operations: Value) -> Result<Patch, SaveError> {
     serde_json::from_value(operations).map_err(|error| SaveError::Failed(error.to_string()))
 }
 
-fn has_generations(status: &Value) -> bool {
-    let conditions = json::items(status, "conditions");
-    conditions
-        .iter()
-        .any(|condition| condition.get("observedGeneration").is_some())
+fn has_our_fields(status: &Value) -> bool {
+    let mut pruned = status.clone();
+    remove_our_fields(&mut pruned);
+    pruned != *status
 }
 
 /// Those that CAPA's CRDs lack.

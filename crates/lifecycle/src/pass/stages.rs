@@ -1,7 +1,8 @@
 //! The order of a pass: read, connect, observe, hold, record, converge, write back, release.
 
 use slackwater_api::conditions::{PAUSED, Verdict};
-use slackwater_api::{keys, metadata};
+use slackwater_api::contract::InstalledCrd;
+use slackwater_api::{AnyKind, keys, metadata};
 use slackwater_engine::{End, Engine, Memory, Observation};
 use slackwater_plan::Goal;
 
@@ -12,7 +13,7 @@ use super::{
 };
 use crate::host::{Report, Session};
 use crate::settings::{Lifetime, Mode, RiskySteps};
-use crate::store::{Lookup, SaveError};
+use crate::store::{Key, Lookup, SaveError};
 
 pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) {
     let result = match stages::<R>(&mut pass).await {
@@ -26,6 +27,8 @@ pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) 
 }
 
 async fn stages<R: Reconciler>(pass: &mut Pass<'_>) -> Result<(Ending, Requeue), Exit> {
+    check_ours::<R>(pass)?;
+    Box::pin(meet_contract(pass)).await?;
     let owners = admit::<R>(pass)?;
     let mut reconciler = Box::new(R::read(pass, owners).await?);
     let session = reconciler.connect(pass).await?;
@@ -41,8 +44,7 @@ async fn stages<R: Reconciler>(pass: &mut Pass<'_>) -> Result<(Ending, Requeue),
     }
 }
 
-/// Lets the pass go on only if the object is ours to work on now.
-fn admit<R: Reconciler>(pass: &mut Pass<'_>) -> Result<Owners, Exit> {
+fn check_ours<R: Reconciler>(pass: &Pass<'_>) -> Result<(), Exit> {
     let filter = pass.settings().watch_filter.as_deref();
     let is_watched =
         filter.is_none() || metadata::label(pass.object(), keys::WATCH_FILTER) == filter;
@@ -52,6 +54,23 @@ fn admit<R: Reconciler>(pass: &mut Pass<'_>) -> Result<Owners, Exit> {
     if pass.is_deleting() && !pass.has_finalizer() {
         return Err(Exit::NotOurs);
     }
+    // Its resources now belong to its copy in another management cluster.
+    match (metadata::is_moved_away(pass.object()), pass.is_deleting()) {
+        (true, true) => Err(Exit::Abandon),
+        (true, false) => Err(Exit::NotOurs),
+        (false, _) => Ok(()),
+    }
+}
+
+/// Gives the stored status the form that the CRD asks for. Cluster API needs that whatever becomes of the pass.
+async fn meet_contract(pass: &mut Pass<'_>) -> Result<(), SaveError> {
+    let key = Key::new(AnyKind::CrdOf(pass.kind), "", &pass.kind.crd_name());
+    pass.object.crd = pass.view::<InstalledCrd>(&key).found().map(|crd| **crd);
+    pass.object.save_status().await
+}
+
+/// Lets the pass go on only if the object is ours to work on now.
+fn admit<R: Reconciler>(pass: &mut Pass<'_>) -> Result<Owners, Exit> {
     let owners = Owners::read(pass)?;
     // An owner may be deleted first, and that must not keep the resources alive.
     if !owners.is_adopted && !pass.is_deleting() {

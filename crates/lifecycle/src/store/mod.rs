@@ -82,6 +82,17 @@ impl Store {
         self.changes.send_replace(());
     }
 
+    /// Before a fresh listing, so that it counts whatever its versions are: a restored etcd starts again from older ones.
+    pub fn forget_versions(&self, kind: AnyKind) {
+        let entries = self.entries();
+        for (_, entry) in entries.iter().filter(|(key, _)| key.kind == kind) {
+            entry.send_if_modified(|entry| {
+                entry.version = 0;
+                false
+            });
+        }
+    }
+
     /// After a fresh listing, drops what it did not have.
     pub fn keep_only(&self, kind: AnyKind, listed: &BTreeSet<Key>) {
         for key in self.keys(kind) {

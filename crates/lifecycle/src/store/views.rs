@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use slackwater_api::cluster::{self, Claim};
+use slackwater_api::contract::InstalledCrd;
 use slackwater_api::kind::Use;
 use slackwater_api::types::IdentityKind;
 use slackwater_api::view::{ClusterView, IdentityView, Login, MachineView, Placement};
@@ -88,6 +89,7 @@ views! {
     member: Member,
     construction: Construction,
     leaving: Leaving,
+    crd: InstalledCrd,
 }
 
 impl Views {
@@ -114,6 +116,7 @@ impl Views {
                 self.identity = identity(IdentityKind::Static)
             }
             AnyKind::Ours(ObjectKind::ClusterTemplate | ObjectKind::MachineTemplate) => {}
+            AnyKind::CrdOf(_) => self.crd = Lookup::of(InstalledCrd::of(object)),
         }
     }
 }

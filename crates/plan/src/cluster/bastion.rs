@@ -148,7 +148,7 @@ fn launch(
         .ok_or_else(|| draft.problem("a bastion needs a public subnet".into()))?;
     let image = wanted
         .image
-        .pick(&wanted.instance_type, &draft.world)
+        .bootable(&wanted.instance_type, draft.snapshot)
         .map_err(|reason| draft.problem(format!("bastion: {reason}")))?;
     Ok(Launch {
         identity: format!("{} bastion", intent.name),
@@ -157,8 +157,8 @@ fn launch(
         subnet: subnet.id.clone(),
         groups: Vec::from_iter(layout.groups.get(role::BASTION).cloned()),
         primary_ipv6: false,
-        image: image.id.to_string(),
-        root_device: image.root_device.clone(),
+        root_device: image.root_device().unwrap_or_default(),
+        image: image.id,
         host: None,
         user_data: UserData::Bytes(Confidential::default()),
         tags: tags(draft.owner, intent),

@@ -206,7 +206,11 @@ pub(super) fn remove(draft: &mut Draft, intent: &ClusterIntent, wanted: Option<&
             draft.keep(format!("bucket {name}, which is not this cluster's"));
             continue;
         };
-        if bucket.empty {
+        if draft.snapshot.not_empty.contains(&bucket.handle()) {
+            draft.warn(format!(
+                "bucket {name} stays: it holds old versions of objects, which must be deleted first"
+            ));
+        } else if bucket.empty {
             draft.delete(bucket, []);
         } else if is_emptied(&draft.world, &bucket) {
             let is_of_an_object = |write: &Write| write.target().kind() == Kind::Object;

@@ -12,6 +12,7 @@ mod blockers;
 mod bucket;
 mod bucket_note;
 mod default_subnets;
+mod denials;
 mod gateways;
 mod groups;
 mod intent;
@@ -48,6 +49,10 @@ use crate::{Goal, Plan, Problem};
 impl Goal for ClusterIntent {
     fn reads(&self, seen: &Inventory) -> Vec<Query> {
         reads::for_building(self, seen)
+    }
+
+    fn can_do_without(&self, query: &Query, seen: &Inventory) -> bool {
+        denials::can_do_without(self, query, seen)
     }
 
     fn plan(&self, snapshot: &Snapshot) -> Plan {
@@ -142,6 +147,7 @@ impl ClusterIntent {
         bucket::plan(draft, self, &layout, whereabouts.footing)?;
         nat::remove_surplus(draft, &layout);
         addresses::release_surplus(draft, self);
+        denials::warn_in_service(draft);
         Ok(Some(layout))
     }
 }

@@ -3,12 +3,12 @@
 use super::{BalancerIntent, Basis, ClusterIntent, Layout, ListenerIntent, PlacedSubnet};
 use crate::draft::Draft;
 use crate::model::balancer_attribute::{
-    CUT_DEREGISTERED, CUT_UNHEALTHY, DRAIN_UNHEALTHY, PRESERVE_CLIENT_IP,
+    CUT_DEREGISTERED, CUT_UNHEALTHY, DRAIN_DEREGISTERED, DRAIN_UNHEALTHY, PRESERVE_CLIENT_IP,
 };
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, Rule, StepId, Tags};
-use crate::write::{Ec2Write, ElbWrite, NewTargetGroup, Write};
+use crate::write::{DRAIN_SECONDS, Ec2Write, ElbWrite, NewTargetGroup, Write};
 use crate::{Area, Problem};
 
 /// Names are unique in an account and five characters can collide, so a target group has a few to try.
@@ -213,6 +213,10 @@ fn attributes(port: &Port, group: &TargetGroup) -> Vec<(&'static str, String)> {
     // Clients must not cling to a machine that has left. CAPA's groups lack this, and taking over changes nothing.
     if port.has_named(group) {
         attributes.push((CUT_DEREGISTERED, "true".into()));
+        // A group in use keeps the delay that it has, so that an upgrade writes nothing.
+        if group.balancers.is_empty() {
+            attributes.push((DRAIN_DEREGISTERED, DRAIN_SECONDS.to_string()));
+        }
     }
     attributes
 }

@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{ClusterIntent, blockers, bucket, gateways, leftovers, nat, reads, subnet_tags, vpc};
+use super::{
+    ClusterIntent, blockers, bucket, denials, gateways, leftovers, nat, reads, subnet_tags, vpc,
+};
 use crate::draft::Draft;
 use crate::machine::name_lasting_volumes;
 use crate::model::*;
@@ -38,9 +40,8 @@ impl Goal for Teardown {
         queries
     }
 
-    /// CAPA's IAM policy cannot list hosts, and most clusters have none.
-    fn can_do_without(&self, query: &Query) -> bool {
-        query.is_optional() || query.kind() == Kind::Host
+    fn can_do_without(&self, query: &Query, seen: &Inventory) -> bool {
+        denials::can_do_without(&self.cluster, query, seen)
     }
 
     fn plan(&self, snapshot: &Snapshot) -> Plan {
@@ -87,6 +88,7 @@ impl Teardown {
         vpc::remove_duplicates(draft, whereabouts);
         remove_detached_gateways(draft);
         self.name_what_is_unproven(draft);
+        denials::warn_on_removal(draft, matches!(whereabouts.home, Home::Owned(_)));
         Ok(())
     }
 

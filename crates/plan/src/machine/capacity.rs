@@ -20,6 +20,10 @@ impl Goal for Capacity {
         queries
     }
 
+    fn can_do_without(&self, query: &Query, _: &Inventory) -> bool {
+        query.is_optional() || query.kind() == Kind::Image && self.image.given().is_some()
+    }
+
     fn plan(&self, _: &Snapshot) -> Plan {
         Plan::default()
     }

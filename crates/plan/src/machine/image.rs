@@ -8,6 +8,8 @@ const DEFAULT_ARCHITECTURE: &str = "x86_64";
 #[derive(Clone, Debug, Hash)]
 pub enum ImageChoice {
     Id(Id<Image>),
+    /// Such as `resolve:ssm:/images/node`. EC2 looks it up as it launches, and no read takes one.
+    Parameter(String),
     /// The newest of this owner whose `field` matches, and that the instance type can run.
     Newest {
         owner: String,
@@ -18,7 +20,59 @@ pub enum ImageChoice {
     Unknown(String),
 }
 
+/// What a launch needs to know of an image.
+pub(crate) struct Bootable<'a> {
+    pub id: String,
+    /// Absent if it could not be read.
+    pub details: Option<&'a Image>,
+}
+
+impl Bootable<'_> {
+    pub fn root_device(&self) -> Option<String> {
+        self.details.map(|image| image.root_device.clone())
+    }
+}
+
 impl ImageChoice {
+    /// From what a spec gives as the image's ID.
+    pub fn named(text: &str) -> Self {
+        if text.starts_with("resolve:ssm:") {
+            Self::Parameter(text.into())
+        } else {
+            Self::Id(Id::new(text))
+        }
+    }
+
+    /// What EC2 can launch from without any read of ours.
+    pub(crate) fn given(&self) -> Option<&str> {
+        match self {
+            Self::Id(id) => id.known(),
+            Self::Parameter(name) => Some(name),
+            Self::Newest { .. } | Self::Unknown(_) => None,
+        }
+    }
+
+    pub(crate) fn bootable<'a>(
+        &self,
+        instance_type: &str,
+        snapshot: &'a Snapshot,
+    ) -> Result<Bootable<'a>, String> {
+        let is_unread = matches!(self, Self::Parameter(_)) || snapshot.is_blind_to(Kind::Image);
+        if let Some(id) = self.given()
+            && is_unread
+        {
+            return Ok(Bootable {
+                id: id.into(),
+                details: None,
+            });
+        }
+        let image = self.pick(instance_type, &snapshot.inventory)?;
+        Ok(Bootable {
+            id: image.id.to_string(),
+            details: Some(image),
+        })
+    }
+
     pub(crate) fn reads(&self, instance_type: &str) -> Vec<Query> {
         match self {
             Self::Id(id) => vec![Query::list(Kind::Image, [Key::Id(id.raw.clone())])],
@@ -30,7 +84,7 @@ impl ImageChoice {
                 Query::list(Kind::InstanceType, [Key::Id(instance_type.into())]),
                 Query::Search(search(owner, field, pattern)),
             ],
-            Self::Unknown(_) => Vec::new(),
+            Self::Parameter(_) | Self::Unknown(_) => Vec::new(),
         }
     }
 
@@ -58,6 +112,7 @@ impl ImageChoice {
                     format!("account {owner} has no {architecture} image that matches {pattern}")
                 })
             }
+            Self::Parameter(name) => Err(format!("only EC2 can look up {name}")),
             Self::Unknown(reason) => Err(reason.clone()),
         }
     }

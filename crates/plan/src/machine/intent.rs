@@ -1,6 +1,6 @@
 //! What a machine should be, in terms that know nothing of Kubernetes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Bootstrap, ImageChoice};
 use crate::cluster::AddressPool;
@@ -54,6 +54,8 @@ pub struct Site {
     pub balancers: Vec<Handle>,
     /// The same by name, in a cluster that someone else manages and need not record them for.
     pub named_balancers: Vec<(Kind, String)>,
+    /// The zones that the cluster records for each of them, by name.
+    pub balancer_zones: BTreeMap<String, BTreeSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]

@@ -1,5 +1,6 @@
 //! Launches a machine that has no instance.
 
+use super::image::Bootable;
 use super::placement::{self, Location};
 use super::{HostIntent, MachineIntent, upkeep};
 use crate::Problem;
@@ -25,11 +26,20 @@ pub(super) fn plan(draft: &mut Draft, intent: &MachineIntent) -> Result<(), Prob
         return Ok(());
     };
     let seen = &draft.snapshot.inventory;
-    let image = image(intent, seen).map_err(|reason| draft.problem(reason))?;
+    let image = intent
+        .image
+        .bootable(&intent.options.instance_type, draft.snapshot)
+        .map_err(|reason| draft.problem(reason))?;
+    let root_device = root_device(intent, &image).map_err(|reason| draft.problem(reason))?;
     let location = placement::locate(intent, seen).map_err(|reason| draft.problem(reason))?;
     let groups = upkeep::wanted_groups(draft, intent, &location.vpc);
     let (user_data, stored) = bootstrap.store(draft, intent)?;
     let host = host(draft, intent, &location);
+    let mut options = intent.options.clone();
+    if intent.address_pool.is_some() {
+        // It must never be seen from an address outside the pool.
+        options.public_ip = Some(false);
+    }
     let launch = Launch {
         identity: intent.machine.clone(),
         host,
@@ -38,11 +48,11 @@ pub(super) fn plan(draft: &mut Draft, intent: &MachineIntent) -> Result<(), Prob
         subnet: location.subnet,
         groups: groups.into_iter().collect(),
         primary_ipv6: location.ipv6 && intent.primary_ipv6,
-        image: image.id.to_string(),
-        root_device: image.root_device.clone(),
+        image: image.id,
+        root_device,
         user_data,
         tags: intent.instance_tags(),
-        options: intent.options.clone(),
+        options,
     };
     let instance: Id<Instance> = draft
         .create(Ec2Write::Launch(Box::new(launch)), stored)
@@ -52,19 +62,27 @@ pub(super) fn plan(draft: &mut Draft, intent: &MachineIntent) -> Result<(), Prob
     Ok(())
 }
 
-/// The image, provided that it fits on the root volume.
-fn image<'a>(intent: &MachineIntent, seen: &'a Inventory) -> Result<&'a Image, String> {
-    let image = intent.image.pick(&intent.options.instance_type, seen)?;
-    if let Some(volume) = &intent.options.root_volume
-        && let Some(least) = image.root_size
+/// The name of the image's root device, provided that the image fits on the root volume.
+fn root_device(intent: &MachineIntent, image: &Bootable) -> Result<String, String> {
+    let Some(volume) = &intent.options.root_volume else {
+        return Ok(image.root_device().unwrap_or_default());
+    };
+    let id = &image.id;
+    if let Some(least) = image.details.and_then(|image| image.root_size)
         && volume.size < least
     {
+        let size = volume.size;
         return Err(format!(
-            "rootVolume.size is {} GiB, but image {} needs {least}",
-            volume.size, image.id
+            "rootVolume.size is {size} GiB, but image {id} needs {least}"
         ));
     }
-    Ok(image)
+    match image.root_device() {
+        Some(device) => Ok(device),
+        None if volume.device.is_empty() => Err(format!(
+            "only EC2 can look up {id}, so rootVolume needs the deviceName of the image's root"
+        )),
+        None => Ok(volume.device.clone()),
+    }
 }
 
 /// The dedicated host to launch on, which is allocated if need be.

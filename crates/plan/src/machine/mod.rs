@@ -38,6 +38,18 @@ impl Goal for MachineIntent {
         queries
     }
 
+    /// CAPA makes these reads only to launch, if at all.
+    fn can_do_without(&self, query: &Query, seen: &Inventory) -> bool {
+        let is_dispensable = match query.kind() {
+            Kind::Volume | Kind::Vpc => true,
+            Kind::Interface => self.options.interfaces.is_empty(),
+            Kind::Host => self.candidates(seen).next().is_some(),
+            Kind::Image => self.image.given().is_some() && self.options.root_volume.is_none(),
+            _ => false,
+        };
+        is_dispensable || query.is_optional()
+    }
+
     fn plan(&self, snapshot: &Snapshot) -> Plan {
         let owner = self.owner(&snapshot.inventory);
         let mut draft = Draft::new(snapshot, &owner);

@@ -118,6 +118,13 @@ fn set_tags(draft: &mut Draft, intent: &MachineIntent, instance: Owned<Instance>
     {
         draft.ensure_tags(host, &tags, &intent.recorded_tags);
     }
+    for kind in [Kind::Volume, Kind::Interface, Kind::Host] {
+        let noun = kind.noun();
+        draft.warn_if_blind(
+            kind,
+            &format!("changed tags do not reach the machine's {noun}"),
+        );
+    }
 }
 
 fn set_attributes(draft: &mut Draft, intent: &MachineIntent, instance: Owned<Instance>) {
@@ -181,6 +188,7 @@ fn register(draft: &mut Draft, intent: &MachineIntent, instance: &Id<Instance>) 
             ));
         }
     }
+    warn_of_uncovered_zone(draft, intent, instance);
     for registry in intent.registries(seen) {
         let is_in_service = |target: &Target| {
             target.registry == registry && target.instance == *instance && !target.draining
@@ -197,6 +205,34 @@ fn register(draft: &mut Draft, intent: &MachineIntent, instance: &Id<Instance>) 
                 "{} is another cluster's, so this machine does not join it",
                 seen.mention(&handle)
             )),
+        }
+    }
+}
+
+/// AWS registers an instance in any zone, and sends traffic only to those in which the load balancer has a subnet.
+fn warn_of_uncovered_zone(draft: &mut Draft, intent: &MachineIntent, instance: &Id<Instance>) {
+    let Some(zone) = draft
+        .world
+        .instances
+        .get(instance)
+        .map(|found| found.zone.clone())
+    else {
+        return;
+    };
+    let mut zones_by_name = intent.site.balancer_zones.clone();
+    for balancer in draft.snapshot.inventory.balancers.iter() {
+        if intent
+            .balancers(&draft.snapshot.inventory)
+            .contains(&balancer.handle())
+        {
+            zones_by_name.insert(balancer.name.clone(), balancer.zones.clone());
+        }
+    }
+    for (name, zones) in zones_by_name {
+        if !zones.is_empty() && !zones.contains(&zone) {
+            draft.warn(format!(
+                "load balancer {name} has no subnet in {zone}, so it sends this control-plane machine no traffic"
+            ));
         }
     }
 }

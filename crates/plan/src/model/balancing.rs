@@ -14,6 +14,7 @@ pub mod balancer_attribute {
     pub const PRESERVE_CLIENT_IP: &str = "preserve_client_ip.enabled";
     pub const CUT_UNHEALTHY: &str = "target_health_state.unhealthy.connection_termination.enabled";
     pub const CUT_DEREGISTERED: &str = "deregistration_delay.connection_termination.enabled";
+    pub const DRAIN_DEREGISTERED: &str = "deregistration_delay.timeout_seconds";
     pub const DRAIN_UNHEALTHY: &str = "target_health_state.unhealthy.draining_interval_seconds";
 }
 

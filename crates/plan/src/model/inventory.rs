@@ -251,4 +251,13 @@ pub struct Snapshot {
     pub unseen: BTreeSet<Handle>,
     /// Optional permissions that AWS has denied us.
     pub denied: BTreeSet<String>,
+    /// What AWS has refused to delete for its contents, though no read shows any.
+    pub not_empty: BTreeSet<Handle>,
+}
+
+impl Snapshot {
+    /// Whether AWS has denied the listing of a kind, so that having seen none means nothing.
+    pub fn is_blind_to(&self, kind: Kind) -> bool {
+        self.denied.contains(kind.listing().action())
+    }
 }

@@ -141,6 +141,11 @@ kinds! {
 }
 
 impl Kind {
+    /// Some regions have none, and refuse to list them.
+    pub fn is_regional(self) -> bool {
+        self == Self::CarrierGateway
+    }
+
     pub fn is_bootstrap_data(self) -> bool {
         matches!(self, Self::Object | Self::Secret | Self::Parameter)
     }

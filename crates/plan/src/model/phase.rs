@@ -36,6 +36,15 @@ impl Inventory {
         )
     }
 
+    /// Why AWS ended an instance that it could not start. Another launch would end in the same way.
+    pub fn death_at_launch(&self, handle: &Handle) -> Option<&str> {
+        let instance = self.instances.find(handle)?;
+        let reason = instance.reason.as_deref()?;
+        let was_asked_for = reason.contains("InitiatedShutdown");
+        let is_due_to_the_request = reason.starts_with("Client.") && !was_asked_for;
+        (instance.state.is_ending() && is_due_to_the_request).then_some(reason)
+    }
+
     /// The phase of a resource that is listed, and why it failed.
     pub(crate) fn phase(&self, handle: &Handle) -> Option<(Phase, Option<&str>)> {
         match handle.kind {
@@ -48,7 +57,10 @@ impl Inventory {
                 Some((balancer.phase, balancer.failure.as_deref()))
             }
             Kind::Endpoint => Some((self.endpoints.find(handle)?.phase, None)),
-            Kind::Instance => Some((self.instances.find(handle)?.state.phase(), None)),
+            Kind::Instance => {
+                let instance = self.instances.find(handle)?;
+                Some((instance.state.phase(), instance.reason.as_deref()))
+            }
             Kind::Target if self.targets.find(handle)?.draining => Some((Phase::Deleting, None)),
             // These are ready for as long as they are listed.
             Kind::Zone

@@ -6,8 +6,10 @@ use super::{Receipt, Reference};
 use crate::model::*;
 use crate::value::Id;
 
-/// New connections stop within seconds. Watches on the API server would never end by themselves.
-const LONGEST_DRAIN: Duration = Duration::from_secs(45);
+/// The deregistration delay of a new target group, at the end of which its connections are cut.
+pub(crate) const DRAIN_SECONDS: u64 = 30;
+/// For the others too. New connections stop within seconds, and watches on the API server would never end by themselves.
+const LONGEST_DRAIN: Duration = Duration::from_secs(DRAIN_SECONDS + 15);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Milestone {
@@ -108,7 +110,10 @@ impl Milestone {
                     let reason = reason.unwrap_or("AWS gives no reason");
                     Progress::Missed(format!("it failed: {reason}"))
                 }
-                Some((Phase::Deleting | Phase::Deleted, _)) => {
+                Some((Phase::Deleting | Phase::Deleted, Some(reason))) => {
+                    Progress::Missed(format!("it has ended: {reason}"))
+                }
+                Some((Phase::Deleting | Phase::Deleted, None)) => {
                     Progress::Missed("it was deleted".into())
                 }
             },

@@ -26,6 +26,7 @@ pub use ec2::{
     UserData, VolumeOptions,
 };
 pub use elb::{ElbWrite, NewBalancer, NewListener, NewTargetGroup, Placement};
+pub(crate) use milestone::DRAIN_SECONDS;
 pub use milestone::{Milestone, Progress};
 pub use references::Reference;
 pub use repeat::{Copies, KnownResource, Repeat};

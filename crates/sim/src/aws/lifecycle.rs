@@ -102,7 +102,8 @@ impl State {
             }
             Write::Elb(ElbWrite::Deregister { group, instance }) => {
                 let attributes = self.truth.attributes_of(&group.handle());
-                let delay = attributes.and_then(|all| all.get("deregistration_delay.timeout_seconds"));
+                let delay =
+                    attributes.and_then(|all| all.get("deregistration_delay.timeout_seconds"));
                 let delay = delay.map_or(300, |seconds| seconds.parse().unwrap());
                 let registry = Registry::TargetGroup(group.clone());
                 let draining = Target::new(registry, instance.clone(), true);
@@ -321,7 +322,8 @@ impl State {
     }
 
     fn fail_launch(&mut self, id: Id<Instance>) {
-        let reason = "Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state";
+        let reason =
+            "Client.InvalidKMSKey.InvalidState: The KMS key provided is in an incorrect state";
         let instances = &mut self.truth.instances;
         instances.update(&id, |instance| instance.reason = Some(reason.into()));
         self.end_instance(id);

@@ -149,7 +149,9 @@ impl State {
         let mut answer = then.answer(query);
         self.freshen_objects(query, &mut answer);
         if self.habits.without_wavelength {
-            answer.zones.retain(|zone| zone.kind != ZoneKind::Wavelength);
+            answer
+                .zones
+                .retain(|zone| zone.kind != ZoneKind::Wavelength);
         }
         if let Query::Search(search) = query {
             let misses: Vec<_> = answer

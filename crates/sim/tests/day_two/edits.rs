@@ -329,8 +329,13 @@ fn a_change_to_a_fixed_field_is_refused_by_name() {
     for (field, value) in fixed_fields() {
         let mut new = old.clone();
         json::set(&mut new["spec"], &field, value);
-        let refusal =
-            admission::review(ObjectKind::Cluster, &new, Some(&old), &Gates::default()).summary();
+        let refusal = admission::review(
+            ObjectKind::Cluster,
+            &new,
+            admission::Request::Update { old: &old },
+            &Gates::default(),
+        )
+        .summary();
         assert!(
             refusal
                 .split("; ")

@@ -191,9 +191,14 @@ fn a_preset_endpoint_is_respected_and_ids_stay_as_they_were_written() {
     );
     assert!(json::text(subnet, "resourceID").starts_with("subnet-"));
     assert!(
-        admission::review(ObjectKind::Cluster, &object, None, &Gates::default())
-            .errors
-            .is_empty(),
+        admission::review(
+            ObjectKind::Cluster,
+            &object,
+            admission::Request::Create,
+            &Gates::default()
+        )
+        .errors
+        .is_empty(),
         "it can be moved"
     );
 }

@@ -25,11 +25,7 @@ use crate::show::{self, count};
 const LAST_CALLS: Duration = Duration::from_secs(5);
 
 pub async fn apply(args: Apply) -> Result<ExitCode> {
-    let input = source::from_files(
-        &args.files.paths,
-        Purpose::Building,
-        &args.aws.feature_gates,
-    )?;
+    let input = source::from_files(&args.files.paths, Purpose::Building, &args.aws.gates())?;
     let host = CommandLineHost::new(&args.aws, input.secrets.clone(), Vec::new());
     let mut job = Job::new(
         host,
@@ -57,7 +53,7 @@ pub async fn apply(args: Apply) -> Result<ExitCode> {
 }
 
 pub async fn destroy(args: Destroy) -> Result<ExitCode> {
-    let input = source::from_files(&args.files.paths, Purpose::Removal, &args.aws.feature_gates)?;
+    let input = source::from_files(&args.files.paths, Purpose::Removal, &args.aws.gates())?;
     let host = CommandLineHost::new(&args.aws, input.secrets, Vec::new());
     let mut job = Job::new(
         host,

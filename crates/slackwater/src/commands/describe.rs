@@ -69,7 +69,7 @@ async fn describe(
     let Some(cluster) = cluster::read(
         &given.infrastructure.object,
         owner.as_ref(),
-        &args.aws.feature_gates,
+        &args.aws.gates(),
         &mut findings,
     ) else {
         bail!("{title}: {}", findings.summary());

@@ -83,11 +83,8 @@ impl Job {
         flags: &AwsFlags,
     ) -> Result<Self> {
         check_pauses(clusters, action)?;
-        let mut settings = Settings::for_command_line(
-            flags.feature_gates.clone(),
-            flags.timing(),
-            fastrand::u64(..),
-        );
+        let mut settings =
+            Settings::for_command_line(flags.gates(), flags.timing(), fastrand::u64(..));
         settings.risky_steps = risky_steps;
         let aim = match action {
             Action::Build => Aim::Build,

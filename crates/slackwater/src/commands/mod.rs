@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use slackwater_api::{ObjectKind, crd};
+use slackwater_api::{Gates, ObjectKind, crd};
 use slackwater_controller::{Environment, Flags};
 
 use crate::args::{Args, Command, Format, Validate};
@@ -45,7 +45,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 async fn controller(flags: Flags, aws: &AwsFlags) -> Result<ExitCode> {
     let environment = Environment {
-        gates: aws.feature_gates.clone(),
+        gates: aws.gates(),
         timing: aws.timing(),
         aws: aws.settings(),
     };
@@ -54,7 +54,11 @@ async fn controller(flags: Flags, aws: &AwsFlags) -> Result<ExitCode> {
 }
 
 fn validate(args: &Validate) -> Result<String> {
-    let input = source::from_files(&args.files.paths, Purpose::Validation, &args.feature_gates)?;
+    let input = source::from_files(
+        &args.files.paths,
+        Purpose::Validation,
+        &Gates::with(&args.feature_gates),
+    )?;
     match args.output {
         Some(format) => show::data::objects(input.objects(|given| given.object.clone()), format),
         None => Ok(format!(

@@ -35,7 +35,7 @@ pub struct Source {
 
 pub async fn from_origin(origin: &Origin, purpose: Purpose, flags: &AwsFlags) -> Result<Source> {
     if !origin.paths.is_empty() {
-        let input = from_files(&origin.paths, purpose, &flags.feature_gates)?;
+        let input = from_files(&origin.paths, purpose, &flags.gates())?;
         let host = CommandLineHost::new(flags, input.secrets, Vec::new());
         return Ok(Source {
             clusters: input.clusters,
@@ -53,8 +53,11 @@ pub async fn from_origin(origin: &Origin, purpose: Purpose, flags: &AwsFlags) ->
         names: &origin.names,
         controller_namespace: &origin.controller_namespace,
     };
-    let found = live::read(selection, &flags.feature_gates).await;
+    let found = live::read(selection, &flags.gates()).await;
     let found = found.context("without -f, clusters come from a management cluster")?;
+    for warning in &found.warnings {
+        show::warning(warning);
+    }
     let host = CommandLineHost::new(flags, found.secrets, found.identities);
     Ok(Source {
         clusters: found.clusters,

@@ -9,8 +9,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Report;
 
-const MOST_MIB: u64 = 64;
-const MOST_BYTES: u64 = MOST_MIB << 20;
+/// Of all files together, and again of all that variables add to them.
+pub const MOST_MIB: u64 = 64;
+pub const MOST_BYTES: u64 = MOST_MIB << 20;
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 pub struct File {
@@ -22,6 +23,7 @@ pub struct File {
 pub fn read(paths: &[PathBuf], report: &mut Report) -> Vec<File> {
     let mut files = Vec::new();
     let mut seen = BTreeSet::new();
+    let mut room = MOST_BYTES;
     for found in paths.iter().flat_map(|path| expand(path)) {
         let path = match found {
             Ok(path) => path,
@@ -34,8 +36,11 @@ pub fn read(paths: &[PathBuf], report: &mut Report) -> Vec<File> {
         if !seen.insert(canonical) {
             continue;
         }
-        match open(&path) {
-            Ok(file) => files.push(file),
+        match open(&path, room) {
+            Ok(file) => {
+                room = room.saturating_sub(file.text.len() as u64);
+                files.push(file);
+            }
             Err(error) => report.error(&format!("cannot read {}: {error}", path.display())),
         }
     }
@@ -72,29 +77,29 @@ fn is_manifest(path: &Path) -> bool {
     is_known && !path.is_dir()
 }
 
-fn open(path: &Path) -> io::Result<File> {
+fn open(path: &Path, room: u64) -> io::Result<File> {
     if path.as_os_str() == "-" {
         return Ok(File {
             name: "stdin".into(),
-            text: decode(io::stdin())?,
+            text: decode(io::stdin(), room)?,
         });
     }
     Ok(File {
         name: path.display().to_string(),
-        text: decode(std::fs::File::open(path)?)?,
+        text: decode(std::fs::File::open(path)?, room)?,
     })
 }
 
 /// Reads UTF-8, or UTF-16 with a byte order mark, and makes every line end in `\n`.
-fn decode(source: impl Read) -> io::Result<String> {
+fn decode(source: impl Read, room: u64) -> io::Result<String> {
     let decoder = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
         .strip_bom(true)
         .build(source);
     let mut text = String::new();
-    let size = decoder.take(MOST_BYTES + 1).read_to_string(&mut text)?;
-    if size as u64 > MOST_BYTES {
-        let message = format!("it is larger than the limit of {MOST_MIB} MiB");
+    let size = decoder.take(room + 1).read_to_string(&mut text)?;
+    if size as u64 > room {
+        let message = format!("with it, the input is larger than the limit of {MOST_MIB} MiB");
         return Err(io::Error::other(message));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))

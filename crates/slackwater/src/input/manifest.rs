@@ -11,7 +11,7 @@ use slackwater_plan::names;
 use super::Purpose;
 use super::documents::Document;
 use super::report::{Report, Severity, Source};
-use super::tree::{self, Node};
+use super::tree::{self, Allowance, Node};
 use super::variables::{self, Environment};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +56,7 @@ static OTHERS: LazyLock<Value> = LazyLock::new(|| {
 pub struct Reader<'a> {
     purpose: Purpose,
     environment: Environment<'a>,
+    allowance: Allowance,
     pub manifests: Vec<Manifest>,
     /// The kinds of the documents that play no part and do not parse.
     pub unparsed: Vec<String>,
@@ -66,6 +67,7 @@ impl<'a> Reader<'a> {
         Self {
             purpose,
             environment,
+            allowance: Allowance::default(),
             manifests: Vec::new(),
             unparsed: Vec::new(),
         }
@@ -73,7 +75,7 @@ impl<'a> Reader<'a> {
 
     pub fn read(&mut self, document: Document, report: &mut Report) {
         let filled = variables::fill(&document.text, self.environment);
-        let parsed = tree::parse(&filled.text);
+        let parsed = tree::parse(&filled.text, &mut self.allowance);
         let source = Rc::new(Source {
             is_secret: may_hold_secret(&document.text),
             document,
@@ -239,10 +241,10 @@ impl Manifest {
         } else {
             format!("{path}: ")
         };
-        report.at(
+        report.at_found(
             severity,
             &self.source,
-            self.node.locate(&path.0),
+            || self.node.locate(&path.0),
             &format!("{}: {field}{message}", self.label()),
         );
     }

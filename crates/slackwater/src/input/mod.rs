@@ -12,12 +12,15 @@ mod report;
 mod tree;
 mod variables;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 pub use report::Report;
 use serde_json::Value;
 use slackwater_api::Gates;
 use slackwater_lifecycle::batch::{Given, GivenCluster, Secrets};
+
+use self::files::{MOST_BYTES, MOST_MIB};
 
 /// What the objects are read for, which decides how much must be right.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,11 +58,24 @@ impl Input {
 /// The input is of use only if the report has no errors.
 pub fn load(paths: &[PathBuf], purpose: Purpose, gates: &Gates) -> (Input, Report) {
     let mut report = Report::default();
-    let mut reader = manifest::Reader::new(purpose, &|name| std::env::var(name).ok());
+    let inserted = Cell::new(0);
+    let variable = |name: &str| {
+        let value = std::env::var(name).ok()?;
+        inserted.set(inserted.get() + value.len() as u64);
+        (inserted.get() <= MOST_BYTES).then_some(value)
+    };
+    let mut reader = manifest::Reader::new(purpose, &variable);
     for file in files::read(paths, &mut report) {
         for document in documents::split(&file) {
             reader.read(document, &mut report);
         }
+    }
+    if inserted.get() > MOST_BYTES {
+        let mut report = Report::default();
+        report.error(&format!(
+            "variables add more than {MOST_MIB} MiB to the input"
+        ));
+        return (Input::default(), report);
     }
     let mut input = assembly::assemble(&reader.manifests, purpose, gates, &mut report);
     input.withheld.extend(reader.unparsed);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use slackwater_api::printable;
 
 use super::documents::Document;
 use super::tree::Place;
@@ -12,6 +13,18 @@ use crate::show::{self, safe};
 /// Past this, more messages would only bury the first.
 const MOST_SHOWN: usize = 200;
 const WIDEST_SNIPPET: usize = 2000;
+
+/// A URL may have a password or a signature in it, however it is misspelt.
+const SIGNS_OF_A_SECRET: [&str; 4] = ["@", "://", "proxy", "externalid"];
+
+fn can_be_shown(line: &str) -> bool {
+    let steers = |c| c != '\t' && printable::is_steering(c);
+    if line.len() > WIDEST_SNIPPET || line.contains(steers) {
+        return false;
+    }
+    let line = line.to_lowercase();
+    !SIGNS_OF_A_SECRET.iter().any(|sign| line.contains(sign))
+}
 
 pub struct Source {
     pub document: Document,
@@ -71,22 +84,34 @@ impl Report {
     }
 
     pub(super) fn at(&mut self, severity: Severity, source: &Source, place: Place, message: &str) {
+        self.at_found(severity, source, || place, message);
+    }
+
+    /// The place is looked for only if the message is shown.
+    pub(super) fn at_found(
+        &mut self,
+        severity: Severity,
+        source: &Source,
+        place: impl FnOnce() -> Place,
+        message: &str,
+    ) {
         if severity == Severity::Error {
             self.errors += 1;
         }
         if self.messages.len() >= MOST_SHOWN {
             return;
         }
+        let place = place();
         let level = match severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let title = level.primary_title(safe(message));
+        let title = level.primary_title(printable::quoting_input(message));
         let file = safe(&source.document.file);
         let origin = source.origin(place);
         let number = source.document.first_line + origin;
         let line = source.document.text.lines().nth(origin).unwrap_or_default();
-        if source.is_secret || line.len() > WIDEST_SNIPPET {
+        if source.is_secret || !can_be_shown(line) {
             self.add(title.element(Origin::path(file).line(number)));
             return;
         }

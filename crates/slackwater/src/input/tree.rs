@@ -4,7 +4,7 @@ mod builder;
 
 use std::rc::Rc;
 
-pub use builder::parse;
+pub use builder::{Allowance, parse};
 use serde_json::Value;
 use slackwater_api::{Segment, json, schema};
 
@@ -189,6 +189,10 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    fn parse(text: &str) -> Result<Option<Rc<Node>>, builder::Fault> {
+        super::parse(text, &mut Allowance::default())
+    }
 
     fn fault(text: &str) -> String {
         parse(text).err().unwrap().1

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use slackwater_api::printable;
 use slackwater_plan::{Change, Line, Notice, Plan, Step, Subject, Withheld};
 
 use super::plan::ClusterPlan;
@@ -102,13 +103,15 @@ pub fn objects(objects: Vec<Value>, format: Format) -> Result<String> {
 }
 
 pub fn document(value: &Value, format: Format) -> Result<String> {
-    let as_json = serde_json::to_string_pretty(value)? + "\n";
-    // Read again, these would be taken for variables. As JSON escapes they mean the same to us and to kubectl.
-    if as_json.contains("${") || as_json.contains("$$") {
-        return Ok(as_json.replace('$', r"\u0024"));
+    let plain = serde_json::to_string_pretty(value)? + "\n";
+    let mut escaped = printable::json(&plain);
+    // Read again, these would be taken for variables.
+    if escaped.contains("${") || escaped.contains("$$") {
+        escaped = escaped.replace('$', r"\u0024");
     }
+    // JSON is YAML too, and its escapes mean the same to us and to kubectl.
     Ok(match format {
-        Format::Json => as_json,
-        Format::Yaml => serde_saphyr::to_string(value)?,
+        Format::Yaml if escaped == plain => serde_saphyr::to_string(value)?,
+        Format::Json | Format::Yaml => escaped,
     })
 }

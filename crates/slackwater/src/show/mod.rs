@@ -10,20 +10,7 @@ pub mod progress;
 use std::io::{self, Write};
 
 use console::style;
-
-/// Tags and descriptions are anyone's text, and must not steer the terminal.
-pub fn safe(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || changes_direction {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
-}
+pub use slackwater_api::printable::line as safe;
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn result(text: &str) -> io::Result<()> {
@@ -43,6 +30,11 @@ pub fn note(text: &str) {
     raw_note(&safe(text));
 }
 
+pub fn warning(text: &str) {
+    let label = style("warning:").for_stderr().yellow().bold();
+    raw_note(&format!("{label} {}", safe(text)));
+}
+
 pub fn error(text: &str) {
     let label = style("error:").for_stderr().red().bold();
     raw_note(&format!("{label} {}", safe(text)));
@@ -50,12 +42,4 @@ pub fn error(text: &str) {
 
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn escape_sequences_are_shown_and_not_obeyed() {
-        assert_eq!(super::safe("a\u{1b}[2J\né"), r"a\u{1b}[2J\né");
-    }
 }

@@ -101,6 +101,7 @@ fn create_target_group(world: &mut Inventory, new: NewTargetGroup, id: Id<Target
         (CUT_UNHEALTHY, "true"),
         (DRAIN_UNHEALTHY, "0"),
         (CUT_DEREGISTERED, "false"),
+        (DRAIN_DEREGISTERED, "300"),
     ];
     world.set_default_attributes(id.handle(), &defaults);
     world.target_groups.add(TargetGroup {

@@ -8,16 +8,30 @@ use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 use super::{Content, Entry, Node, Place};
 
 const MOST_DEPTH: usize = 100;
-/// How many times its own size a document may grow through aliases, beyond the first 64 KiB.
-const MOST_GROWTH: usize = 20;
+/// How many times its own size the whole input may grow through aliases, beyond the first MiB.
+const MOST_GROWTH: usize = 5;
 /// What the parser gives as the anchor of a node that has none.
 const NO_ANCHOR: usize = 0;
 
 pub type Fault = (Place, String);
 
+/// How large the documents that are yet to come may be, with their aliases written out. Each adds its own share.
+pub struct Allowance(usize);
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self(1 << 20)
+    }
+}
+
 /// Yields nothing for a document of only comments.
-pub fn parse(text: &str) -> Result<Option<Rc<Node>>, Fault> {
-    build(text).map_err(|fault| no_break_space(text).unwrap_or(fault))
+pub fn parse(text: &str, allowance: &mut Allowance) -> Result<Option<Rc<Node>>, Fault> {
+    let most_size = allowance.0 + text.len() * MOST_GROWTH;
+    let root = build(text, most_size).map_err(|fault| no_break_space(text).unwrap_or(fault))?;
+    if let Some(root) = &root {
+        allowance.0 = most_size.saturating_sub(root.size);
+    }
+    Ok(root)
 }
 
 /// One that was pasted from a web page looks like a space, and makes the parser stumble somewhere else.
@@ -40,11 +54,11 @@ fn no_break_space(text: &str) -> Option<Fault> {
     None
 }
 
-fn build(text: &str) -> Result<Option<Rc<Node>>, Fault> {
+fn build(text: &str, most_size: usize) -> Result<Option<Rc<Node>>, Fault> {
     let mut builder = Builder {
         parser: Parser::new_from_str(text),
         anchors: BTreeMap::new(),
-        most_size: (64 << 10) + text.len() * MOST_GROWTH,
+        most_size,
     };
     let root = builder.node(0)?;
     // The parser reports what trails the document only when it is asked for more.
@@ -122,8 +136,7 @@ impl<'a> Builder<'a> {
 
     fn check_limits(&self, node: &Node) -> Result<(), Fault> {
         if node.size > self.most_size {
-            let message =
-                format!("aliases make this document more than {MOST_GROWTH} times its size");
+            let message = format!("aliases make the input more than {MOST_GROWTH} times its size");
             return Err((node.place, message));
         }
         if node.height > MOST_DEPTH {
