@@ -61,10 +61,11 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]
-  # A static identity becomes an owner of its Secret.
+  # A static identity becomes an owner of its Secret. OwnerReferencesPermissionEnforcement lets only those who may
+  # delete an object change its owners.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [patch]
+    verbs: [patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,13 +1,13 @@
 //! Lifecycles to watch: in the sandbox, or in the user's own account.
 
-use std::path::Path;
 use std::process::Command;
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
-use slackwater_rig::{Sandbox, repository};
+use serde_json::json;
+use slackwater_rig::{Account, Sandbox, repository};
 
-use crate::shell::{binary, run};
+use crate::shell::{binary, build, run};
 use crate::tools::install_sandbox;
 
 const EXAMPLE: &str = "examples/minimal.yaml";
@@ -27,39 +27,49 @@ fn lifecycle(slackwater: impl Fn() -> Command) -> Result<()> {
 }
 
 pub fn demo() -> Result<()> {
-    smoke("eu-west-1", true)
-}
-
-pub fn smoke(region: &str, in_sandbox: bool) -> Result<()> {
     let binary = binary("dev")?;
-    if in_sandbox {
-        smoke_in_sandbox(&binary, region)
-    } else {
-        smoke_in_aws(&binary, region)
+    in_sandbox("eu-west-1", |account| {
+        lifecycle(|| account.command(&binary))
+    })
+}
+
+pub fn smoke(region: &str, is_in_sandbox: bool) -> Result<()> {
+    let binary = binary("dev")?;
+    let beliefs = build("-p slackwater-beliefs")?;
+    if is_in_sandbox {
+        return in_sandbox(region, |account| {
+            lifecycle(|| account.command(&binary))?;
+            // As in AWS, things take time.
+            let seconds = json!({"nat": 2, "nat_deletion": 2, "balancer": 1, "instance": 1, "termination": 2, "drain": 30});
+            account.configure(json!({"seconds": seconds}));
+            run(account.command(&beliefs).arg(region))
+        });
     }
-}
-
-fn smoke_in_sandbox(binary: &Path, region: &str) -> Result<()> {
-    install_sandbox()?;
-    let sandbox = Sandbox::start();
-    let account = sandbox.new_account(region);
-    let before = account.facts();
-    lifecycle(|| account.command(binary))?;
-    ensure!(account.facts() == before, "the sandbox is not as it was");
-    println!("\nThe sandbox is as it was before.");
-    Ok(())
-}
-
-fn smoke_in_aws(binary: &Path, region: &str) -> Result<()> {
     let name = format!("slackwater-smoke-{}", UNIX_EPOCH.elapsed()?.as_secs());
     println!(
         "If this is cut short, clean up with: CLUSTER_NAME={name} AWS_REGION={region} slackwater destroy -f {EXAMPLE}"
     );
-    lifecycle(|| {
-        let mut command = Command::new(binary);
+    let lived = lifecycle(|| {
+        let mut command = Command::new(&binary);
         command.env("CLUSTER_NAME", &name).env("AWS_REGION", region);
         command
-    })
+    });
+    // A belief that fails may be why the cluster did.
+    let believed = run(Command::new(beliefs).arg(region));
+    lived.and(believed)
+}
+
+/// The account holds someone else's network, and must end as it began.
+fn in_sandbox(region: &str, work: impl FnOnce(&Account) -> Result<()>) -> Result<()> {
+    install_sandbox()?;
+    let sandbox = Sandbox::start();
+    let account = sandbox.new_account(region);
+    account.lend_vpc();
+    let before = account.facts();
+    work(&account)?;
+    ensure!(account.facts() == before, "the sandbox is not as it was");
+    println!("\nThe sandbox is as it was before.");
+    Ok(())
 }
 
 pub fn sandbox() -> Result<()> {

@@ -74,7 +74,7 @@ enum Task {
         #[arg(long, default_value = "dist", value_name = "FOLDER")]
         out: PathBuf,
     },
-    /// Build, check and destroy a small cluster with your own AWS credentials. This costs a few cents
+    /// With your own AWS credentials, build and destroy a small cluster, and check what we believe of AWS. This is billed
     Smoke {
         #[arg(long)]
         region: String,

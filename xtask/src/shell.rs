@@ -48,8 +48,13 @@ pub fn read(command: &mut Command) -> Result<String> {
 
 /// Builds `slackwater` with a profile, and returns its path.
 pub fn binary(profile: &str) -> Result<PathBuf> {
-    let mut build = cargo("build --locked -p slackwater --message-format=json-render-diagnostics");
-    let messages = read(build.args(["--profile", profile]))?;
+    build(&format!("-p slackwater --profile {profile}"))
+}
+
+/// Builds the one executable that `words` select, and returns its path.
+pub fn build(words: &str) -> Result<PathBuf> {
+    let mut build = cargo("build --locked --message-format=json-render-diagnostics");
+    let messages = read(build.args(words.split(' ')))?;
     let last = messages.lines().rev().find_map(executable_in);
     last.context("cargo built no executable")
 }

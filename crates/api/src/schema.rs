@@ -5,8 +5,7 @@ mod check;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub use check::check;
-pub(crate) use check::matches;
+pub use check::{check, matches};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};

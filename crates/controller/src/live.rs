@@ -1,5 +1,7 @@
 //! Reads clusters from a management cluster, once and without writing, as the controller would see them.
 
+mod access;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -14,8 +16,9 @@ use slackwater_lifecycle::batch::{Given, GivenCluster, Secrets};
 use slackwater_lifecycle::identities::{Errand, check_not_withdrawn};
 use slackwater_lifecycle::store::{Inputs, Key, Store};
 
+pub use self::access::roles;
 use crate::identity::{Access, Identities};
-use crate::kubernetes::{self, Kubernetes};
+use crate::kubernetes::{self, Kubernetes, RequestError};
 use crate::{references, stored_versions};
 
 pub struct Selection<'a> {
@@ -198,7 +201,7 @@ impl<'a> Reader<'a> {
                     .problems
                     .push(unreconciled(&given, &findings.summary()));
             } else if !metadata::is_deleting(aws_machine) {
-                self.add_secret(&given, &mut found.secrets).await?;
+                self.add_secret(&given, found).await?;
                 cluster.members.push(given);
             }
         }
@@ -244,7 +247,7 @@ impl<'a> Reader<'a> {
         Ok((placement, identity))
     }
 
-    async fn add_secret(&self, given: &Given, secrets: &mut Secrets) -> Result<()> {
+    async fn add_secret(&self, given: &Given, found: &mut Found) -> Result<()> {
         let Some(owner) = &given.owner else {
             return Ok(());
         };
@@ -255,8 +258,20 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         let namespace = metadata::namespace(owner);
-        if let Some(data) = references::bootstrap_data(self.kubernetes, namespace, &name).await? {
-            secrets.insert((namespace.into(), name), data);
+        let is_forbidden = |error: &RequestError| error.status == Some(403);
+        match references::bootstrap_data(self.kubernetes, namespace, &name).await {
+            Ok(data) => found
+                .secrets
+                .extend(data.map(|data| ((namespace.into(), name), data))),
+            Err(error) if error.downcast_ref().is_some_and(is_forbidden) => {
+                let machine = given.key();
+                let warning = format!(
+                    "the launch of {} {machine} is not planned: {error}",
+                    given.kind
+                );
+                found.warnings.push(warning);
+            }
+            Err(error) => return Err(error),
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod rbac;
 mod webhooks;
 
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -15,6 +16,18 @@ pub use webhooks::configurations as webhooks;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const COMPONENTS: &str = include_str!("../../../config/components.yaml");
 const MANAGER_ROLE: &str = "capa-manager-role";
+/// Each major version with its minor ones and their contract. 0.1 is ours, and so is all from 2.12. The rest are CAPA's.
+const SERIES: [(u32, RangeInclusive<u32>, &str); 4] = [
+    (0, 1..=1, "v1beta1"),
+    (1, 0..=5, "v1beta1"),
+    (2, 0..=11, "v1beta1"),
+    (2, 12..=12, "v1beta2"),
+];
+
+/// clusterctl takes only a name that starts with a host.
+pub fn default_image() -> String {
+    format!("localhost/slackwater:v{VERSION}")
+}
 
 /// All that runs the controller, apart from the CRDs and the webhooks' configurations.
 pub fn components() -> Result<Vec<Value>> {
@@ -36,7 +49,7 @@ pub fn write_repository(base: &Path, templates: &Path, image: &str) -> Result<Pa
     fs::create_dir_all(&folder)?;
     fs::write(
         folder.join("metadata.yaml"),
-        serde_saphyr::to_string(&release_series()?)?,
+        serde_saphyr::to_string(&release_series())?,
     )?;
     for template in fs::read_dir(templates)? {
         let template = template?;
@@ -59,12 +72,30 @@ pub fn write_repository(base: &Path, templates: &Path, image: &str) -> Result<Pa
     Ok(path)
 }
 
-fn release_series() -> Result<Value> {
-    let major: u32 = env!("CARGO_PKG_VERSION_MAJOR").parse()?;
-    let minor: u32 = env!("CARGO_PKG_VERSION_MINOR").parse()?;
-    Ok(json!({
+/// clusterctl upgrades only between series that the newest release lists, so none may ever be dropped.
+fn release_series() -> Value {
+    let mut series = Vec::new();
+    for (major, minors, contract) in SERIES {
+        for minor in minors {
+            series.push(json!({"major": major, "minor": minor, "contract": contract}));
+        }
+    }
+    json!({
         "apiVersion": "clusterctl.cluster.x-k8s.io/v1alpha3",
         "kind": "Metadata",
-        "releaseSeries": [{"major": major, "minor": minor, "contract": "v1beta1"}],
-    }))
+        "releaseSeries": series,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_series_is_this_releases() {
+        let metadata = release_series();
+        let last = json::items(&metadata, "releaseSeries").last().unwrap();
+        let series = format!("{}.{}.", last["major"], last["minor"]);
+        assert!(VERSION.starts_with(&series), "add {VERSION} to SERIES");
+    }
 }

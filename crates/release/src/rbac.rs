@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slackwater_api::kind::{CORE_GROUP, Use};
-use slackwater_api::{CoreKind, ObjectKind};
+use slackwater_api::{CoreKind, ObjectKind, json};
 
 /// For every kind, since a gate may be switched on without a new role.
 pub fn rules() -> Vec<Value> {
@@ -28,6 +28,17 @@ pub fn rules() -> Vec<Value> {
     for owner in CoreKind::ALL {
         rules.push(rule(CORE_GROUP, owner.plural(), &["list", "watch"]));
     }
+    let mut crds = rule(
+        "apiextensions.k8s.io",
+        "customresourcedefinitions",
+        &["get", "list", "watch"],
+    );
+    json::set(
+        &mut crds,
+        "resourceNames",
+        ObjectKind::ALL.map(ObjectKind::crd_name).to_vec(),
+    );
+    rules.push(crds);
     rules
 }
 

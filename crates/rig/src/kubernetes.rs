@@ -19,6 +19,7 @@ pub struct Kubernetes {
     /// Takes plain HTTP, as the administrator.
     proxy: String,
     etcd: String,
+    pub(crate) api_port: u16,
     pub certificate: String,
     folder: TempDir,
 }
@@ -46,6 +47,7 @@ impl Kubernetes {
             processes: Vec::new(),
             proxy: format!("http://127.0.0.1:{proxy_port}"),
             etcd: format!("http://127.0.0.1:{}", free_port()),
+            api_port,
             certificate: pair.cert.pem(),
             folder,
         };
@@ -53,10 +55,10 @@ impl Kubernetes {
         std::fs::write(this.path("tls.key"), pair.signing_key.serialize_pem()).unwrap();
         std::fs::write(this.path("users"), USERS).unwrap();
         for user in ["admin", "controller"] {
-            this.write_kubeconfig(user, api_port);
+            this.write_kubeconfig(user, user, api_port);
         }
-        this.run_etcd();
-        this.run_api_server(api_port);
+        this.run_etcd("etcd");
+        this.run_api_server();
         let proxy = format!(
             "proxy --kubeconfig={} --port={proxy_port}",
             this.path("admin").display()
@@ -66,7 +68,7 @@ impl Kubernetes {
         this
     }
 
-    fn write_kubeconfig(&self, user: &str, api_port: u16) {
+    pub(crate) fn write_kubeconfig(&self, name: &str, user: &str, api_port: u16) {
         let cluster = json!({
             "server": format!("https://127.0.0.1:{api_port}"),
             "certificate-authority-data": self.bundle(),
@@ -79,15 +81,15 @@ impl Kubernetes {
             "users": [{"name": user, "user": {"token": user}}],
             "contexts": [{"name": "rig", "context": {"cluster": "rig", "user": user}}],
         });
-        std::fs::write(self.path(user), config.to_string()).unwrap();
+        std::fs::write(self.path(name), config.to_string()).unwrap();
     }
 
-    fn run_etcd(&mut self) {
+    fn run_etcd(&mut self, data: &str) {
         let here = self.folder().display();
         let clients = &self.etcd;
         let peers = format!("http://127.0.0.1:{}", free_port());
         let arguments = strings([
-            &format!("--data-dir={here}/etcd --unsafe-no-fsync"),
+            &format!("--data-dir={here}/{data} --unsafe-no-fsync"),
             &format!("--listen-client-urls={clients} --advertise-client-urls={clients}"),
             &format!("--listen-peer-urls={peers} --initial-advertise-peer-urls={peers}"),
             &format!("--initial-cluster=default={peers}"),
@@ -95,7 +97,8 @@ impl Kubernetes {
         self.run("etcd", arguments);
     }
 
-    fn run_api_server(&mut self, port: u16) {
+    fn run_api_server(&mut self) {
+        let port = self.api_port;
         let here = self.folder().display();
         let arguments = strings([
             &format!("--etcd-servers={} --secure-port={port}", self.etcd),
@@ -106,8 +109,34 @@ impl Kubernetes {
             &format!("--service-account-signing-key-file={here}/tls.key"),
             "--service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.96.0.0/24",
             "--endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
         ]);
         self.run("kube-apiserver", arguments);
+    }
+
+    pub fn back_up_etcd(&self) {
+        let endpoint = format!("--endpoints={}", self.etcd);
+        let mut etcdctl = self.command("etcdctl");
+        output(
+            etcdctl
+                .args([&endpoint, "snapshot", "save"])
+                .arg(self.path("backup")),
+            "",
+        );
+    }
+
+    /// Starts again from the backup, with the resource versions that it had. It can be done once.
+    pub fn restore_etcd(&mut self) {
+        // etcd and the API server were the first to start.
+        self.processes.drain(..2);
+        let mut etcdctl = self.command("etcdctl");
+        etcdctl
+            .args(["snapshot", "restore"])
+            .arg(self.path("backup"));
+        output(etcdctl.arg("--data-dir").arg(self.path("restored")), "");
+        self.run_etcd("restored");
+        self.run_api_server();
+        wait_until_ready("the restored API server", &self.proxy);
     }
 
     pub(crate) fn run(&mut self, name: &str, arguments: Vec<String>) {
@@ -121,6 +150,14 @@ impl Kubernetes {
     /// `admin` and `controller` are kubeconfigs.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    /// Writes the kubeconfig of a user who has no rights yet.
+    pub fn add_user(&self, name: &str) {
+        let admin = std::fs::read(self.path("admin")).unwrap();
+        let mut kubeconfig: Value = serde_json::from_slice(&admin).unwrap();
+        kubeconfig["users"][0]["user"]["as"] = name.into();
+        std::fs::write(self.path(name), kubeconfig.to_string()).unwrap();
     }
 
     pub fn folder(&self) -> &Path {
@@ -161,7 +198,14 @@ impl Kubernetes {
                 "apis/cluster.x-k8s.io/v1beta2"
             }
             "leases" => "apis/coordination.k8s.io/v1",
-            "events" | "namespaces" | "nodes" | "secrets" => "api/v1",
+            "customresourcedefinitions" => "apis/apiextensions.k8s.io/v1",
+            "mutatingwebhookconfigurations" | "validatingwebhookconfigurations" => {
+                "apis/admissionregistration.k8s.io/v1"
+            }
+            "certificates" => "apis/cert-manager.io/v1",
+            "deployments" => "apis/apps/v1",
+            "providers" => "apis/clusterctl.cluster.x-k8s.io/v1alpha3",
+            "services" | "events" | "namespaces" | "nodes" | "secrets" => "api/v1",
             // The server's 404 would pass for an object that is gone.
             unknown => panic!("the API group of {unknown} is not known here"),
         };

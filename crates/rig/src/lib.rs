@@ -8,19 +8,22 @@
 )]
 
 pub mod facts;
+pub mod installation;
 mod kubernetes;
 mod management;
 pub mod objects;
 pub mod pin;
 mod process;
+mod relay;
 mod sandbox;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use kubernetes::Kubernetes;
-pub use management::{Crds, Management, crds_of};
+pub use management::{Core, Crds, Management, crds_of, read_all};
 pub use process::{Process, free_port, output};
+pub use relay::Relay;
 pub use sandbox::{Account, Sandbox};
 use serde_json::Value;
 
@@ -43,7 +46,7 @@ pub fn tools() -> PathBuf {
 }
 
 pub fn tool(name: &str) -> PathBuf {
-    let found = ["python/bin", "conda/bin", "cluster-api"]
+    let found = ["python/bin", "conda/bin", "cluster-api", "next-core"]
         .iter()
         .map(|folder| tools().join(folder).join(name))
         .find(|path| path.exists());

@@ -1,6 +1,6 @@
 //! A management cluster: Kubernetes with Cluster API's managers, and a provider's CRDs and RBAC.
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -15,6 +15,15 @@ pub enum Crds<'a> {
     Ours(&'a Path),
     /// From this folder, with no webhooks.
     Others(&'a Path),
+    /// None, and no RBAC either: clusterctl is to install the provider.
+    None,
+}
+
+/// A release of Cluster API's core manager.
+#[derive(Clone, Copy)]
+pub enum Core {
+    V1_13,
+    V1_14,
 }
 
 pub struct Management {
@@ -29,12 +38,19 @@ impl Deref for Management {
     }
 }
 
+impl DerefMut for Management {
+    fn deref_mut(&mut self) -> &mut Kubernetes {
+        &mut self.kubernetes
+    }
+}
+
 /// The CRDs that a binary prints.
 pub fn crds_of(binary: &Path) -> Vec<Value> {
     documents(&output(std::process::Command::new(binary).arg("crds"), ""))
 }
 
-fn read_all(folder: &Path) -> Vec<Value> {
+/// The objects in a folder of manifests.
+pub fn read_all(folder: &Path) -> Vec<Value> {
     std::fs::read_dir(folder)
         .unwrap()
         .flat_map(|entry| documents(&std::fs::read_to_string(entry.unwrap().path()).unwrap()))
@@ -46,6 +62,9 @@ impl Management {
         let mut this = Self {
             kubernetes: Kubernetes::start(),
         };
+        if let Crds::None = crds {
+            return this;
+        }
         let is_access = |object: &Value| {
             [
                 "Namespace",
@@ -65,6 +84,7 @@ impl Management {
                 .collect::<Vec<_>>(),
         );
         match crds {
+            Crds::None => {}
             Crds::Others(folder) => {
                 this.install_crds(read_all(folder), "cluster.x-k8s.io/v1beta1", None)
             }
@@ -106,12 +126,17 @@ impl Management {
     }
 
     pub fn start(crds: Crds) -> Self {
+        Self::with_core(crds, Core::V1_13)
+    }
+
+    pub fn with_core(crds: Crds, core: Core) -> Self {
         let mut this = Self::with_provider(crds);
-        this.add_manager(
-            "core",
-            "",
-            "--feature-gates=ClusterTopology=true --cluster-concurrency=20",
-        );
+        let (name, source) = match core {
+            Core::V1_13 => ("core", "cluster-api/source"),
+            Core::V1_14 => ("next-core", "next-core/source/core"),
+        };
+        let flags = "--feature-gates=ClusterTopology=true --cluster-concurrency=20";
+        this.add_manager(name, source, flags);
         let collector = format!(
             "--kubeconfig={} --controllers=garbagecollector --leader-elect=false --secure-port=0",
             this.path("admin").display()
@@ -124,12 +149,12 @@ impl Management {
     pub fn with_kubeadm(mut self) -> Self {
         self.add_manager(
             "bootstrap",
-            "bootstrap/kubeadm",
+            "cluster-api/source/bootstrap/kubeadm",
             "--feature-gates=KubeadmBootstrapFormatIgnition=true",
         );
         self.add_manager(
             "control-plane",
-            "controlplane/kubeadm",
+            "cluster-api/source/controlplane/kubeadm",
             "--feature-gates=ClusterTopology=true,KubeadmBootstrapFormatIgnition=true",
         );
         self
@@ -148,11 +173,9 @@ impl Management {
         ])
     }
 
-    fn add_manager(&mut self, name: &str, package: &str, flags: &str) {
-        let config = tools()
-            .join("cluster-api/source")
-            .join(package)
-            .join("config");
+    /// `source` is its package, among the tools.
+    fn add_manager(&mut self, name: &str, source: &str, flags: &str) {
+        let config = tools().join(source).join("config");
         let port = free_port();
         let health = free_port();
         let mut crds = read_all(&config.join("crd/bases"));
@@ -172,7 +195,7 @@ impl Management {
         self.install_webhooks(documents(&webhooks), name, port);
     }
 
-    fn client_config(&self, port: u16, path: &str) -> Value {
+    pub(crate) fn client_config(&self, port: u16, path: &str) -> Value {
         json!({"url": format!("https://127.0.0.1:{port}{path}"), "caBundle": self.bundle()})
     }
 
@@ -237,6 +260,6 @@ impl Management {
     }
 }
 
-fn wait_for_health(port: u16) {
+pub(crate) fn wait_for_health(port: u16) {
     wait_until_ready("a manager", &format!("http://127.0.0.1:{port}"));
 }

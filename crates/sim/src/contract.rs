@@ -1,18 +1,18 @@
-//! What any [`Cloud`] must do. It runs against both the simulation and the sandbox, so that they cannot drift apart.
+//! What any [`Cloud`] must do. It runs against the simulation, the sandbox and AWS itself, so that they cannot drift apart.
 
-use std::time::Duration;
+mod client;
 
+pub use client::Terms;
 use slackwater_engine::{Class, Cloud};
 use slackwater_plan::model::*;
-use slackwater_plan::names;
-use slackwater_plan::value::{Cidr, Id, Rule, Source, Tags, Traffic};
+use slackwater_plan::value::{Cidr, Id, Rule, Source, Traffic};
 use slackwater_plan::write::*;
 
-const OWNER: &str = "contract";
+use self::client::Client;
 
-/// The cloud must be an empty account in us-east-2.
-pub async fn check(cloud: &dyn Cloud) {
-    let aws = &Client(cloud);
+/// Notes each belief that fails in `terms`, and panics if it cannot go on. It leaves what it made.
+pub async fn check(cloud: &dyn Cloud, terms: &Terms) {
+    let aws = &Client { cloud, terms };
     let vpc = check_vpc(aws).await;
     let subnet = check_subnet(aws, &vpc).await;
     let gateway = check_gateway(aws, &vpc).await;
@@ -22,52 +22,6 @@ pub async fn check(cloud: &dyn Cloud) {
     check_target_group(aws, &vpc, balancer).await;
 }
 
-struct Client<'a>(&'a dyn Cloud);
-
-impl Client<'_> {
-    async fn send(&self, write: impl Into<Write>, token: Option<&str>) -> Receipt {
-        let write = write.into();
-        let result = self.0.write(&write, token).await;
-        result.unwrap_or_else(|error| panic!("{write:?}: {error}"))
-    }
-
-    async fn accepts(&self, write: impl Into<Write>) {
-        self.send(write, None).await;
-    }
-
-    async fn make<T>(&self, write: impl Into<Write>) -> Id<T> {
-        Id::from_raw(self.send(write, None).await.id.unwrap())
-    }
-
-    async fn make_with_token<T>(&self, write: impl Into<Write>, token: &str) -> Id<T> {
-        Id::from_raw(self.send(write, Some(token)).await.id.unwrap())
-    }
-
-    async fn refuses(&self, write: impl Into<Write>, class: Class) {
-        self.refuses_with(write, None, class).await;
-    }
-
-    async fn refuses_with(&self, write: impl Into<Write>, token: Option<&str>, class: Class) {
-        let write = write.into();
-        let result = self.0.write(&write, token).await;
-        assert_eq!(result.map_err(|error| error.class), Err(class), "{write:?}");
-    }
-
-    async fn read(&self, query: Query) -> Inventory {
-        self.0.read(&query).await.unwrap().answer(&query)
-    }
-
-    async fn reach(&self, milestone: Milestone) {
-        while milestone.progress(&self.read(milestone.query()).await) == Progress::NotYet {
-            tokio::time::sleep(Duration::from_millis(200)).await;
-        }
-    }
-}
-
-fn tags() -> Tags {
-    [(names::owner_key(OWNER), "owned".into())].into()
-}
-
 async fn check_vpc(aws: &Client<'_>) -> Id<Vpc> {
     let create = Ec2Write::CreateVpc {
         ipv4: RangeSource::Given {
@@ -75,29 +29,35 @@ async fn check_vpc(aws: &Client<'_>) -> Id<Vpc> {
             pool: None,
         },
         ipv6: None,
-        tags: tags(),
+        tags: aws.tags(),
     };
     let vpc = aws.make(create.clone()).await;
     let twin: Id<Vpc> = aws.make(create).await;
-    let by_owner = Query::list(Kind::Vpc, [Key::Owner(OWNER.into())]);
-    let count = aws.read(by_owner).await.vpcs.iter().count();
-    assert_eq!(count, 2, "a repeated CreateVpc makes a second VPC");
+    let by_owner = Query::list(Kind::Vpc, [Key::Owner(aws.terms.name.clone())]);
+    let has_two = |found: &Inventory| found.vpcs.iter().count() == 2;
+    aws.shows(by_owner, "a repeated CreateVpc makes a second VPC", has_two)
+        .await;
 
     let delete_twin = Ec2Deletion::Vpc(twin.clone());
     aws.accepts(delete_twin.clone()).await;
     aws.refuses(delete_twin, Class::NotYet).await;
-    let found = aws.read(Query::one(&twin.handle())).await;
-    assert_eq!(found, Inventory::default(), "what is gone is no error");
+    let is_empty = |found: &Inventory| *found == Inventory::default();
+    aws.shows(
+        Query::one(&twin.handle()),
+        "what is gone is no error",
+        is_empty,
+    )
+    .await;
     vpc
 }
 
 async fn check_subnet(aws: &Client<'_>, vpc: &Id<Vpc>) -> Id<Subnet> {
     let create = Ec2Write::CreateSubnet(NewSubnet {
         vpc: vpc.clone(),
-        zone: "us-east-2a".into(),
+        zone: aws.terms.zone.clone(),
         cidr: "10.0.0.0/24".parse().ok(),
         ipv6: None,
-        tags: tags(),
+        tags: aws.tags(),
     });
     let subnet = aws.make(create.clone()).await;
     aws.refuses(create, Class::Conflict).await;
@@ -110,7 +70,7 @@ async fn check_gateway(aws: &Client<'_>, vpc: &Id<Vpc>) -> Id<Gateway> {
     let create = Ec2Write::CreateGateway {
         kind: GatewayKind::Internet,
         vpc: None,
-        tags: tags(),
+        tags: aws.tags(),
     };
     let gateway = aws.make(create).await;
     let attach = Ec2Write::AttachGateway {
@@ -127,7 +87,7 @@ async fn check_rules(aws: &Client<'_>, vpc: &Id<Vpc>) {
         vpc: vpc.clone(),
         name: name.into(),
         description: "d".into(),
-        tags: tags(),
+        tags: aws.tags(),
     };
     let group: Id<SecurityGroup> = aws.make(create("one")).await;
     let other = aws.make(create("two")).await;
@@ -158,12 +118,11 @@ async fn check_rules(aws: &Client<'_>, vpc: &Id<Vpc>) {
         rules: vec![present, absent],
     };
     aws.refuses(revoke_both, Class::Conflict).await;
-    let found = aws.read(Query::one(&group.handle())).await;
-    assert_eq!(
-        found.groups.get(&group).unwrap().ingress,
-        rules.map(described).into(),
-        "rules read back as sent, and a refused batch changes none"
-    );
+    let sent = rules.map(described).into();
+    let has_them = |found: &Inventory| found.groups.iter().any(|group| group.ingress == sent);
+    let belief = "rules read back as sent, and a refused batch changes none";
+    aws.shows(Query::one(&group.handle()), belief, has_them)
+        .await;
     let delete_source = Ec2Deletion::SecurityGroup(other);
     aws.refuses(delete_source, Class::Blocked).await;
 }
@@ -172,7 +131,7 @@ async fn check_nat(aws: &Client<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gateway
     const TOKEN: &str = "token";
     let allocate = Ec2Write::AllocateAddress {
         pool: None,
-        tags: tags(),
+        tags: aws.tags(),
     };
     let address = aws.make(allocate.clone()).await;
     let spare = aws.make(allocate).await;
@@ -183,12 +142,12 @@ async fn check_nat(aws: &Client<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gateway
             subnet: subnet.clone(),
             address: address.clone(),
             replaces: None,
-            tags: tags(),
+            tags: aws.tags(),
         })
     };
     let nat: Id<NatGateway> = aws.make_with_token(create(&address), TOKEN).await;
     let again = aws.make_with_token(create(&address), TOKEN).await;
-    assert_eq!(nat, again, "a token makes one gateway");
+    aws.believe(nat == again, "a token makes one gateway");
     aws.refuses_with(create(&spare), Some(TOKEN), Class::TokenMismatch)
         .await;
     aws.reach(Milestone::Ready(nat.handle())).await;
@@ -210,10 +169,20 @@ async fn check_nat(aws: &Client<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gateway
     aws.accepts(Ec2Deletion::NatGateway(nat.clone())).await;
     aws.reach(Milestone::Gone(nat.handle())).await;
     let replayed = aws.send(create(&address), Some(TOKEN)).await;
-    assert!(replayed.dead, "a token outlives its gateway");
-    let found = aws.read(Query::one(&table.handle())).await;
-    let route = &found.route_tables.get(&table).unwrap().routes[&Cidr::ANY_V4];
-    assert!(route.blackhole, "a route outlives its gateway");
+    aws.believe(replayed.dead, "a token outlives its gateway");
+    let leads_nowhere = |found: &Inventory| {
+        let mut routes = found
+            .route_tables
+            .iter()
+            .flat_map(|table| table.routes.get(&Cidr::ANY_V4));
+        routes.any(|route| route.blackhole)
+    };
+    aws.shows(
+        Query::one(&table.handle()),
+        "a route outlives its gateway",
+        leads_nowhere,
+    )
+    .await;
     aws.accepts(Ec2Deletion::Address(address)).await;
 }
 
@@ -227,7 +196,7 @@ async fn check_route(
     let create = Ec2Write::CreateRouteTable {
         vpc: vpc.clone(),
         meant_for: subnet.clone(),
-        tags: tags(),
+        tags: aws.tags(),
     };
     let table = aws.make_with_token(create, "table").await;
     let [add, replace] = [false, true].map(|replace| Ec2Write::SetRoute {
@@ -249,7 +218,7 @@ async fn check_route(
 
 async fn check_balancer(aws: &Client<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) -> Id<LoadBalancer> {
     let create = ElbWrite::CreateBalancer(NewBalancer {
-        name: "contract".into(),
+        name: aws.terms.name.clone(),
         kind: BalancerKind::Network,
         vpc: vpc.clone(),
         internal: false,
@@ -259,13 +228,13 @@ async fn check_balancer(aws: &Client<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>) ->
             address: None,
         }],
         groups: Vec::new(),
-        tags: tags(),
+        tags: aws.tags(),
     });
     let balancer = aws.make(create.clone()).await;
     let again = aws.make(create).await;
-    assert_eq!(
-        balancer, again,
-        "an identical create makes one load balancer"
+    aws.believe(
+        balancer == again,
+        "an identical create makes one load balancer",
     );
     balancer
 }
@@ -282,33 +251,39 @@ async fn check_target_group(aws: &Client<'_>, vpc: &Id<Vpc>, balancer: Id<LoadBa
     };
     let create = |check| {
         ElbWrite::CreateTargetGroup(NewTargetGroup {
-            name: "t".into(),
+            name: aws.terms.name.clone(),
             vpc: vpc.clone(),
             port: 6443,
             ipv6: false,
             check,
-            tags: tags(),
+            tags: aws.tags(),
         })
     };
     let group: Id<TargetGroup> = aws.make(create(check(2))).await;
-    assert_eq!(group, aws.make(create(check(2))).await);
+    let again = aws.make(create(check(2))).await;
+    aws.believe(group == again, "an identical create makes one target group");
     aws.refuses(create(check(3)), Class::Conflict).await;
 
     let listen = ElbWrite::CreateListener(NewListener {
         balancer: balancer.clone(),
         port: 6443,
         target_group: group.clone(),
-        tags: tags(),
+        tags: aws.tags(),
     });
     let listener: Id<Listener> = aws.make(listen.clone()).await;
-    assert_eq!(listener, aws.make(listen).await);
+    let again = aws.make(listen).await;
+    aws.believe(listener == again, "an identical create makes one listener");
 
     let in_vpc = Query::list(Kind::TargetGroup, [Key::Parent(vpc.handle())]);
-    let groups = aws.read(in_vpc).await.target_groups;
-    let found = groups.get(&group).unwrap();
-    assert_eq!(found.check, check(2));
-    assert_eq!(found.tags, tags());
-    assert_eq!(found.balancers, [balancer.clone()].into());
+    let is_as_made = |found: &Inventory| {
+        found.target_groups.get(&group).is_some_and(|found| {
+            found.check == check(2)
+                && found.tags == aws.tags()
+                && found.balancers == [balancer.clone()].into()
+        })
+    };
+    let belief = "a target group reads back with its check, its tags and its load balancer";
+    aws.shows(in_vpc, belief, is_as_made).await;
 
     let delete_group = ElbWrite::DeleteTargetGroup(group);
     aws.refuses(delete_group.clone(), Class::Blocked).await;

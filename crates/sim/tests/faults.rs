@@ -129,7 +129,9 @@ fn the_simulation_keeps_the_contract() {
     run(async {
         let account = Account::new(0);
         account.expect_teardown();
-        contract::check(account.as_ref()).await;
+        let terms = contract::Terms::new("contract", "us-east-2a", Duration::ZERO);
+        contract::check(account.as_ref(), &terms).await;
+        assert_eq!(terms.failed(), [""; 0]);
     });
 }
 

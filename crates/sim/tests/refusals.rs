@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use slackwater_plan::write::{Ec2Write, Write};
-use slackwater_sim::{Account, Front, Habits, Operator, READ_LAG, Reconciled, run, specs};
+use slackwater_sim::{Account, Front, Habits, Operator, READ_LAG, run, specs};
 use tokio::time::{Instant, sleep};
 
 const FRONTS: [Front; 2] = [Front::Controller, Front::CommandLine];

@@ -190,10 +190,10 @@ fn a_control_plane_machine_in_a_zone_that_the_load_balancer_lacks_is_warned_of()
             let mut spec = specs::nlb();
             spec["controlPlaneLoadBalancer"]["loadBalancerType"] = balancer.into();
             spec["network"] = json!({"subnets": specs::subnets(2)});
-            spec["network"]["subnets"].as_array_mut().unwrap().remove(2);
+            spec["controlPlaneLoadBalancer"]["subnets"] = json!(["public-a"]);
             let mut operator = Operator::new(&Account::new(0), "c", spec);
             operator.settle().await;
-            for (name, index, is_cut_off) in [("a", 1, false), ("b", 2, true)] {
+            for (name, index, is_cut_off) in [("a", 1, false), ("b", 3, true)] {
                 let mut spec = worker();
                 spec["subnet"]["id"] =
                     operator.object()["spec"]["network"]["subnets"][index]["resourceID"].clone();
@@ -204,4 +204,22 @@ fn a_control_plane_machine_in_a_zone_that_the_load_balancer_lacks_is_warned_of()
             }
         });
     }
+}
+
+#[test]
+fn deleting_what_clusterctl_has_moved_away_removes_nothing_from_aws() {
+    run(async {
+        let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
+        operator.add_worker("m", worker());
+        operator.settle().await;
+        let writes = operator.account.writes().len();
+        let move_away = |object: &mut Value| {
+            let annotations = json!({"clusterctl.cluster.x-k8s.io/delete-for-move": ""});
+            object["metadata"]["annotations"] = annotations;
+        };
+        operator.update(move_away);
+        operator.update_machine("m", move_away);
+        operator.destroy().await;
+        assert_eq!(operator.account.writes().len(), writes);
+    });
 }

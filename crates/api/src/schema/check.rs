@@ -175,7 +175,7 @@ fn check_text(schema: &Value, text: &str) -> Result<(), String> {
 }
 
 /// Each pattern is compiled once. One that does not compile matches nothing.
-pub(crate) fn matches(pattern: &str, text: &str) -> bool {
+pub fn matches(pattern: &str, text: &str) -> bool {
     static COMPILED: Mutex<BTreeMap<String, Option<Regex>>> = Mutex::new(BTreeMap::new());
     let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
     let regex = compiled

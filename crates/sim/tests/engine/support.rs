@@ -71,7 +71,7 @@ pub fn machine(account: &Account, name: &str) -> MachineIntent {
             ipv6: false,
         }],
         balancers: world.balancers.iter().map(Resource::handle).collect(),
-        named_balancers: Vec::new(),
+        ..Site::default()
     };
     let store = ChunkStore::SecretsManager;
     MachineIntent {

@@ -3,7 +3,7 @@
 mod change;
 mod consent;
 mod describe;
-mod iam;
+pub mod iam;
 mod job;
 mod plan;
 mod source;
@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::CommandFactory;
 use slackwater_api::{Gates, ObjectKind, crd};
-use slackwater_controller::{Environment, Flags};
+use slackwater_controller::{Environment, Flags, live};
 
 use crate::args::{Args, Command, Format, Validate};
 use crate::aws_flags::AwsFlags;
@@ -29,7 +29,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(Command::Destroy(args)) => change::destroy(args).await,
         Some(Command::Describe(args)) => print(&describe::run(args).await?),
         Some(Command::Validate(args)) => print(&validate(&args)?),
-        Some(Command::Iam) => print(&serde_saphyr::to_string(&iam::template())?),
+        Some(Command::Iam(args)) => print(&serde_saphyr::to_string(&iam::template(&args))?),
+        Some(Command::Rbac {
+            controller_namespace,
+        }) => {
+            let roles = live::roles(&controller_namespace);
+            print(&show::data::objects(roles, Format::Yaml)?)
+        }
         Some(Command::Crds) => print(&show::data::objects(
             ObjectKind::ALL.map(crd::of).into(),
             Format::Yaml,

@@ -1,11 +1,9 @@
 //! Faults on the wire.
 
 use serde_json::json;
-use slackwater_aws::{AccessKey, Identity, Sessions, Settings};
-use slackwater_plan::model::Confidential;
 use slackwater_rig::facts::{assert_same, surplus};
 use slackwater_rig::objects::{machine, ours, secret, small};
-use slackwater_rig::{Sandbox, eventually, free_port, items, text};
+use slackwater_rig::{eventually, free_port, items, text};
 
 use crate::support::{Case, Ran, assert_has};
 
@@ -175,30 +173,4 @@ fn an_endpoint_that_does_not_answer_is_named() {
     let closed = format!("http://127.0.0.1:{}", free_port());
     Ran::of(case.command("plan").env("AWS_ENDPOINT_URL", closed))
         .fails_with(&["cannot sign in", "endpoint"]);
-}
-
-#[tokio::test]
-async fn the_sandbox_keeps_the_same_contract_as_the_simulation() {
-    let account = Sandbox::shared().new_account("us-east-2");
-    let services = ["sts", "ec2", "elasticloadbalancing"]
-        .map(|service| format!("{service}={}", account.url))
-        .join(",");
-    let endpoints = std::sync::Arc::new(format!("us-east-2:{services}").parse().unwrap());
-    let sessions = Sessions::new(Settings {
-        endpoints,
-        rate_share: 1.0,
-        call_timeout: std::time::Duration::from_secs(60),
-        recorder: None,
-    });
-    let key = AccessKey {
-        id: account.access_key(),
-        secret: Confidential::new(*b"sandbox"),
-        token: None,
-    };
-    let identity = Identity {
-        key: Some(key),
-        roles: Vec::new(),
-    };
-    let session = sessions.get("us-east-2", &identity).await.unwrap();
-    slackwater_sim::contract::check(&session.cloud).await;
 }

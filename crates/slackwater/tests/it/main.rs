@@ -7,18 +7,24 @@
 )]
 
 mod approval;
+mod beliefs;
 mod cli;
 mod clusterctl;
+mod connections;
+mod contract;
 mod controller;
-mod differential;
+mod credentials;
 mod faults;
 mod features;
 mod format_1;
+mod hostile_input;
 mod identities;
 mod input;
 mod leftovers;
 mod lifecycle;
 mod machines;
+mod permissions;
+mod refusals;
 mod safety;
 mod serving;
 mod support;

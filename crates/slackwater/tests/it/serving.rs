@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use slackwater_rig::objects::ours;
-use slackwater_rig::{free_port, output, text, tool};
+use slackwater_rig::{Process, eventually, free_port, output, request, text, tool};
 
-use crate::support::{Tenant, management};
+use crate::support::{Tenant, binary, management};
 
 #[test]
 fn the_webhooks_default_and_refuse() {
@@ -94,4 +94,65 @@ fn metrics_status(port: u16, token: &str) -> String {
 fn python(code: &str) -> String {
     let printed = output(Command::new(tool("python")).args(["-c", code]), "");
     printed.replace(char::is_whitespace, "")
+}
+
+#[test]
+fn a_copy_of_the_pod_that_only_observes_stays_out_of_the_webhook_service() {
+    let tenant = Tenant::new(management(), "observing-copy");
+    let health = format!("127.0.0.1:{}", free_port());
+    let mut command = tenant.account.command(binary());
+    command
+        .env("KUBECONFIG", tenant.kube.path("controller"))
+        .args([
+            "--observe-only",
+            "--namespace=observing-copy",
+            "--diagnostics-address=0",
+        ])
+        .args([
+            "--feature-gates=EKS=true",
+            "--feature-gates=AllAlpha=false",
+            "--v=0",
+            "--v=2",
+        ])
+        .arg(format!("--health-addr={health}"))
+        .arg(format!(
+            "--webhook-cert-dir={}",
+            tenant.kube.folder().display()
+        ));
+    let observer = Process::start(&mut command, &tenant.kube.path("observing-copy.log"));
+    let probe =
+        |path| Some(request("GET", &format!("http://{health}/{path}"), "", &Value::Null)?.0);
+    assert_eq!(eventually("it is alive", || probe("healthz")), 200);
+    assert_eq!(probe("readyz"), Some(503));
+    assert!(
+        observer.log().contains("EKS"),
+        "the first --feature-gates was dropped"
+    );
+}
+
+#[test]
+fn a_topology_dry_run_is_excused_a_stored_fault_and_no_other() {
+    let tenant = Tenant::new(management(), "dry-run");
+    let spec = json!({"instanceType": "m6i.large", "rootVolume": {"size": 8, "type": "io1"}});
+    let mut template = ours(
+        "AWSMachineTemplate",
+        "t",
+        json!({"template": {"spec": spec}}),
+    );
+    template["metadata"] = json!({"name": "t", "namespace": tenant.name, "uid": "1"});
+    tenant.kube.restore(&template);
+    let try_out = |spec| {
+        let metadata = json!({"annotations": {"topology.cluster.x-k8s.io/dry-run": ""}});
+        let patch = json!({"metadata": metadata, "spec": {"template": {"spec": spec}}});
+        tenant
+            .kube
+            .send(
+                "PATCH",
+                &tenant.path("awsmachinetemplates/t?dryRun=All"),
+                &patch,
+            )
+            .0
+    };
+    assert_eq!(try_out(json!({"instanceType": "m6i.xlarge"})), 200);
+    assert_eq!(try_out(json!({"providerID": "aws:///us-east-2a/i-1"})), 403);
 }

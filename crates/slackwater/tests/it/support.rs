@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use slackwater_rig::facts::{assert_same, surplus};
-use slackwater_rig::objects::{namespace, secret};
+use slackwater_rig::objects::{give_owner, machine, namespace, secret};
 use slackwater_rig::{Account, Crds, Management, Process, Sandbox, eventually, manifest};
 use tempfile::TempDir;
 
@@ -135,6 +135,19 @@ pub fn management() -> &'static Management {
     static SHARED: LazyLock<Management> =
         LazyLock::new(|| Management::start(Crds::Ours(binary())).with_kubeadm());
     &SHARED
+}
+
+/// An AWSMachine and its Machine, outside the control plane.
+pub fn worker(cluster: &str, name: &str) -> [Value; 2] {
+    machine(cluster, name, false, json!({"instanceType": "m6i.large"}))
+}
+
+/// Creates both objects and links them, as Cluster API's managers would. Returns the stored owner.
+pub fn create_with_owner(tenant: &Tenant, [mut owned, owner]: [Value; 2]) -> Value {
+    let owner = tenant.kube.create(tenant.name, &owner);
+    give_owner(&mut owned, &owner);
+    tenant.kube.create(tenant.name, &owned);
+    owner
 }
 
 /// A namespace and an account of its own.

@@ -2,6 +2,7 @@
 
 mod crds;
 mod managed;
+mod swap;
 
 use std::path::PathBuf;
 

@@ -1,6 +1,8 @@
 //! The command line, given the files that format 1 read and printed.
 
-use slackwater_rig::pin::{CRDS, FLAGS, Front, OUTPUT, RUNS_AFTER, RUNS_BEFORE, Recording, survey};
+use slackwater_rig::pin::{
+    CRDS, FLAGS, Front, Interface, OUTPUT, RUNS_AFTER, RUNS_BEFORE, Recording, survey,
+};
 use slackwater_rig::{Account, Sandbox, documents};
 
 use super::promises::{
@@ -87,5 +89,14 @@ fn no_command_or_flag_is_missing() {
 fn no_field_or_column_of_a_crd_is_missing() {
     let pinned = recording(Front::CommandLine).interface(CRDS);
     let account = Sandbox::shared().new_account("us-east-2");
-    assert_nothing_missing("the CRDs", &pinned, &survey::crds(binary(), &account));
+    let mut present = survey::crds(binary(), &account);
+    // A field without a type holds all that the map did, and contract v1beta2's list besides.
+    let clusters = "awsclusters.infrastructure.cluster.x-k8s.io v1beta2";
+    let mut untyped = Interface::default();
+    untyped.add(clusters, ".status.failureDomains any");
+    assert_nothing_missing("the CRDs", &untyped, &present);
+    for held in ["attributes.* string", "controlPlane boolean"] {
+        present.add(clusters, format!(".status.failureDomains.*.{held}"));
+    }
+    assert_nothing_missing("the CRDs", &pinned, &present);
 }

@@ -33,6 +33,16 @@ fn its_objects_are_reconciled_without_a_write_a_hold_or_a_loss_and_deleted_clean
     upgrade.builds_with_the_same_tokens();
 }
 
+/// Undoes the one migration: under our CRDs, an AWSCluster's map of failure domains has become a list.
+fn with_zones_by_name(mut object: Value) -> Value {
+    if object["kind"] == "AWSCluster" {
+        let list = object["status"]["failureDomains"].take();
+        let by_name = |domain: &Value| (text(&domain["name"]).to_owned(), domain.clone());
+        object["status"]["failureDomains"] = list.as_array().unwrap().iter().map(by_name).collect();
+    }
+    object
+}
+
 struct Upgrade {
     recording: Recording,
     kubernetes: Management,
@@ -81,7 +91,12 @@ impl Upgrade {
         self.assert_no_hold();
 
         let get = |object| self.kubernetes.get(&path(object));
-        let present: Vec<Value> = self.objects.iter().map(get).collect();
+        let present: Vec<Value> = self
+            .objects
+            .iter()
+            .map(get)
+            .map(with_zones_by_name)
+            .collect();
         assert_objects_lose_nothing(&self.objects, &present);
         let metrics = survey::metrics(&survey::scrape(port));
         assert_nothing_missing("the metrics", &self.recording.interface(METRICS), &metrics);

@@ -14,18 +14,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use slackwater_rig::facts::tag;
-use slackwater_rig::objects::{give_owner, machine};
 use slackwater_rig::{Account, Crds, Management, documents, items, manifest, output};
 
-use crate::support::{Tenant, binary};
+use crate::support::{binary, create_with_owner, worker};
 
 /// Enough for a loaded machine, and far below the default read lag and sync period.
 const PATIENCE: Duration = Duration::from_secs(60);
-
-/// An AWSMachine and its Machine, outside the control plane.
-fn worker(cluster: &str, name: &str) -> [Value; 2] {
-    machine(cluster, name, false, json!({"instanceType": "m6i.large"}))
-}
 
 /// An `s3Bucket` that gets a policy.
 fn bucket(name: &str) -> Value {
@@ -58,12 +52,4 @@ fn server_with(crds: &[Value]) -> Management {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("crds.yaml"), manifest(crds)).unwrap();
     Management::without_managers(Crds::Others(folder.path()), "v1beta2")
-}
-
-/// Creates both objects and links them, as Cluster API's managers would. Returns the stored owner.
-fn create_with_owner(tenant: &Tenant, [mut owned, owner]: [Value; 2]) -> Value {
-    let owner = tenant.kube.create(tenant.name, &owner);
-    give_owner(&mut owned, &owner);
-    tenant.kube.create(tenant.name, &owned);
-    owner
 }

@@ -35,6 +35,7 @@ fn assert_gives_up_on_machines(tenant: &Tenant, user: &str, cause: &str) {
     assert!(is_ready_after_failure);
     assert_eq!(exit.code(), Some(1));
     let log = controller.log();
+    assert!(!log.contains("Status {"), "{log}");
     let last_line = log.lines().last().unwrap();
     assert!(
         last_line.contains(&format!("cannot list awsmachines.{GROUP}"))
@@ -66,11 +67,7 @@ fn add_user_without_machines(tenant: &Tenant, user: &str) {
     binding["roleRef"]["name"] = user.into();
     binding["subjects"] = json!([{"kind": "User", "name": user}]);
     tenant.kube.apply("", &[role, binding]);
-
-    let admin = std::fs::read(tenant.kube.path("admin")).unwrap();
-    let mut kubeconfig: Value = serde_json::from_slice(&admin).unwrap();
-    kubeconfig["users"][0]["user"]["as"] = user.into();
-    std::fs::write(tenant.kube.path(user), kubeconfig.to_string()).unwrap();
+    tenant.kube.add_user(user);
 }
 
 #[test]

@@ -153,3 +153,21 @@ fn blackholes(target: &RouteTarget, actual: &mut Inventory) {
         },
     );
 }
+
+/// Outside the sandbox, what was pending may be ready by the first read that shows it.
+pub fn passing_time(expected: &mut Inventory, actual: &Inventory) {
+    for read in actual.instances.iter() {
+        expected.instances.update(&read.id, |instance| {
+            if (instance.state, read.state) == (InstanceState::Pending, InstanceState::Running) {
+                instance.state = read.state;
+            }
+        });
+    }
+    for read in actual.balancers.iter() {
+        expected.balancers.update(&read.id, |balancer| {
+            if (balancer.phase, read.phase) == (Phase::Pending, Phase::Ready) {
+                balancer.phase = read.phase;
+            }
+        });
+    }
+}

@@ -7,6 +7,7 @@ use slackwater_plan::write::*;
 
 use super::machines::launch;
 use super::trial::{Trial, tags};
+use crate::ground::{self, named};
 
 /// What a load balancer needs: subnets in two zones, two groups and a running instance.
 struct Site {
@@ -16,19 +17,24 @@ struct Site {
     instance: Id<Instance>,
 }
 
-async fn site(trial: &mut Trial) -> Site {
+async fn site(trial: &mut Trial<'_>) -> Site {
     let vpc = trial.vpc(None).await;
     trial.gateway(&vpc, GatewayKind::Internet).await;
     let subnets = [
-        trial.subnet(&vpc, 'a', 0).await,
-        trial.subnet(&vpc, 'b', 1).await,
+        trial.subnet(&vpc, 0, 0).await,
+        trial.subnet(&vpc, 1, 1).await,
     ];
     let groups = [
         trial.group(&vpc, "one").await,
         trial.group(&vpc, "other").await,
     ];
     let instance = trial
-        .create(Ec2Write::Launch(launch(&vpc, &subnets[0], &groups[0])))
+        .create(Ec2Write::Launch(launch(
+            trial.ground,
+            &vpc,
+            &subnets[0],
+            &groups[0],
+        )))
         .await;
     trial.end_delay("instance").await;
     Site {
@@ -50,44 +56,43 @@ fn check(protocol: &str, healthy: i32) -> HealthCheck {
 }
 
 async fn target_group(
-    trial: &mut Trial,
+    trial: &mut Trial<'_>,
     site: &Site,
     name: &str,
     protocol: &str,
 ) -> Id<TargetGroup> {
     let new = NewTargetGroup {
-        name: name.into(),
+        name: ground::name(name),
         vpc: site.vpc.clone(),
         port: 6443,
         ipv6: false,
         check: check(protocol, 5),
-        tags: tags("Name", name),
+        tags: named(name),
     };
     trial.create(ElbWrite::CreateTargetGroup(new)).await
 }
 
-pub async fn network() -> Trial {
-    let mut trial = Trial::in_new_account().await;
-    let site = site(&mut trial).await;
+pub async fn network(trial: &mut Trial<'_>) {
+    let site = site(trial).await;
     let mut placements = Vec::new();
     for subnet in site.subnets.clone() {
         let address = Some(trial.address(None).await);
         placements.push(Placement { subnet, address });
     }
     let new = NewBalancer {
-        name: "api".into(),
+        name: ground::name("api"),
         kind: BalancerKind::Network,
         vpc: site.vpc.clone(),
         internal: false,
         dualstack: false,
         placements: placements[..1].to_vec(),
         groups: site.groups[..1].to_vec(),
-        tags: tags("Name", "api"),
+        tags: named("api"),
     };
     let internal = NewBalancer {
-        name: "internal".into(),
+        name: ground::name("internal"),
         internal: true,
-        dualstack: true,
+        dualstack: trial.is_in_sandbox(),
         placements: vec![Placement {
             subnet: site.subnets[0].clone(),
             address: None,
@@ -118,12 +123,11 @@ pub async fn network() -> Trial {
             groups,
         })
         .await;
-    listeners(&mut trial, &site, balancer).await;
-    trial
+    listeners(trial, &site, balancer).await;
 }
 
 /// Ends by deleting the load balancer while it has a listener, and a target group while it has a target.
-async fn listeners(trial: &mut Trial, site: &Site, balancer: Id<LoadBalancer>) {
+async fn listeners(trial: &mut Trial<'_>, site: &Site, balancer: Id<LoadBalancer>) {
     let first = target_group(trial, site, "first", "TCP").await;
     let group = target_group(trial, site, "second", "HTTPS").await;
     let attributes = tags(PRESERVE_CLIENT_IP, "false");
@@ -147,7 +151,7 @@ async fn listeners(trial: &mut Trial, site: &Site, balancer: Id<LoadBalancer>) {
             balancer: balancer.clone(),
             port,
             target_group: first.clone(),
-            tags: tags("Name", "listener"),
+            tags: named("listener"),
         })
     };
     let listener: Id<Listener> = trial.create(new_listener(6443)).await;
@@ -196,17 +200,16 @@ async fn listeners(trial: &mut Trial, site: &Site, balancer: Id<LoadBalancer>) {
     trial.write(ElbWrite::DeleteTargetGroup(group)).await;
 }
 
-pub async fn classic() -> Trial {
-    let mut trial = Trial::in_new_account().await;
-    let site = site(&mut trial).await;
+pub async fn classic(trial: &mut Trial<'_>) {
+    let site = site(trial).await;
     let new = NewClassicBalancer {
-        name: "api".into(),
+        name: ground::name("api"),
         vpc: site.vpc.clone(),
         internal: false,
         subnets: site.subnets[..1].to_vec(),
         groups: site.groups[..1].to_vec(),
         ports: (443, 6443),
-        tags: tags("Name", "api"),
+        tags: named("api"),
     };
     let id: Id<LoadBalancer> = trial.create(ClassicWrite::CreateBalancer(new)).await;
     let register = ClassicWrite::Register {
@@ -265,5 +268,4 @@ pub async fn classic() -> Trial {
     for write in writes {
         trial.write(write).await;
     }
-    trial
 }

@@ -5,24 +5,30 @@ use slackwater_plan::model::*;
 use slackwater_plan::value::Id;
 use slackwater_plan::write::{Ec2Deletion, Ec2Write, InstanceOptions, Launch, Market, UserData};
 
-use super::trial::{REGION, Trial, tags};
+use super::trial::{Trial, tags};
+use crate::ground::{Ground, named};
 
-const INSTANCE_TYPE: &str = "m6i.large";
+const INSTANCE_TYPE: &str = "t3.micro";
 
 /// A plain launch, into a subnet of the first zone.
-pub fn launch(vpc: &Id<Vpc>, subnet: &Id<Subnet>, group: &Id<SecurityGroup>) -> Box<Launch> {
+pub fn launch(
+    ground: &Ground,
+    vpc: &Id<Vpc>,
+    subnet: &Id<Subnet>,
+    group: &Id<SecurityGroup>,
+) -> Box<Launch> {
     Box::new(Launch {
         identity: "machine".into(),
         vpc: vpc.clone(),
-        zone: format!("{REGION}a"),
+        zone: ground.zone(0).into(),
         subnet: subnet.clone(),
         groups: vec![group.clone()],
         primary_ipv6: false,
-        image: "ami-00000000000000002".into(),
-        root_device: "/dev/sda1".into(),
+        image: ground.image.id.to_string(),
+        root_device: ground.image.root_device.clone(),
         host: None,
         user_data: UserData::Bytes(Confidential::new(*b"#cloud-config")),
-        tags: tags("Name", "machine"),
+        tags: named("machine"),
         options: InstanceOptions {
             instance_type: INSTANCE_TYPE.into(),
             ..InstanceOptions::default()
@@ -30,29 +36,31 @@ pub fn launch(vpc: &Id<Vpc>, subnet: &Id<Subnet>, group: &Id<SecurityGroup>) -> 
     })
 }
 
-pub async fn instances() -> Trial {
-    let mut trial = Trial::in_new_account().await;
+pub async fn instances(trial: &mut Trial<'_>) {
     let vpc = trial.vpc(None).await;
     trial.gateway(&vpc, GatewayKind::Internet).await;
-    let subnet = trial.subnet(&vpc, 'a', 0).await;
+    let subnet = trial.subnet(&vpc, 0, 0).await;
     let group = trial.group(&vpc, "one").await;
     let other_group = trial.group(&vpc, "other").await;
     let new_host = Ec2Write::AllocateHost {
         identity: "machine".into(),
-        zone: format!("{REGION}a"),
+        zone: trial.ground.zone(0).into(),
         instance_type: INSTANCE_TYPE.into(),
-        tags: tags("Name", "host"),
+        tags: named("host"),
     };
-    let host: Id<Host> = trial.create(new_host).await;
+    let mut host: Option<Id<Host>> = None;
+    if trial.is_in_sandbox() {
+        host = Some(trial.create(new_host).await);
+    }
 
-    let mut spot = launch(&vpc, &subnet, &group);
+    let mut spot = launch(trial.ground, &vpc, &subnet, &group);
     spot.options.market = Market::Spot { max_price: None };
     spot.options.public_ip = Some(true);
     trial.write(Ec2Write::Launch(spot)).await;
 
-    let mut hosted = launch(&vpc, &subnet, &group);
-    hosted.host = Some(host.clone());
-    hosted.options.tenancy = Some("host".into());
+    let mut hosted = launch(trial.ground, &vpc, &subnet, &group);
+    hosted.host = host.clone();
+    hosted.options.tenancy = host.as_ref().map(|_| "host".into());
     hosted.options.attributes = tags(HOP_LIMIT, "2");
     hosted.options.attributes.extend(tags(A_RECORD, "true"));
     let instance: Id<Instance> = trial.create(Ec2Write::Launch(hosted)).await;
@@ -84,12 +92,12 @@ pub async fn instances() -> Trial {
 
     let read = trial.seen.instances.get(&instance).unwrap().clone();
     let interface = read.interfaces[0].id.clone();
-    for on in [
+    let parts = [
         instance.handle(),
         interface.handle(),
         read.volumes[0].1.handle(),
-        host.handle(),
-    ] {
+    ];
+    for on in parts.into_iter().chain(host.as_ref().map(Id::handle)) {
         trial
             .write(Ec2Write::Tag {
                 on,
@@ -105,7 +113,7 @@ pub async fn instances() -> Trial {
         .await;
 
     // The second takes the place of the first.
-    for pool in [None, Some("ipv4pool-ec2-large")] {
+    for pool in [None, trial.is_in_sandbox().then_some("ipv4pool-ec2-large")] {
         let address = trial.address(pool).await;
         trial
             .write(Ec2Write::AssociateAddress {
@@ -117,6 +125,7 @@ pub async fn instances() -> Trial {
 
     trial.write(Ec2Deletion::Instance(instance)).await;
     trial.end_delay("termination").await;
-    trial.write(Ec2Deletion::Host(host)).await;
-    trial
+    if let Some(host) = host {
+        trial.write(Ec2Deletion::Host(host)).await;
+    }
 }

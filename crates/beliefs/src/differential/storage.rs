@@ -2,25 +2,28 @@
 
 use serde_json::json;
 use slackwater_plan::model::{Confidential, canonical_policy};
+use slackwater_plan::names;
 use slackwater_plan::value::Id;
 use slackwater_plan::write::{S3Write, SecretsWrite, SsmWrite, Write};
 
-use super::trial::{BUCKET, Trial, tags};
+use super::trial::{Trial, tags};
+use crate::ground::RUN;
 
-pub async fn bootstrap_data() -> Trial {
-    let mut trial = Trial::in_new_account().await;
-    let bucket = Id::new(BUCKET);
+pub async fn bootstrap_data(trial: &mut Trial<'_>) {
+    let name = RUN.as_str();
+    let bucket = Id::new(name);
+    let owner = tags(&names::owner_key(name), names::OWNED);
     let data = Confidential::new(*b"data");
     let statement = json!({
         "Effect": "Allow",
-        "Principal": {"AWS": ["arn:aws:iam::123456789012:role/a", "arn:aws:iam::123456789012:role/b"]},
-        "Action": ["s3:GetObject"],
-        "Resource": format!("arn:aws:s3:::{BUCKET}/*"),
+        "Principal": {"AWS": [format!("arn:aws:iam::{}:root", trial.ground.account)]},
+        "Action": ["s3:GetObject", "s3:GetObjectTagging"],
+        "Resource": format!("arn:aws:s3:::{name}/*"),
     });
     let policy = canonical_policy(&json!({"Version": "2012-10-17", "Statement": [statement]}));
-    let path = format!("{BUCKET}/node/machine");
-    let secret = "aws.cluster.x-k8s.io/machine-0";
-    let parameter = "/cluster.x-k8s.io/machine/0";
+    let path = format!("{name}/node/machine");
+    let secret = &format!("aws.cluster.x-k8s.io/{name}-0");
+    let parameter = &format!("/cluster.x-k8s.io/{name}/0");
     let writes: [Write; 11] = [
         S3Write::CreateBucket(bucket.clone()).into(),
         S3Write::SetBucketTags {
@@ -48,7 +51,7 @@ pub async fn bootstrap_data() -> Trial {
         SecretsWrite::Create {
             name: secret.into(),
             data: data.clone(),
-            tags: tags("team", "a"),
+            tags: owner.clone(),
         }
         .into(),
         SecretsWrite::Delete {
@@ -58,7 +61,7 @@ pub async fn bootstrap_data() -> Trial {
         SsmWrite::Put {
             name: parameter.into(),
             data,
-            tags: tags("team", "a"),
+            tags: owner,
         }
         .into(),
         SsmWrite::Delete {
@@ -69,5 +72,4 @@ pub async fn bootstrap_data() -> Trial {
     for write in writes {
         trial.write(write).await;
     }
-    trial
 }

@@ -1,10 +1,13 @@
 //! The writes to a VPC and what is in it.
 
+use std::net::{IpAddr, Ipv6Addr};
+
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Cidr, Id, Rule, Source, Traffic};
 use slackwater_plan::write::{Ec2Deletion, Ec2Write, NewNat, NewSubnet, RangeSource};
 
-use super::trial::{REGION, Trial, tags};
+use super::trial::{Trial, tags};
+use crate::ground::named;
 
 fn cidr(text: &str) -> Cidr {
     text.parse().unwrap()
@@ -17,24 +20,24 @@ fn given(text: &str) -> RangeSource {
     }
 }
 
-impl Trial {
+impl Trial<'_> {
     pub async fn vpc(&mut self, ipv6: Option<RangeSource>) -> Id<Vpc> {
         let ipv4 = given("10.0.0.0/16");
         self.create(Ec2Write::CreateVpc {
             ipv4,
             ipv6,
-            tags: tags("Name", "vpc"),
+            tags: named("vpc"),
         })
         .await
     }
 
-    pub async fn subnet(&mut self, vpc: &Id<Vpc>, zone: char, number: u8) -> Id<Subnet> {
+    pub async fn subnet(&mut self, vpc: &Id<Vpc>, zone: usize, number: u8) -> Id<Subnet> {
         self.create(Ec2Write::CreateSubnet(NewSubnet {
             vpc: vpc.clone(),
-            zone: format!("{REGION}{zone}"),
+            zone: self.ground.zone(zone).into(),
             cidr: Some(cidr(&format!("10.0.{number}.0/24"))),
             ipv6: None,
-            tags: tags("Name", "subnet"),
+            tags: named("subnet"),
         }))
         .await
     }
@@ -44,7 +47,7 @@ impl Trial {
             vpc: vpc.clone(),
             name: name.into(),
             description: "A group".into(),
-            tags: tags("Name", name),
+            tags: named(name),
         })
         .await
     }
@@ -53,13 +56,13 @@ impl Trial {
         let pool = pool.map(str::to_owned);
         self.create(Ec2Write::AllocateAddress {
             pool,
-            tags: tags("Name", "address"),
+            tags: named("address"),
         })
         .await
     }
 
     pub async fn gateway(&mut self, vpc: &Id<Vpc>, kind: GatewayKind) -> Id<Gateway> {
-        let tags = tags("Name", "gateway");
+        let tags = named("gateway");
         if kind != GatewayKind::Internet {
             let vpc = Some(vpc.clone());
             return self
@@ -82,26 +85,42 @@ impl Trial {
     }
 }
 
-/// VPCs and subnets, with their ranges, attributes and tags.
-pub async fn ranges() -> Trial {
-    let mut trial = Trial::in_new_account().await;
+async fn from_ipam(trial: &mut Trial<'_>) {
     let ipam = |pool: &str, length| RangeSource::Ipam {
         pool: pool.into(),
         length,
     };
-    let from_ipam = Ec2Write::CreateVpc {
+    let create = Ec2Write::CreateVpc {
         ipv4: ipam("ipam-pool-4", 20),
         ipv6: Some(ipam("ipam-pool-6", 56)),
-        tags: tags("Name", "from IPAM"),
+        tags: named("from-ipam"),
     };
-    let from_ipam = trial.create(from_ipam).await;
-    trial.write(Ec2Deletion::Vpc(from_ipam)).await;
+    let vpc = trial.create(create).await;
+    trial.write(Ec2Deletion::Vpc(vpc)).await;
+}
 
-    let own_range = RangeSource::Given {
-        cidr: cidr("2001:db8:1::/56"),
-        pool: Some("ipv6pool-ec2-1".into()),
+/// The /64 with this number in the VPC's block.
+fn ipv6_subnet(vpc: &Vpc, number: u128) -> Cidr {
+    let IpAddr::V6(block) = vpc.ipv6[0].cidr.unwrap().known().unwrap().address() else {
+        panic!("the block of {} is not IPv6", vpc.id);
     };
-    let vpc = trial.vpc(Some(own_range)).await;
+    cidr(&format!(
+        "{}/64",
+        Ipv6Addr::from_bits(block.to_bits() + (number << 64))
+    ))
+}
+
+/// VPCs and subnets, with their ranges, attributes and tags.
+pub async fn ranges(trial: &mut Trial<'_>) {
+    let mut ipv6 = RangeSource::Amazon;
+    if trial.is_in_sandbox() {
+        from_ipam(trial).await;
+        ipv6 = RangeSource::Given {
+            cidr: cidr("2001:db8:1::/56"),
+            pool: Some("ipv6pool-ec2-1".into()),
+        };
+    }
+    let vpc = trial.vpc(Some(ipv6)).await;
     trial
         .write(Ec2Write::AddIpv4Range {
             vpc: vpc.clone(),
@@ -134,19 +153,19 @@ pub async fn ranges() -> Trial {
         })
         .await;
 
-    let new_subnet = |ipv4: Option<&str>, ipv6| {
+    let read = trial.seen.vpcs.get(&vpc).unwrap().clone();
+    let zone = trial.ground.zone(0);
+    let new_subnet = |ipv4: Option<&str>, number| {
         Ec2Write::CreateSubnet(NewSubnet {
             vpc: vpc.clone(),
-            zone: format!("{REGION}a"),
+            zone: zone.into(),
             cidr: ipv4.map(cidr),
-            ipv6: Some(cidr(ipv6)),
-            tags: tags("Name", "subnet"),
+            ipv6: Some(ipv6_subnet(&read, number)),
+            tags: named("subnet"),
         })
     };
-    let dual_stack: Id<Subnet> = trial
-        .create(new_subnet(Some("10.0.0.0/24"), "2001:db8:1::/64"))
-        .await;
-    let ipv6_only = trial.create(new_subnet(None, "2001:db8:1:1::/64")).await;
+    let dual_stack: Id<Subnet> = trial.create(new_subnet(Some("10.0.0.0/24"), 0)).await;
+    let ipv6_only = trial.create(new_subnet(None, 1)).await;
     let settings = [
         (attribute::PUBLIC_IP_ON_LAUNCH, "true"),
         (attribute::IPV6_ON_CREATION, "true"),
@@ -163,18 +182,16 @@ pub async fn ranges() -> Trial {
             .await;
     }
     trial.write(Ec2Deletion::Subnet(ipv6_only)).await;
-    trial
 }
 
 /// Gateways, addresses, route tables and endpoints. Each is deleted while others still refer to it.
-pub async fn routes() -> Trial {
-    let mut trial = Trial::in_new_account().await;
+pub async fn routes(trial: &mut Trial<'_>) {
     let vpc = trial.vpc(Some(RangeSource::Amazon)).await;
-    let subnet = trial.subnet(&vpc, 'a', 0).await;
+    let subnet = trial.subnet(&vpc, 0, 0).await;
     let new_table = Ec2Write::CreateRouteTable {
         vpc: vpc.clone(),
         meant_for: subnet.clone(),
-        tags: tags("Name", "table"),
+        tags: named("table"),
     };
     let table: Id<RouteTable> = trial.create(new_table).await;
     trial
@@ -194,6 +211,9 @@ pub async fn routes() -> Trial {
         (GatewayKind::EgressOnly, Cidr::ANY_V6),
         (GatewayKind::Carrier, cidr("192.0.2.0/24")),
     ] {
+        if kind == GatewayKind::Carrier && !trial.is_in_sandbox() {
+            continue;
+        }
         let gateway = trial.gateway(&vpc, kind).await;
         trial
             .write(route(
@@ -210,11 +230,11 @@ pub async fn routes() -> Trial {
     let address = trial.address(None).await;
     let new_nat = NewNat {
         vpc: vpc.clone(),
-        zone: format!("{REGION}a"),
+        zone: trial.ground.zone(0).into(),
         subnet: subnet.clone(),
         address: address.clone(),
         replaces: None,
-        tags: tags("Name", "nat"),
+        tags: named("nat"),
     };
     let nat: Id<NatGateway> = trial.create(Ec2Write::CreateNat(new_nat)).await;
     trial.end_delay("nat").await;
@@ -248,8 +268,8 @@ pub async fn routes() -> Trial {
 
     let new_endpoint = Ec2Write::CreateEndpoint {
         vpc: vpc.clone(),
-        service: format!("com.amazonaws.{REGION}.s3"),
-        tags: tags("Name", "endpoint"),
+        service: format!("com.amazonaws.{}.s3", trial.ground.region),
+        tags: named("endpoint"),
     };
     let endpoint: Id<Endpoint> = trial.create(new_endpoint).await;
     trial
@@ -262,12 +282,10 @@ pub async fn routes() -> Trial {
     trial.write(Ec2Deletion::Subnet(subnet)).await;
     trial.write(Ec2Deletion::RouteTable(table)).await;
     trial.write(Ec2Deletion::Vpc(vpc)).await;
-    trial
 }
 
 /// Security groups, with each form of traffic and source.
-pub async fn rules() -> Trial {
-    let mut trial = Trial::in_new_account().await;
+pub async fn rules(trial: &mut Trial<'_>) {
     let vpc = trial.vpc(Some(RangeSource::Amazon)).await;
     let group = trial.group(&vpc, "one").await;
     let other = trial.group(&vpc, "other").await;
@@ -326,5 +344,4 @@ pub async fn rules() -> Trial {
         })
         .await;
     trial.write(Ec2Deletion::SecurityGroup(other)).await;
-    trial
 }

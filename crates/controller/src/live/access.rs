@@ -1,0 +1,34 @@
+//! The rights that reading a management cluster takes.
+
+use serde_json::{Value, json};
+use slackwater_api::kind::UNSUPPORTED;
+use slackwater_api::{AnyKind, Gates, ObjectKind};
+
+const NAME: &str = "slackwater-plan";
+
+/// A ClusterRole that reads no Secret, and a Role for those of static identities.
+pub fn roles(controller_namespace: &str) -> Vec<Value> {
+    let watched = AnyKind::watched(&Gates::default());
+    let listed = watched.iter().map(|kind| (kind.group(), kind.plural()));
+    let mut rules: Vec<_> = listed
+        .chain(UNSUPPORTED)
+        .map(|(group, plural)| rule(group, plural, "list"))
+        .collect();
+    let crds = AnyKind::CrdOf(ObjectKind::Cluster);
+    rules.push(rule(crds.group(), crds.plural(), "get"));
+    rules.push(rule("", "namespaces", "get"));
+    let api_version = "rbac.authorization.k8s.io/v1";
+    vec![
+        json!({"apiVersion": api_version, "kind": "ClusterRole", "metadata": {"name": NAME}, "rules": rules}),
+        json!({
+            "apiVersion": api_version,
+            "kind": "Role",
+            "metadata": {"name": NAME, "namespace": controller_namespace},
+            "rules": [rule("", "secrets", "get")],
+        }),
+    ]
+}
+
+fn rule(group: &str, resource: &str, verb: &str) -> Value {
+    json!({"apiGroups": [group], "resources": [resource], "verbs": [verb]})
+}
