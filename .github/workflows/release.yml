@@ -12,11 +12,13 @@ jobs:
     strategy:
       matrix:
         include:
-          - {arch: amd64, runner: ubuntu-24.04}
-          - {arch: arm64, runner: ubuntu-24.04-arm}
+          - {arch: x86_64, runner: ubuntu-24.04}
+          - {arch: aarch64, runner: ubuntu-24.04-arm}
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v5
+      - run: sudo apt-get update && sudo apt-get install --yes buildah musl-tools
+      - run: rustup target add ${{ matrix.arch }}-unknown-linux-musl
       - run: cargo xtask dist --image "$IMAGE"
       - uses: actions/upload-artifact@v4
         with:
@@ -32,15 +34,14 @@ jobs:
       - uses: actions/download-artifact@v5
         with:
           path: dist
-      - run: for arch in amd64 arm64; do tar -xzf dist/"$arch"/*.tar.gz -C dist/"$arch"; done
-      - uses: docker/setup-qemu-action@v3
-      - uses: docker/setup-buildx-action@v3
-      - uses: docker/login-action@v3
-        with:
-          registry: ${{ vars.REGISTRY }}
-          username: ${{ github.actor }}
-          password: ${{ secrets.REGISTRY_TOKEN }}
-      - run: docker buildx build --file Containerfile --platform linux/amd64,linux/arm64 --tag "$IMAGE" --push .
-      - run: gh release create "$GITHUB_REF_NAME" --generate-notes dist/*/*.tar.gz dist/amd64/infrastructure-aws/*/*
+      - run: buildah login --username "$GITHUB_ACTOR" --password-stdin "$REGISTRY" <<< "$TOKEN"
+        env:
+          REGISTRY: ${{ vars.REGISTRY }}
+          TOKEN: ${{ secrets.REGISTRY_TOKEN }}
+      - run: |
+          buildah manifest create release
+          for archive in dist/*/*.oci.tar; do buildah manifest add release "oci-archive:$archive"; done
+          buildah manifest push --all release "docker://$IMAGE"
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes dist/*/*.tar.gz dist/x86_64/infrastructure-aws/*/*
         env:
           GH_TOKEN: ${{ github.token }}

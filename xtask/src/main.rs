@@ -66,14 +66,8 @@ enum Task {
     Scale,
     /// Record what a release writes and offers, for the tests that hold later versions to it
     Pin(pin::Options),
-    /// Build the binary archive and a clusterctl repository
-    Dist {
-        /// The controller's image [default: slackwater:v<version>]
-        #[arg(long)]
-        image: Option<String>,
-        #[arg(long, default_value = "dist", value_name = "FOLDER")]
-        out: PathBuf,
-    },
+    /// Build a static binary, the image and a clusterctl repository. It needs buildah, musl-gcc and Rust's musl target
+    Dist(dist::Options),
     /// With your own AWS credentials, build and destroy a small cluster, and check what we believe of AWS. This is billed
     Smoke {
         #[arg(long)]
@@ -110,7 +104,7 @@ fn main() -> Result<()> {
         }
         Task::Mutants { filter } => mutants::run(&filter),
         Task::Pin(options) => pin::run(&options),
-        Task::Dist { image, out } => dist::run(image, &out),
+        Task::Dist(options) => dist::run(&options),
         Task::Smoke { region, sandbox } => demo::smoke(&region, sandbox),
     }
 }

@@ -19,7 +19,7 @@ pub struct Kubernetes {
     /// Takes plain HTTP, as the administrator.
     proxy: String,
     etcd: String,
-    pub(crate) api_port: u16,
+    pub api_port: u16,
     pub certificate: String,
     folder: TempDir,
 }

@@ -92,7 +92,14 @@ mod tests {
     use crate::{ObjectKind, admission, json};
 
     fn warnings(new: &Value, old: Option<&Value>) -> Vec<String> {
-        let findings = admission::review(ObjectKind::Cluster, new, old, &Gates::default());
+        let findings = admission::review(
+            ObjectKind::Cluster,
+            new,
+            old.map_or(admission::Request::Create, |old| {
+                admission::Request::Update { old }
+            }),
+            &Gates::default(),
+        );
         findings
             .warnings
             .into_iter()
