@@ -71,6 +71,9 @@ fn no_shape_of_cluster_needs_a_read_that_capa_does_without() {
                 if balancer != "nlb" {
                     denied.push(&NOT_IF_CLASSIC);
                 }
+                if balancer == "disabled" {
+                    spec["controlPlaneEndpoint"] = json!({"host": "api.example.com", "port": 6443});
+                }
                 let mut operator = Operator::new(&account, "c", spec);
                 operator.front = front;
                 operator.add_control_plane_machine("m", worker());

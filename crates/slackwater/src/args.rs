@@ -7,7 +7,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use slackwater_api::GateSettings;
 
 use crate::aws_flags::AwsFlags;
-use crate::commands::iam::{OidcProvider, Principal, ServiceAccount};
+use crate::trust_flags::TrustFlags;
 
 /// A Cluster API infrastructure provider for AWS that shows its plan before it acts.
 ///
@@ -44,7 +44,7 @@ pub enum Command {
     /// Run as a Cluster API provider
     Controller(Box<Controller>),
     /// Print a CloudFormation template with the IAM policies and roles
-    Iam(Iam),
+    Iam(TrustFlags),
     /// Print the read-only Kubernetes roles that plan and describe need
     Rbac {
         /// Where the Secrets of static identities are
@@ -184,26 +184,6 @@ pub struct Describe {
     pub output: Option<Drawing>,
     #[command(flatten)]
     pub aws: AwsFlags,
-}
-
-#[derive(clap::Args)]
-pub struct Iam {
-    /// Let the controller's pod assume its role (IRSA), through the IAM OIDC provider with this ARN
-    #[arg(long, value_name = "ARN")]
-    pub trust_oidc_provider: Vec<OidcProvider>,
-    /// The service account of that pod
-    #[arg(
-        long,
-        default_value = "capa-system:capa-controller-manager",
-        value_name = "NAMESPACE:NAME"
-    )]
-    pub service_account: ServiceAccount,
-    /// Let the role or user with this ARN assume the controller's role, as from another account
-    #[arg(long, value_name = "ARN")]
-    pub trust_principal: Vec<Principal>,
-    /// The externalID that those must give
-    #[arg(long, requires = "trust_principal", value_name = "ID")]
-    pub external_id: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -6,6 +6,7 @@ mod commands;
 mod host;
 mod input;
 mod show;
+mod trust_flags;
 
 use std::process::ExitCode;
 use std::time::Duration;

@@ -175,7 +175,7 @@ pub(super) fn configure(
         draft.write_if_allowed(group, set_check, []);
     }
 
-    let wanted = attributes(port, &group);
+    let wanted = attributes(port, &group, draft.world.attributes_of(&group.handle()));
     let read = Query::Attributes(group.handle()).action();
     let are_known = draft.world.attributes_of(&group.handle()).is_some();
     if are_known || !draft.snapshot.denied.contains(read) {
@@ -203,7 +203,11 @@ pub(super) fn configure(
     vec![draft.write(group, set_all, [])]
 }
 
-fn attributes(port: &Port, group: &TargetGroup) -> Vec<(&'static str, String)> {
+fn attributes(
+    port: &Port,
+    group: &TargetGroup,
+    current: Option<&Attributes>,
+) -> Vec<(&'static str, String)> {
     let preserve_client_ip = port.balancer.preserve_client_ip;
     let mut attributes = vec![
         (CUT_UNHEALTHY, "false".into()),
@@ -213,8 +217,9 @@ fn attributes(port: &Port, group: &TargetGroup) -> Vec<(&'static str, String)> {
     // Clients must not cling to a machine that has left. CAPA's groups lack this, and taking over changes nothing.
     if port.has_named(group) {
         attributes.push((CUT_DEREGISTERED, "true".into()));
-        // A group in use keeps the delay that it has, so that an upgrade writes nothing.
-        if group.balancers.is_empty() {
+        // Only along with that, so that an upgrade writes nothing to a group of an earlier release.
+        let cuts = current.and_then(|current| current.get(CUT_DEREGISTERED));
+        if cuts.is_none_or(|cuts| cuts != "true") {
             attributes.push((DRAIN_DEREGISTERED, DRAIN_SECONDS.to_string()));
         }
     }

@@ -475,10 +475,17 @@ fn a_mistyped_group_id_is_reported_in_time_and_holds_up_no_other_rule() {
 fn a_field_that_the_type_ignores_is_refused_but_stops_no_cluster_in_service() {
     run(async {
         let mut operator = settled(json!({"region": "us-east-2"})).await;
+        let old = operator.object();
         operator.edit("controlPlaneLoadBalancer.preserveClientIP", true.into());
+        let edit = admission::Request::Update { old: &old };
+        let findings = admission::review(
+            ObjectKind::Cluster,
+            &operator.object(),
+            edit,
+            &Gates::default(),
+        );
         assert!(
-            operator
-                .findings()
+            findings
                 .summary()
                 .contains("preserveClientIP: it has no effect")
         );

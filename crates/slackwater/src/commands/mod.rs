@@ -3,7 +3,7 @@
 mod change;
 mod consent;
 mod describe;
-pub mod iam;
+mod iam;
 mod job;
 mod plan;
 mod source;

@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use slackwater_api::json::set;
 
 use self::actions::*;
-pub use self::trust::{OidcProvider, Principal, ServiceAccount};
-use crate::args::Iam;
+use crate::trust_flags::TrustFlags;
 
 const SUFFIX: &str = "cluster-api-provider-aws.sigs.k8s.io";
 const SECRETS: &str = "secretsmanager:*:*:secret:aws.cluster.x-k8s.io/*";
@@ -27,7 +26,7 @@ const NODE_POLICIES: [&str; 2] = ["AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Po
 /// The controller may run on a control-plane machine, as it does in a cluster that manages itself.
 const RUN_THE_CONTROLLER: [&str; 2] = ["ControllerRole", "ControlPlaneRole"];
 
-pub fn template(args: &Iam) -> Value {
+pub fn template(args: &TrustFlags) -> Value {
     let mut resources = json!({
         "ControllerPolicy": controller_policy(),
         "OptionalControllerPolicy": optional_controller_policy(),
