@@ -10,7 +10,7 @@ type Pattern = LazyLock<Option<Regex>>;
 
 /// A password may hold any sign, so this runs to the last `@`.
 static IN_URL: Pattern = LazyLock::new(|| Regex::new(r#"://[^\s"]*@"#).ok());
-static IN_ANY_WORD: Pattern = LazyLock::new(|| Regex::new(r#":[^\s"]*@"#).ok());
+static IN_ANY_WORD: Pattern = LazyLock::new(|| Regex::new(r#"([\w"]):[^\s"]*@"#).ok());
 
 pub fn is_steering(c: char) -> bool {
     let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -31,7 +31,7 @@ pub fn line(text: &str) -> String {
 
 /// For a message about input that is wrong, where a URL may lack its scheme.
 pub fn quoting_input(text: &str) -> String {
-    line(&mask(&IN_ANY_WORD, text, ":***@"))
+    line(&mask(&IN_ANY_WORD, text, "$1:***@"))
 }
 
 pub fn without_passwords(text: &str) -> Cow<'_, str> {
@@ -81,5 +81,6 @@ mod tests {
             quoting_input(r#"found "ann:pass@proxy""#),
             r#"found "ann:***@proxy""#
         );
+        assert_eq!(quoting_input("use _.:/=+-@"), "use _.:/=+-@");
     }
 }

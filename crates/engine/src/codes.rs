@@ -187,7 +187,7 @@ const BY_WRITE: &[(&str, &str, &str, Class)] = &[
         "is not found",
         Class::NotYet,
     ),
-    // A NAT gateway still holds it. Credentials that are bad show in the reads that follow.
+    // A NAT gateway still holds it, or it is released already. The next read tells which, and shows bad credentials.
     ("ec2:ReleaseAddress", "AuthFailure", "", Class::Blocked),
 ];
 

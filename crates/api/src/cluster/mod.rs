@@ -24,7 +24,7 @@ use slackwater_plan::names;
 use slackwater_plan::value::{Id, TagRecord};
 pub use write_back::{record_tags, write_back};
 
-use crate::types::{BalancerStatus, ClusterSpec, NetworkStatus};
+use crate::types::{BalancerStatus, BalancerType, ClusterSpec, NetworkStatus};
 use crate::view::ClusterView;
 use crate::{Findings, Gates, Path, json, keys, metadata, schema, text};
 
@@ -121,7 +121,9 @@ pub(crate) fn read_at(
         bucket: extras::bucket(&source, gates, findings),
         collect: garbage(object, gates, findings),
     };
-    if !intent.balancers.is_empty() || intent.bucket.is_some() {
+    let has_balancer =
+        spec.control_plane_load_balancer.load_balancer_type != BalancerType::Disabled;
+    if has_balancer || spec.s3_bucket.is_some() {
         findings.check_portable_tags(&path.at("additionalTags"), &spec.additional_tags);
     }
     let configured = extras::is_bucket_configured(&source, &intent);

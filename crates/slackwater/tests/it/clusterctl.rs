@@ -71,7 +71,12 @@ fn clusterctl_reads_our_repository_and_its_template_launches_a_control_plane() {
 }
 
 /// Waits until the cluster has `count` machines, all running, and makes a Node for each as it appears.
-fn run_nodes(tenant: &Tenant, workload: &Kubernetes, count: usize, test: impl Fn(&Value) -> bool) {
+pub fn run_nodes(
+    tenant: &Tenant,
+    workload: &Kubernetes,
+    count: usize,
+    test: impl Fn(&Value) -> bool,
+) {
     tenant.until("machines", |list| {
         let machines = items(&list["items"]);
         for machine in machines {
@@ -83,6 +88,14 @@ fn run_nodes(tenant: &Tenant, workload: &Kubernetes, count: usize, test: impl Fn
             |machine: &Value| machine["status"]["phase"] == "Running" && test(machine);
         machines.len() == count && machines.iter().all(is_as_wanted)
     });
+}
+
+/// The Secret that makes `workload` play the API server of cluster `c`.
+pub fn access_to(workload: &Kubernetes) -> Value {
+    let kubeconfig = std::fs::read_to_string(workload.path("admin")).unwrap();
+    let mut access = secret("c-kubeconfig", json!({"value": kubeconfig}));
+    access["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": "c"});
+    access
 }
 
 fn ready_node(machine: &Value) -> Value {
@@ -103,11 +116,9 @@ fn ready_node(machine: &Value) -> Value {
 fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly() {
     let target = Management::start(Crds::Ours(binary()));
     let tenant = Tenant::new(management(), "fleet");
-    let kubeconfig = std::fs::read_to_string(target.path("admin")).unwrap();
     let before = tenant.account.facts();
     let _controller = tenant.controller(&[]);
-    let mut access = secret("c-kubeconfig", json!({"value": kubeconfig}));
-    access["metadata"]["labels"] = json!({"cluster.x-k8s.io/cluster-name": "c"});
+    let access = access_to(&target);
     let template = |name, size| {
         ours(
             "AWSMachineTemplate",

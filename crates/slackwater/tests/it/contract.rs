@@ -1,10 +1,10 @@
 //! Cluster API's two contracts under real core, and the CRDs that choose between them.
 
 use serde_json::{Value, json};
-use slackwater_rig::objects::{GROUP, cluster, condition, is_ready, ours, small};
+use slackwater_rig::objects::{GROUP, cluster, condition, is_ready, machine, ours, small};
 use slackwater_rig::{Core, Crds, Management, crds_of, eventually, free_port, items, text};
 
-use crate::support::{Ran, Tenant, binary, create_with_owner, worker};
+use crate::support::{Ran, Tenant, binary, create_with_owner};
 
 /// The label of contract v1beta2 on the CRDs that have objects with a status. Null removes it.
 pub fn label_crds(kube: &Management, value: Value) {
@@ -31,7 +31,12 @@ pub fn await_zones(tenant: &Tenant, name: &str, as_list: bool) {
 
 /// Cluster API must take a new machine for provisioned.
 pub fn provision_machine(tenant: &Tenant, name: &str) {
-    tenant.create(&worker("c", name));
+    tenant.create(&machine(
+        "c",
+        name,
+        true,
+        json!({"instanceType": "m6i.large"}),
+    ));
     tenant.until(&format!("machines/{name}"), |machine| {
         machine["status"]["initialization"]["infrastructureProvisioned"] == true
     });

@@ -55,10 +55,10 @@ fn no_output_steers_the_terminal() {
     let is_clean = |ran: &Ran| !(ran.out.clone() + &ran.err).contains(['\u{9b}', '\u{202e}']);
     let mut cluster = ours("AWSCluster", "c", small());
     cluster["metadata"]["annotations"] = json!({"note": steering});
-    let case = Case::of(std::slice::from_ref(&cluster));
+    let case = Case::of_text(cluster.to_string().replace('\u{9b}', r"\u009b"));
     for format in ["json", "yaml"] {
         let ran = case.run(&format!("validate -o {format}"));
-        assert!(ran.code == 0 && is_clean(&ran), "{}", ran.out);
+        assert!(ran.code == 0 && is_clean(&ran), "{}{}", ran.out, ran.err);
         let printed = &documents(&ran.out)[0];
         let printed = items(&printed["items"]).first().unwrap_or(printed);
         assert_eq!(printed["metadata"]["annotations"]["note"], steering);

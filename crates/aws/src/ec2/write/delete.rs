@@ -32,7 +32,7 @@ impl Aws {
             }
             Ec2Deletion::Address(_) => {
                 let request = ec2.release_address().allocation_id(id);
-                done!(self, api, request).map_err(foreign_address_as_not_found)
+                done!(self, api, request)
             }
             Ec2Deletion::NatGateway(_) => {
                 done!(self, api, ec2.delete_nat_gateway().nat_gateway_id(id))
@@ -55,19 +55,6 @@ impl Aws {
                 unless_refused(reply.unsuccessful())
             }
         }
-    }
-}
-
-/// A released address may be someone else's already, and then EC2 says that we may not touch it.
-fn foreign_address_as_not_found(error: Error) -> Error {
-    let is_foreign = error.code == "AuthFailure"
-        && error
-            .message
-            .contains("permission to access the specified resource");
-    if is_foreign {
-        Error::aws(Service::Ec2, "InvalidAllocationID.NotFound", error.message)
-    } else {
-        error
     }
 }
 

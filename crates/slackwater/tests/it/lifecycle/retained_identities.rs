@@ -47,11 +47,9 @@ fn finalizers(kube: &Management, path: &str) -> Value {
 fn roll_back(kube: &Management) {
     let manual = std::fs::read_to_string(repository().join("docs/controller.md")).unwrap();
     let (_, section) = manual.split_once("### Rollback").unwrap();
-    let script = section
-        .split("```")
-        .nth(1)
-        .unwrap()
-        .trim_start_matches("sh");
+    let mut blocks = section.split("```");
+    let script = blocks.find(|block| block.contains("finalizers")).unwrap();
+    let script = script.trim_start_matches("sh");
     let kubectl = tool("kubectl");
     let path = format!("{}:/usr/bin:/bin", kubectl.parent().unwrap().display());
     let mut shell = Command::new("/bin/sh");

@@ -97,7 +97,9 @@ fn every_field_of_capas_crds_is_in_ours_with_the_same_type_and_constraints() {
     for row in table.lines().skip(1) {
         let (path, theirs) = parse_row(row);
         let found = ours.remove(&path);
-        if found != Some(theirs) {
+        // It has no type in ours, so that it can hold CAPA's map and contract v1beta2's list.
+        let is_untyped = path.starts_with("AWSCluster.status.failureDomains");
+        if found != Some(theirs) && !is_untyped {
             differences.push(format!("{row}: {found:?}"));
         }
     }

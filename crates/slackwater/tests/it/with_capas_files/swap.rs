@@ -7,9 +7,10 @@ use slackwater_release::VERSION;
 use slackwater_rig::facts::assert_same;
 use slackwater_rig::installation::{Pod, Repositories};
 use slackwater_rig::objects::{GROUP, cluster, give_owner, is_ready, namespace, ours, small};
-use slackwater_rig::{Crds, Management, Process, documents, output, read_all, text};
+use slackwater_rig::{Crds, Management, Process, documents, items, output, read_all, text};
 
 use super::shared;
+use crate::clusterctl::{access_to, run_nodes};
 use crate::contract::{await_zones, label_crds, provision_machine};
 use crate::support::{Tenant, binary};
 
@@ -119,6 +120,12 @@ fn clusterctl_upgrades_from_capa_rolls_back_and_moves_while_a_cluster_is_in_serv
         name: tenant.name,
     };
     let _successor = start_pod(&moved);
+    tenant.create(&[access_to(&target)]);
+    run_nodes(&tenant, &target, 3, |_| true);
+    tenant.until("awsmachines", |list| {
+        let mut machines = items(&list["items"]).iter();
+        machines.all(|machine| machine["spec"]["cloudInit"]["secretPrefix"].is_null())
+    });
     store_faulty_template(&tenant);
     let writes = tenant.account.writes_during(|| {
         let words = format!(
