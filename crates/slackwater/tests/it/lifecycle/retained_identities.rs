@@ -48,7 +48,9 @@ fn roll_back(kube: &Management) {
     let manual = std::fs::read_to_string(repository().join("docs/controller.md")).unwrap();
     let (_, section) = manual.split_once("### Rollback").unwrap();
     let mut blocks = section.split("```");
-    let script = blocks.find(|block| block.contains("finalizers")).unwrap();
+    let script = blocks
+        .find(|block| block.contains("metadata.finalizers"))
+        .unwrap();
     let script = script.trim_start_matches("sh");
     let kubectl = tool("kubectl");
     let path = format!("{}:/usr/bin:/bin", kubectl.parent().unwrap().display());
