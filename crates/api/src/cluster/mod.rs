@@ -99,6 +99,11 @@ pub(crate) fn read_at(
     }
     check_partition(&spec, &path, findings);
     findings.check_tags(&path.at("additionalTags"), &spec.additional_tags, OWN_TAGS);
+    let has_balancer =
+        spec.control_plane_load_balancer.load_balancer_type != BalancerType::Disabled;
+    if has_balancer || spec.s3_bucket.is_some() {
+        findings.check_portable_tags(&path.at("additionalTags"), &spec.additional_tags);
+    }
     findings.check_key_name(&path.at("sshKeyName"), spec.ssh_key_name.as_deref());
     let rule_quota = rules::quota(&source, findings);
     let mut intent = ClusterIntent {
@@ -121,11 +126,6 @@ pub(crate) fn read_at(
         bucket: extras::bucket(&source, gates, findings),
         collect: garbage(object, gates, findings),
     };
-    let has_balancer =
-        spec.control_plane_load_balancer.load_balancer_type != BalancerType::Disabled;
-    if has_balancer || spec.s3_bucket.is_some() {
-        findings.check_portable_tags(&path.at("additionalTags"), &spec.additional_tags);
-    }
     let configured = extras::is_bucket_configured(&source, &intent);
     if let Some(bucket) = &mut intent.bucket {
         bucket.configured = configured;

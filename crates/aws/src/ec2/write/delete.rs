@@ -2,7 +2,7 @@
 
 use aws_sdk_ec2::types as sdk;
 use slackwater_engine::Error;
-use slackwater_plan::model::GatewayKind;
+use slackwater_plan::model::{GatewayKind, Service};
 use slackwater_plan::write::{Ec2Deletion, Receipt};
 
 use crate::Aws;
