@@ -20,6 +20,8 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install --yes buildah musl-tools
       - run: rustup target add ${{ matrix.arch }}-unknown-linux-musl
       - run: cargo xtask dist --image "$IMAGE"
+      - name: The tag is the version that was built
+        run: test -d "dist/infrastructure-aws/$GITHUB_REF_NAME"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.arch }}

@@ -1,5 +1,6 @@
 //! Lifecycles to watch: in the sandbox, or in the user's own account.
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::UNIX_EPOCH;
 
@@ -54,9 +55,14 @@ pub fn smoke(region: &str, is_in_sandbox: bool) -> Result<()> {
         command.env("CLUSTER_NAME", &name).env("AWS_REGION", region);
         command
     });
+    let mut check = Command::new(beliefs);
+    check.arg(region);
+    if lived.is_ok() {
+        // In our place, so that after Ctrl-C the prompt waits for its clean-up.
+        return Err(check.exec().into());
+    }
     // A belief that fails may be why the cluster did.
-    let believed = run(Command::new(beliefs).arg(region));
-    lived.and(believed)
+    lived.and(run(&mut check))
 }
 
 /// The account holds someone else's network, and must end as it began.

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::{VERSION, conditions, json, metadata};
+use crate::{ObjectKind, VERSION, conditions, json, metadata};
 
 /// The labels by which a CRD tells Cluster API that it meets a contract. The newer wins, and an empty one is absent.
 pub const OLD_LABEL: &str = "cluster.x-k8s.io/v1beta1";
@@ -112,15 +112,24 @@ pub fn cure_for_stored_version(crd: &str, version: &str) -> String {
     let stored = json!({"status": {"storedVersions": [VERSION]}});
     format!(
         "{crd} may have objects that are stored as {version}, and Slackwater cannot convert them. While CAPA runs, \
-         store them anew with `kubectl get {crd} -A -o json | kubectl replace -f -`, and then record that with \
+         store them anew with `kubectl get {crd} -A -o json | kubectl replace -f -`, and if that succeeds record it with \
          `kubectl patch crd {crd} --subresource=status --type=merge -p '{stored}'`"
+    )
+}
+
+pub fn cure_for_old_writer(kind: ObjectKind, namespace: &str, name: &str) -> String {
+    let reset = json!({"metadata": {"managedFields": [{}]}});
+    format!(
+        "{kind} {name} records a writer of an older version, so a server-side apply to it would fail without CAPA. \
+         Forget its writers with `kubectl patch -n {namespace} {} {name} --type=merge -p '{reset}'`",
+        kind.plural()
     )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{ObjectKind, crd};
+    use crate::crd;
 
     #[test]
     fn failure_domains_go_from_map_to_list_and_back_whole() {

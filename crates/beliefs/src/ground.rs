@@ -87,6 +87,14 @@ impl Ground {
         )
     }
 
+    pub fn interrupt(&self) {
+        self.ledger.interrupt();
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.ledger.is_interrupted()
+    }
+
     /// Deletes all that was made here. Returns what would not go, each with the reason.
     pub async fn clean_up(&self) -> Vec<String> {
         self.ledger.clean_up().await

@@ -2,6 +2,7 @@
 //! runs this with the region as its argument.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use slackwater_beliefs::{Ground, check_contract, differential};
 
@@ -19,29 +20,39 @@ async fn main() -> ExitCode {
     std::panic::set_hook(Box::new(|_| {}));
     println!("{}", ground.introduction());
 
+    let ground = Arc::new(ground);
+    tokio::spawn(interrupt_on_ctrl_c(ground.clone()));
+
     let mut failures = 0;
     for name in std::iter::once("contract").chain(differential::TRIALS) {
-        let failed = tokio::select! {
-            failed = check(&ground, name) => Some(failed),
-            _ = tokio::signal::ctrl_c() => None,
-        };
-        let verdict = match &failed {
-            Some(failed) if failed.is_empty() => "every belief holds".into(),
-            Some(failed) => format!("{} failed\n\n{}\n", failed.len(), failed.join("\n\n")),
-            None => "interrupted; removing what it made".into(),
-        };
-        println!("{name}: {verdict}");
+        let failed = check(&ground, name).await;
+        if failed.is_empty() {
+            println!("{name}: every belief holds");
+        } else if !ground.is_interrupted() {
+            println!(
+                "{name}: {} failed\n\n{}\n",
+                failed.len(),
+                failed.join("\n\n")
+            );
+        }
         let left = ground.clean_up().await;
         for resource in &left {
             println!("Remove this by hand: {resource}");
         }
-        let Some(failed) = failed else {
+        if ground.is_interrupted() {
             return ExitCode::FAILURE;
-        };
+        }
         failures += failed.len() + left.len();
     }
     println!("Left out: {}.", differential::ONLY_IN_THE_SANDBOX);
     ExitCode::from(u8::from(failures > 0))
+}
+
+async fn interrupt_on_ctrl_c(ground: Arc<Ground>) {
+    while tokio::signal::ctrl_c().await.is_ok() {
+        println!("Interrupted. Removing what was made, which can take minutes.");
+        ground.interrupt();
+    }
 }
 
 async fn check(ground: &Ground, name: &str) -> Vec<String> {

@@ -149,7 +149,14 @@ impl Kubernetes {
 
 /// Gives up on a request whose connection has died.
 pub async fn bounded<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, RequestError> {
-    match timeout(LONGEST_REQUEST, Box::pin(request)).await {
+    within(LONGEST_REQUEST, request).await
+}
+
+pub async fn within<T>(
+    patience: Duration,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, RequestError> {
+    match timeout(patience, Box::pin(request)).await {
         Ok(reply) => Ok(reply?),
         Err(_) => Err(RequestError {
             status: None,

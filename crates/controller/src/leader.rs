@@ -5,10 +5,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::PostParams;
 use kube::{Api, Client};
-use tokio::time::{Duration, Instant, sleep, timeout, timeout_at};
+use tokio::time::{Duration, Instant, sleep, timeout_at};
 
 use crate::Flags;
-use crate::kubernetes::RequestError;
+use crate::kubernetes::{RequestError, within};
 
 pub struct Candidate {
     api: Api<Lease>,
@@ -16,6 +16,8 @@ pub struct Candidate {
     identity: String,
     /// The other's lease as last seen, and since when. Clocks differ, so only our own is trusted.
     observed: Option<(LeaseSpec, Instant)>,
+    /// The lease as our last claim left it, which a renewal need not fetch. A claim that fails forgets it.
+    held: Option<Lease>,
     renewed: Instant,
 }
 
@@ -41,13 +43,14 @@ impl Candidate {
             flags: flags.clone(),
             identity,
             observed: None,
+            held: None,
             renewed: Instant::now(),
         }
     }
 
     pub async fn win(&mut self) {
         tracing::info!(lease = self.flags.leader_elect_id, "waiting for the lease");
-        while self.claim(self.flags.leader_elect_renew_deadline).await != Claim::Ours {
+        while self.claim().await != Claim::Ours {
             sleep(self.flags.leader_elect_retry_period).await;
         }
         tracing::info!("leading");
@@ -55,14 +58,12 @@ impl Candidate {
 
     /// Renews the lease until it is lost.
     pub async fn hold(&mut self) {
-        // A request that hangs must leave time for another, on a new connection.
-        let patience = self.flags.leader_elect_renew_deadline / 3;
         let mut pause = self.flags.leader_elect_retry_period;
         loop {
             let deadline = self.renewed + self.flags.leader_elect_renew_deadline;
             let attempt = async {
                 sleep(pause).await;
-                self.claim(patience).await
+                self.claim().await
             };
             pause = match timeout_at(deadline, attempt).await {
                 Ok(Claim::Ours) => self.flags.leader_elect_retry_period,
@@ -88,36 +89,40 @@ impl Candidate {
         Ok(())
     }
 
-    async fn claim(&mut self, patience: Duration) -> Claim {
-        let error = match timeout(patience, self.try_claim()).await {
-            Ok(Ok(claim)) => return claim,
-            Ok(Err(error)) => RequestError::from(error).to_string(),
-            Err(_) => "Kubernetes does not answer".into(),
-        };
-        tracing::warn!(error, "cannot claim the lease");
-        Claim::Unknown
+    async fn claim(&mut self) -> Claim {
+        self.try_claim().await.unwrap_or_else(|error| {
+            tracing::warn!(%error, "cannot claim the lease");
+            Claim::Unknown
+        })
     }
 
-    async fn try_claim(&mut self) -> kube::Result<Claim> {
+    async fn try_claim(&mut self) -> Result<Claim, RequestError> {
         let started = Instant::now();
         let name = self.flags.leader_elect_id.clone();
         let params = PostParams::default();
-        match self.api.get_opt(&name).await? {
+        // A request that hangs must leave time for another, on a new connection.
+        let patience = self.flags.leader_elect_renew_deadline / 2;
+        let current = match self.held.take() {
+            Some(lease) => Some(lease),
+            None => within(patience, self.api.get_opt(&name)).await?,
+        };
+        let claimed = match current {
             Some(mut lease) => {
                 let old = lease.spec.unwrap_or_default();
                 if self.is_held_by_other(&old) {
                     return Ok(Claim::HeldByOther);
                 }
                 lease.spec = Some(self.spec_after(old));
-                self.api.replace(&name, &params, &lease).await?;
+                within(patience, self.api.replace(&name, &params, &lease)).await?
             }
             None => {
                 let mut lease = Lease::default();
                 lease.metadata.name = Some(name);
                 lease.spec = Some(self.new_spec());
-                self.api.create(&params, &lease).await?;
+                within(patience, self.api.create(&params, &lease)).await?
             }
-        }
+        };
+        self.held = Some(claimed);
         self.renewed = started;
         Ok(Claim::Ours)
     }

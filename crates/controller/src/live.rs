@@ -58,13 +58,7 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
 
     let mut found = Found::default();
     if namespace.is_empty() {
-        match stored_versions::cures(&kubernetes).await {
-            Ok(cures) => found.problems.extend(cures),
-            Err(error) => {
-                let warning = format!("cannot check the CRDs' stored versions: {error}");
-                found.warnings.push(warning);
-            }
-        }
+        check_old_versions(&kubernetes, &mut found).await;
     }
     let mut names = BTreeSet::new();
     for aws_cluster in reader.all(ObjectKind::Cluster) {
@@ -101,6 +95,23 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
         bail!("there is no AWSCluster {} in {place}", missing.join(", "));
     }
     Ok(found)
+}
+
+async fn check_old_versions(kubernetes: &Kubernetes, found: &mut Found) {
+    let checking = async {
+        found
+            .problems
+            .extend(stored_versions::cures(kubernetes).await?);
+        found
+            .warnings
+            .extend(stored_versions::cures_for_writers(kubernetes).await?);
+        Ok::<_, RequestError>(())
+    };
+    if let Err(error) = checking.await {
+        found.warnings.push(format!(
+            "cannot check for objects of an older version: {error}"
+        ));
+    }
 }
 
 struct Reader<'a> {

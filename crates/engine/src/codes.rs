@@ -69,7 +69,10 @@ const OUT_OF_CAPACITY: &[&str] = &[
 const EC2: Table = &[
     (Class::Unavailable, OUT_OF_CAPACITY),
     (Class::Unavailable, &["ConcurrentTagAccess"]),
-    (Class::Unsupported, &["UnsupportedOperation"]),
+    (
+        Class::Unsupported,
+        &["UnsupportedOperation", "InvalidAction"],
+    ),
     (
         Class::Blocked,
         &[

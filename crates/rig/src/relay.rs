@@ -1,16 +1,19 @@
-//! A way to the API server whose connections can die in silence, as they do when a load balancer fails over.
+//! A way to the API server that can be slow, and whose connections can die in silence as when a load balancer fails over.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread::spawn;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread::{sleep, spawn};
+use std::time::Duration;
 
 use crate::{Kubernetes, free_port};
 
+#[derive(Clone, Default)]
 pub struct Relay {
     /// A connection passes data only while this is as it was when it was opened.
-    era: Arc<AtomicUsize>,
+    era: Arc<AtomicU64>,
+    delay_millis: Arc<AtomicU64>,
 }
 
 impl Relay {
@@ -19,15 +22,15 @@ impl Relay {
         let port = free_port();
         let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
         kubernetes.write_kubeconfig(name, "controller", port);
-        let (era, server_port) = (Arc::<AtomicUsize>::default(), kubernetes.api_port);
-        let relay = Self { era: era.clone() };
+        let server_port = kubernetes.api_port;
+        let relay = Self::default();
+        let this = relay.clone();
         spawn(move || {
             for client in listener.incoming().flatten() {
-                let Ok(server) = TcpStream::connect(("127.0.0.1", server_port)) else {
-                    continue;
-                };
-                pass_on(&client, &server, era.clone());
-                pass_on(&server, &client, era.clone());
+                if let Ok(server) = TcpStream::connect(("127.0.0.1", server_port)) {
+                    this.pass_on(&client, &server);
+                    this.pass_on(&server, &client);
+                }
             }
         });
         relay
@@ -37,21 +40,29 @@ impl Relay {
     pub fn freeze(&self) {
         self.era.fetch_add(1, Ordering::Relaxed);
     }
-}
 
-fn pass_on(from: &TcpStream, to: &TcpStream, era: Arc<AtomicUsize>) {
-    let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
-    let opened = era.load(Ordering::Relaxed);
-    let is_alive = move || era.load(Ordering::Relaxed) == opened;
-    spawn(move || {
-        let mut buffer = [0; 1 << 14];
-        while let Ok(count @ 1..) = from.read(&mut buffer) {
-            if is_alive() && to.write_all(&buffer[..count]).is_err() {
-                break;
+    /// In each direction.
+    pub fn delay_by(&self, millis: u64) {
+        self.delay_millis.store(millis, Ordering::Relaxed);
+    }
+
+    fn pass_on(&self, from: &TcpStream, to: &TcpStream) {
+        let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+        let Self { era, delay_millis } = self.clone();
+        let opened = era.load(Ordering::Relaxed);
+        let is_alive = move || era.load(Ordering::Relaxed) == opened;
+        spawn(move || {
+            let mut buffer = vec![0; 1 << 20];
+            while let Ok(1..) = from.peek(&mut [0]) {
+                sleep(Duration::from_millis(delay_millis.load(Ordering::Relaxed)));
+                let count = from.read(&mut buffer).unwrap_or_default();
+                if is_alive() && to.write_all(&buffer[..count]).is_err() {
+                    break;
+                }
             }
-        }
-        if is_alive() {
-            let _ = to.shutdown(Shutdown::Both);
-        }
-    });
+            if is_alive() {
+                let _ = to.shutdown(Shutdown::Both);
+            }
+        });
+    }
 }

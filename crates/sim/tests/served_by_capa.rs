@@ -226,3 +226,31 @@ fn deleting_what_clusterctl_has_moved_away_removes_nothing_from_aws() {
         assert_eq!(operator.account.writes().len(), writes);
     });
 }
+
+#[test]
+fn a_machine_goes_though_its_host_cannot_be_read_and_the_host_is_named() {
+    run(async {
+        let mut operator = Operator::new(&Account::new(0), "c", specs::nlb());
+        let host = json!({"instanceType": "m6i.large", "tenancy": "host", "hostAffinity": "host", "dynamicHostAllocation": {}});
+        operator.add_worker("m", host);
+        operator.settle().await;
+        sleep(READ_LAG).await;
+        deny(&operator, &[&NEVER]);
+        operator.delete_machine("m");
+        operator.settle().await;
+        assert_eq!(operator.machine("m"), Value::Null);
+        let host = operator
+            .account
+            .truth()
+            .hosts
+            .iter()
+            .next()
+            .unwrap()
+            .id
+            .clone();
+        assert!(has_warned(
+            &operator,
+            &format!("dedicated host {host} stays")
+        ));
+    });
+}

@@ -40,7 +40,9 @@ pub fn apply(
         }
         Write::Ec2(Ec2Write::Delete(Ec2Deletion::Endpoint(id))) => {
             // It may be gone by the time of the read, and has then left its route tables.
-            let read = actual.endpoints.get(id).unwrap();
+            let Some(read) = actual.endpoints.get(id) else {
+                return expected.remove(&id.handle());
+            };
             let endpoint = expected.endpoints.get_mut(id).unwrap();
             if (endpoint.phase, read.phase) == (Phase::Deleting, Phase::Deleted) {
                 endpoint.phase = Phase::Deleted;
@@ -161,6 +163,13 @@ pub fn passing_time(expected: &mut Inventory, actual: &Inventory) {
             if (instance.state, read.state) == (InstanceState::Pending, InstanceState::Running) {
                 instance.state = read.state;
             }
+        });
+    }
+    // So may a deleted load balancer have let go of its addresses.
+    for read in actual.addresses.iter().filter(|read| !read.in_use) {
+        let is_unheld = expected.holder_of(read).is_none();
+        expected.addresses.update(&read.id, |address| {
+            address.in_use &= !is_unheld || address.instance.is_some();
         });
     }
     for read in actual.balancers.iter() {

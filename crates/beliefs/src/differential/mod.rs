@@ -28,8 +28,7 @@ pub const TRIALS: [&str; 7] = [
     "bootstrap data",
 ];
 /// What an account would have to be given first, or would pay much for.
-pub const ONLY_IN_THE_SANDBOX: &str =
-    "IPAM and address pools, carrier gateways, dedicated hosts and dual-stack load balancers";
+pub const ONLY_IN_THE_SANDBOX: &str = "IPAM and address pools, carrier gateways, dedicated hosts, dual-stack load balancers, and whether a deleted secret or parameter is gone";
 
 pub struct Outcome {
     pub writes: Vec<Write>,

@@ -54,14 +54,14 @@ pub async fn bootstrap_data(trial: &mut Trial<'_>) {
             tags: owner.clone(),
         }
         .into(),
-        SecretsWrite::Delete {
-            name: secret.into(),
-        }
-        .into(),
         SsmWrite::Put {
             name: parameter.into(),
             data,
             tags: owner,
+        }
+        .into(),
+        SecretsWrite::Delete {
+            name: secret.into(),
         }
         .into(),
         SsmWrite::Delete {

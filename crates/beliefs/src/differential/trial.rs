@@ -7,7 +7,7 @@ use serde_json::json;
 use slackwater_engine::{Class, Cloud};
 use slackwater_plan::model::{Handle, Inventory, Phase, Query};
 use slackwater_plan::value::{Id, Tags};
-use slackwater_plan::write::{Receipt, Write};
+use slackwater_plan::write::{Receipt, SecretsWrite, SsmWrite, Write};
 use tokio::time::{Instant, sleep};
 
 use super::{Outcome, masks, reading};
@@ -111,6 +111,15 @@ impl<'a> Trial<'a> {
 
     /// How the latest read differs from what `write` should have made of `before`.
     fn judge(&self, write: &Write, receipt: &Receipt, before: &Inventory) -> Option<String> {
+        // AWS lists these for long after they are gone.
+        let is_data_deletion = matches!(
+            write,
+            Write::SecretsManager(SecretsWrite::Delete { .. })
+                | Write::Ssm(SsmWrite::Delete { .. })
+        );
+        if is_data_deletion && !self.is_in_sandbox() {
+            return None;
+        }
         let is_unseen = write
             .created(receipt)
             .is_some_and(|made| !made.kind.is_bootstrap_data() && self.seen.find(&made).is_none());

@@ -2,14 +2,17 @@
 
 use serde_json::{Value, json};
 use slackwater_api::kind::UNSUPPORTED;
-use slackwater_api::{AnyKind, Gates, ObjectKind};
+use slackwater_api::{AnyKind, CoreKind, ObjectKind};
 
 const NAME: &str = "slackwater-plan";
 
 /// A ClusterRole that reads no Secret, and a Role for those of static identities.
 pub fn roles(controller_namespace: &str) -> Vec<Value> {
-    let watched = AnyKind::watched(&Gates::default());
-    let listed = watched.iter().map(|kind| (kind.group(), kind.plural()));
+    let kinds = ObjectKind::ALL
+        .map(AnyKind::from)
+        .into_iter()
+        .chain(CoreKind::ALL.map(AnyKind::from));
+    let listed = kinds.map(|kind| (kind.group(), kind.plural()));
     let mut rules: Vec<_> = listed
         .chain(UNSUPPORTED)
         .map(|(group, plural)| rule(group, plural, "list"))

@@ -37,6 +37,11 @@ impl Goal for Removal {
         queries
     }
 
+    /// CAPA never lists hosts, and the instance must go all the same.
+    fn can_do_without(&self, query: &Query, _: &Inventory) -> bool {
+        query.is_optional() || query.kind() == Kind::Host
+    }
+
     fn plan(&self, snapshot: &Snapshot) -> Plan {
         let owner = self.machine.owner(&snapshot.inventory);
         let mut draft = Draft::new(snapshot, &owner);
@@ -95,6 +100,11 @@ impl Removal {
         let seen = &draft.snapshot.inventory;
         release(draft, &seen.addresses, &gone);
         release(draft, &seen.hosts, &gone);
+        for host in self.known_hosts(seen) {
+            let consequence =
+                format!("dedicated host {host} stays, and is billed until you release it");
+            draft.warn_if_blind(Kind::Host, &consequence);
+        }
     }
 
     /// The user's own interfaces outlive the machine, and lose the groups that we added. AWS needs one to remain.

@@ -1,5 +1,6 @@
 //! The controller when its connections to Kubernetes die, and when etcd goes back in time.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
@@ -22,7 +23,7 @@ fn is_open_to(tenant: &Tenant, range: &str) -> Option<()> {
 }
 
 #[test]
-fn connections_that_die_in_silence_cost_neither_the_lease_nor_an_edit() {
+fn connections_that_are_slow_or_die_in_silence_cost_neither_the_lease_nor_an_edit() {
     let tenant = Tenant::new(management(), "silence");
     let relay = Relay::start(tenant.kube, "through-relay");
     let flags = [
@@ -36,6 +37,19 @@ fn connections_that_die_in_silence_cost_neither_the_lease_nor_an_edit() {
         .provider(binary(), "through-relay", &tenant.account, &flags);
     tenant.create(&cluster("c", small()));
     tenant.until("awsclusters/c", is_ready);
+
+    let await_renewals = |count| {
+        let mut times = BTreeSet::new();
+        eventually("the lease is renewed", || {
+            let lease = tenant.kube.get("capa-system/leases/silence");
+            times.insert(lease["spec"]["renewTime"].to_string());
+            (times.len() > count).then_some(())
+        });
+    };
+    relay.delay_by(1200);
+    await_renewals(3);
+    relay.delay_by(0);
+    await_renewals(2);
 
     relay.freeze();
     open_node_ports_to(&tenant, "192.0.2.0/24");

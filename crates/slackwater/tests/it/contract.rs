@@ -115,6 +115,8 @@ fn an_object_that_is_stored_as_v1beta1_is_named_with_a_cure_that_works() {
     let mut old = ours("AWSCluster", "old", small());
     old["apiVersion"] = format!("{GROUP}/v1beta1").into();
     old["metadata"] = json!({"name": "old", "namespace": "stored", "uid": "1"});
+    let fields = json!({"f:spec": {"f:region": {}}});
+    old["metadata"]["managedFields"] = json!([{"manager": "old", "operation": "Update", "apiVersion": old["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": fields}]);
     kube.restore(&old);
     create_with_owner(&tenant, cluster("c", small()));
 
@@ -127,7 +129,7 @@ fn an_object_that_is_stored_as_v1beta1_is_named_with_a_cure_that_works() {
         )
     };
     let refused = plan();
-    refused.fails_with(&["stored as v1beta1"]);
+    refused.fails_with(&["stored as v1beta1", "AWSCluster old records a writer"]);
 
     kube.apply("", &[clusters_crd(&kube, "v1beta2", port)]);
     let mut controller = tenant.controller(&[
@@ -166,5 +168,5 @@ fn an_object_that_is_stored_as_v1beta1_is_named_with_a_cure_that_works() {
         slackwater_rig::output(&mut shell, "");
     }
     let cured = plan();
-    assert_eq!(cured.code, 0, "{}", cured.err);
+    assert_eq!((cured.code, cured.err.as_str()), (0, ""));
 }

@@ -35,6 +35,7 @@ pub const FOR_ROLLBACK: &str = "
     ec2 AssignIpv6Addresses AssignPrivateIpAddresses AttachNetworkInterface CreateNetworkInterface DescribeKeyPairs
     ec2 DescribeNetworkInterfaceAttribute DescribeTags DetachNetworkInterface DisassociateAddress
     ec2 DisassociateRouteTable DisassociateVpcCidrBlock ModifyInstanceAttribute UnassignPrivateIpAddresses";
+pub const BUCKET_FOR_ROLLBACK: &str = "s3 PutLifecycleConfiguration";
 
 /// For the in-cluster cloud provider: nodes, routes, and Services of type LoadBalancer.
 pub const CLOUD_PROVIDER: &str = "

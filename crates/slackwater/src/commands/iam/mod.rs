@@ -73,6 +73,7 @@ fn controller_policy() -> Value {
         allow(REQUIRED, "*"),
         allow(FOR_ROLLBACK, "*"),
         allow(BUCKET, BUCKETS),
+        allow(BUCKET_FOR_ROLLBACK, BUCKETS),
         allow(
             "secretsmanager CreateSecret DeleteSecret TagResource",
             SECRETS,
