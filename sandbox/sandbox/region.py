@@ -91,6 +91,8 @@ class Region:
             raise
         if token[1]:
             self._tokens[token] = (params, result)
+            for instance in result.get("Instances", []):
+                self.fixes[instance["InstanceId"]]["ClientToken"] = token[1]
         return result
 
     def _replay(self, first_result: Json) -> Json:

@@ -9,8 +9,8 @@ use regex_lite::Regex;
 type Pattern = LazyLock<Option<Regex>>;
 
 /// A password may hold any sign, so this runs to the last `@`.
-static IN_URL: Pattern = LazyLock::new(|| Regex::new(r#"://[^\s"]*@"#).ok());
-static IN_ANY_WORD: Pattern = LazyLock::new(|| Regex::new(r#"([\w"]):[^\s"]*@"#).ok());
+static IN_URL: Pattern = LazyLock::new(|| Regex::new(r#"://(?:\\"|[^\s"])*@"#).ok());
+static IN_ANY_WORD: Pattern = LazyLock::new(|| Regex::new(r#"([\w"]):(?:\\"|[^\s"])*@"#).ok());
 
 pub fn is_steering(c: char) -> bool {
     let changes_direction = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

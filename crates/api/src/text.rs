@@ -107,10 +107,12 @@ impl Findings {
         }
     }
 
-    pub(crate) fn check_description(&mut self, path: &Path, text: &str) {
+    /// Empty for one that is too long, since each source of a rule gets a copy.
+    pub(crate) fn description<'a>(&mut self, path: &Path, text: &'a str) -> &'a str {
         const SIGNS: &str = " ._-:/()#,@[]+=&;{}!$*";
         if text.len() > 255 {
             self.error(path, "a description has at most 255 characters");
+            return "";
         }
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || SIGNS.contains(c);
         if let Some(refused) = text.chars().find(|c| !is_allowed(*c)) {
@@ -119,6 +121,7 @@ impl Findings {
             );
             self.error(path, message);
         }
+        text
     }
 
     pub(crate) fn check_key_name(&mut self, path: &Path, name: Option<&str>) {

@@ -222,6 +222,10 @@ impl Round<'_> {
         if let Some(substitute) = memory.replace_void_token(write, self.goal.uid(), token) {
             return Ok(Verdict::SwitchToken(substitute));
         }
+        if let Some(dead) = self.snapshot.inventory.ended_with_token(token) {
+            let predecessor = dead.to_owned();
+            return Ok(Verdict::ChainToken { predecessor });
+        }
         if memory.token_is_stale(token) {
             let predecessor = token.to_owned();
             return Ok(Verdict::ChainToken { predecessor });

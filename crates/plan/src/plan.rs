@@ -18,9 +18,7 @@ pub trait Goal: Send + Sync {
     fn reads(&self, seen: &Inventory) -> Vec<Query>;
 
     /// Whether it can be planned without the answer to `query`, should AWS deny that. It is asked again as more is seen.
-    fn can_do_without(&self, query: &Query, _seen: &Inventory) -> bool {
-        query.is_optional()
-    }
+    fn can_do_without(&self, query: &Query, seen: &Inventory) -> bool;
 
     fn plan(&self, snapshot: &Snapshot) -> Plan;
 

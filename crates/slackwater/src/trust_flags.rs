@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use clap::builder::NonEmptyStringValueParser;
 use slackwater_api::schema::matches;
 
 #[derive(clap::Args)]
@@ -12,6 +13,7 @@ pub struct TrustFlags {
     /// The service account of that pod
     #[arg(
         long,
+        requires = "trust_oidc_provider",
         default_value = "capa-system:capa-controller-manager",
         value_name = "NAMESPACE:NAME"
     )]
@@ -20,7 +22,7 @@ pub struct TrustFlags {
     #[arg(long, value_name = "ARN")]
     pub trust_principal: Vec<Principal>,
     /// The externalID that those must give
-    #[arg(long, requires = "trust_principal", value_name = "ID")]
+    #[arg(long, requires = "trust_principal", value_parser = NonEmptyStringValueParser::new(), value_name = "ID")]
     pub external_id: Option<String>,
 }
 

@@ -13,6 +13,7 @@ use crate::{Findings, Path, conditions, keys, metadata};
 /// Only classic load balancers have security groups there.
 const REGIONS_WITHOUT_GROUPS: [&str; 3] = ["us-iso-east-1", "us-iso-west-1", "us-isob-east-1"];
 
+pub(super) const MOST_LISTENERS: usize = 50;
 /// Of a health check, in seconds.
 const DEFAULT_INTERVAL: i32 = 10;
 const DEFAULT_TIMEOUT: i32 = 5;
@@ -136,6 +137,11 @@ fn balancer(
     }
     let api = api_listener(source, spec, kind, path, findings);
     let extra_groups = extra_groups(source, spec, kind, path, findings);
+    findings.error_if(
+        spec.additional_listeners.len() >= MOST_LISTENERS,
+        &path.at("additionalListeners"),
+        format!("with the API's, a load balancer takes at most {MOST_LISTENERS} listeners"),
+    );
     let extra_listeners = path
         .at("additionalListeners")
         .items(&spec.additional_listeners)

@@ -18,6 +18,9 @@ impl VpcSpec {
     }
 }
 
+/// The highest quota that AWS grants.
+const MOST_RANGES: usize = 50;
+
 pub(super) fn read(source: &Source, gates: &Gates, findings: &mut Findings) -> NetworkIntent {
     let vpc = &source.spec.network.vpc;
     let path = source.path.at("network.vpc");
@@ -147,6 +150,10 @@ fn secondary_cidrs(
     findings: &mut Findings,
 ) -> Vec<Cidr> {
     let path = path.at("secondaryCidrBlocks");
+    if vpc.secondary_cidr_blocks.len() > MOST_RANGES {
+        findings.error(&path, format!("a VPC takes at most {MOST_RANGES} ranges"));
+        return Vec::new();
+    }
     let mut cidrs: Vec<Cidr> = Vec::new();
     for (path, block) in path.items(&vpc.secondary_cidr_blocks) {
         let path = path.at("ipv4CidrBlock");

@@ -6,6 +6,7 @@ use slackwater_plan::cluster::{Basis, GroupIntent, Peer, RULE_QUOTA, RuleIntent}
 use slackwater_plan::names::role::{API_BALANCER, BASTION, CONTROL_PLANE, NODE, SERVICE_BALANCER};
 use slackwater_plan::value::{Cidr, Id, Traffic};
 
+use super::balancers::MOST_LISTENERS;
 use super::{DEFAULT_API_PORT, Source, annotation_path, openings, switch};
 use crate::text::IpFamily;
 use crate::types::*;
@@ -215,9 +216,9 @@ impl Reader<'_> {
         let path = self.source.path.at("network.cni.cniIngressRules");
         let mut rules = Vec::new();
         for (path, rule) in path.items(&listed) {
-            let description = &rule.description;
-            self.findings
-                .check_description(&path.at("description"), description);
+            let description = self
+                .findings
+                .description(&path.at("description"), &rule.description);
             let traffic = Traffic::new(&rule.protocol, rule.from_port, rule.to_port);
             if let Some(traffic) = self.findings.take(&path, traffic) {
                 let machines = roles([CONTROL_PLANE, NODE]);
@@ -409,6 +410,7 @@ impl Reader<'_> {
             for (path, listener) in path
                 .at("additionalListeners")
                 .items(&balancer.additional_listeners)
+                .take(MOST_LISTENERS)
             {
                 let description = format!("{NLB_TRAFFIC} on port {}.", listener.port);
                 rules.extend(forward(listener.port, description, &path));
@@ -422,9 +424,9 @@ impl Reader<'_> {
         let mut rules = Vec::new();
         for (path, rule) in path.items(listed) {
             let peers = self.peers(&path, rule);
-            let description = &rule.description;
-            self.findings
-                .check_description(&path.at("description"), description);
+            let description = self
+                .findings
+                .description(&path.at("description"), &rule.description);
             let traffic = Traffic::new(rule.protocol.as_str(), rule.from_port, rule.to_port);
             if let Some(traffic) = self.findings.take(&path, traffic) {
                 rules.extend(allow(traffic, peers, description, Reason::listed(&path)));

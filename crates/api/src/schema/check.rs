@@ -39,6 +39,10 @@ impl Checker<'_> {
                 check_number(schema, number.as_i64())
             }
             ("boolean", Value::Bool(_)) | ("", _) => Ok(()),
+            // It may be the value of a field below, with a secret in it.
+            (wanted @ ("object" | "array"), Value::String(_)) => {
+                Err(format!("expected {}, found text", type_name(wanted)))
+            }
             (wanted, found) => Err(format!(
                 "expected {}, found {}",
                 type_name(wanted),

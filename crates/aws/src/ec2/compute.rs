@@ -19,6 +19,7 @@ pub(super) fn instance(instance: sdk::Instance) -> Option<Instance> {
         subnet: id_from(instance.subnet_id()),
         state: state(&instance).unwrap_or(InstanceState::Pending),
         reason: nonempty(instance.state_reason().and_then(|reason| reason.message())),
+        client_token: nonempty(instance.client_token()),
         zone: zone.unwrap_or_default().to_owned(),
         instance_type: instance_type.unwrap_or_default(),
         image: instance.image_id().unwrap_or_default().to_owned(),

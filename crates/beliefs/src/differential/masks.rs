@@ -107,6 +107,11 @@ fn new_vpc(id: &Id<Vpc>, expected: &mut Inventory, actual: &mut Inventory) {
 fn new_instance(id: &Id<Instance>, expected: &mut Inventory, actual: &mut Inventory) {
     let read = actual.instances.get_mut(id).unwrap();
     let instance = expected.instances.get(id).unwrap();
+    // The token travels beside the write.
+    assert!(
+        read.client_token.take().is_some(),
+        "an instance does not show its token"
+    );
     read.attributes
         .retain(|key, _| instance.attributes.contains_key(key));
     let interfaces = std::mem::take(&mut read.interfaces);
@@ -166,10 +171,16 @@ pub fn passing_time(expected: &mut Inventory, actual: &Inventory) {
         });
     }
     // So may a deleted load balancer have let go of its addresses.
-    for read in actual.addresses.iter().filter(|read| !read.in_use) {
-        let is_unheld = expected.holder_of(read).is_none();
+    let mut balancers = expected.balancers.iter();
+    let has_holder = balancers.any(|balancer| !balancer.addresses.is_empty())
+        || expected.nat_gateways.iter().next().is_some();
+    for read in actual
+        .addresses
+        .iter()
+        .filter(|read| !read.in_use && !has_holder)
+    {
         expected.addresses.update(&read.id, |address| {
-            address.in_use &= !is_unheld || address.instance.is_some();
+            address.in_use = address.instance.is_some();
         });
     }
     for read in actual.balancers.iter() {

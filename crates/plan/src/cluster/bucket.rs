@@ -208,7 +208,7 @@ pub(super) fn remove(draft: &mut Draft, intent: &ClusterIntent, wanted: Option<&
         };
         if draft.snapshot.not_empty.contains(&bucket.handle()) {
             draft.warn(format!(
-                "bucket {name} stays: it holds old versions of objects, which must be deleted first"
+                "bucket {name} stays: it holds old versions of objects, which may be bootstrap data. Delete them, and then the bucket"
             ));
         } else if bucket.empty {
             draft.delete(bucket, []);

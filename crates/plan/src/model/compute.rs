@@ -75,6 +75,8 @@ pub struct Instance {
     pub state: InstanceState,
     /// Why it left the running state.
     pub reason: Option<String>,
+    /// The one that it was launched with. Only a read tells it.
+    pub client_token: Option<String>,
     pub zone: String,
     pub instance_type: String,
     pub image: String,

@@ -45,6 +45,16 @@ impl Inventory {
         (instance.state.is_ending() && is_due_to_the_request).then_some(reason)
     }
 
+    /// The ID of what `token` made, if that is listed as ended or on its way out.
+    pub fn ended_with_token(&self, token: &str) -> Option<&str> {
+        let mut ending = self
+            .instances
+            .iter()
+            .filter(|instance| instance.state.is_ending());
+        let made = ending.find(|instance| instance.client_token.as_deref() == Some(token))?;
+        made.id.known()
+    }
+
     /// The phase of a resource that is listed, and why it failed.
     pub(crate) fn phase(&self, handle: &Handle) -> Option<(Phase, Option<&str>)> {
         match handle.kind {

@@ -48,6 +48,10 @@ impl State {
         }
         if let Some(token) = token {
             self.remember_token(token, write, &receipt);
+            if let (Write::Ec2(Ec2Write::Launch(_)), Some(id)) = (write, &receipt.id) {
+                let note = |instance: &mut Instance| instance.client_token = Some(token.into());
+                self.truth.instances.update(&id.typed(), note);
+            }
         }
         self.record();
         Ok(receipt)

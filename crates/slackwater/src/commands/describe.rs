@@ -30,6 +30,10 @@ impl Goal for WithInstances<'_> {
         queries
     }
 
+    fn can_do_without(&self, query: &Query, seen: &Inventory) -> bool {
+        self.0.can_do_without(query, seen)
+    }
+
     fn plan(&self, snapshot: &Snapshot) -> Plan {
         self.0.plan(snapshot)
     }

@@ -14,6 +14,9 @@ use super::report::{Report, Severity, Source};
 use super::tree::{self, Allowance, Node};
 use super::variables::{self, Environment};
 
+/// Kubernetes takes none longer, and every fault would repeat it.
+const LONGEST_NAME: usize = 253;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     /// It is checked, and applied if it has resources.
@@ -225,7 +228,10 @@ impl Manifest {
     pub fn label(&self) -> String {
         let kind = json::text(&self.object, "kind");
         let name = metadata::name(&self.object);
-        if name.is_empty() || self.source.filled.gaps_in(name).next().is_some() {
+        if name.is_empty()
+            || name.len() > LONGEST_NAME
+            || self.source.filled.gaps_in(name).next().is_some()
+        {
             return kind.to_owned();
         }
         format!("{kind} {name}")

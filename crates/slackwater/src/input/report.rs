@@ -14,8 +14,18 @@ use crate::show::{self, safe};
 const MOST_SHOWN: usize = 200;
 const WIDEST_SNIPPET: usize = 2000;
 
-/// A URL may have a password or a signature in it, however it is misspelt.
-const SIGNS_OF_A_SECRET: [&str; 4] = ["@", "://", "proxy", "externalid"];
+/// A URL may have a password or a signature in it, and people put keys where a reference belongs.
+const SIGNS_OF_A_SECRET: [&str; 9] = [
+    "@",
+    "://",
+    "proxy",
+    "externalid",
+    "accesskey",
+    "passw",
+    "secret",
+    "token",
+    "userdata",
+];
 
 fn can_be_shown(line: &str) -> bool {
     let steers = |c| c != '\t' && printable::is_steering(c);

@@ -27,6 +27,17 @@ fn variables_are_bounded_too() {
 }
 
 #[test]
+fn lists_that_are_checked_pair_by_pair_have_awss_limits() {
+    let mut spec = small();
+    let range = |n| json!({"ipv4CidrBlock": format!("100.64.{n}.0/24")});
+    spec["network"]["vpc"]["secondaryCidrBlocks"] = (0..51).map(range).collect();
+    let listeners = (9000..9050).map(|port| json!({"port": port}));
+    spec["controlPlaneLoadBalancer"]["additionalListeners"] = listeners.collect();
+    let ran = Case::of(&[ours("AWSCluster", "c", spec)]).run("validate");
+    ran.fails_with(&["at most 50 ranges", "at most 50 listeners"]);
+}
+
+#[test]
 fn no_message_shows_a_password() {
     let proxies = [
         json!({"httpProxy": "ftp://ann:hunter2@proxy"}),
@@ -34,6 +45,9 @@ fn no_message_shows_a_password() {
         json!({"httpProxy": "http://ann:hunter2@proxy", "typo": 1}),
         json!({"httpProxy:http://ann:hunter2@proxy": ""}),
         json!("ann:hunter2@proxy"),
+        json!("http://ann:a\"b hunter2@proxy"),
+        json!({"http://ann:a\"hunter2@proxy": ""}),
+        json!({"password": "hunter2"}),
     ];
     for proxy in proxies {
         let spec =

@@ -3,17 +3,21 @@
 use serde_json::{Value, json};
 use slackwater_rig::facts::surplus;
 use slackwater_rig::objects::{machine, ours, secret, small};
-use slackwater_rig::{Sandbox, items};
+use slackwater_rig::{Sandbox, items, manifest};
 
 use crate::support::{Case, assert_has};
 
-fn case(cluster: Value, mut spec: Value) -> Case {
+fn objects(cluster: Value, mut spec: Value) -> Vec<Value> {
     spec["instanceType"] = "m6i.large".into();
     let shared = [
         ours("AWSCluster", "c", cluster),
         secret("bootstrap", json!({"value": "{}"})),
     ];
-    Case::of(&[shared, machine("c", "m", true, spec)].concat())
+    [shared, machine("c", "m", true, spec)].concat()
+}
+
+fn case(cluster: Value, machine: Value) -> Case {
+    Case::of(&objects(cluster, machine))
 }
 
 fn errors(case: &Case) -> Vec<String> {
@@ -76,11 +80,9 @@ fn a_lack_of_capacity_blocks_no_retry_and_a_bucket_with_old_versions_stays() {
 }
 
 #[test]
-fn an_instance_that_dies_at_launch_is_launched_once_and_says_why() {
-    let case = case(
-        small(),
-        json!({"rootVolume": {"size": 20, "encryptionKey": "alias/disabled"}}),
-    );
+fn an_instance_that_dies_at_launch_says_why_once_and_the_mended_spec_launches_at_once() {
+    let with_key = |key| json!({"rootVolume": {"size": 20, "encryptionKey": key}});
+    let case = case(small(), with_key("alias/disabled"));
     case.account
         .configure(json!({"unusable_keys": ["alias/disabled"]}));
     let writes = case.account.writes_during(|| {
@@ -94,6 +96,31 @@ fn an_instance_that_dies_at_launch_is_launched_once_and_says_why() {
             .count(),
         1
     );
+
+    case.rewrite(manifest(&objects(small(), with_key("alias/enabled"))));
+    case.ok("apply --yes --timeout 90s");
+    assert_eq!(items(&case.account.inventory()["Instances"]).len(), 1);
+}
+
+#[test]
+fn a_borrowed_vpc_needs_no_read_that_capa_does_without() {
+    let case = case(small(), json!({}));
+    let mut cluster = small();
+    cluster["network"] = case.account.lend_vpc();
+    case.rewrite(manifest(&objects(cluster, json!({}))));
+    let denied = [
+        "DescribeAddresses",
+        "DescribeInternetGateways",
+        "DescribeCarrierGateways",
+        "DescribeVpcEndpoints",
+    ];
+    let mut allowed = crate::cli::policies().concat();
+    allowed.retain(|action| !denied.iter().any(|name| action.ends_with(name)));
+    case.account.configure(json!({"allowed": allowed}));
+    case.ok("apply --yes --timeout 90s");
+    assert!(case.ok("plan").contains("ec2:DescribeAddresses is denied"));
+    case.ok("describe");
+    case.ok("destroy --yes --timeout 90s");
 }
 
 #[test]

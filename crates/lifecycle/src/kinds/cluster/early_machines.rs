@@ -77,6 +77,10 @@ impl Goal for EarlyMachines {
         self.intent.reads(seen)
     }
 
+    fn can_do_without(&self, query: &Query, seen: &Inventory) -> bool {
+        self.intent.can_do_without(query, seen)
+    }
+
     fn plan(&self, snapshot: &Snapshot) -> Plan {
         let (plan, prerequisites) = self.intent.plan_with_prerequisites(snapshot);
         *self.prerequisites() = prerequisites;

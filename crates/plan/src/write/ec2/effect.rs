@@ -288,6 +288,7 @@ fn instance(launch: &Launch, id: Id<Instance>) -> Instance {
         root_device: launch.root_device,
         volumes: Vec::new(),
         lasting_volumes: Vec::new(),
+        client_token: None,
     }
 }
 
