@@ -171,9 +171,9 @@ pub fn passing_time(expected: &mut Inventory, actual: &Inventory) {
         });
     }
     // So may a deleted load balancer have let go of its addresses.
-    let mut balancers = expected.balancers.iter();
-    let has_holder = balancers.any(|balancer| !balancer.addresses.is_empty())
-        || expected.nat_gateways.iter().next().is_some();
+    let holds_some = |balancer: &LoadBalancer| !balancer.addresses.is_empty();
+    let has_holder =
+        expected.balancers.iter().any(holds_some) || expected.nat_gateways.iter().next().is_some();
     for read in actual
         .addresses
         .iter()
