@@ -41,7 +41,12 @@ async fn lives_and_goes(mut operator: Operator) {
     let writes = operator.account.writes().len();
     sleep(READ_LAG).await;
     operator.settle().await;
-    assert_eq!(operator.account.writes().len(), writes);
+    assert_eq!(
+        operator.account.writes()[writes..],
+        [],
+        "{:?}",
+        operator.front
+    );
     operator.destroy().await;
     let after = operator.account.truth();
     assert_eq!(after.vpcs, before.vpcs);
@@ -66,6 +71,8 @@ fn no_shape_of_cluster_needs_a_read_that_capa_does_without() {
                 let mut denied = vec![&NEVER[..], &["ec2:DescribeImages"]];
                 if borrows {
                     spec["network"] = specs::lend_vpc(&account);
+                    // Until the lender's NAT gateway has its address.
+                    sleep(READ_LAG).await;
                     denied.push(&NOT_IF_BORROWED);
                 }
                 if balancer != "nlb" {

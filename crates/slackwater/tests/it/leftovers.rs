@@ -9,9 +9,11 @@ use crate::approval::Terminal;
 use crate::cli::policies;
 use crate::support::Case;
 
-fn cluster() -> Value {
+/// As in S3, the names of buckets are shared by all accounts, so each test has its own.
+fn cluster(case: &Case) -> Value {
     let mut spec = small();
-    spec["s3Bucket"] = json!({"name": "data", "presignedURLDuration": "1h"});
+    spec["s3Bucket"] =
+        json!({"name": format!("data-{}", case.account.id), "presignedURLDuration": "1h"});
     ours("AWSCluster", "c", spec)
 }
 
@@ -24,17 +26,19 @@ fn with_machines() -> Case {
         json!({"cloudInit": {"secureSecretsBackend": "ssm-parameter-store"}}),
         json!({"ignition": {"version": "3.4"}}),
     ];
-    let mut objects = vec![cluster(), secret("bootstrap", json!({"value": "{}"}))];
+    let case = Case::of(&[]);
+    let mut objects = vec![cluster(&case), secret("bootstrap", json!({"value": "{}"}))];
     for (index, mut spec) in specs.into_iter().enumerate() {
         spec["instanceType"] = "m6i.large".into();
         objects.extend(machine("c", &format!("m{index}"), false, spec));
     }
-    Case::of(&objects)
+    case.rewrite(manifest(&objects));
+    case
 }
 
 fn build_and_forget_machines(case: &Case) {
     case.ok("apply --yes");
-    case.rewrite(manifest(&[cluster()]));
+    case.rewrite(manifest(&[cluster(case)]));
 }
 
 #[test]
