@@ -149,27 +149,22 @@ impl FromStr for GateSettings {
     }
 }
 
-impl FromStr for Gates {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        Ok(Self::with(&[text.parse()?]))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn the_installers_gates_are_understood() {
-        let gates: Gates =
+        let settings: GateSettings =
             "BootstrapFormatIgnition=true,TagUnmanagedNetworkResources=false,EKS=false,ROSA=true"
                 .parse()
                 .unwrap();
+        let gates = Gates::with(&[settings]);
         assert!(gates.ignition && !gates.tag_borrowed_subnets);
         assert_eq!(gates.unsupported(), ["ROSA"]);
-        assert!("Eks=true".parse::<Gates>().is_err() && "EKS".parse::<Gates>().is_err());
+        assert!(
+            "Eks=true".parse::<GateSettings>().is_err() && "EKS".parse::<GateSettings>().is_err()
+        );
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slackwater_api::kind::{CORE_GROUP, Use};
-use slackwater_api::{CoreKind, ObjectKind, json};
+use slackwater_api::{AnyKind, CoreKind, ObjectKind, json};
 
 /// For every kind, since a gate may be switched on without a new role.
 pub fn rules() -> Vec<Value> {
@@ -28,11 +28,8 @@ pub fn rules() -> Vec<Value> {
     for owner in CoreKind::ALL {
         rules.push(rule(CORE_GROUP, owner.plural(), &["list", "watch"]));
     }
-    let mut crds = rule(
-        "apiextensions.k8s.io",
-        "customresourcedefinitions",
-        &["get", "list", "watch"],
-    );
+    let crd = AnyKind::CrdOf(ObjectKind::Cluster);
+    let mut crds = rule(crd.group(), crd.plural(), &["get", "list", "watch"]);
     json::set(
         &mut crds,
         "resourceNames",

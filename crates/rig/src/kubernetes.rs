@@ -160,6 +160,19 @@ impl Kubernetes {
         std::fs::write(self.path(name), kubeconfig.to_string()).unwrap();
     }
 
+    /// Runs shell commands that use `kubectl`, as an administrator would paste them.
+    pub fn run_script(&self, script: &str) {
+        let kubectl = tool("kubectl");
+        let path = format!("{}:/usr/bin:/bin", kubectl.parent().unwrap().display());
+        let mut shell = Command::new("/bin/sh");
+        shell
+            .env_clear()
+            .env("PATH", path)
+            .env("HOME", self.folder())
+            .env("KUBECONFIG", self.path("admin"));
+        output(shell.args(["-ec", script]), "");
+    }
+
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }

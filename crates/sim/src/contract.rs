@@ -2,7 +2,7 @@
 
 mod client;
 
-pub use client::Terms;
+pub use client::{LONGEST_TRANSITION, POLL, Terms, may_pass};
 use slackwater_engine::{Class, Cloud};
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Cidr, Id, Rule, Source, Traffic};

@@ -216,7 +216,10 @@ mod tests {
             ..ObjectKind::Machine.definition()
         };
         let watched = |gates: &str| {
-            AnyKind::watched_among([(ObjectKind::Machine, gated)], &gates.parse().unwrap())
+            AnyKind::watched_among(
+                [(ObjectKind::Machine, gated)],
+                &Gates::with(&[gates.parse().unwrap()]),
+            )
         };
         assert_eq!(watched("MachinePool=false,EKS=true"), []);
         assert_eq!(

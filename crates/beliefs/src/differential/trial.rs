@@ -1,13 +1,13 @@
 //! A run of writes, each of which is compared with its expected effect.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use serde_json::json;
-use slackwater_engine::{Class, Cloud};
+use slackwater_engine::Cloud;
 use slackwater_plan::model::{Handle, Inventory, Phase, Query};
 use slackwater_plan::value::{Id, Tags};
 use slackwater_plan::write::{Receipt, SecretsWrite, SsmWrite, Write};
+use slackwater_sim::contract::{LONGEST_TRANSITION, POLL, may_pass};
 use tokio::time::{Instant, sleep};
 
 use super::{Outcome, masks, reading};
@@ -22,10 +22,6 @@ const DELAYS: [&str; 6] = [
     "termination",
     "drain",
 ];
-
-const POLL: Duration = Duration::from_millis(500);
-/// For a load balancer or a NAT gateway to come or go.
-const LONGEST_TRANSITION: Duration = Duration::from_secs(600);
 
 pub struct Trial<'a> {
     pub ground: &'a Ground,
@@ -100,11 +96,10 @@ impl<'a> Trial<'a> {
                 Ok(receipt) => return receipt,
                 Err(error) => error,
             };
-            let may_pass = matches!(
-                error.class,
-                Class::NotYet | Class::Blocked | Class::Throttled
+            assert!(
+                may_pass(&error) && Instant::now() < deadline,
+                "{write:?}: {error}"
             );
-            assert!(may_pass && Instant::now() < deadline, "{write:?}: {error}");
             sleep(POLL).await;
         }
     }

@@ -219,12 +219,11 @@ fn warn_of_uncovered_zone(draft: &mut Draft, intent: &MachineIntent, instance: &
     else {
         return;
     };
+    let seen = &draft.snapshot.inventory;
+    let joined = intent.balancers(seen);
     let mut zones_by_name = intent.site.balancer_zones.clone();
-    for balancer in draft.snapshot.inventory.balancers.iter() {
-        if intent
-            .balancers(&draft.snapshot.inventory)
-            .contains(&balancer.handle())
-        {
+    for balancer in seen.balancers.iter() {
+        if joined.contains(&balancer.handle()) {
             zones_by_name.insert(balancer.name.clone(), balancer.zones.clone());
         }
     }

@@ -10,8 +10,17 @@ use slackwater_plan::value::{Id, Tags};
 use slackwater_plan::write::{Milestone, Progress, Receipt, Write};
 use tokio::time::{Instant, sleep};
 
-const POLL: Duration = Duration::from_millis(500);
-const LONGEST_TRANSITION: Duration = Duration::from_secs(600);
+pub const POLL: Duration = Duration::from_millis(500);
+/// For a load balancer or a NAT gateway to come or go.
+pub const LONGEST_TRANSITION: Duration = Duration::from_secs(600);
+
+/// Whether lag or a busy account could explain `error`.
+pub fn may_pass(error: &Error) -> bool {
+    matches!(
+        error.class,
+        Class::NotYet | Class::Blocked | Class::Throttled
+    )
+}
 
 pub struct Terms {
     /// Starts every name and token. Nothing in the account may have it yet.
@@ -97,14 +106,10 @@ impl Client<'_> {
         loop {
             let answer = self.cloud.write(write, token.as_deref()).await;
             let answer = answer.map_err(|error| error.in_answer_to(write));
-            let may_pass = answer.as_ref().is_err_and(|error| {
-                Some(error.class) != expected
-                    && matches!(
-                        error.class,
-                        Class::NotYet | Class::Blocked | Class::Throttled
-                    )
-            });
-            if !may_pass || Instant::now() >= deadline {
+            let is_worth_repeating = answer
+                .as_ref()
+                .is_err_and(|error| Some(error.class) != expected && may_pass(error));
+            if !is_worth_repeating || Instant::now() >= deadline {
                 return answer;
             }
             sleep(POLL).await;

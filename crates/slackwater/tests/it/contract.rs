@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use slackwater_rig::objects::{GROUP, cluster, condition, is_ready, machine, ours, small};
 use slackwater_rig::{Core, Crds, Management, crds_of, eventually, free_port, items, text};
 
-use crate::support::{Ran, Tenant, binary, create_with_owner};
+use crate::support::{Tenant, binary, create_with_owner};
 
 /// The label of contract v1beta2 on the CRDs that have objects with a status. Null removes it.
 pub fn label_crds(kube: &Management, value: Value) {
@@ -120,14 +120,7 @@ fn an_object_that_is_stored_as_v1beta1_is_named_with_a_cure_that_works() {
     kube.restore(&old);
     create_with_owner(&tenant, cluster("c", small()));
 
-    let plan = || {
-        let mut command = tenant.account.command(binary());
-        Ran::of(
-            command
-                .args(["plan", "-A"])
-                .env("KUBECONFIG", kube.path("admin")),
-        )
-    };
+    let plan = || tenant.run_as("admin", "plan -A");
     let refused = plan();
     refused.fails_with(&["stored as v1beta1", "AWSCluster old records a writer"]);
 
@@ -156,16 +149,7 @@ fn an_object_that_is_stored_as_v1beta1_is_named_with_a_cure_that_works() {
         .split('`')
         .filter(|part| part.starts_with("kubectl"))
     {
-        let mut shell = std::process::Command::new("sh");
-        let kubectl = kube.command("kubectl");
-        let path = std::path::Path::new(kubectl.get_program())
-            .parent()
-            .unwrap();
-        shell
-            .env("KUBECONFIG", kube.path("admin"))
-            .env("HOME", kube.folder());
-        shell.args(["-c", &format!("PATH={}; {cure}", path.display())]);
-        slackwater_rig::output(&mut shell, "");
+        kube.run_script(cure);
     }
     let cured = plan();
     assert_eq!((cured.code, cured.err.as_str()), (0, ""));

@@ -7,7 +7,7 @@ use slackwater_rig::{
     Crds, Management, Sandbox, eventually, free_port, items, output, request, text,
 };
 
-use crate::support::{OFTEN, Ran, Tenant, binary, management};
+use crate::support::{OFTEN, Tenant, binary, management};
 
 pub fn provisions_holds_still_and_deletes(kube: &Management) {
     let tenant = Tenant::new(kube, "lifecycle");
@@ -198,11 +198,10 @@ fn a_cluster_that_we_did_not_build_is_held_observed_and_planned_until_approved()
 }
 
 fn assert_plan_shows_the_change(tenant: &Tenant) {
-    let mut command = tenant.account.command(binary());
-    command
-        .args(["plan", "-n", tenant.name, "--detailed-exitcode"])
-        .env("KUBECONFIG", tenant.kube.path("admin"));
-    let plan = Ran::of(&mut command);
+    let plan = tenant.run_as(
+        "admin",
+        &format!("plan -n {} --detailed-exitcode", tenant.name),
+    );
     assert_eq!(plan.code, 2, "{}", plan.err);
     assert!(
         plan.out.contains("cross_zone.enabled = false → true"),

@@ -110,14 +110,7 @@ fn plan_works_with_the_read_only_policy_and_role_and_names_a_right_that_it_lacks
     assert!(allowed.iter().all(is_read), "{allowed:?}");
     tenant.account.configure(json!({"allowed": allowed}));
     tenant.kube.add_user("reader");
-    let plan = || {
-        let mut command = tenant.account.command(binary());
-        Ran::of(
-            command
-                .args(["plan", "-n", "reader"])
-                .env("KUBECONFIG", tenant.kube.path("reader")),
-        )
-    };
+    let plan = || tenant.run_as("reader", "plan -n reader");
     let denied = plan();
     denied.fails_with(&["is forbidden: User \"reader\" cannot list"]);
     assert!(

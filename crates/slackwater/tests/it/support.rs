@@ -176,6 +176,15 @@ impl<'a> Tenant<'a> {
             .provider(binary(), "controller", &self.account, &flags)
     }
 
+    /// Runs the command line against the management cluster.
+    pub fn run_as(&self, user: &str, words: &str) -> Ran {
+        let mut command = self.account.command(binary());
+        command
+            .args(words.split(' '))
+            .env("KUBECONFIG", self.kube.path(user));
+        Ran::of(&mut command)
+    }
+
     pub fn path(&self, rest: &str) -> String {
         format!("{}/{rest}", self.name)
     }

@@ -1,11 +1,9 @@
 //! An identity stays for as long as a cluster needs it to be deleted.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 use slackwater_rig::facts::assert_same;
 use slackwater_rig::objects::{cluster, condition, is_ready, ours, secret, small};
-use slackwater_rig::{Crds, Management, eventually, output, repository, text, tool};
+use slackwater_rig::{Crds, Management, eventually, repository, text};
 
 use super::{create_with_owner, worker};
 use crate::support::{OFTEN, Tenant, binary};
@@ -51,16 +49,7 @@ fn roll_back(kube: &Management) {
     let script = blocks
         .find(|block| block.contains("metadata.finalizers"))
         .unwrap();
-    let script = script.trim_start_matches("sh");
-    let kubectl = tool("kubectl");
-    let path = format!("{}:/usr/bin:/bin", kubectl.parent().unwrap().display());
-    let mut shell = Command::new("/bin/sh");
-    shell
-        .env_clear()
-        .env("PATH", path)
-        .env("HOME", kube.folder())
-        .env("KUBECONFIG", kube.path("admin"));
-    output(shell.args(["-ec", script]), "");
+    kube.run_script(script.trim_start_matches("sh"));
 }
 
 #[test]
