@@ -7,7 +7,7 @@ from moto.ec2.models.amis import Ami
 from moto.ec2.utils import random_ami_id
 from moto.ssm.models import ssm_backends
 
-from . import kinds
+from . import kinds, optimized
 from .network import claim_address
 from .region import Region, handles, views
 from .wire import AwsError, Json
@@ -80,7 +80,9 @@ def resolve_image(region: Region, image: str) -> str:
     """EC2 itself looks up an image that is given as an SSM parameter."""
     if not image.startswith("resolve:ssm:"):
         return image
-    parameter = ssm_backends[region.account][region.name].get_parameter(image.removeprefix("resolve:ssm:"))
+    name = image.removeprefix("resolve:ssm:")
+    optimized.publish(region, name)
+    parameter = ssm_backends[region.account][region.name].get_parameter(name)
     if parameter is None:
         raise AwsError("SsmInvalidParameter", f"The following supplied parameters are invalid: {image}")
     return str(parameter.value)

@@ -11,6 +11,8 @@ IAM_ACTIONS = {
     "s3:HeadBucket": "s3:ListBucket",
     "s3:HeadObject": "s3:GetObject",
 }
+DENIALS = {"ec2": "UnauthorizedOperation", "eks": "AccessDeniedException"}
+THROTTLINGS = {"ec2": "RequestLimitExceeded", "eks": "TooManyRequestsException"}
 
 
 def is_write(operation: str) -> bool:
@@ -36,8 +38,8 @@ def _buckets(service: str, operation: str) -> list[tuple[str, float, float]]:
             "DeleteVpcEndpoints": (4, 0.3),
         }
         return [(operation, *own.get(operation, (50, 5.0) if is_write(operation) else (100, 20.0)))]
-    if service == "autoscaling":
-        # AWS publishes no rates for it.
+    if service in ("autoscaling", "eks"):
+        # AWS publishes no rates for them.
         return [("all", 40.0, 10.0)]
     if service not in ("elb", "elbv2"):
         return []
@@ -76,6 +78,9 @@ class Habits:
     #: For Auto Scaling: scaling (until a group acts on a wrong size or a dead instance), retry (of a failed launch),
     #: group_deletion, refresh (while pending), warmup, cancellation, patience (until a stuck refresh fails) and hook
     #: (the longest that a lifecycle hook holds a termination up, if its `HeartbeatTimeout` is not shorter).
+    #: For EKS: control_plane, control_plane_deletion, cluster_update, update_shows (until the status says UPDATING),
+    #: node_group, node_group_update, node_group_deletion, addon, fargate, identity_provider and role (until EKS knows
+    #: of a new one). A node group whose launches fail has the same patience as a refresh.
     #: Each is 0 unless set, but for retry, which is 1.
     seconds: dict[str, float] = field(default_factory=dict)
     page_size: int = 1000
@@ -93,6 +98,24 @@ class Habits:
     versioning: bool = False
     #: A launch template's spot price reads back with six decimals.
     padded_prices: bool = False
+    #: How many node groups are yet to end in CREATE_FAILED.
+    failing_node_groups: int = 0
+    #: The names of the node groups that read DEGRADED.
+    degraded_node_groups: list[str] = field(default_factory=list)
+    #: How many updates of clusters or node groups are yet to fail.
+    failing_updates: int = 0
+    #: To raise it is to publish newer EKS-optimized images.
+    eks_image_generation: int = 0
+    #: For how many seconds a workload cluster takes a token.
+    token_lifetime: float = 900
+    #: Clients cannot reach a workload cluster without public endpoint access.
+    outside_vpc: bool = False
+    #: By EKS cluster: the `endpoint` and `certificateAuthority` of a real API server, in place of the stand-in.
+    workloads: dict[str, Json] = field(default_factory=dict)
+    #: A token may be signed for a loopback address, as CAPA's are when its STS endpoint is the sandbox.
+    loopback_tokens: bool = False
+    #: A cluster's OIDC issuer is on its stand-in. CAPA connects to the issuer, for its certificate.
+    loopback_issuer: bool = False
     calls: list[Json] = field(default_factory=list)
     _levels: dict[tuple[str, str, str], tuple[float, float]] = field(default_factory=dict)
 
@@ -105,10 +128,10 @@ class Habits:
         """Raises the error that the call meets, or returns what is to become of its connection."""
         action = iam_action(service, operation)
         if self.allowed is not None and action not in self.allowed and action != "sts:GetCallerIdentity":
-            code = "UnauthorizedOperation" if service == "ec2" else "AccessDenied"
+            code = DENIALS.get(service, "AccessDenied")
             raise AwsError(code, f"You are not authorized to perform {action}.", 403)
         if self.throttle and not self._draw(region, service, operation):
-            raise AwsError("RequestLimitExceeded" if service == "ec2" else "Throttling", "Rate exceeded.", 503)
+            raise AwsError(THROTTLINGS.get(service, "Throttling"), "Rate exceeded.", 503)
         effect = next((fault.effect for fault in self.faults if fault.strikes(operation)), None)
         if effect in (None, "lose", "hold", "hang"):
             return effect

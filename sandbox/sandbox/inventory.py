@@ -4,7 +4,8 @@ from moto.s3.models import s3_backends
 from moto.secretsmanager.models import secretsmanager_backends
 from moto.ssm.models import ssm_backends
 
-from . import kinds, templates
+from . import iam, kinds, templates
+from .eks import inventory as eks
 from .groups import groups_of
 from .region import Region
 from .wire import Json
@@ -71,4 +72,5 @@ def take(region: Region) -> Json:
     found["Secrets"] = [{"Name": name} for name in secretsmanager_backends[region.account][region.name].secrets]
     parameters = ssm_backends[region.account][region.name]._parameters
     found["Parameters"] = [{"Name": name} for name in parameters if not name.startswith("/aws/")]
-    return found
+    optional = {"EksClusters": eks.take(region), **iam.inventory(region.account)}
+    return found | {key: rows for key, rows in optional.items() if rows}

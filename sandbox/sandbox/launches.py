@@ -117,7 +117,7 @@ def accepted_source(region: Region, before: Json, params: Json, subnet: str) -> 
     return source
 
 
-def _security_groups(data: Json) -> list[str]:
+def security_groups(data: Json) -> list[str]:
     ids = data.get("SecurityGroupIds") or (data.get("NetworkInterfaces") or [{}])[0].get("Groups", [])
     return list(dict.fromkeys(ids))
 
@@ -132,7 +132,7 @@ def _check_references(region: Region, source: Json, data: Json, subnet: str) -> 
     if data.get("KeyName") and data["KeyName"] not in region.backend().key_pairs:
         raise invalid(f"The key pair '{data['KeyName']}' does not exist")
     vpc, known = region.get(subnet)["VpcId"], region.objects(kinds.GROUP)
-    for id in _security_groups(data):
+    for id in security_groups(data):
         if id not in known or known[id].vpc_id != vpc:
             raise invalid(f"The security group '{id}' does not exist in VPC '{vpc}'")
 
@@ -213,7 +213,7 @@ def _request(region: Region, group: Group, version: Any, subnet: Json) -> Json:
         **(data.get("NetworkInterfaces") or [{}])[0],
         "DeviceIndex": 0,
         "SubnetId": subnet["SubnetId"],
-        "Groups": _security_groups(data),
+        "Groups": security_groups(data),
     }
     request = {
         **data,

@@ -22,7 +22,7 @@ class Recording:
         #: Each has `call`, either `params` or `http`, and `made` if it created something with an ID.
         self.writes: list[Json] = []
         self._region = region
-        region.draws = Counter()
+        region.draws, region.writes = Counter(), self.writes
         # moto draws the IDs of the default VPC on first use, which must not be in the middle of a write.
         region.backend()
 

@@ -1,6 +1,7 @@
 """One account in one region: moto's backends, with our corrections laid over what they report."""
 
 import re
+import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -24,6 +25,9 @@ from .wire import AwsError, Json
 
 RESPONDERS = {"ec2": EC2Response, "elbv2": ELBV2Response, "elb": ELBResponse}
 BACKENDS = {"ec2": ec2_backends, "elbv2": elbv2_backends, "elb": elb_backends}
+
+#: Held by whichever thread reads or changes any region.
+LOCK = threading.Lock()
 
 Handler = Callable[["Region", Json], Json]
 View = Callable[["Region", Json], None]
@@ -70,6 +74,8 @@ class Region:
         self.died: dict[str, float] = {}
         #: While the region is recorded: how often each kind of write has been made.
         self.draws: Counter[str] | None = None
+        #: While the region is recorded: the writes so far.
+        self.writes: list[Json] | None = None
         self._rows: Json = {}
         #: The parameters that each came with, and the result unless the call failed.
         self._tokens: dict[tuple[str, str], tuple[Json, Json | None]] = {}

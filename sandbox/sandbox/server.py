@@ -13,6 +13,7 @@ import time
 import traceback
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -25,9 +26,11 @@ from . import (
     autoscaling,
     balancers,
     compute,
+    iam,
     inventory,
     listing,
     network,
+    optimized,
     places,
     rules,
     scaling,
@@ -35,9 +38,10 @@ from . import (
     templates,
     wire,
 )
+from .eks import certificates, protocol, state, tokens
 from .habits import Habits, iam_action, is_write
 from .recording import Recording, check_replayed, created_id
-from .region import RESPONDERS, Region
+from .region import LOCK, RESPONDERS, Region
 from .wire import AwsError, Json
 
 #: Importing these is what installs their corrections.
@@ -63,9 +67,18 @@ def signature_scope(account: str, region: str, service: str) -> str:
     return f"AWS4-HMAC-SHA256 Credential=SANDBOX{account}/20260101/{region}/{service}/aws4_request,"
 
 
+def refusal(service: str, error: AwsError) -> Reply:
+    return protocol.refusal(error) if service == "eks" else (error.status, [], wire.refusal(service, error).encode())
+
+
+def advance(region: Region) -> None:
+    scaling.advance(region)
+    state.advance(region)
+
+
 class Sandbox:
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = LOCK
         self.habits: dict[str, Habits] = defaultdict(Habits)
         self.regions: dict[tuple[str, str], Region] = {}
         self.recordings: dict[Region, Recording] = {}
@@ -84,10 +97,10 @@ class Sandbox:
                 for region in self.regions.values():
                     # The next call to that region meets the same error and reports it. The others must go on.
                     with suppress(Exception):
-                        scaling.advance(region)
+                        advance(region)
 
     def control(self, region: Region, command: str, body: Json) -> Any:
-        scaling.advance(region)
+        advance(region)
         if command == "configure":
             return region.habits.configure(body)
         if command == "calls":
@@ -105,16 +118,26 @@ class Sandbox:
             return self.recordings[region].writes
         if command == "replay":
             return self.replay(region, body["writes"])
-        # As someone else in the account would: left out of `calls`, and spared every fault.
+        if command == "stock-roles":
+            return iam.stock_roles(region.account, partial(self.call_iam, region))
+        if command == "workload-authority":
+            return certificates.authority().decode()
+        if command == "workload":
+            command = "workload:PutObjects" if "put" in body else "workload:GetObjects"
         service, operation = command.split(":")
+        if service == "authenticate":
+            return tokens.review(region, operation, body)
+        # As someone else in the account would: left out of `calls`, and spared every fault.
         try:
+            if service == "iam":
+                return self.call_iam(region, operation, body)
             return self.call(region, service, operation, body)
         except AwsError as error:
             return {"Error": error.code, "Message": error.message}
 
     def call(self, region: Region, service: str, operation: str, params: Json) -> Json:
         """For the services that the sandbox answers by itself."""
-        scaling.advance(region)
+        advance(region)
         if region not in self.recordings or not is_write(operation):
             return region.call(service, operation, params)
         with self.recordings[region].keep({"call": f"{service}:{operation}", "params": params}) as entry:
@@ -122,6 +145,19 @@ class Sandbox:
             if made := created_id(entry["call"], result):
                 entry["made"] = made
         return result
+
+    def call_iam(self, region: Region, operation: str, params: Json) -> Json:
+        http = iam.request(operation, params)
+        status, _, content = self.send(region, "iam", http)
+        if is_write(operation) and status < 300:
+            self.record_http(region, f"iam:{operation}", http)
+        return iam.result(operation, status, content)
+
+    def record_http(self, region: Region, call: str, http: Json) -> None:
+        """IAM is global, so its writes belong to every recorded region of the account."""
+        for recorded, recording in self.recordings.items():
+            if recorded is region or (call.startswith("iam:") and recorded.account == region.account):
+                recording.writes.append({"call": call, "http": http})
 
     def forward(self, region: Region, method: str, url: str, headers: list[tuple[str, str]], body: bytes) -> Reply:
         """For the services that moto answers over HTTP."""
@@ -136,6 +172,7 @@ class Sandbox:
         if region not in self.recordings:
             self.recordings[region] = Recording(region)
         recording = self.recordings[region]
+        optimized.restore(region, json.dumps(writes))
         for write in writes:
             service, operation = write["call"].split(":")
             try:
@@ -148,10 +185,16 @@ class Sandbox:
                 return {"Error": error.code, "Message": f"{write['call']}: {error.message}"}
         return {}
 
-    def replay_http(self, region: Region, service: str, http: Json) -> None:
+    def send(self, region: Region, service: str, http: Json) -> Reply:
+        """Forwards a request in the form that recordings keep."""
+        if service == "iam":
+            iam.provide_policies(region.account)
         headers = [*http["headers"].items(), ("Authorization", signature_scope(region.account, region.name, service))]
         url = f"http://127.0.0.1{http['path']}"
-        status, _, content = self.forward(region, http["method"], url, headers, http["body"].encode())
+        return self.forward(region, http["method"], url, headers, http["body"].encode())
+
+    def replay_http(self, region: Region, service: str, http: Json) -> None:
+        status, _, content = self.send(region, service, http)
         if status >= 300:
             raise AwsError(str(status), content.decode())
 
@@ -186,7 +229,7 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = serve
 
     def control(self, body: bytes) -> Reply:
-        _, _, account, region, command = self.path.split("/")
+        _, _, account, region, command = urlsplit(self.path).path.split("/")
         with self.sandbox.lock:
             result = self.sandbox.control(self.sandbox.region(account, region), command, json.loads(body or "{}"))
             return 200, [], json.dumps(result).encode()
@@ -209,7 +252,11 @@ class Handler(BaseHTTPRequestHandler):
         if service == "elasticloadbalancing":
             service = "elb" if form["Version"] == "2012-06-01" else "elbv2"
         operation = (
-            form.get("Action") or self.headers.get("X-Amz-Target", "").partition(".")[2] or self.s3_operation(query)
+            protocol.route(self.command, self.path)[0]
+            if service == "eks"
+            else form.get("Action")
+            or self.headers.get("X-Amz-Target", "").partition(".")[2]
+            or self.s3_operation(query)
         )
 
         habits, effect = self.sandbox.habits[account], None
@@ -218,14 +265,16 @@ class Handler(BaseHTTPRequestHandler):
             started = time.monotonic()
             try:
                 effect = habits.admit(region_name, service, operation)
-                reply = (
-                    None
-                    if effect == "hang"
-                    else self.carry_out(self.sandbox.region(account, region_name), service, operation, form, body)
-                )
+                region = self.sandbox.region(account, region_name)
+                if effect == "hang":
+                    reply = None
+                elif service == "eks":
+                    reply = self.carry_out_eks(region, operation, key, body)
+                else:
+                    reply = self.carry_out(region, service, operation, form, body)
             except AwsError as error:
                 call["error"] = error.code
-                reply = error.status, [], wire.refusal(service, error).encode()
+                reply = refusal(service, error)
             habits.calls.append({**call, "fault": effect})
             spent = time.monotonic() - started
             self.sandbox.busy_seconds += spent
@@ -240,18 +289,29 @@ class Handler(BaseHTTPRequestHandler):
             verb + "Object" if is_object else {"Get": "ListObjectsV2", "Put": "CreateBucket"}.get(verb, verb + "Bucket")
         )
 
+    def carry_out_eks(self, region: Region, operation: str, key: str, body: bytes) -> Reply:
+        params = protocol.parse(self.command, self.path, body)
+        if operation == "CreateCluster" and (caller := tokens.caller(key)):
+            # Among the parameters, so that a recording keeps it.
+            params["creator"] = caller.arn
+        return 200, [protocol.JSON], json.dumps(self.sandbox.call(region, "eks", operation, params)).encode()
+
     def carry_out(self, region: Region, service: str, operation: str, form: dict[str, str], body: bytes) -> Reply:
         if service in RESPONDERS or service == "autoscaling":
             result = self.sandbox.call(region, service, operation, wire.parse(service, operation, form))
             return 200, [("Content-Type", "text/xml")], wire.reply(service, operation, result).encode()
         if service == "s3" and region.habits.versioning:
             storage.keep_versions(region.account)
+        if service == "iam":
+            iam.provide_policies(region.account)
+        if (service, operation) == ("ssm", "GetParameter"):
+            optimized.publish(region, json.loads(body).get("Name", ""))
         url = f"http://{self.headers['Host']}{self.path}"
         reply = self.sandbox.forward(region, self.command, url, self.headers.items(), body)
-        if region in self.sandbox.recordings and is_write(operation) and reply[0] < 300:
+        if (region in self.sandbox.recordings or service == "iam") and is_write(operation) and reply[0] < 300:
             headers = {name: value for name, value in self.headers.items() if not TRANSPORT_HEADERS.match(name.lower())}
             http = {"method": self.command, "path": self.path, "headers": headers, "body": body.decode()}
-            self.sandbox.recordings[region].writes.append({"call": f"{service}:{operation}", "http": http})
+            self.sandbox.record_http(region, f"{service}:{operation}", http)
         return reply
 
 
