@@ -47,6 +47,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets, namespaces]
     verbs: [get]
+  # For EKS: the kubeconfigs and the bootstrap data.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, patch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -133,7 +137,8 @@ spec:
               BootstrapFormatIgnition=${EXP_BOOTSTRAP_FORMAT_IGNITION:=true},\
               ExternalResourceGC=${EXTERNAL_RESOURCE_GC:=true},\
               TagUnmanagedNetworkResources=${TAG_UNMANAGED_NETWORK_RESOURCES:=true},\
-              EKS=${CAPA_EKS:=false},MachinePool=${EXP_MACHINE_POOL:=false},ROSA=${EXP_ROSA:=false},\
+              EKS=${CAPA_EKS:=true},EKSEnableIAM=${CAPA_EKS_IAM:=false},EKSAllowAddRoles=${CAPA_EKS_ADD_ROLES:=false},\
+              EKSFargate=${EXP_EKS_FARGATE:=false},MachinePool=${EXP_MACHINE_POOL:=false},ROSA=${EXP_ROSA:=false},\
               MachinePoolMachines=${EXP_MACHINE_POOL_MACHINES:=false},\
               EventBridgeInstanceState=${EVENT_BRIDGE_INSTANCE_STATE:=false}"
           env:

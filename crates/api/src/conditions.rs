@@ -121,6 +121,31 @@ impl Conditions<'_> {
         );
     }
 
+    /// For a condition that is true while something is under way, and appears only once that has begun.
+    pub(crate) fn show_phase(&mut self, name: &str, is_under_way: bool, when_done: &'static str) {
+        if is_under_way {
+            self.set(name, Verdict::Is("InProgress"));
+        } else if find(self.object, name).is_some() {
+            self.set(name, Verdict::Not(when_done));
+        }
+    }
+
+    /// Each condition with what is left of its part. `Ready` names what is left rather than what has gone.
+    pub(crate) fn show_deletion(&mut self, parts: &[(&str, Option<&AreaState>)]) {
+        for (name, state) in parts {
+            let verdict = match state {
+                None => Verdict::Waiting("Deleted", String::new()),
+                state => Verdict::of_area(*state, "Deleting", "DeletingFailed"),
+            };
+            self.set(name, verdict);
+        }
+        let is_all_gone = parts.iter().all(|(_, state)| state.is_none());
+        let left = parts
+            .iter()
+            .filter(|(_, state)| is_all_gone || state.is_some());
+        self.summarise(&left.map(|(name, _)| *name).collect::<Vec<_>>());
+    }
+
     pub fn remove(&mut self, name: &str) {
         if let Some(Value::Array(all)) = json::get_mut(self.object, "status.conditions") {
             all.retain(|condition| json::text(condition, "type") != name);
@@ -154,9 +179,6 @@ impl Conditions<'_> {
 
     pub fn set_ready(&mut self, ready: bool) {
         json::set(self.object, "status.ready", ready);
-        if ready {
-            json::set(self.object, "status.initialization.provisioned", true);
-        }
     }
 
     fn generation(&self) -> Option<i64> {

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::{ObjectKind, VERSION, conditions, json, metadata};
+use crate::{ObjectKind, VERSION, json, metadata};
 
 /// The labels by which a CRD tells Cluster API that it meets a contract. The newer wins, and an empty one is absent.
 pub const OLD_LABEL: &str = "cluster.x-k8s.io/v1beta1";
@@ -56,15 +56,26 @@ impl InstalledCrd {
             } else {
                 Shape::Map
             },
-            prunes: fields.get("initialization").is_none(),
+            prunes: json::get(fields, "conditions.items.properties.observedGeneration").is_null(),
         }
     }
 }
 
 /// Brings a status, whoever wrote it, into the form that Cluster API reads.
-pub fn conform(object: &mut Value, shape: Shape) {
-    if conditions::is_ready(object) {
-        json::set(object, "status.initialization.provisioned", true);
+pub fn conform(kind: ObjectKind, object: &mut Value, shape: Shape) {
+    let milestones: &[_] = match kind {
+        ObjectKind::ControlPlane => &[
+            ("ready", "provisioned"),
+            ("initialized", "controlPlaneInitialized"),
+        ],
+        ObjectKind::EksConfig | ObjectKind::NodeadmConfig => &[("ready", "dataSecretCreated")],
+        ObjectKind::FargateProfile => &[],
+        _ => &[("ready", "provisioned")],
+    };
+    for (older, newer) in milestones {
+        if json::get(object, &format!("status.{older}")) == true {
+            json::set(object, &format!("status.initialization.{newer}"), true);
+        }
     }
     // Cluster API would read the conditions in it instead of ours.
     json::remove(object, "status.v1beta2");
@@ -135,7 +146,7 @@ mod tests {
     fn failure_domains_go_from_map_to_list_and_back_whole() {
         let map = json!({"a": {"controlPlane": true, "attributes": {"k": "v"}}, "b": {}});
         let mut object = json!({"status": {"ready": true, "failureDomains": map, "v1beta2": {}}});
-        conform(&mut object, Shape::List);
+        conform(ObjectKind::Cluster, &mut object, Shape::List);
         let list =
             json!([{"name": "a", "controlPlane": true, "attributes": {"k": "v"}}, {"name": "b"}]);
         let provisioned = json!({"provisioned": true});
@@ -145,7 +156,7 @@ mod tests {
         );
 
         object["status"]["ready"] = false.into();
-        conform(&mut object, Shape::Map);
+        conform(ObjectKind::Cluster, &mut object, Shape::Map);
         assert_eq!(object["status"]["failureDomains"], map);
         assert_eq!(object["status"]["initialization"], provisioned);
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::kind::{Column, Scope};
+use crate::kind::{CONTROL_PLANE_GROUP, Column, Scope};
 use crate::{ObjectKind, VERSION, contract, schema};
 
 pub fn of(kind: ObjectKind) -> Value {
@@ -13,6 +13,12 @@ pub fn of(kind: ObjectKind) -> Value {
         // No Cluster owns such an object, so `clusterctl move` must be told to take it along.
         Scope::Cluster => ("Cluster", Some("")),
     };
+    // A topology maps a control plane's version back to one contract, and picks at random if two labels name it.
+    let old_contract = if definition.group == CONTROL_PLANE_GROUP {
+        ""
+    } else {
+        VERSION
+    };
     let mut crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -20,7 +26,7 @@ pub fn of(kind: ObjectKind) -> Value {
             "name": kind.crd_name(),
             "labels": {
                 "cluster.x-k8s.io/provider": "infrastructure-aws",
-                contract::OLD_LABEL: VERSION,
+                contract::OLD_LABEL: old_contract,
                 contract::NEW_LABEL: VERSION,
                 "clusterctl.cluster.x-k8s.io/move-hierarchy": move_hierarchy,
             },
@@ -33,7 +39,7 @@ pub fn of(kind: ObjectKind) -> Value {
                 "listKind": format!("{kind}List"),
                 "plural": definition.plural,
                 "singular": definition.name.to_lowercase(),
-                "shortNames": [definition.short_name],
+                "shortNames": definition.short_name.map(|name| [name]),
                 "categories": ["cluster-api"],
             },
             "versions": [{

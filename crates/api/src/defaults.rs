@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
+use slackwater_plan::names;
+
 use crate::types::CniRule;
-use crate::{ObjectKind, json, schema};
+use crate::{ObjectKind, json, keys, metadata, schema};
 
 pub fn apply(kind: ObjectKind, object: &mut Value) {
     match kind {
@@ -23,7 +25,34 @@ pub fn apply(kind: ObjectKind, object: &mut Value) {
                 pool(spec);
             }
         }
-        ObjectKind::MachineTemplate
+        ObjectKind::ControlPlane => {
+            fill_name(object, "spec.eksClusterName", eks_cluster_name);
+            network(json::slot(object, "spec"));
+        }
+        ObjectKind::ControlPlaneTemplate => {
+            if let Some(spec) = json::get_mut(object, "spec.template.spec") {
+                network(spec);
+            }
+        }
+        ObjectKind::NodeGroup => {
+            fill_name(object, "spec.eksNodegroupName", node_group_name);
+            fill(object, "spec.updateConfig", json!({"maxUnavailable": 1}));
+        }
+        ObjectKind::FargateProfile => {
+            fill_name(object, "spec.profileName", fargate_profile_name);
+            let cluster = json::text(object, "spec.clusterName").to_owned();
+            if !cluster.is_empty() {
+                *json::member(json::slot(object, "metadata.labels"), keys::CLUSTER_NAME) =
+                    cluster.into();
+            }
+        }
+        ObjectKind::ManagedCluster
+        | ObjectKind::ManagedClusterTemplate
+        | ObjectKind::EksConfig
+        | ObjectKind::EksConfigTemplate
+        | ObjectKind::NodeadmConfig
+        | ObjectKind::NodeadmConfigTemplate
+        | ObjectKind::MachineTemplate
         | ObjectKind::PoolTemplate
         | ObjectKind::ControllerIdentity
         | ObjectKind::RoleIdentity
@@ -45,13 +74,41 @@ pub(crate) fn calico_rules() -> Vec<CniRule> {
     ]
 }
 
+pub(crate) fn eks_cluster_name(object: &Value) -> String {
+    names::joined(metadata::namespace(object), metadata::name(object), 100)
+}
+
+pub(crate) fn node_group_name(object: &Value) -> String {
+    names::joined(metadata::namespace(object), metadata::name(object), 64)
+}
+
+pub(crate) fn fargate_profile_name(object: &Value) -> String {
+    names::joined(metadata::namespace(object), metadata::name(object), 100)
+}
+
+/// An object whose own name the API server has yet to generate gets this with its first pass.
+fn fill_name(object: &mut Value, field: &str, derive: fn(&Value) -> String) {
+    if !metadata::name(object).is_empty() {
+        let name = derive(object);
+        if json::get(object, field) == "" {
+            json::remove(object, field);
+        }
+        fill(object, field, name.into());
+    }
+}
+
 fn cluster(spec: &mut Value) {
+    fill(spec, "controlPlaneLoadBalancer", json!({}));
+    network(spec);
+}
+
+/// What an AWSCluster and an AWSManagedControlPlane share.
+fn network(spec: &mut Value) {
     fill(
         spec,
         "identityRef",
         json!({"kind": ObjectKind::ControllerIdentity.name(), "name": "default"}),
     );
-    fill(spec, "controlPlaneLoadBalancer", json!({}));
     fill(spec, "network.vpc", json!({}));
     fill(
         spec,

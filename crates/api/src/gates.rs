@@ -25,15 +25,20 @@ pub enum Gate {
     Rosa,
 }
 
-/// The gates of features that we lack, under CAPA's names.
-const UNSUPPORTED: [(&str, Gate); 6] = [
+/// Under CAPA's names.
+const NAMED: [(&str, Gate); 8] = [
     ("EKS", Gate::Eks),
     ("EKSAllowAddRoles", Gate::EksAllowAddRoles),
     ("EKSEnableIAM", Gate::EksEnableIam),
     ("EKSFargate", Gate::EksFargate),
     ("EventBridgeInstanceState", Gate::EventBridgeInstanceState),
+    ("MachinePool", Gate::MachinePool),
+    ("MachinePoolMachines", Gate::MachinePoolMachines),
     ("ROSA", Gate::Rosa),
 ];
+
+/// The gates of features that we lack.
+const UNSUPPORTED: [Gate; 2] = [Gate::EventBridgeInstanceState, Gate::Rosa];
 
 /// Kubernetes' gates for a whole stage, each with CAPA's gates of that stage.
 const STAGES: [(&str, &[&str]); 2] = [
@@ -87,9 +92,9 @@ impl Gates {
 
     /// The names of the gates that are on, though we lack their feature.
     pub fn unsupported(&self) -> Vec<&'static str> {
-        UNSUPPORTED
+        NAMED
             .into_iter()
-            .filter(|(_, gate)| self.is_on(*gate))
+            .filter(|(_, gate)| UNSUPPORTED.contains(gate) && self.is_on(*gate))
             .map(|(name, _)| name)
             .collect()
     }
@@ -102,10 +107,9 @@ impl Gates {
             "BootstrapFormatIgnition" => self.ignition = on,
             // We always find garbage by describing it, which is what this gate asks for.
             "AlternativeGCStrategy" => {}
-            "MachinePool" => self.switch(Gate::MachinePool, on),
-            "MachinePoolMachines" => self.switch(Gate::MachinePoolMachines, on),
+
             _ => {
-                if let Some((_, gate)) = UNSUPPORTED.into_iter().find(|(known, _)| *known == name) {
+                if let Some((_, gate)) = NAMED.into_iter().find(|(known, _)| *known == name) {
                     self.switch(gate, on);
                 }
             }
@@ -122,14 +126,14 @@ impl Gates {
 }
 
 impl Default for Gates {
-    /// CAPA keeps Ignition off by default. It changes nothing for those who do not use it, so here it is on.
+    /// CAPA keeps Ignition and Fargate off by default. They change nothing for those who do not use them, so here they are on.
     fn default() -> Self {
         Self {
             create_controller_identity: true,
             collect_garbage: true,
             tag_borrowed_subnets: true,
             ignition: true,
-            switched_on: [Gate::MachinePool].into(),
+            switched_on: [Gate::Eks, Gate::EksFargate, Gate::MachinePool].into(),
         }
     }
 }

@@ -91,3 +91,25 @@ pub fn drop_nulls(value: &mut Value) {
         _ => {}
     }
 }
+
+/// Drops every field that is null, or an empty text, list or object. `false`, 0 and the items of a list stay.
+pub(crate) fn drop_empty(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|_, field| {
+            drop_empty(field);
+            match field {
+                Value::Null => false,
+                Value::String(text) => !text.is_empty(),
+                Value::Array(items) => !items.is_empty(),
+                Value::Object(fields) => !fields.is_empty(),
+                Value::Bool(_) | Value::Number(_) => true,
+            }
+        }),
+        Value::Array(items) => {
+            for item in items {
+                drop_empty(item);
+            }
+        }
+        _ => {}
+    }
+}

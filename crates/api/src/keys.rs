@@ -54,3 +54,21 @@ pub const DRAIN_TIMEOUT: &str = "slackwater/drain-timeout";
 
 /// The finalizer of an identity that a cluster depends on.
 pub const IN_USE: &str = "slackwater/in-use";
+
+/// What we have set on an EKS control plane, and what inside its cluster, both as JSON.
+pub const APPLIED_EKS: &str = "slackwater/applied-eks";
+pub const APPLIED_WORKLOAD: &str = "slackwater/applied-workload";
+/// More security groups for an EKS control plane's network interfaces.
+pub const CLUSTER_GROUPS: &str = "slackwater/cluster-security-groups";
+/// With `true`, EKS provides nodes, storage and load balancers by itself.
+pub const AUTO_MODE: &str = "slackwater/auto-mode";
+pub const AUTO_MODE_POOLS: &str = "slackwater/auto-mode-node-pools";
+pub const AUTO_MODE_ROLE: &str = "slackwater/auto-mode-node-role";
+/// The IAM role of each service account that has one.
+pub const POD_IDENTITIES: &str = "slackwater/pod-identities";
+/// The types that a node group chooses from.
+pub const INSTANCE_TYPES: &str = "slackwater/instance-types";
+/// With `true`, the nodes of a node group that run already get its tags.
+pub const TAG_NODES: &str = "slackwater/tag-nodes";
+/// On a bootstrap Secret: digests of what its data was made from, and of that data.
+pub const BOOTSTRAP_INPUTS: &str = "slackwater/bootstrap-inputs";

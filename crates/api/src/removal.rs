@@ -3,8 +3,12 @@
 use crate::Fault;
 
 /// The fields by which resources are found.
-const IDENTIFYING: [&str; 5] = [
+const IDENTIFYING: [&str; 9] = [
     "metadata",
+    "spec.eksClusterName",
+    "spec.eksNodegroupName",
+    "spec.profileName",
+    "spec.clusterName",
     "spec.region",
     "spec.network.vpc.id",
     "spec.network.securityGroupOverrides",

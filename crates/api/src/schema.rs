@@ -66,6 +66,60 @@ fn build(kind: ObjectKind) -> Value {
             part::<StaticIdentitySpec>(),
             None,
         ),
+        ObjectKind::ControlPlane => (
+            "An EKS cluster, with its network.",
+            part::<ControlPlaneSpec>(),
+            Some(part::<ControlPlaneStatus>()),
+        ),
+        ObjectKind::ControlPlaneTemplate => (
+            "The AWSManagedControlPlane of a ClusterClass.",
+            bare_template::<ControlPlaneSpec>(),
+            None,
+        ),
+        ObjectKind::ManagedCluster => (
+            "The infrastructure of a Cluster whose AWSManagedControlPlane builds it all.",
+            part::<ManagedClusterSpec>(),
+            Some(part::<ManagedClusterStatus>()),
+        ),
+        ObjectKind::ManagedClusterTemplate => (
+            "The AWSManagedCluster of a ClusterClass.",
+            bare_template::<ManagedClusterSpec>(),
+            None,
+        ),
+        ObjectKind::NodeGroup => (
+            "An EKS node group.",
+            part::<NodeGroupSpec>(),
+            Some(part::<NodeGroupStatus>()),
+        ),
+        ObjectKind::FargateProfile => (
+            "The pods of an EKS cluster that run on Fargate.",
+            part::<FargateSpec>(),
+            Some(part::<FargateStatus>()),
+        ),
+        ObjectKind::EksConfig => (
+            "How an Amazon Linux 2 node joins EKS.",
+            part::<EksConfigSpec>(),
+            Some(part::<BootstrapStatus>()),
+        ),
+        ObjectKind::EksConfigTemplate => (
+            "The EKSConfig of a set of Machines.",
+            bare_template::<Option<EksConfigSpec>>(),
+            None,
+        ),
+        ObjectKind::NodeadmConfig => (
+            "How an Amazon Linux 2023 node joins EKS.",
+            part::<NodeadmConfigSpec>(),
+            Some(part::<BootstrapStatus>()),
+        ),
+        ObjectKind::NodeadmConfigTemplate => {
+            let mut spec = bare_template::<Option<NodeadmConfigSpec>>();
+            json::set(
+                &mut spec,
+                "properties.template.properties.spec.nullable",
+                true,
+            );
+            ("The NodeadmConfig of a set of Machines.", spec, None)
+        }
     };
     let text = json!({"type": "string"});
     let fields = json!({
@@ -77,6 +131,13 @@ fn build(kind: ObjectKind) -> Value {
     });
     let mut schema = json!({"type": "object", "description": purpose, "properties": fields});
     json::drop_nulls(&mut schema);
+    schema
+}
+
+/// CAPA's templates for EKS have no `metadata`.
+fn bare_template<Spec: JsonSchema>() -> Value {
+    let mut schema = part::<TemplateSpec<Spec>>();
+    json::remove(&mut schema, "properties.template.properties.metadata");
     schema
 }
 

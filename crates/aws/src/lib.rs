@@ -7,9 +7,11 @@
 
 mod call;
 mod ec2;
+mod eks;
 mod elb;
 mod endpoints;
 mod environment;
+mod iam;
 mod limits;
 mod pacing;
 mod s3;
@@ -28,9 +30,9 @@ pub use endpoints::Endpoints;
 pub use session::{AccessKey, Identity, Role, Session, Sessions, Settings};
 use slackwater_engine::{Class, Cloud, Error};
 use slackwater_plan::model::{
-    Account, Attributes, Handle, Inventory, Kind, Query, Resource, Table,
+    Account, Attributes, Confidential, Handle, Inventory, Key, Kind, Query, Resource, Table,
 };
-use slackwater_plan::value::{Id, Tags};
+
 use slackwater_plan::write::{Receipt, Write};
 
 use crate::call::Caller;
@@ -38,7 +40,7 @@ use crate::pacing::Api;
 
 /// One account and region, under one identity.
 struct Aws {
-    account: String,
+    account: Account,
     config: SdkConfig,
     endpoints: Arc<Endpoints>,
     caller: Caller,
@@ -52,6 +54,8 @@ struct Clients {
     ec2: OnceLock<aws_sdk_ec2::Client>,
     elb: OnceLock<aws_sdk_elasticloadbalancingv2::Client>,
     classic: OnceLock<aws_sdk_elasticloadbalancing::Client>,
+    eks: OnceLock<aws_sdk_eks::Client>,
+    iam: OnceLock<aws_sdk_iam::Client>,
     s3: OnceLock<aws_sdk_s3::Client>,
     signer: OnceLock<aws_sdk_s3::Client>,
     secrets: OnceLock<aws_sdk_secretsmanager::Client>,
@@ -77,6 +81,8 @@ impl Aws {
         s3: aws_sdk_s3, "s3";
         tagging: aws_sdk_resourcegroupstagging, "tagging";
         scaling: aws_sdk_autoscaling, "autoscaling";
+        eks: aws_sdk_eks, "eks";
+        iam: aws_sdk_iam, "iam";
     }
 }
 
@@ -109,13 +115,7 @@ impl Cloud for Aws {
             Kind::Listener => Box::pin(self.read_listeners(query)).await,
             Kind::Target => Box::pin(self.read_targets(query)).await,
             Kind::Bucket => Box::pin(self.read_buckets(query)).await,
-            Kind::Account => {
-                let account = Account {
-                    id: Id::new(&self.account),
-                    tags: Tags::new(),
-                };
-                Ok(Table::from_iter([account]).into())
-            }
+            Kind::Account => Ok(Table::from_iter([self.account.clone()]).into()),
             Kind::Object => Box::pin(self.read_objects(query)).await,
             Kind::Secret => Box::pin(self.read_secrets(query)).await,
             Kind::Parameter => Box::pin(self.read_parameters(query)).await,
@@ -123,6 +123,17 @@ impl Cloud for Aws {
             Kind::ScalingGroup => Box::pin(self.read_scaling_groups(query)).await,
             Kind::Hook | Kind::Refresh | Kind::Activity => {
                 Box::pin(self.read_parts_of_groups(query)).await
+            }
+            Kind::ImageParameter => Box::pin(self.read_image_parameters(query)).await,
+            Kind::EksCluster => Box::pin(self.read_eks_clusters(query)).await,
+            Kind::NodeGroup
+            | Kind::FargateProfile
+            | Kind::Addon
+            | Kind::AccessEntry
+            | Kind::IdentityProvider
+            | Kind::PodIdentity => Box::pin(self.read_eks_parts(query)).await,
+            Kind::Role | Kind::InstanceProfile | Kind::OidcProvider => {
+                Box::pin(self.read_iam(query)).await
             }
         }
     }
@@ -138,7 +149,13 @@ impl Cloud for Aws {
             Write::SecretsManager(write) => Box::pin(self.write_secrets(api, write)).await,
             Write::Ssm(write) => Box::pin(self.write_ssm(api, write)).await,
             Write::AutoScaling(write) => Box::pin(self.write_scaling(api, write)).await,
+            Write::Eks(write) => Box::pin(self.write_eks(api, write)).await,
+            Write::Iam(write) => Box::pin(self.write_iam(api, write)).await,
         }
+    }
+
+    async fn cluster_token(&self, cluster: &str) -> Result<Confidential, Error> {
+        Box::pin(self.sign_token(cluster)).await
     }
 }
 
@@ -148,6 +165,30 @@ fn unreadable(kind: Kind) -> Error {
     invalid(format!(
         "a {noun} cannot be read in this way; this is a bug in Slackwater"
     ))
+}
+
+/// For a kind that can be asked for only by ID.
+fn ids_of(query: &Query) -> Result<Vec<&str>, Error> {
+    let Query::List(_, keys) = query else {
+        return Err(unreadable(query.kind()));
+    };
+    let ids = keys.iter().map(|key| {
+        if let Key::Id(id) = key {
+            id.known()
+        } else {
+            None
+        }
+    });
+    ids.collect::<Option<_>>()
+        .ok_or_else(|| unreadable(query.kind()))
+}
+
+fn merged(answers: impl IntoIterator<Item = Inventory>) -> Inventory {
+    let mut all = Inventory::default();
+    for answer in answers {
+        all.merge(answer);
+    }
+    all
 }
 
 /// No request can be put together from what the planner gave.

@@ -23,6 +23,9 @@ pub(crate) enum Pace {
     Tagging,
     ScalingRead,
     ScalingWrite,
+    Eks,
+    Iam,
+    SsmRead,
 }
 
 /// Each of EC2's operations has a bucket of its own, in one of these sizes.
@@ -76,6 +79,8 @@ impl Api {
             Write::SecretsManager(_) => Pace::SecretsManager,
             Write::Ssm(_) => Pace::Ssm,
             Write::AutoScaling(_) => Pace::ScalingWrite,
+            Write::Eks(_) => Pace::Eks,
+            Write::Iam(_) => Pace::Iam,
         };
         pace.api(write.action())
     }
@@ -87,7 +92,9 @@ impl Api {
             Pace::ClassicElb(_) => Service::ClassicElb,
             Pace::S3 => Service::S3,
             Pace::SecretsManager => Service::SecretsManager,
-            Pace::Ssm => Service::Ssm,
+            Pace::Ssm | Pace::SsmRead => Service::Ssm,
+            Pace::Eks => Service::Eks,
+            Pace::Iam => Service::Iam,
             Pace::Sts => Service::Sts,
             Pace::Tagging => Service::Tagging,
             Pace::ScalingRead | Pace::ScalingWrite => Service::AutoScaling,
@@ -106,6 +113,8 @@ impl Api {
             Service::Sts => "sts",
             Service::Tagging => "tagging",
             Service::AutoScaling => "autoscaling",
+            Service::Eks => "eks",
+            Service::Iam => "iam",
         }
     }
 
@@ -135,10 +144,13 @@ impl Api {
             }
             Pace::SecretsManager => own(50.0, 50.0),
             Pace::Ssm => own(3.0, 3.0),
+            Pace::SsmRead => own(40.0, 40.0),
             Pace::Tagging => own(15.0, 15.0),
             // AWS does not publish these. They are those of its load balancers, which throttle alike.
             Pace::ScalingRead => vec![rate("all", 40.0, 10.0)],
             Pace::ScalingWrite => vec![rate("mutation", 20.0, 3.0), rate("all", 40.0, 10.0)],
+            // Nor these. Users report about ten calls a second for each.
+            Pace::Eks | Pace::Iam => vec![rate("all", 20.0, 10.0)],
             // Their limits lie far above what we ask.
             Pace::S3 | Pace::Sts => Vec::new(),
         }

@@ -11,7 +11,8 @@ use aws_config::sts::AssumeRoleProvider;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::SharedCredentialsProvider;
 use slackwater_engine::{Batched, Class, Error};
-use slackwater_plan::model::Confidential;
+use slackwater_plan::model::{Account, Confidential};
+use slackwater_plan::value::{Id, Tags};
 use tokio::sync::OnceCell;
 
 use crate::call::{Caller, send};
@@ -145,7 +146,11 @@ impl Sessions {
             .entry((account.clone(), region.to_owned()))
             .or_insert_with(|| Arc::new(Limits::new(self.settings.rate_share)));
         let aws = Aws {
-            account: account.clone(),
+            account: Account {
+                id: Id::new(&account),
+                tags: Tags::new(),
+                caller: who.arn.unwrap_or_default(),
+            },
             config,
             endpoints,
             caller: caller(limits.clone()),

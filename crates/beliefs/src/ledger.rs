@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use slackwater_engine::{Batched, Class, Cloud, Error};
 use slackwater_plan::Change;
-use slackwater_plan::model::{GatewayKind, Handle, Inventory, Kind, Query};
+use slackwater_plan::model::{GatewayKind, Handle, Inventory, Kind, Query, Service};
 use slackwater_plan::write::*;
 use tokio::time::{Instant, sleep};
 
@@ -167,6 +167,8 @@ fn deletion(made: &Handle) -> Option<Write> {
         }
         .into(),
         Kind::Listener | Kind::Target | Kind::Refresh => return None,
+        // They are made only in the sandbox.
+        kind if matches!(kind.service(), Service::Eks | Service::Iam) => return None,
         other => panic!("a {} that was made must be removed again", other.noun()),
     })
 }

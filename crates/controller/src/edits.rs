@@ -1,4 +1,4 @@
-//! What a pool's pass does to other objects: its machines, and the replicas of its MachinePool.
+//! What a pass does to other objects: a pool's machines, the replicas of its MachinePool, and a cluster's Fargate profiles.
 
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams};
 use serde_json::json;

@@ -36,7 +36,7 @@ pub struct Flags {
     /// Do not hold the first plan for a cluster that CAPA built
     #[arg(long)]
     pub approve_takeover: bool,
-    /// `unmanaged` turns off every controller that there is
+    /// `unmanaged` turns off every controller but those of EKS's own kinds
     #[arg(long, value_delimiter = ',', value_parser = ["unmanaged", ""], hide_possible_values = true, value_name = "GROUPS")]
     pub disable_controllers: Vec<String>,
 

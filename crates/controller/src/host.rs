@@ -5,14 +5,16 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use kube::api::{Patch, PatchParams};
 use serde_json::Value;
-use slackwater_api::machine::BootstrapData;
+use slackwater_api::control_plane::kubeconfig::Server;
 use slackwater_api::view::Login;
 use slackwater_aws::Sessions;
 use slackwater_engine::{Cause, End, Event};
 use slackwater_lifecycle::store::{Inputs, Key, Store};
 use slackwater_lifecycle::{
-    Edit, Host, Part, Regarding, Report, SaveError, Session, SignInError, Turn, event_reason,
+    Edit, Host, OwnedSecret, Part, Regarding, Report, SaveError, Secret, Session, SignInError,
+    Turn, WorkloadApi, event_reason,
 };
+use slackwater_plan::model::Confidential;
 use slackwater_plan::{Change, Plan};
 
 use crate::edits;
@@ -20,7 +22,7 @@ use crate::events::{EventType, Events};
 use crate::identity::Identities;
 use crate::kubernetes::{FIELD_MANAGER, Kubernetes, bounded, into_json};
 use crate::metrics::Metrics;
-use crate::references;
+use crate::{references, secrets, workload};
 
 pub struct KubernetesHost {
     pub kubernetes: Kubernetes,
@@ -56,13 +58,22 @@ impl Host for KubernetesHost {
             .map(str::to_owned)
     }
 
-    async fn bootstrap_data(
+    async fn secret(&self, namespace: &str, name: &str) -> Result<Option<Secret>, String> {
+        let secret = secrets::get(&self.kubernetes, namespace, name).await;
+        secret.map_err(|error| error.to_string())
+    }
+
+    async fn put_secret(&self, secret: OwnedSecret) -> Result<(), String> {
+        let written = secrets::put(&self.kubernetes, &secret).await;
+        written.map_err(|error| format!("cannot write Secret {}: {error}", secret.name))
+    }
+
+    async fn workload(
         &self,
-        namespace: &str,
-        secret: &str,
-    ) -> Result<Option<BootstrapData>, String> {
-        let data = references::bootstrap_data(&self.kubernetes, namespace, secret).await;
-        data.map_err(|error| format!("{error:#}"))
+        server: &Server,
+        token: &Confidential,
+    ) -> Result<Box<dyn WorkloadApi>, String> {
+        workload::connect(server, token).await
     }
 
     async fn version_using(&self, template: &Key) -> Result<Option<String>, String> {
@@ -114,6 +125,16 @@ impl Host for KubernetesHost {
                     &title,
                 );
             }
+            Report::ChangedInside(change) => {
+                let title = change.title();
+                tracing::info!("{title}");
+                self.events.publish(
+                    regarding,
+                    EventType::Normal,
+                    "SuccessfulUpdateWorkloadCluster",
+                    &title,
+                );
+            }
             Report::Ended(end) => self
                 .metrics
                 .set_flapping(&regarding.key, flapping_writes(end)),
@@ -130,7 +151,8 @@ impl Host for KubernetesHost {
 
 impl KubernetesHost {
     fn note_plan(&self, key: &Key, plan: &Plan) {
-        self.metrics.set_pending(key, plan.writes().count());
+        self.metrics
+            .set_pending(key, plan.writes().count() + plan.workload.len());
         if plan.is_settled() {
             self.metrics.succeeded(key);
         }
@@ -141,6 +163,9 @@ impl KubernetesHost {
                 .filter(|step| step.change() != Change::Wait)
             {
                 tracing::info!("pending: {}", step.title());
+            }
+            for change in &plan.workload {
+                tracing::info!("pending: {}", change.title());
             }
         }
     }

@@ -18,10 +18,12 @@ mod metrics;
 mod references;
 mod restart;
 mod retention;
+mod secrets;
 mod serve;
 mod stored_versions;
 mod supervisor;
 mod watch;
+pub mod workload;
 
 pub use flags::Flags;
 pub use manager::{Environment, run};

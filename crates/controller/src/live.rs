@@ -7,12 +7,13 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
-use slackwater_api::kind::UNSUPPORTED;
+use slackwater_api::kind::{ROSA_NEEDS_CAPA, UNSUPPORTED};
 use slackwater_api::machine::{self, Surroundings};
 use slackwater_api::pool::{self, PoolSurroundings};
 use slackwater_api::view::{Login, MachinePoolView, MachineView, Placement};
 use slackwater_api::{
-    AnyKind, CoreKind, Findings, Gates, ObjectKind, VERSION, cluster, keys, metadata,
+    AnyKind, CoreKind, Findings, Gates, ObjectKind, VERSION, any_cluster, fargate, keys, metadata,
+    node_group,
 };
 use slackwater_aws::Identity;
 use slackwater_lifecycle::batch::{Given, GivenCluster, Secrets};
@@ -22,13 +23,13 @@ use slackwater_lifecycle::store::{Inputs, Key, Store};
 pub use self::access::roles;
 use crate::identity::{Access, Identities};
 use crate::kubernetes::{self, Kubernetes, RequestError};
-use crate::{references, stored_versions};
+use crate::{secrets, stored_versions};
 
 pub struct Selection<'a> {
     pub kubeconfig: Option<&'a Path>,
     /// Absent is the kubeconfig's, and empty is all.
     pub namespace: Option<&'a str>,
-    /// Of AWSClusters or Clusters. None is all.
+    /// Of Clusters, AWSClusters or AWSManagedControlPlanes. None is all.
     pub names: &'a [String],
     pub controller_namespace: &'a str,
 }
@@ -64,14 +65,17 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
         check_old_versions(&kubernetes, &mut found).await;
     }
     let mut names = BTreeSet::new();
-    for aws_cluster in reader.all(ObjectKind::Cluster) {
+    let kinds = ObjectKind::ALL.into_iter().filter(|kind| kind.is_cluster());
+    for (kind, aws_cluster) in
+        kinds.flat_map(|kind| reader.all(kind).map(move |object| (kind, object)))
+    {
         let known_as = [
             metadata::name(aws_cluster),
             metadata::cluster_name(aws_cluster),
         ];
         if known_as.into_iter().any(is_selected) {
             names.extend(known_as);
-            reader.add_cluster(aws_cluster, &mut found).await?;
+            reader.add_cluster(kind, aws_cluster, &mut found).await?;
         }
     }
     let switched_off = ObjectKind::ALL
@@ -84,7 +88,7 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
             "its feature gate is off",
         )
     });
-    let lacking = UNSUPPORTED.map(|(group, plural)| (group, plural, "Slackwater lacks this kind"));
+    let lacking = UNSUPPORTED.map(|(group, plural)| (group, plural, ROSA_NEEDS_CAPA));
     for (group, plural, why) in switched_off.chain(lacking) {
         for object in kubernetes::list(kubernetes.any(group, VERSION, plural, namespace)).await? {
             let name = metadata::name(&object);
@@ -104,7 +108,10 @@ pub async fn read(selection: Selection<'_>, gates: &Gates) -> Result<Found> {
         } else {
             format!("namespace {namespace}")
         };
-        bail!("there is no AWSCluster {} in {place}", missing.join(", "));
+        bail!(
+            "there is no AWSCluster or AWSManagedControlPlane {} in {place}",
+            missing.join(", ")
+        );
     }
     Ok(found)
 }
@@ -149,6 +156,10 @@ impl<'a> Reader<'a> {
             if matches!(kind, AnyKind::Core(owner) if !is_needed(owner, &objects)) {
                 continue;
             }
+            // Their Secrets are what counts.
+            if kind.reconciled().is_some_and(ObjectKind::is_config) {
+                continue;
+            }
             for object in kubernetes::list(kubernetes.api(kind, namespace)).await? {
                 store.put(kind, &object);
                 objects.insert(Key::of(kind, &object), object);
@@ -178,24 +189,25 @@ impl<'a> Reader<'a> {
 
     /// `fallback_owner` is the name of its owner, if no reference says so yet.
     fn given(&self, kind: ObjectKind, object: &Value, fallback_owner: &str) -> Given {
-        let owner = kind.definition().owner.and_then(|owner_kind| {
-            let name = metadata::owner(object, owner_kind).unwrap_or(fallback_owner);
+        let owner = kind.owner_of(object).and_then(|(owner_kind, name)| {
+            let name = if name.is_empty() {
+                fallback_owner
+            } else {
+                name
+            };
             self.objects
                 .get(&Key::new(owner_kind, metadata::namespace(object), name))
         });
-        Given {
-            kind,
-            object: object.clone(),
-            owner: owner.cloned(),
-        }
+        Given::new(kind, object.clone(), owner.cloned())
     }
 
-    async fn add_cluster(&self, aws_cluster: &Value, found: &mut Found) -> Result<()> {
-        let infrastructure = self.given(
-            ObjectKind::Cluster,
-            aws_cluster,
-            metadata::cluster_name(aws_cluster),
-        );
+    async fn add_cluster(
+        &self,
+        kind: ObjectKind,
+        aws_cluster: &Value,
+        found: &mut Found,
+    ) -> Result<()> {
+        let infrastructure = self.given(kind, aws_cluster, metadata::cluster_name(aws_cluster));
         let mut cluster = GivenCluster {
             infrastructure,
             members: Vec::new(),
@@ -209,10 +221,11 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
         };
-        for kind in [ObjectKind::Machine, ObjectKind::Pool] {
+        let kinds = ObjectKind::ALL.into_iter();
+        for kind in kinds.filter(|kind| kind.has_resources() && !kind.is_cluster()) {
             for object in self.all(kind) {
                 let is_member = metadata::namespace(object) == cluster.namespace()
-                    && metadata::label(object, keys::CLUSTER_NAME) == Some(cluster.name());
+                    && kind.cluster_of(object) == Some(cluster.name());
                 if !is_member {
                     continue;
                 }
@@ -240,9 +253,10 @@ impl<'a> Reader<'a> {
     }
 
     async fn check_cluster(&self, given: &GivenCluster) -> Result<(Placement, Identity)> {
-        let object = &given.infrastructure.object;
+        let Given { kind, object, .. } = &given.infrastructure;
         let mut findings = Findings::default();
-        cluster::read(
+        any_cluster::read(
+            *kind,
             object,
             given.cluster_view()?.as_ref(),
             self.gates,
@@ -251,7 +265,7 @@ impl<'a> Reader<'a> {
         if !findings.errors.is_empty() {
             bail!(findings.summary());
         }
-        let placement = Placement::of_aws_cluster(object)?;
+        let placement = any_cluster::placement(*kind, object)?;
         let errand = if metadata::is_deleting(object) {
             Errand::ClusterDeletion
         } else {
@@ -272,20 +286,29 @@ impl<'a> Reader<'a> {
 
     fn check_member(&self, given: &Given, placement: &Placement) -> Findings {
         let mut findings = Findings::default();
-        if given.kind == ObjectKind::Pool {
-            pool::read(
-                &given.object,
+        let (object, gates) = (&given.object, self.gates);
+        match given.kind {
+            ObjectKind::Pool => drop(pool::read(
+                object,
                 PoolSurroundings::of(placement),
-                self.gates,
+                gates,
                 &mut findings,
-            );
-        } else {
-            machine::read(
-                &given.object,
+            )),
+            ObjectKind::NodeGroup => drop(node_group::read(
+                object,
+                PoolSurroundings::of(placement),
+                gates,
+                &mut findings,
+            )),
+            ObjectKind::FargateProfile => {
+                drop(fargate::read(object, placement, gates, &mut findings))
+            }
+            _ => drop(machine::read(
+                object,
                 Surroundings::of(placement),
-                self.gates,
+                gates,
                 &mut findings,
-            );
+            )),
         }
         findings
     }
@@ -295,7 +318,8 @@ impl<'a> Reader<'a> {
             return Ok(());
         };
         let (name, unplanned) = match given.kind {
-            ObjectKind::Pool => (
+            ObjectKind::FargateProfile => return Ok(()),
+            ObjectKind::Pool | ObjectKind::NodeGroup => (
                 MachinePoolView::of(owner)?.bootstrap_secret,
                 "bootstrap data",
             ),
@@ -306,12 +330,11 @@ impl<'a> Reader<'a> {
             return Ok(());
         };
         let namespace = metadata::namespace(owner);
-        let is_forbidden = |error: &RequestError| error.status == Some(403);
-        match references::bootstrap_data(self.kubernetes, namespace, &name).await {
+        match secrets::get(self.kubernetes, namespace, &name).await {
             Ok(data) => found
                 .secrets
                 .extend(data.map(|data| ((namespace.into(), name), data))),
-            Err(error) if error.downcast_ref().is_some_and(is_forbidden) => {
+            Err(error) if error.status == Some(403) => {
                 let warning = format!(
                     "the {unplanned} of {} {} is not planned: {error}",
                     given.kind,
@@ -319,7 +342,7 @@ impl<'a> Reader<'a> {
                 );
                 found.warnings.push(warning);
             }
-            Err(error) => return Err(error),
+            Err(error) => return Err(error.into()),
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use kube::{Client, Config};
-use slackwater_api::{AnyKind, Gates};
+use slackwater_api::{AnyKind, Gate, Gates, ObjectKind};
 use slackwater_aws::Sessions;
 use slackwater_engine::Timing;
 use slackwater_lifecycle::store::Store;
@@ -28,6 +28,13 @@ use crate::{logging, serve, stored_versions};
 
 /// With the time for last calls, this stays within the 10 s that a pod is given.
 const RESIGNING: Duration = Duration::from_secs(2);
+/// The kinds that `--disable-controllers=unmanaged` is about.
+const UNMANAGED: [ObjectKind; 4] = [
+    ObjectKind::Pool,
+    ObjectKind::Cluster,
+    ObjectKind::Machine,
+    ObjectKind::MachineTemplate,
+];
 const DISCOVERY_RETRY: Duration = Duration::from_secs(2);
 
 /// What the controller has in common with the other commands that talk to AWS.
@@ -119,11 +126,7 @@ struct Manager {
 impl Manager {
     async fn run(&self) -> Result<()> {
         let Self { flags, stop, .. } = self;
-        if flags
-            .disable_controllers
-            .iter()
-            .any(|group| group == "unmanaged")
-        {
+        if self.disables_unmanaged() && !self.environment.gates.is_on(Gate::Eks) {
             tracing::warn!("all controllers are disabled; only the webhooks run");
             stop.cancelled().await;
             return Ok(());
@@ -197,6 +200,13 @@ impl Manager {
     async fn reconcile(&self, kubernetes: Kubernetes) -> Result<()> {
         let host = Arc::new(self.host(kubernetes));
         let mut kinds = AnyKind::watched(&self.environment.gates);
+        if self.disables_unmanaged() {
+            kinds.retain(|kind| {
+                !kind
+                    .reconciled()
+                    .is_some_and(|kind| UNMANAGED.contains(&kind))
+            });
+        }
         kinds.extend(AnyKind::crds_of(&kinds));
         let supervisor = Supervisor {
             lifecycle: Arc::new(Lifecycle::new(
@@ -254,6 +264,13 @@ impl Manager {
             settings.watch_filter = Some(self.flags.watch_filter.clone());
         }
         settings
+    }
+
+    fn disables_unmanaged(&self) -> bool {
+        self.flags
+            .disable_controllers
+            .iter()
+            .any(|group| group == "unmanaged")
     }
 
     fn own_namespace(&self) -> String {

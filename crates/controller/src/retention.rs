@@ -91,7 +91,8 @@ impl Retention {
     async fn used(&self) -> BTreeSet<Key> {
         let store = &self.host.store;
         let mut used = BTreeSet::new();
-        for cluster in store.keys(ObjectKind::Cluster.into()) {
+        let kinds = ObjectKind::ALL.into_iter().filter(|kind| kind.is_cluster());
+        for cluster in kinds.flat_map(|kind| store.keys(kind.into())) {
             let mut inputs = Inputs::default();
             let Lookup::Found(login) = inputs.view::<Login>(store, &cluster) else {
                 continue;

@@ -10,8 +10,9 @@ pub async fn cures(kubernetes: &Kubernetes) -> Result<Vec<String>, RequestError>
     let mut cures = Vec::new();
     for kind in ObjectKind::ALL {
         let crds = kubernetes.api(AnyKind::CrdOf(kind), "");
-        if let Some(crd) = bounded(crds.get_opt(&kind.crd_name())).await? {
-            cures.extend(contract::check_stored_versions(&into_json(crd)).err());
+        match bounded(crds.get(&kind.crd_name())).await {
+            Err(error) if is_out_of_reach(kind, &error) => {}
+            crd => cures.extend(contract::check_stored_versions(&into_json(crd?)).err()),
         }
     }
     Ok(cures)
@@ -23,7 +24,7 @@ pub async fn cures_for_writers(kubernetes: &Kubernetes) -> Result<Vec<String>, R
     for kind in ObjectKind::ALL {
         let api = kubernetes.api(kind.into(), "");
         let objects = match bounded(api.list_metadata(&ListParams::default())).await {
-            Err(error) if error.status == Some(404) => continue,
+            Err(error) if is_out_of_reach(kind, &error) => continue,
             listed => listed?.items,
         };
         for metadata in objects.into_iter().map(|object| object.metadata) {
@@ -36,4 +37,9 @@ pub async fn cures_for_writers(kubernetes: &Kubernetes) -> Result<Vec<String>, R
         }
     }
     Ok(cures)
+}
+
+/// The kind is not installed, or the role is from before it was served.
+fn is_out_of_reach(kind: ObjectKind, error: &RequestError) -> bool {
+    error.status == Some(404) || error.status == Some(403) && AnyKind::from(kind).is_gated()
 }

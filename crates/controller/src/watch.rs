@@ -95,7 +95,7 @@ impl Watch {
                 "RBAC allows no watch of CRDs, so failure domains keep their shape: apply this release's ClusterRole",
             ),
             (kind, 403) if kind.is_gated() => Some(
-                "RBAC allows no watch of this kind, so no pool is reconciled: apply this release's ClusterRole",
+                "RBAC allows no watch of this kind, so none of it is reconciled: apply this release's ClusterRole",
             ),
             (kind, 404) if kind.crd() == Crd::Optional => {
                 Some("this optional CRD is not installed")

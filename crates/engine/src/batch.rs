@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::join_all;
-use slackwater_plan::model::{Inventory, Key, Kind, Query, Search};
+use slackwater_plan::model::{Confidential, Inventory, Key, Kind, Query, Search};
 use slackwater_plan::write::{Receipt, Write};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
@@ -111,6 +111,10 @@ impl Cloud for Batched {
 
     async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
         self.0.cloud.write(write, token).await
+    }
+
+    async fn cluster_token(&self, cluster: &str) -> Result<Confidential, Error> {
+        self.0.cloud.cluster_token(cluster).await
     }
 }
 

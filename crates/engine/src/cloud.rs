@@ -1,10 +1,10 @@
 //! The engine's whole view of AWS.
 
 use async_trait::async_trait;
-use slackwater_plan::model::{Inventory, Query};
+use slackwater_plan::model::{Confidential, Inventory, Query};
 use slackwater_plan::write::{Receipt, Write};
 
-use crate::Error;
+use crate::{Class, Error};
 
 /// One account and region, under one identity. An implementation never retries by itself, and waits for its
 /// turn to send inside [`unless_stopped`](crate::unless_stopped).
@@ -15,6 +15,11 @@ pub trait Cloud: Send + Sync {
 
     /// `token` is set for each write whose API takes a client token.
     async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error>;
+
+    /// What signs this identity in to an EKS cluster, for 15 minutes.
+    async fn cluster_token(&self, _cluster: &str) -> Result<Confidential, Error> {
+        Err(Error::new(Class::Unsupported, "this cloud has no EKS"))
+    }
 }
 
 /// Who goes first when calls are scarce.

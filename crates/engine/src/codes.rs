@@ -194,6 +194,58 @@ pub(crate) fn tells_of_a_missing_group(message: &str) -> bool {
         || message.starts_with("Group ") && message.contains(" not found")
 }
 
+const EKS: Table = &[
+    (Class::Uncertain, &["ServerException"]),
+    (Class::Unavailable, &["ServiceUnavailableException"]),
+    (Class::Blocked, &["ResourceInUseException"]),
+    (
+        Class::NotYet,
+        &[
+            "ResourceNotFoundException",
+            "NotFoundException",
+            "ResourcePropagationDelayException",
+        ],
+    ),
+];
+
+/// EKS has few codes, so the message comes first.
+const EKS_MESSAGES: Table = &[
+    (
+        Class::Conflict,
+        &[
+            "already exists",
+            "already in use",
+            "already at the desired",
+            "No changes needed",
+            "already associated",
+        ],
+    ),
+    // IAM takes up to two minutes to show a new role, and an update ends later than its cluster's state says.
+    (
+        Class::NotYet,
+        &[
+            "could not be assumed",
+            "does not exist",
+            "invalid principal",
+            "Misconfigured PodExecutionRole",
+            "required service principals",
+            "not in ACTIVE status",
+            NO_ACCESS_ENTRIES,
+        ],
+    ),
+];
+
+/// What EKS says of access entries while a cluster knows only `aws-auth`.
+pub(crate) const NO_ACCESS_ENTRIES: &str = "authentication mode must be set to one of";
+
+const IAM: Table = &[
+    (Class::Uncertain, &["ServiceFailure"]),
+    (Class::Unavailable, &["ConcurrentModification"]),
+    (Class::Conflict, &["EntityAlreadyExists"]),
+    (Class::Blocked, &["DeleteConflict"]),
+    (Class::NotYet, &["NoSuchEntity"]),
+];
+
 const TAGGING: Table = &[
     (Class::Throttled, &["ThrottledException"]),
     (Class::Unavailable, &["PaginationTokenExpiredException"]),
@@ -261,6 +313,11 @@ pub(crate) fn classify(service: Service, code: &str, message: &str) -> Class {
             look_up(AUTO_SCALING_INVALID_VALUES, |words| message.contains(words))
         }
         Service::AutoScaling => class_of(AUTO_SCALING, code),
+        Service::Eks if code.starts_with("Invalid") || code == "ResourceInUseException" => {
+            look_up(EKS_MESSAGES, |words| message.contains(words)).or_else(|| class_of(EKS, code))
+        }
+        Service::Eks => class_of(EKS, code),
+        Service::Iam => class_of(IAM, code),
         Service::Sts => None,
     };
     own.or_else(|| class_of(COMMON, code))

@@ -5,7 +5,7 @@ use std::fmt;
 use slackwater_plan::model::Service;
 use slackwater_plan::write::Write;
 
-use crate::codes::{classify, classify_for, tells_of_a_missing_group};
+use crate::codes::{NO_ACCESS_ENTRIES, classify, classify_for, tells_of_a_missing_group};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -109,6 +109,10 @@ impl Error {
             class: classify_for(write.action(), &self),
             ..self
         }
+    }
+
+    pub fn tells_of_no_access_entries(&self) -> bool {
+        self.message.contains(NO_ACCESS_ENTRIES)
     }
 
     pub fn is_not_found(&self) -> bool {

@@ -11,6 +11,8 @@ use crate::{Cause, Failure};
 
 /// How long a step keeps polling before the plan is checked against AWS again.
 const PATIENCE: Duration = Duration::from_secs(180);
+/// What takes minutes is looked at only on every so many beats, once the first few have passed.
+const SLOW_BEATS: u32 = 5;
 
 impl Round<'_> {
     pub async fn wait(&self, step: &Step, milestone: &Milestone) -> Result<Receipt, Setback> {
@@ -37,7 +39,13 @@ impl Round<'_> {
                 }
                 Err(error) => self.report_delay(step, &error.to_string()),
             }
-            sleep(timing.until_next_beat(timing.poll)).await;
+            let is_patient = milestone.is_slow() && started.elapsed() >= timing.poll * SLOW_BEATS;
+            let beat = if is_patient {
+                timing.poll * SLOW_BEATS
+            } else {
+                timing.poll
+            };
+            sleep(timing.until_next_beat(beat)).await;
         }
         Err(Setback::Replan)
     }

@@ -5,12 +5,16 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use json_patch::Patch;
 use serde_json::Value;
+use slackwater_api::control_plane::kubeconfig::Server;
 use slackwater_api::machine::BootstrapData;
 use slackwater_api::view::Login;
 use slackwater_engine::{Batched, End, Event};
 use slackwater_plan::Plan;
+use slackwater_plan::model::Confidential;
+use slackwater_plan::workload::{Place, WorkloadChange};
 use tokio::sync::OwnedSemaphorePermit;
 
+use crate::secrets::{OwnedSecret, Secret};
 use crate::store::{Inputs, Key, SaveError, Store};
 
 #[async_trait]
@@ -29,11 +33,30 @@ pub trait Host: Send + Sync {
     fn endpoint(&self, region: &str, service: &str) -> Option<String>;
 
     /// Yields nothing while the Secret does not exist.
+    async fn secret(&self, namespace: &str, name: &str) -> Result<Option<Secret>, String>;
+
     async fn bootstrap_data(
         &self,
         namespace: &str,
-        secret: &str,
-    ) -> Result<Option<BootstrapData>, String>;
+        name: &str,
+    ) -> Result<Option<BootstrapData>, String> {
+        let data = |secret: Secret| {
+            secret
+                .bootstrap_data()
+                .ok_or_else(|| format!("the bootstrap Secret {name} has no key value"))
+        };
+        self.secret(namespace, name).await?.map(data).transpose()
+    }
+
+    /// Creates or updates it.
+    async fn put_secret(&self, secret: OwnedSecret) -> Result<(), String>;
+
+    /// Sends nothing yet.
+    async fn workload(
+        &self,
+        server: &Server,
+        token: &Confidential,
+    ) -> Result<Box<dyn WorkloadApi>, String>;
 
     /// The Kubernetes version of whatever uses a machine template. A host without Cluster API knows of none.
     async fn version_using(&self, _template: &Key) -> Result<Option<String>, String> {
@@ -55,6 +78,15 @@ pub trait Host: Send + Sync {
     }
 
     fn report(&self, regarding: &Regarding, report: Report<'_>);
+}
+
+/// The Kubernetes API of an EKS cluster.
+#[async_trait]
+pub trait WorkloadApi: Send + Sync {
+    /// Yields nothing if the object or its kind does not exist.
+    async fn read(&self, place: &Place) -> Result<Option<Value>, String>;
+
+    async fn make(&self, change: &WorkloadChange) -> Result<(), String>;
 }
 
 /// What a pass does to an object other than its own.
@@ -132,6 +164,8 @@ pub enum Report<'a> {
     /// What is left to do: sent for the first plan of a pass, and for its last.
     Planned(&'a Plan),
     Progress(&'a Event<'a>),
+    /// A change has been made inside an EKS cluster.
+    ChangedInside(&'a WorkloadChange),
     /// The engine has come to an end.
     Ended(&'a End),
     /// Sent once for each message.

@@ -16,6 +16,7 @@ pub mod identities;
 mod kinds;
 mod pass;
 mod reservations;
+mod secrets;
 mod settings;
 pub mod store;
 mod task;
@@ -23,9 +24,10 @@ mod task;
 pub use context::Lifecycle;
 pub use host::{
     CREDENTIALS_RETRIEVED, Edit, Host, Part, Regarding, Report, Session, SignInError, Turn,
-    USAGE_ALLOWED,
+    USAGE_ALLOWED, WorkloadApi,
 };
 pub use pass::{Ending, Requeue, RunSummary, event_reason};
+pub use secrets::{OwnedSecret, Secret};
 pub use settings::{
     Lifetime, MachineStart, Mode, RiskySteps, Settings, Takeover, UnnamedInstances,
 };

@@ -1,6 +1,7 @@
 //! All that differs between hosts, apart from where objects come from and go to.
 
-use slackwater_api::Gates;
+use serde_json::Value;
+use slackwater_api::{Gates, keys, metadata};
 use slackwater_engine::Timing;
 
 #[derive(Clone, Debug)]
@@ -83,6 +84,11 @@ impl Settings {
             timing,
             seed,
         }
+    }
+
+    pub(crate) fn watches(&self, object: &Value) -> bool {
+        let filter = self.watch_filter.as_deref();
+        filter.is_none() || metadata::label(object, keys::WATCH_FILTER) == filter
     }
 
     pub fn for_command_line(gates: Gates, timing: Timing, seed: u64) -> Self {

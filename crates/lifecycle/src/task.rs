@@ -77,7 +77,16 @@ impl Task {
     }
 
     /// Makes passes, as they fall due, until the object is gone or the lifecycle stops.
-    pub async fn run(mut self, lifecycle: &Lifecycle, sync_period: Duration) {
+    pub async fn run(self, lifecycle: &Lifecycle, sync_period: Duration) {
+        let chore = kinds::chore(lifecycle, self.kind, &self.key, sync_period);
+        tokio::select! {
+            biased;
+            () = self.make_passes(lifecycle, sync_period) => {}
+            () = chore => {}
+        }
+    }
+
+    async fn make_passes(mut self, lifecycle: &Lifecycle, sync_period: Duration) {
         let mut rng = fastrand::Rng::with_seed(self.seed(lifecycle));
         let mut backoff = FIRST_RETRY;
         let mut priority = Priority::Urgent;

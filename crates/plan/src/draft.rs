@@ -12,7 +12,7 @@ use crate::model::*;
 use crate::ownership::{Owned, Owner, Proof, Provable};
 use crate::safety::{self, Purpose};
 use crate::value::{RawId, StepId, Tags};
-use crate::write::{Configurable, Deletable, Milestone, Receipt, Reference, Write};
+use crate::write::{Configurable, Deletable, EksWrite, Milestone, Receipt, Reference, Write};
 use crate::{Area, Change, Line, Notice, Operation, Plan, Problem, Step, Subject, names};
 
 pub(crate) struct Draft<'a> {
@@ -152,6 +152,41 @@ impl<'a> Draft<'a> {
         id
     }
 
+    /// Adds an update that EKS takes its time over, and the wait for it. Returns the update and the wait.
+    pub fn update_and_wait(
+        &mut self,
+        resource: Owned<impl Provable + ?Sized>,
+        update: EksWrite,
+        after: impl IntoIterator<Item = StepId>,
+    ) -> (StepId, StepId) {
+        let handle = (*resource).to_prove();
+        let after = after.into_iter().chain(self.gate_of(&handle));
+        let sent = self.add(update.clone().into(), after);
+        let milestone = Milestone::Updated(handle, Box::new(update.into()));
+        (sent, self.wait(milestone, [sent]))
+    }
+
+    /// Deletes one of EKS's resources, unless that is under way. Returns the step after which it is gone.
+    pub fn delete_and_wait(
+        &mut self,
+        resource: Owned<impl Resource>,
+        deletion: impl Into<Write>,
+        after: impl IntoIterator<Item = StepId>,
+    ) -> StepId {
+        let handle = resource.handle();
+        let mut after = Vec::from_iter(after);
+        let life = self.world.life(&handle).cloned().unwrap_or_default();
+        if life.state == EksState::DeleteFailed {
+            self.warn(format!("{} is {life}", resource.mention()));
+        }
+        if life.state != EksState::Deleting {
+            after = vec![self.add(deletion.into(), after)];
+        }
+        let gone = self.wait(Milestone::Gone(handle.clone()), after);
+        self.world.remove(&handle);
+        gone
+    }
+
     pub fn gate(&mut self, resource: Handle, step: StepId) {
         self.gates.insert(resource, step);
     }
@@ -210,10 +245,30 @@ impl<'a> Draft<'a> {
         // Removing first makes room: a resource takes only 50 tags.
         let mut writes = Vec::new();
         if !keys.is_empty() {
-            writes.push(Write::untag(on.clone(), keys));
+            writes.push(match self.eks_arn(on) {
+                Some(arn) => Some(
+                    EksWrite::Untag {
+                        on: on.clone(),
+                        arn,
+                        keys,
+                    }
+                    .into(),
+                ),
+                None => Write::untag(on.clone(), keys),
+            });
         }
         if !tags.is_empty() {
-            writes.push(Write::tag(on.clone(), tags));
+            writes.push(match self.eks_arn(on) {
+                Some(arn) => Some(
+                    EksWrite::Tag {
+                        on: on.clone(),
+                        arn,
+                        tags,
+                    }
+                    .into(),
+                ),
+                None => Write::tag(on.clone(), tags),
+            });
         }
         let mut last = None;
         for write in writes {
@@ -222,6 +277,11 @@ impl<'a> Draft<'a> {
                 None => self.warn(format!("the tags of {on} differ, and cannot be changed")),
             }
         }
+    }
+
+    /// EKS takes tags only by ARN.
+    fn eks_arn(&self, resource: &Handle) -> Option<String> {
+        self.world.life(resource)?.arn.clone()
     }
 
     /// Sets the attributes that differ. Where they are unknown, the plan is incomplete.
@@ -259,6 +319,11 @@ impl<'a> Draft<'a> {
 
     pub fn warn(&mut self, what: String) {
         self.plan.add_notice(Notice::Warning(what));
+    }
+
+    /// Says what keeps a part of the present area from its spec.
+    pub fn obstruct(&mut self, what: String) {
+        self.plan.add_obstacle(self.area, what);
     }
 
     /// Says what follows if AWS has denied the listing of `kind`.

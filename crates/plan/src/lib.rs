@@ -2,23 +2,29 @@
 //!
 //! It makes every choice (names, zones, ranges, order) and does no I/O, so a whole plan can be shown before any of it
 //! runs. [`value`] holds the canonical values, [`model`] what AWS reports, [`write`] what can be asked of it, and
-//! [`cluster`], [`machine`] and [`pool`] the planners proper, a module per resource. They change nothing without a proof
-//! from `ownership`, and each plan passes the check in `safety` before anyone sees it.
+//! [`cluster`], [`eks`], [`machine`], [`pool`], [`node_group`] and [`fargate`] the planners proper, a module per resource.
+//! They change nothing without a proof from `ownership`, and each plan passes the check in `safety` before anyone sees it.
+//! [`workload`] plans what goes into an EKS cluster.
 
 pub mod approval;
 pub mod cluster;
 mod draft;
+pub mod eks;
+pub mod fargate;
 pub mod machine;
 pub mod model;
 pub mod names;
+pub mod node_group;
 mod ownership;
 mod plan;
 pub mod pool;
+pub mod role;
 mod safety;
 pub mod value;
+pub mod workload;
 pub mod write;
 
 pub use plan::{
-    Area, Change, Goal, Line, Notice, Operation, Plan, Problem, Step, Subject, Withheld,
+    Area, Change, Goal, Line, Notice, Obstacle, Operation, Plan, Problem, Step, Subject, Withheld,
     fingerprint,
 };

@@ -1,7 +1,7 @@
 //! Tag keys and resource names. All but those under `slackwater/` are CAPA's, so that either can take over from the other. They are
 //! stored in users' accounts, so none may ever change.
 
-use blake2::digest::consts::U28;
+use blake2::digest::consts::{U27, U28};
 use blake2::{Blake2b, Digest};
 
 use crate::value::Tags;
@@ -13,8 +13,9 @@ pub const OWNER_PREFIX: &str = "sigs.k8s.io/cluster-api-provider-aws/cluster/";
 pub const CLOUD_PREFIX: &str = "kubernetes.io/cluster/";
 pub const PUBLIC_ELB: &str = "kubernetes.io/role/elb";
 pub const INTERNAL_ELB: &str = "kubernetes.io/role/internal-elb";
-/// With the value `secondary`, marks a subnet that is for pods only.
+/// With the value [`FOR_PODS`], marks a subnet that is for pods only.
 pub const ASSOCIATION: &str = "sigs.k8s.io/cluster-api-provider-aws/association";
+pub const FOR_PODS: &str = "secondary";
 /// On an instance: the namespace and name of its Machine.
 pub const MACHINE: &str = "MachineName";
 /// The mark that tells a cluster from its namesakes in other namespaces.
@@ -36,7 +37,12 @@ pub const EXTRA_TARGET_PREFIX: &str = "additional-listener-";
 
 /// On the load balancers and target groups that the in-cluster cloud provider makes for a Service.
 pub const SERVICE: &str = "kubernetes.io/service-name";
+/// EKS sets it on the security group that it makes for a cluster.
 pub const EKS_CLUSTER: &str = "aws:eks:cluster-name";
+/// EKS sets it on the instances of a node group.
+pub const NODE_GROUP: &str = "eks:nodegroup-name";
+/// With `true`, an add-on's objects stay in the cluster when the spec drops it.
+pub const PRESERVE: &str = "slackwater/preserve-on-delete";
 
 /// Values of the [`ROLE`] tag. A security group's is its own role.
 pub mod role {
@@ -50,6 +56,9 @@ pub mod role {
     pub const CONTROL_PLANE: &str = "controlplane";
     pub const NODE: &str = "node";
     pub const BASTION: &str = "bastion";
+    pub const EKS_NODE: &str = "node-eks-additional";
+    /// In a status, the group that EKS has made. It is that of [`NODE`] too.
+    pub const EKS_OWN: &str = "cluster";
     pub const CONTROL_PLANE_MACHINE: &str = "control-plane";
 
     pub fn of_machine_address(instance: &str) -> String {
@@ -145,6 +154,10 @@ pub fn is_owned_by(tags: &Tags, cluster: &str) -> bool {
     owners(tags).any(|owner| owner == cluster)
 }
 
+pub fn is_cloud_owned_by(tags: &Tags, cluster: &str) -> bool {
+    has(tags, &cloud_key(cluster), OWNED)
+}
+
 pub fn has(tags: &Tags, key: &str, value: &str) -> bool {
     tags.get(key).is_some_and(|found| found == value)
 }
@@ -155,6 +168,19 @@ pub fn vpc(cluster: &str) -> String {
 
 pub fn subnet(cluster: &str, public: bool, zone: &str) -> String {
     format!("{cluster}-subnet-{}-{zone}", role::of_subnet(public))
+}
+
+pub fn pod_subnet(cluster: &str, zone: &str) -> String {
+    format!("{cluster}-subnet-{FOR_PODS}-{zone}")
+}
+
+/// The default name of something in EKS or IAM, which must be shorter than `limit`.
+pub fn joined(first: &str, second: &str, limit: usize) -> String {
+    let name = format!("{first}_{}", second.replace('.', "_"));
+    if name.len() < limit {
+        return name;
+    }
+    format!("capa_{}", base36(&Blake2b::<U27>::digest(name)))
 }
 
 pub fn security_group(cluster: &str, role: &str) -> String {
@@ -185,7 +211,11 @@ pub fn target_group(prefix: &str, seed: &str) -> String {
 
 /// 28 characters of `0-9a-z` that depend on `text` alone.
 pub fn digest(text: impl AsRef<[u8]>) -> String {
-    Blake2b::<U28>::digest(text)
+    base36(&Blake2b::<U28>::digest(text))
+}
+
+fn base36(bytes: &[u8]) -> String {
+    bytes
         .iter()
         .filter_map(|byte| char::from_digit(u32::from(byte % 36), 36))
         .collect()
@@ -209,6 +239,21 @@ mod tests {
         assert_eq!(
             load_balancer("team-payments", "prod.eu-west-1", false),
             "rgpu9m2y0mf3ct8dgfviv06y6bvs-k8s"
+        );
+    }
+
+    #[test]
+    fn names_in_eks_are_capas() {
+        assert_eq!(joined("a.b", "c.d", 64), "a.b_c_d");
+        let pool = "prod.eu-west-1-general-purpose-arm64-spot-pool-001";
+        assert_eq!(
+            joined("team-payments", pool, 64),
+            "capa_8z24pp04zvf34ja64rosyi9e9g1"
+        );
+        let group = "default_prod-control-plane-default_prod-pool-0";
+        assert_eq!(
+            joined(group, "nodegroup-iam-service-role", 64),
+            "capa_fgxbfmgz3zm3bc6hx0t5ilxc96r"
         );
     }
 

@@ -10,6 +10,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use crate::model::{Handle, Inventory, Kind, Query, Snapshot};
 use crate::value::StepId;
+use crate::workload::WorkloadChange;
 use crate::write::{Milestone, Write};
 
 /// A state of AWS that is wanted.
@@ -47,6 +48,10 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// What the safety check took out. Each is among the warnings too.
     pub withheld: Vec<Withheld>,
+    /// What keeps a part from its spec, while the rest goes on. Each is among the warnings too.
+    pub obstacles: Vec<Obstacle>,
+    /// What is to change inside an EKS cluster. The engine has no part in it.
+    pub workload: Vec<WorkloadChange>,
     pub notices: Vec<Notice>,
     /// Why nothing may be done. A plan with a problem has no steps.
     pub problem: Option<Problem>,
@@ -66,6 +71,11 @@ impl Plan {
         if !self.notices.contains(&notice) {
             self.notices.push(notice);
         }
+    }
+
+    pub fn add_obstacle(&mut self, area: Area, message: String) {
+        self.add_notice(Notice::Warning(message.clone()));
+        self.obstacles.push(Obstacle { area, message });
     }
 
     /// Nothing is left that may be done.
@@ -127,6 +137,13 @@ impl Step {
     }
 }
 
+/// A difference from the spec that no write of ours can remove.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    pub area: Area,
+    pub message: String,
+}
+
 /// A change that the spec leads to, and that is not safe to make.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Withheld {
@@ -167,6 +184,16 @@ pub enum Area {
     ScalingGroup,
     Hooks,
     Refresh,
+    Role,
+    /// An EKS cluster, until it serves.
+    ControlPlane,
+    ControlPlaneUpdate,
+    /// Access entries, and `aws-auth`.
+    ClusterAccess,
+    Addons,
+    IdentityProvider,
+    NodeGroup,
+    Fargate,
 }
 
 /// The resource that a step is about.

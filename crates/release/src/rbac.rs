@@ -13,8 +13,15 @@ pub fn rules() -> Vec<Value> {
             continue;
         }
         let mut verbs = vec!["list", "watch"];
-        if definition.finalizer.is_some() || definition.used == Use::Retained {
+        if definition.finalizer.is_some()
+            || definition.used == Use::Retained
+            || kind == ObjectKind::ManagedCluster
+        {
             verbs.push("patch");
+        }
+        // They go with their control plane.
+        if kind == ObjectKind::FargateProfile {
+            verbs.push("delete");
         }
         rules.push(rule(definition.group, definition.plural, &verbs));
         if definition.used == Use::Reconciled {

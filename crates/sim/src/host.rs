@@ -7,17 +7,20 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 use json_patch::Patch;
 use serde_json::Value;
-use slackwater_api::machine::BootstrapData;
+use slackwater_api::control_plane::kubeconfig::Server;
 use slackwater_api::view::Login;
-use slackwater_api::{json, metadata};
+use slackwater_api::{ObjectKind, json, metadata};
 use slackwater_engine::{Batched, Event};
 use slackwater_lifecycle::store::{Inputs, Key, Store};
-use slackwater_lifecycle::{Edit, Host, Part, Regarding, Report, SaveError, Session, SignInError};
+use slackwater_lifecycle::{
+    Edit, Host, OwnedSecret, Part, Regarding, Report, SaveError, Secret, Session, SignInError,
+    WorkloadApi,
+};
 use slackwater_plan::model::Confidential;
 use slackwater_plan::{Change, Step};
 use tokio::time::{Instant, sleep};
 
-use crate::trace;
+use crate::{Workload, trace};
 
 /// The names of the two bootstrap Secrets.
 pub(crate) const CLOUD_INIT: &str = "cloud-init";
@@ -52,6 +55,7 @@ pub(crate) struct Surroundings {
     /// The objects for which a write to AWS was started, one entry for each write.
     pub writers: Vec<Key>,
     pub saves: usize,
+    pub workload: Workload,
     rng: fastrand::Rng,
     epoch: Instant,
 }
@@ -69,6 +73,7 @@ impl Surroundings {
             warnings: Vec::new(),
             writers: Vec::new(),
             saves: 0,
+            workload: Workload::default(),
             rng: fastrand::Rng::with_seed(seed),
             epoch,
         }
@@ -102,6 +107,8 @@ enum Fault {
 /// One process's view of the world.
 pub(crate) struct SimHost {
     pub store: Store,
+    /// Those that were written, by their name.
+    pub secrets: Arc<Mutex<BTreeMap<String, Secret>>>,
     surroundings: Arc<Mutex<Surroundings>>,
     /// The command line saves to its own memory, which cannot fail.
     has_api_server: bool,
@@ -113,6 +120,7 @@ impl SimHost {
     pub fn with_api_server(surroundings: Arc<Mutex<Surroundings>>) -> Self {
         Self {
             store: Store::default(),
+            secrets: Arc::default(),
             surroundings,
             has_api_server: true,
             finalized: Mutex::default(),
@@ -122,13 +130,17 @@ impl SimHost {
     pub fn for_command_line(&self) -> Self {
         Self {
             has_api_server: false,
+            secrets: Arc::default(),
             ..self.restarted()
         }
     }
 
     /// With an empty store.
     pub fn restarted(&self) -> Self {
-        Self::with_api_server(self.surroundings.clone())
+        Self {
+            secrets: self.secrets.clone(),
+            ..Self::with_api_server(self.surroundings.clone())
+        }
     }
 
     pub fn surroundings(&self) -> MutexGuard<'_, Surroundings> {
@@ -154,6 +166,18 @@ impl SimHost {
             self.store.remove(key);
         } else {
             self.store.put(key.kind, &object);
+        }
+    }
+
+    pub fn delete(&self, key: &Key) {
+        if self
+            .store
+            .object(key)
+            .is_some_and(|object| !metadata::is_deleting(&object))
+        {
+            self.update(key, |object| {
+                json::set(object, "metadata.deletionTimestamp", self.timestamp())
+            });
         }
     }
 
@@ -206,24 +230,37 @@ impl Host for SimHost {
         None
     }
 
-    async fn bootstrap_data(
-        &self,
-        _namespace: &str,
-        secret: &str,
-    ) -> Result<Option<BootstrapData>, String> {
-        if secret == UNWRITTEN_SECRET {
+    async fn secret(&self, _namespace: &str, name: &str) -> Result<Option<Secret>, String> {
+        if let Some(stored) = self.secrets.lock().unwrap().get(name) {
+            return Ok(Some(stored.clone()));
+        }
+        // A kubeconfig, and the Secret of a config.
+        if name == UNWRITTEN_SECRET || name.ends_with("config") {
             return Ok(None);
         }
-        let is_ignition = secret == IGNITION;
-        let text = if is_ignition {
-            self.surroundings().ignition_data
-        } else {
-            self.surroundings().cloud_init_data
-        };
-        Ok(Some(BootstrapData {
-            value: Confidential::new(text.as_bytes()),
-            is_ignition,
-        }))
+        let text = |text: &str| Confidential::new(text.as_bytes());
+        if name != IGNITION {
+            return Ok(Some(Secret::of(text(self.surroundings().cloud_init_data))));
+        }
+        let mut secret = Secret::of(text(self.surroundings().ignition_data));
+        secret.data.insert("format".into(), text("ignition"));
+        Ok(Some(secret))
+    }
+
+    async fn put_secret(&self, secret: OwnedSecret) -> Result<(), String> {
+        self.secrets
+            .lock()
+            .unwrap()
+            .insert(secret.name.clone(), secret.into());
+        Ok(())
+    }
+
+    async fn workload(
+        &self,
+        _server: &Server,
+        _token: &Confidential,
+    ) -> Result<Box<dyn WorkloadApi>, String> {
+        Ok(Box::new(self.surroundings().workload.clone()))
     }
 
     async fn patch(&self, key: &Key, part: Part, patch: Patch) -> Result<Value, SaveError> {
@@ -257,6 +294,7 @@ impl Host for SimHost {
     async fn edit(&self, edit: Edit) -> Result<(), String> {
         match &edit {
             Edit::Create(key, object) => self.store.put(key.kind, object),
+            Edit::Delete(key) if key.kind == ObjectKind::FargateProfile.into() => self.delete(key),
             Edit::Delete(key) => self.store.remove(key),
             Edit::Scale(..) => {}
         }
@@ -286,7 +324,7 @@ impl Host for SimHost {
                 let notices = plan.notices.iter().map(|notice| notice.text().to_owned());
                 self.surroundings().notices.extend(notices);
             }
-            Report::Progress(_) | Report::SaveFailed(_) => {}
+            Report::Progress(_) | Report::SaveFailed(_) | Report::ChangedInside(_) => {}
         }
     }
 }

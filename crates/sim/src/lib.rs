@@ -21,13 +21,18 @@ pub mod neighbours;
 mod operator;
 pub mod scenario;
 pub mod specs;
+mod workload;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use aws::{Account, Habits, MALFORMED_TYPE, SOLD_OUT, Strike, UNKNOWN_KEY};
+pub use aws::{
+    Account, CALLER, DEGRADED_TYPE, Habits, MALFORMED_TYPE, SOLD_OUT, Strike, UNJOINABLE_TYPE,
+    UNKNOWN_KEY,
+};
 pub use facts::{Facts, assert_same, facts};
 pub use host::{SaveFaults, UNWRITTEN_SECRET};
 pub use operator::{Command, Dialogue, Front, Operator, READ_LAG, Reconciled};
+pub use workload::Workload;
 
 /// Runs `work` on a clock that jumps ahead whenever everything waits.
 pub fn run<T>(work: impl Future<Output = T>) -> T {

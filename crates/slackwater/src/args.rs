@@ -41,10 +41,12 @@ pub enum Command {
     Destroy(Destroy),
     /// Show clusters as they are in AWS, and who may reach what
     Describe(Describe),
+    /// Print a kubeconfig for an EKS cluster, which signs in with your own credentials
+    Kubeconfig(Kubeconfig),
     /// Run as a Cluster API provider
     Controller(Box<Controller>),
     /// Print a CloudFormation template with the IAM policies and roles
-    Iam(TrustFlags),
+    Iam(Iam),
     /// Print the read-only Kubernetes roles that plan and describe need
     Rbac {
         /// Where the Secrets of static identities are
@@ -80,7 +82,7 @@ pub struct Origin {
     /// Manifests: files, folders, or - for stdin. Without any, clusters come from the current kubeconfig
     #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1..)]
     pub paths: Vec<PathBuf>,
-    /// The AWSClusters or Clusters to take from the management cluster [default: all]
+    /// The Clusters, AWSClusters or AWSManagedControlPlanes to take from the management cluster [default: all]
     #[arg(conflicts_with = "paths")]
     pub names: Vec<String>,
     /// Their namespace [default: the kubeconfig's]
@@ -184,6 +186,26 @@ pub struct Describe {
     pub output: Option<Drawing>,
     #[command(flatten)]
     pub aws: AwsFlags,
+}
+
+#[derive(clap::Args)]
+pub struct Kubeconfig {
+    #[command(flatten)]
+    pub origin: Origin,
+    #[command(flatten)]
+    pub aws: AwsFlags,
+}
+
+#[derive(clap::Args)]
+pub struct Iam {
+    /// Add what EKS needs: the controller's rights, and the roles for control planes, node groups and Fargate
+    #[arg(long)]
+    pub eks: bool,
+    /// With --eks, also let the controller make roles and OIDC providers, for the feature gate EKSEnableIAM
+    #[arg(long, requires = "eks")]
+    pub eks_enable_iam: bool,
+    #[command(flatten)]
+    pub trust: TrustFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

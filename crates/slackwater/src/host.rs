@@ -5,12 +5,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use json_patch::Patch;
 use serde_json::Value;
-use slackwater_api::machine::BootstrapData;
+use slackwater_api::control_plane::kubeconfig::Server;
 use slackwater_api::view::Login;
 use slackwater_aws::{Identity, Sessions};
+use slackwater_controller::workload;
 use slackwater_lifecycle::batch::Secrets;
 use slackwater_lifecycle::store::{Inputs, Key, Store};
-use slackwater_lifecycle::{Host, Part, Regarding, Report, SaveError, Session, SignInError};
+use slackwater_lifecycle::{
+    Host, OwnedSecret, Part, Regarding, Report, SaveError, Secret, Session, SignInError,
+    WorkloadApi,
+};
+use slackwater_plan::model::Confidential;
 
 use crate::aws_flags::AwsFlags;
 use crate::show::progress::Screen;
@@ -18,7 +23,7 @@ use crate::show::progress::Screen;
 pub struct CommandLineHost {
     store: Store,
     sessions: Sessions,
-    secrets: Secrets,
+    secrets: Mutex<Secrets>,
     /// Any other login uses the credentials of the environment.
     identities: Vec<(Login, Identity)>,
     screen: Mutex<Screen>,
@@ -29,7 +34,7 @@ impl CommandLineHost {
         Self {
             store: Store::default(),
             sessions: Sessions::new(flags.settings()),
-            secrets,
+            secrets: Mutex::new(secrets),
             identities,
             screen: Mutex::new(Screen::new()),
         }
@@ -37,6 +42,10 @@ impl CommandLineHost {
 
     pub fn screen(&self) -> MutexGuard<'_, Screen> {
         self.screen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn secrets(&self) -> MutexGuard<'_, Secrets> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn session(&self, login: &Login) -> Result<Session, SignInError> {
@@ -75,15 +84,25 @@ impl Host for CommandLineHost {
             .map(str::to_owned)
     }
 
-    async fn bootstrap_data(
-        &self,
-        namespace: &str,
-        secret: &str,
-    ) -> Result<Option<BootstrapData>, String> {
+    async fn secret(&self, namespace: &str, name: &str) -> Result<Option<Secret>, String> {
         Ok(self
-            .secrets
-            .get(&(namespace.into(), secret.into()))
+            .secrets()
+            .get(&(namespace.into(), name.into()))
             .cloned())
+    }
+
+    async fn put_secret(&self, secret: OwnedSecret) -> Result<(), String> {
+        let name = (secret.owner.key.namespace.clone(), secret.name.clone());
+        self.secrets().insert(name, secret.into());
+        Ok(())
+    }
+
+    async fn workload(
+        &self,
+        server: &Server,
+        token: &Confidential,
+    ) -> Result<Box<dyn WorkloadApi>, String> {
+        workload::connect(server, token).await
     }
 
     async fn patch(&self, key: &Key, _part: Part, patch: Patch) -> Result<Value, SaveError> {
@@ -93,6 +112,9 @@ impl Host for CommandLineHost {
     fn report(&self, regarding: &Regarding, report: Report<'_>) {
         match report {
             Report::Progress(event) => self.screen().follow(&regarding.key, event),
+            Report::ChangedInside(change) => {
+                self.screen().note_write(&regarding.key, &change.title())
+            }
             Report::Ended(_) => self.screen().clear_spinners(&regarding.key),
             // The input's report, the plan and the errors at the end show these.
             Report::Planned(_) | Report::Warning { .. } | Report::SaveFailed(_) => {}

@@ -1,6 +1,7 @@
 //! Whether an object may be stored. `slackwater validate` and the webhooks both decide here.
 
 mod update;
+mod update_eks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,8 +12,8 @@ use crate::pool::PoolSurroundings;
 use crate::types::{ControllerIdentitySpec, RoleIdentitySpec};
 use crate::view::{ClusterView, Placement};
 use crate::{
-    Fault, Findings, Gates, ObjectKind, Path, cluster, defaults, json, machine, metadata, pool,
-    schema,
+    Fault, Findings, Gates, ObjectKind, Path, bootstrap, cluster, control_plane, defaults, fargate,
+    json, machine, metadata, node_group, pool, schema,
 };
 
 const TEMPLATE: &str = "spec.template.spec";
@@ -41,7 +42,9 @@ pub fn check(
     gates: &Gates,
 ) -> Findings {
     find_faults(kind, object, owner, gates, |object, findings| match kind {
-        ObjectKind::Cluster => cluster::excuse_if_built(object, findings),
+        ObjectKind::Cluster | ObjectKind::ControlPlane => {
+            cluster::excuse_if_built(object, findings)
+        }
         ObjectKind::Machine => machine::excuse_if_launched(object, findings),
         _ => {}
     })
@@ -106,12 +109,23 @@ pub fn review(kind: ObjectKind, new: &Value, request: Request, gates: &Gates) ->
         Request::Create | Request::Move => None,
     };
     let spec_at = match kind {
-        ObjectKind::Cluster => Some("spec"),
-        ObjectKind::ClusterTemplate => Some(TEMPLATE),
+        ObjectKind::Cluster | ObjectKind::ControlPlane => Some("spec"),
+        ObjectKind::ClusterTemplate | ObjectKind::ControlPlaneTemplate => Some(TEMPLATE),
         _ => None,
     };
     if let Some(at) = spec_at {
-        cluster::warn_of_openings(&new, old, at, gates, &mut findings);
+        let read = match kind {
+            ObjectKind::Cluster | ObjectKind::ClusterTemplate => cluster::read_at,
+            _ => control_plane::read_at,
+        };
+        let intent_of =
+            |object| Some(read(object, at, None, gates, &mut Findings::default())?.intent);
+        cluster::warn_of_openings(
+            intent_of(&new),
+            old.and_then(intent_of),
+            &Path::of(at),
+            &mut findings,
+        );
     }
     if let Some(old) = old {
         let mut old = old.clone();
@@ -198,6 +212,25 @@ fn check_meaning(
             check_role(object, findings);
         }
         ObjectKind::StaticIdentity => check_allowed_namespaces(object, findings),
+        ObjectKind::ControlPlane => {
+            control_plane::read_at(object, "spec", owner, gates, findings);
+        }
+        ObjectKind::ControlPlaneTemplate => {
+            control_plane::read_at(object, TEMPLATE, owner, gates, findings);
+        }
+        ObjectKind::ManagedCluster | ObjectKind::ManagedClusterTemplate => {}
+        ObjectKind::NodeGroup => {
+            node_group::read_strictly(object, PoolSurroundings::of(&nowhere), gates, findings);
+        }
+        ObjectKind::FargateProfile => {
+            fargate::read(object, &nowhere, gates, findings);
+        }
+        ObjectKind::EksConfig
+        | ObjectKind::EksConfigTemplate
+        | ObjectKind::NodeadmConfig
+        | ObjectKind::NodeadmConfigTemplate => {
+            bootstrap::read(kind, object, findings);
+        }
     }
 }
 

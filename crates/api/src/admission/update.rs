@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::TEMPLATE;
+use super::{TEMPLATE, update_eks};
 use crate::types::ControllerIdentitySpec;
 use crate::{Findings, ObjectKind, Path, json, keys, metadata, schema};
 
@@ -55,18 +55,37 @@ pub(super) fn check(kind: ObjectKind, new: &Value, old: &Value, findings: &mut F
             );
         }
         ObjectKind::StaticIdentity => update.forbid_change("spec.secretRef", &[]),
-        ObjectKind::Pool | ObjectKind::RoleIdentity => {}
+        ObjectKind::ControlPlane => update_eks::check_control_plane(&mut update, new, old),
+        ObjectKind::NodeGroup => update_eks::check_node_group(&mut update, new, old),
+        ObjectKind::FargateProfile => update_eks::check_fargate_profile(&mut update),
+        ObjectKind::Pool
+        | ObjectKind::RoleIdentity
+        | ObjectKind::ControlPlaneTemplate
+        | ObjectKind::ManagedCluster
+        | ObjectKind::ManagedClusterTemplate
+        | ObjectKind::EksConfig
+        | ObjectKind::EksConfigTemplate
+        | ObjectKind::NodeadmConfig
+        | ObjectKind::NodeadmConfigTemplate => {}
     }
 }
 
-struct Update<'a> {
+pub(super) struct Update<'a> {
     new: Value,
     old: Value,
-    findings: &'a mut Findings,
+    pub findings: &'a mut Findings,
 }
 
 impl Update<'_> {
-    fn forbid_change(&mut self, field: &str, except: &[&str]) {
+    pub fn forbid_change_once_set(&mut self, fields: &[&str]) {
+        for field in fields {
+            if !json::get(&self.old, field).is_null() {
+                self.forbid_change(field, &[]);
+            }
+        }
+    }
+
+    pub fn forbid_change(&mut self, field: &str, except: &[&str]) {
         let mut new = json::get(&self.new, field).clone();
         let mut old = json::get(&self.old, field).clone();
         for mutable in except {

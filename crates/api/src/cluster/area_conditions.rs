@@ -25,11 +25,30 @@ const AREAS: [(Area, &str, &str, &str); 13] = [
 
 /// Sets the condition of each area, and `Ready` from them.
 pub fn set_conditions(conditions: &mut Conditions, unfinished: &Unfinished) {
+    let summarised = set_areas(conditions, unfinished, |_| true);
+    conditions.summarise(&summarised);
+}
+
+/// For a cluster that has neither a load balancer nor a bucket. Returns the conditions that count for `Ready`.
+pub(crate) fn set_network_conditions(
+    conditions: &mut Conditions,
+    unfinished: &Unfinished,
+) -> Vec<&'static str> {
+    set_areas(conditions, unfinished, |area| {
+        !matches!(area, Area::LoadBalancers | Area::Bucket)
+    })
+}
+
+fn set_areas(
+    conditions: &mut Conditions,
+    unfinished: &Unfinished,
+    applies: fn(Area) -> bool,
+) -> Vec<&'static str> {
     let deleting = metadata::is_deleting(conditions.object);
     let has_bastion = json::get(conditions.object, "spec.bastion.enabled") == true;
     let has_endpoint = !json::text(conditions.object, "spec.controlPlaneEndpoint.host").is_empty();
     let mut summarised = Vec::new();
-    for (area, name, working, failed) in AREAS {
+    for (area, name, working, failed) in AREAS.into_iter().filter(|(area, ..)| applies(*area)) {
         let state = unfinished.get(&area);
         // During a deletion, `Ready` names what is left rather than what has gone.
         if !deleting || unfinished.is_empty() || state.is_some() {
@@ -50,5 +69,5 @@ pub fn set_conditions(conditions: &mut Conditions, unfinished: &Unfinished) {
         };
         conditions.set(name, verdict);
     }
-    conditions.summarise(&summarised);
+    summarised
 }

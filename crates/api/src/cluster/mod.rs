@@ -15,6 +15,7 @@ mod write_back;
 use std::fmt;
 
 pub use area_conditions::set_conditions;
+pub(crate) use area_conditions::set_network_conditions;
 pub use openings::record_restriction;
 pub(crate) use openings::warn_of_openings;
 use serde_json::Value;
@@ -26,7 +27,7 @@ pub use write_back::{record_tags, write_back};
 
 use crate::types::{BalancerStatus, BalancerType, ClusterSpec, NetworkStatus};
 use crate::view::ClusterView;
-use crate::{Findings, Gates, Path, json, keys, metadata, schema, text};
+use crate::{Findings, Gates, Path, annotation, json, keys, metadata, schema, text};
 
 const DEFAULT_API_PORT: u16 = 6443;
 /// Name, owner, role, and on a subnet two more.
@@ -40,6 +41,13 @@ pub struct Cluster {
     pub api_port: u16,
 }
 
+/// What runs a cluster's API servers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ControlPlane {
+    Machines,
+    Eks,
+}
+
 /// What every part of the translation may look at.
 struct Source<'a> {
     object: &'a Value,
@@ -48,6 +56,7 @@ struct Source<'a> {
     path: Path,
     name: &'a str,
     api_port: u16,
+    control_plane: ControlPlane,
     status: NetworkStatus,
 }
 
@@ -77,8 +86,29 @@ pub(crate) fn read_at(
     gates: &Gates,
     findings: &mut Findings,
 ) -> Option<Cluster> {
+    let spec = findings.take(&Path::of(at), json::parse(json::get(object, at)))?;
+    Some(read_spec(
+        object,
+        at,
+        spec,
+        ControlPlane::Machines,
+        owner,
+        gates,
+        findings,
+    ))
+}
+
+/// `spec` stands for what `object` has at `at`.
+pub(crate) fn read_spec(
+    object: &Value,
+    at: &str,
+    spec: ClusterSpec,
+    control_plane: ControlPlane,
+    owner: Option<&ClusterView>,
+    gates: &Gates,
+    findings: &mut Findings,
+) -> Cluster {
     let path = Path::of(at);
-    let spec: ClusterSpec = findings.take(&path, json::parse(json::get(object, at)))?;
     let api_port = api_port(owner, &path, findings);
     let source = Source {
         object,
@@ -86,6 +116,7 @@ pub(crate) fn read_at(
         path: path.clone(),
         name: owner.map_or(metadata::cluster_name(object), |owner| &owner.name),
         api_port,
+        control_plane,
         status: recorded_balancers(object),
     };
 
@@ -101,7 +132,7 @@ pub(crate) fn read_at(
     findings.check_tags(&path.at("additionalTags"), &spec.additional_tags, OWN_TAGS);
     let has_balancer =
         spec.control_plane_load_balancer.load_balancer_type != BalancerType::Disabled;
-    if has_balancer || spec.s3_bucket.is_some() {
+    if has_balancer || spec.s3_bucket.is_some() || control_plane == ControlPlane::Eks {
         findings.check_portable_tags(&path.at("additionalTags"), &spec.additional_tags);
     }
     findings.check_key_name(&path.at("sshKeyName"), spec.ssh_key_name.as_deref());
@@ -121,7 +152,11 @@ pub(crate) fn read_at(
         network: network::read(&source, gates, findings),
         groups: rules::read(&source, rule_quota, findings),
         rule_quota,
-        balancers: balancers::read(&source, findings),
+        balancers: match control_plane {
+            ControlPlane::Machines => balancers::read(&source, findings),
+            ControlPlane::Eks => Vec::new(),
+        },
+        eks: None,
         bastion: extras::bastion(&source),
         bucket: extras::bucket(&source, gates, findings),
         collect: garbage(object, gates, findings),
@@ -130,11 +165,11 @@ pub(crate) fn read_at(
     if let Some(bucket) = &mut intent.bucket {
         bucket.configured = configured;
     }
-    Some(Cluster {
+    Cluster {
         spec,
         intent,
         api_port,
-    })
+    }
 }
 
 fn api_port(owner: Option<&ClusterView>, path: &Path, findings: &mut Findings) -> u16 {
@@ -181,6 +216,7 @@ pub enum Claim {
     Name(String),
     NameInVpc { name: String, vpc: String },
     LoadBalancer(String),
+    EksCluster(String),
 }
 
 impl fmt::Display for Claim {
@@ -189,6 +225,7 @@ impl fmt::Display for Claim {
             Self::Name(name) => write!(f, "the name {name}"),
             Self::NameInVpc { name, vpc } => write!(f, "the name {name} in {vpc}"),
             Self::LoadBalancer(name) => write!(f, "the load balancer {name}"),
+            Self::EksCluster(name) => write!(f, "the EKS cluster {name}"),
         }
     }
 }
@@ -199,6 +236,12 @@ impl Cluster {
         for balancer in &self.intent.balancers {
             claims.push(Claim::LoadBalancer(balancer.name.clone()));
         }
+        claims.extend(
+            self.intent
+                .eks
+                .iter()
+                .map(|eks| Claim::EksCluster(eks.name.clone())),
+        );
         claims
     }
 
@@ -288,15 +331,8 @@ fn check_partition(spec: &ClusterSpec, path: &Path, findings: &mut Findings) {
     }
 }
 
-fn annotation_path(key: &str) -> Path {
-    Path::of("metadata.annotations").key(key)
-}
-
 fn tag_record(object: &Value, findings: &mut Findings) -> TagRecord {
-    let stored = metadata::annotation(object, keys::APPLIED_TAGS).map(serde_json::from_str);
-    stored
-        .and_then(|stored| findings.take(&annotation_path(keys::APPLIED_TAGS), stored))
-        .unwrap_or_default()
+    annotation::record(object, keys::APPLIED_TAGS, findings).unwrap_or_default()
 }
 
 /// An annotation that is true unless it is set. Absent if it is neither true nor false.
@@ -304,7 +340,7 @@ fn switch(object: &Value, key: &str, findings: &mut Findings) -> Option<bool> {
     let value = metadata::annotation(object, key).map_or(Some(true), text::boolean);
     findings.error_if(
         value.is_none(),
-        &annotation_path(key),
+        &annotation::path(key),
         "it must be true or false",
     );
     value
@@ -325,7 +361,7 @@ fn garbage(object: &Value, gates: &Gates, findings: &mut Findings) -> Vec<Resour
         .unwrap_or("load-balancer,target-group,security-group")
         .split(',');
     let kinds = tasks
-        .filter_map(|task| findings.take(&annotation_path(keys::GARBAGE_TASKS), kind(task)))
+        .filter_map(|task| findings.take(&annotation::path(keys::GARBAGE_TASKS), kind(task)))
         .collect();
     if gates.collect_garbage && wanted == Some(true) {
         kinds

@@ -71,6 +71,7 @@ pub(super) fn read(source: &Source, gates: &Gates, findings: &mut Findings) -> N
         ipv4,
         ipv6,
         secondary_cidrs,
+        pod_range: None,
         vpc_tags,
         subnets,
         default_subnets: default_subnets(vpc),

@@ -5,28 +5,21 @@ use slackwater_plan::cluster::{Basis, ClusterIntent, Peer};
 
 use super::Source;
 use crate::types::ClusterSpec;
-use crate::{Findings, Gates, Path, keys, metadata};
+use crate::{Findings, Path, keys, metadata};
 
-/// Warns of each opening that `old`, the stored object, does not have. `at` is the place of the spec in both.
+/// Warns of each opening that `old`, the stored object's intent, does not have. `spec` is the place of both.
 pub(crate) fn warn_of_openings(
-    new: &Value,
-    old: Option<&Value>,
-    at: &str,
-    gates: &Gates,
+    new: Option<ClusterIntent>,
+    old: Option<ClusterIntent>,
+    spec: &Path,
     findings: &mut Findings,
 ) {
-    let openings_of = |object| {
-        let cluster = super::read_at(object, at, None, gates, &mut Findings::default());
-        cluster
-            .map(|cluster| openings(&cluster.intent))
-            .unwrap_or_default()
-    };
-    let stored = old.map(openings_of).unwrap_or_default();
-    for opening in openings_of(new) {
+    let stored = old.as_ref().map(openings).unwrap_or_default();
+    for opening in new.as_ref().map(openings).unwrap_or_default() {
         if !stored.iter().any(|other| other.what == opening.what) {
             let Opening { what, why } = opening;
             findings.warn(
-                &Path::of(at),
+                spec,
                 format!("it opens {what} to the whole internet, {why}"),
             );
         }
@@ -60,6 +53,16 @@ fn openings(intent: &ClusterIntent) -> Vec<Opening> {
             }
         }
     }
+    let public = intent
+        .eks
+        .as_ref()
+        .and_then(|eks| eks.endpoint.access.public.as_ref());
+    if public.is_some_and(|ranges| ranges.iter().any(|range| range.is_the_world())) {
+        openings.push(Opening {
+            what: "the API server".into(),
+            why: "because endpointAccess does not restrict it".into(),
+        });
+    }
     openings
 }
 
@@ -89,7 +92,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{ObjectKind, admission, json};
+    use crate::{Gates, ObjectKind, admission, json};
 
     fn warnings(new: &Value, old: Option<&Value>) -> Vec<String> {
         let findings = admission::review(

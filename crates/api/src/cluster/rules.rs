@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 
 use slackwater_plan::cluster::{Basis, GroupIntent, Peer, RULE_QUOTA, RuleIntent};
-use slackwater_plan::names::role::{API_BALANCER, BASTION, CONTROL_PLANE, NODE, SERVICE_BALANCER};
+use slackwater_plan::names::role::{
+    API_BALANCER, BASTION, CONTROL_PLANE, EKS_NODE, NODE, SERVICE_BALANCER,
+};
 use slackwater_plan::value::{Cidr, Id, Traffic};
 
 use super::balancers::MOST_LISTENERS;
-use super::{DEFAULT_API_PORT, Source, annotation_path, openings, switch};
+use super::{ControlPlane, DEFAULT_API_PORT, Source, openings, switch};
 use crate::text::IpFamily;
 use crate::types::*;
-use crate::{Findings, Path, defaults, json, keys, metadata};
+use crate::{Findings, Path, annotation, defaults, json, keys, metadata};
 
 const BUILT_IN: &str = "built in";
 const API_RULES: &str = "controlPlaneLoadBalancer.ingressRules";
@@ -19,7 +21,10 @@ const NLB_TRAFFIC: &str = "Allow NLB traffic to the control plane instances";
 
 pub(super) fn read(source: &Source, quota: usize, findings: &mut Findings) -> Vec<GroupIntent> {
     let mut reader = Reader { source, findings };
-    let mut groups = reader.groups();
+    let mut groups = match source.control_plane {
+        ControlPlane::Machines => reader.groups(),
+        ControlPlane::Eks => reader.groups_beside_eks(),
+    };
     apply_overrides(source, &mut groups, findings);
     check_quota(source, &groups, quota, findings);
     groups
@@ -42,6 +47,15 @@ fn apply_overrides(source: &Source, groups: &mut Vec<GroupIntent>, findings: &mu
         findings.check_override(&path, role, id);
         if network.vpc.id.is_empty() {
             findings.error(&path, "overrides need a borrowed VPC: set network.vpc.id");
+        }
+        if source.control_plane == ControlPlane::Eks
+            && ![EKS_NODE, BASTION].contains(&role.as_str())
+        {
+            findings.ignored_field(
+                &path,
+                "an EKS cluster has only the groups node-eks-additional and bastion",
+            );
+            continue;
         }
         groups.retain(|group| group.role != *role);
         groups.push(GroupIntent {
@@ -194,6 +208,53 @@ impl Reader<'_> {
             groups.push(group(BASTION, bastion));
         }
         groups
+    }
+
+    /// EKS makes the group that lets the control plane and the nodes reach each other.
+    fn groups_beside_eks(&mut self) -> Vec<GroupIntent> {
+        let spec = self.source.spec;
+        let network = &spec.network;
+        let path = self.source.path.at("network");
+        let cni_rules = network
+            .cni
+            .as_ref()
+            .map_or(&[][..], |cni| &cni.cni_ingress_rules);
+        let unused = [
+            (
+                "cni",
+                !cni_rules.is_empty() && cni_rules != defaults::calico_rules(),
+            ),
+            (
+                "additionalNodeIngressRules",
+                !network.additional_node_ingress_rules.is_empty(),
+            ),
+            (
+                "nodePortIngressRuleCidrBlocks",
+                !network.node_port_ingress_rule_cidr_blocks.is_empty(),
+            ),
+        ];
+        for (field, _) in unused.into_iter().filter(|(_, is_set)| *is_set) {
+            let instead = "it has no effect with EKS: additionalControlPlaneIngressRules reach the control plane and its nodes";
+            self.findings.ignored_field(&path.at(field), instead);
+        }
+        let listed = self.listed(
+            &path.at("additionalControlPlaneIngressRules"),
+            &network.additional_control_plane_ingress_rules,
+        );
+        let bastion = self.bastion();
+        let mut groups = vec![group(EKS_NODE, [self.ssh_from_bastion(), listed].concat())];
+        if spec.bastion.enabled {
+            groups.push(group(BASTION, bastion));
+        }
+        groups
+    }
+
+    /// With EKS, the control plane is in the group that it shares with the nodes.
+    fn peer_of(&self, role: GroupRole) -> Peer {
+        match (role, self.source.control_plane) {
+            (GroupRole::ControlPlane, ControlPlane::Eks) => Peer::Role(NODE.into()),
+            _ => Peer::Role(role.as_str().into()),
+        }
     }
 
     fn has_ipv6(&self) -> bool {
@@ -441,7 +502,7 @@ impl Reader<'_> {
             || !rule.source_security_group_roles.is_empty();
         let kinds_of_source = [has_ranges, has_groups, rule.from_nat_gateways];
         match kinds_of_source.into_iter().filter(|has| *has).count() {
-            0 => return roles([CONTROL_PLANE]).into(),
+            0 => return vec![self.peer_of(GroupRole::ControlPlane)],
             1 => {}
             _ => {
                 let message =
@@ -485,7 +546,7 @@ impl Reader<'_> {
         let roles_path = path.at("sourceSecurityGroupRoles");
         for (path, role) in roles_path.items(&rule.source_security_group_roles) {
             if self.has_group(*role) {
-                peers.push(Peer::Role(role.as_str().into()));
+                peers.push(self.peer_of(*role));
             } else {
                 self.findings
                     .ignored_field(&path, "the cluster has no group with this role");
@@ -496,8 +557,10 @@ impl Reader<'_> {
 
     fn has_group(&self, role: GroupRole) -> bool {
         let spec = self.source.spec;
+        let is_eks = self.source.control_plane == ControlPlane::Eks;
         let is_ours = match role {
-            GroupRole::EksNode => false,
+            GroupRole::ApiBalancer | GroupRole::ServiceBalancer if is_eks => return false,
+            GroupRole::EksNode => is_eks,
             GroupRole::Bastion => spec.bastion.enabled,
             _ => true,
         };
@@ -508,7 +571,7 @@ impl Reader<'_> {
 
 pub(super) fn quota(source: &Source, findings: &mut Findings) -> usize {
     let raised = metadata::annotation(source.object, keys::RULE_QUOTA)
-        .and_then(|text| findings.take(&annotation_path(keys::RULE_QUOTA), text.parse()));
+        .and_then(|text| findings.take(&annotation::path(keys::RULE_QUOTA), text.parse()));
     raised.unwrap_or(RULE_QUOTA)
 }
 

@@ -11,8 +11,8 @@ use slackwater_plan::value::{Id, Rule, Source};
 use crate::types::*;
 use crate::{ObjectKind, addresses, json, schema};
 
-pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory) {
-    let domains = failure_domains(layout, world);
+pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory, is_eks: bool) {
+    let domains = failure_domains(layout, world, is_eks);
     let instance = layout
         .bastion
         .as_ref()
@@ -23,7 +23,12 @@ pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory) {
     json::set(status, "networkStatus", json!(network(layout, world)));
     json::set(status, "failureDomains", json!(domains));
     json::set(status, "bastion", json!(bastion));
-    let schema = json::get(schema::of(ObjectKind::Cluster), "properties.status");
+    let kind = if is_eks {
+        ObjectKind::ControlPlane
+    } else {
+        ObjectKind::Cluster
+    };
+    let schema = json::get(schema::of(kind), "properties.status");
     schema::omit_empty(schema, status);
 }
 
@@ -48,7 +53,7 @@ fn network(layout: &Layout, world: &Inventory) -> NetworkStatus {
 }
 
 /// Each regular zone that has a private subnet. The shape that the CRD asks for is given as the status is saved.
-fn failure_domains(layout: &Layout, world: &Inventory) -> BTreeMap<String, Value> {
+fn failure_domains(layout: &Layout, world: &Inventory, is_eks: bool) -> BTreeMap<String, Value> {
     let primary = layout
         .balancers
         .first()
@@ -56,7 +61,8 @@ fn failure_domains(layout: &Layout, world: &Inventory) -> BTreeMap<String, Value
     let mut domains = BTreeMap::new();
     for subnet in &layout.subnets {
         if !subnet.public && subnet.zone_kind == ZoneKind::Availability {
-            let is_covered = primary.is_some_and(|primary| primary.zones.contains(&subnet.zone));
+            let is_covered =
+                is_eks || primary.is_some_and(|primary| primary.zones.contains(&subnet.zone));
             let domain = if is_covered {
                 json!({"controlPlane": true})
             } else {

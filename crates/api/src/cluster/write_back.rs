@@ -29,7 +29,7 @@ pub fn write_back(object: &mut Value, cluster: &Cluster, snapshot: &Snapshot) ->
     write_vpc(vpc_spec, cluster, &layout, vpc);
     write_subnets(object, &layout, world);
     write_endpoint(object, cluster, &layout, world);
-    status::write(object, &layout, world);
+    status::write(object, &layout, world, cluster.intent.eks.is_some());
     !json::text(object, "spec.controlPlaneEndpoint.host").is_empty()
 }
 
@@ -122,6 +122,9 @@ fn write_subnet(entry: &mut Value, subnet: &PlacedSubnet, world: &Inventory) {
         && json::get(entry, "tags").get(names::NAME).is_none()
     {
         json::set(entry, "tags.Name", subnet.key.as_str());
+    }
+    if subnet.for_pods_only {
+        *json::member(json::slot(entry, "tags"), names::ASSOCIATION) = names::FOR_PODS.into();
     }
     json::set(entry, "resourceID", subnet.id.to_string());
     fill(entry, "availabilityZone", Some(&subnet.zone));

@@ -3,17 +3,22 @@
 //! [`table`] has a row for each kind that we serve. Watches, tasks, webhooks, RBAC, CRDs and the reading of files all
 //! derive from it.
 
+mod columns;
+mod eks;
 mod table;
 
 use std::fmt;
 
-pub use table::{Column, Crd, Definition, Scope, UNSUPPORTED, Use};
+pub use columns::Column;
+use serde_json::Value;
+pub use table::{Crd, Definition, ROSA_NEEDS_CAPA, Scope, UNSUPPORTED, Use};
 
-use crate::Gates;
+use crate::{Gates, json, keys, metadata};
 
 pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
 pub const CORE_GROUP: &str = "cluster.x-k8s.io";
 pub const CONTROL_PLANE_GROUP: &str = "controlplane.cluster.x-k8s.io";
+pub const BOOTSTRAP_GROUP: &str = "bootstrap.cluster.x-k8s.io";
 pub const VERSION: &str = "v1beta2";
 
 /// Declares the enum together with the list of its variants, so that the list cannot miss one.
@@ -51,6 +56,16 @@ kinds! {
         ControllerIdentity,
         RoleIdentity,
         StaticIdentity,
+        ControlPlane,
+        ControlPlaneTemplate,
+        ManagedCluster,
+        ManagedClusterTemplate,
+        NodeGroup,
+        FargateProfile,
+        EksConfig,
+        EksConfigTemplate,
+        NodeadmConfig,
+        NodeadmConfigTemplate,
     }
 }
 
@@ -79,7 +94,43 @@ impl ObjectKind {
     }
 
     pub fn is_enabled(self, gates: &Gates) -> bool {
-        self.definition().gate.is_none_or(|gate| gates.is_on(gate))
+        self.definition()
+            .gates
+            .iter()
+            .all(|gate| gates.is_on(*gate))
+    }
+
+    /// Whether an object of this kind builds a cluster's network.
+    pub fn is_cluster(self) -> bool {
+        matches!(self, Self::Cluster | Self::ControlPlane)
+    }
+
+    /// Whether an object of this kind makes bootstrap data.
+    pub fn is_config(self) -> bool {
+        matches!(self, Self::EksConfig | Self::NodeadmConfig)
+    }
+
+    /// The name of the Cluster that a machine, a pool or a profile says it is in.
+    pub fn cluster_of(self, object: &Value) -> Option<&str> {
+        match self {
+            Self::FargateProfile => json::get(object, "spec.clusterName").as_str(),
+            _ => metadata::label(object, keys::CLUSTER_NAME),
+        }
+    }
+
+    /// The object of Cluster API's that `object` belongs to. The name is empty while it has none.
+    pub fn owner_of(self, object: &Value) -> Option<(CoreKind, &str)> {
+        let kind = self.definition().owner?;
+        // Cluster API does not know of it.
+        if self == Self::FargateProfile {
+            return Some((kind, json::text(object, "spec.clusterName")));
+        }
+        if self.is_config()
+            && let Some(pool) = metadata::owner(object, CoreKind::MachinePool)
+        {
+            return Some((CoreKind::MachinePool, pool));
+        }
+        Some((kind, metadata::owner(object, kind).unwrap_or_default()))
     }
 
     /// Cluster API tells a template by its name.
@@ -110,6 +161,14 @@ impl CoreKind {
             Self::Cluster => "clusters",
             Self::Machine => "machines",
             Self::MachinePool => "machinepools",
+        }
+    }
+
+    /// Where a Machine or a MachinePool describes its machines.
+    pub fn machine_spec_field(self) -> &'static str {
+        match self {
+            Self::Cluster | Self::Machine => "spec",
+            Self::MachinePool => "spec.template.spec",
         }
     }
 
@@ -149,7 +208,7 @@ impl AnyKind {
     /// The CRDs that decide how the status of `kinds` is written.
     pub fn crds_of(kinds: &[Self]) -> Vec<Self> {
         let reconciled = kinds.iter().filter_map(|kind| kind.reconciled());
-        let with_contract = reconciled.filter(|kind| kind.has_resources());
+        let with_contract = reconciled.filter(|kind| !kind.is_template());
         with_contract.map(Self::CrdOf).collect()
     }
 
@@ -201,7 +260,7 @@ impl AnyKind {
         ObjectKind::ALL
             .iter()
             .filter(|kind| is_for(kind))
-            .all(|kind| kind.definition().gate.is_some())
+            .all(|kind| !kind.definition().gates.is_empty())
     }
 
     /// The kind, if each of its objects gets a task.
@@ -236,7 +295,11 @@ mod tests {
         gated.retain(|kind| !watched("MachinePool=false,EKS=true").contains(kind));
         assert_eq!(
             gated,
-            [ObjectKind::Pool.into(), CoreKind::MachinePool.into()]
+            [
+                ObjectKind::Pool.into(),
+                ObjectKind::NodeGroup.into(),
+                CoreKind::MachinePool.into()
+            ]
         );
     }
 }

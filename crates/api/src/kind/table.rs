@@ -1,17 +1,17 @@
 //! One row for each kind that we serve.
 
-use super::{CONTROL_PLANE_GROUP, CoreKind, GROUP, ObjectKind};
+use super::{CONTROL_PLANE_GROUP, Column, CoreKind, GROUP, ObjectKind, columns, eks};
 use crate::Gate;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Definition {
     pub name: &'static str,
     pub plural: &'static str,
-    pub short_name: &'static str,
+    pub short_name: Option<&'static str>,
     pub group: &'static str,
     pub scope: Scope,
-    /// The kind is watched only while this gate is on.
-    pub gate: Option<Gate>,
+    /// The kind is watched only while these gates are on.
+    pub gates: &'static [Gate],
     pub crd: Crd,
     pub used: Use,
     /// An object is left alone until Cluster API has given it an owner of this kind.
@@ -51,38 +51,30 @@ pub enum Use {
     Reconciled,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Column {
-    pub name: &'static str,
-    pub json_path: &'static str,
-    /// Shown only with `-o wide`.
-    pub wide: bool,
-}
-
 impl ObjectKind {
     pub const fn definition(self) -> Definition {
         match self {
             Self::Cluster => Definition {
                 name: "AWSCluster",
                 plural: "awsclusters",
-                short_name: "awsc",
+                short_name: Some("awsc"),
                 group: GROUP,
                 scope: Scope::Namespaced,
-                gate: None,
+                gates: &[],
                 crd: Crd::Required,
                 used: Use::Reconciled,
                 owner: Some(CoreKind::Cluster),
                 finalizer: Some("awscluster.infrastructure.cluster.x-k8s.io"),
                 defaulted: true,
-                columns: CLUSTER_COLUMNS,
+                columns: columns::OF_CLUSTER,
             },
             Self::ClusterTemplate => Definition {
                 name: "AWSClusterTemplate",
                 plural: "awsclustertemplates",
-                short_name: "awsct",
+                short_name: Some("awsct"),
                 group: GROUP,
                 scope: Scope::Namespaced,
-                gate: None,
+                gates: &[],
                 crd: Crd::Optional,
                 used: Use::Admitted,
                 owner: None,
@@ -93,24 +85,24 @@ impl ObjectKind {
             Self::Machine => Definition {
                 name: "AWSMachine",
                 plural: "awsmachines",
-                short_name: "awsm",
+                short_name: Some("awsm"),
                 group: GROUP,
                 scope: Scope::Namespaced,
-                gate: None,
+                gates: &[],
                 crd: Crd::Required,
                 used: Use::Reconciled,
                 owner: Some(CoreKind::Machine),
                 finalizer: Some("awsmachine.infrastructure.cluster.x-k8s.io"),
                 defaulted: true,
-                columns: MACHINE_COLUMNS,
+                columns: columns::OF_MACHINE,
             },
             Self::MachineTemplate => Definition {
                 name: "AWSMachineTemplate",
                 plural: "awsmachinetemplates",
-                short_name: "awsmt",
+                short_name: Some("awsmt"),
                 group: GROUP,
                 scope: Scope::Namespaced,
-                gate: None,
+                gates: &[],
                 crd: Crd::Optional,
                 used: Use::Reconciled,
                 owner: Some(CoreKind::Cluster),
@@ -121,24 +113,24 @@ impl ObjectKind {
             Self::Pool => Definition {
                 name: "AWSMachinePool",
                 plural: "awsmachinepools",
-                short_name: "awsmp",
+                short_name: Some("awsmp"),
                 group: GROUP,
                 scope: Scope::Namespaced,
-                gate: Some(Gate::MachinePool),
+                gates: &[Gate::MachinePool],
                 crd: Crd::Optional,
                 used: Use::Reconciled,
                 owner: Some(CoreKind::MachinePool),
                 finalizer: Some("awsmachinepool.infrastructure.cluster.x-k8s.io"),
                 defaulted: true,
-                columns: POOL_COLUMNS,
+                columns: columns::OF_POOL,
             },
             Self::PoolTemplate => Definition {
                 name: "AWSMachinePoolTemplate",
                 plural: "awsmachinepooltemplates",
-                short_name: "awsmpt",
+                short_name: Some("awsmpt"),
                 group: GROUP,
                 scope: Scope::Namespaced,
-                gate: Some(Gate::MachinePool),
+                gates: &[Gate::MachinePool],
                 crd: Crd::Optional,
                 used: Use::Admitted,
                 owner: None,
@@ -166,6 +158,16 @@ impl ObjectKind {
                 "awsclusterstaticidentities",
                 "awssi",
             ),
+            Self::ControlPlane => eks::CONTROL_PLANE,
+            Self::ControlPlaneTemplate => eks::CONTROL_PLANE_TEMPLATE,
+            Self::ManagedCluster => eks::MANAGED_CLUSTER,
+            Self::ManagedClusterTemplate => eks::MANAGED_CLUSTER_TEMPLATE,
+            Self::NodeGroup => eks::NODE_GROUP,
+            Self::FargateProfile => eks::FARGATE_PROFILE,
+            Self::EksConfig => eks::EKS_CONFIG,
+            Self::EksConfigTemplate => eks::EKS_CONFIG_TEMPLATE,
+            Self::NodeadmConfig => eks::NODEADM_CONFIG,
+            Self::NodeadmConfigTemplate => eks::NODEADM_CONFIG_TEMPLATE,
         }
     }
 }
@@ -178,10 +180,10 @@ const fn identity(
     Definition {
         name,
         plural,
-        short_name,
+        short_name: Some(short_name),
         group: GROUP,
         scope: Scope::Cluster,
-        gate: None,
+        gates: &[],
         crd: Crd::Optional,
         used: Use::Retained,
         owner: None,
@@ -191,70 +193,13 @@ const fn identity(
     }
 }
 
-/// The group and plural of each of CAPA's kinds that has no row. A take-over would leave their objects unreconciled.
-pub const UNSUPPORTED: [(&str, &str); 8] = [
-    (GROUP, "awsmanagedclusters"),
-    (GROUP, "awsmanagedmachinepools"),
-    (GROUP, "awsfargateprofiles"),
+pub const ROSA_NEEDS_CAPA: &str = "Slackwater does not support ROSA, which needs CAPA";
+
+/// The group and plural of each of CAPA's kinds that has no row. A take-over would leave their objects unreconciled. A ROSAMachinePool
+/// always comes with one of them.
+pub const UNSUPPORTED: [(&str, &str); 4] = [
     (GROUP, "rosaclusters"),
     (GROUP, "rosanetworks"),
     (GROUP, "rosaroleconfigs"),
-    (CONTROL_PLANE_GROUP, "awsmanagedcontrolplanes"),
     (CONTROL_PLANE_GROUP, "rosacontrolplanes"),
 ];
-
-const CLUSTER_COLUMNS: &[Column] = &[
-    CLUSTER,
-    READY,
-    column("VPC", ".spec.network.vpc.id"),
-    wide_column("Endpoint", ".spec.controlPlaneEndpoint.host"),
-    column("Bastion IP", ".status.bastion.publicIp"),
-    MESSAGE,
-];
-
-const MACHINE_COLUMNS: &[Column] = &[
-    CLUSTER,
-    column("State", ".status.instanceState"),
-    READY,
-    column("InstanceID", ".spec.providerID"),
-    column(
-        "Machine",
-        r#".metadata.ownerReferences[?(@.kind=="Machine")].name"#,
-    ),
-    MESSAGE,
-];
-
-const POOL_COLUMNS: &[Column] = &[
-    CLUSTER,
-    READY,
-    column("Replicas", ".status.replicas"),
-    column("MinSize", ".spec.minSize"),
-    column("MaxSize", ".spec.maxSize"),
-    column("LaunchTemplate ID", ".status.launchTemplateID"),
-    MESSAGE,
-];
-
-const CLUSTER: Column = column(
-    "Cluster",
-    r".metadata.labels.cluster\.x-k8s\.io/cluster-name",
-);
-const READY: Column = column("Ready", ".status.ready");
-const MESSAGE: Column = wide_column(
-    "Message",
-    r#".status.conditions[?(@.type=="Ready")].message"#,
-);
-
-const fn column(name: &'static str, json_path: &'static str) -> Column {
-    Column {
-        name,
-        json_path,
-        wide: false,
-    }
-}
-
-const fn wide_column(name: &'static str, json_path: &'static str) -> Column {
-    Column {
-        wide: true,
-        ..column(name, json_path)
-    }
-}

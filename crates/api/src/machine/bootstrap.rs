@@ -183,6 +183,13 @@ fn is_our_prefix(prefix: &str) -> bool {
 fn check_cloud_init(source: &Source, findings: &mut Findings) {
     let spec = &source.spec.cloud_init;
     let path = &source.path.at("cloudInit");
+    let is_al2023 = matches!(
+        source.spec.ami.eks_lookup_type,
+        Some(EksLookup::AmazonLinux2023 | EksLookup::AmazonLinux2023Gpu)
+    );
+    if is_al2023 && is_stored_with_tags(source.spec) {
+        findings.warn(path, "nodeadm reads only the user data itself, so the node joins only with insecureSkipSecretsManager: true");
+    }
     let has_prefix = !spec.secret_prefix.is_empty();
     findings.error_if(
         has_prefix != (spec.secret_count != 0),

@@ -1,6 +1,7 @@
 //! From an AWSMachine to an intent, and from a result back onto it.
 
 mod bootstrap;
+mod eks_image;
 mod options;
 mod record;
 mod status;
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 
 pub use bootstrap::BootstrapData;
 pub(crate) use bootstrap::read_ignition;
+pub(crate) use eks_image::eks_image;
 pub(crate) use record::store as store_applied;
 pub use record::{record_before, record_settled};
 use serde_json::Value;
@@ -142,7 +144,7 @@ pub(crate) fn read_at(
         name: name.into(),
         machine: format!("{}/{machine_name}", metadata::namespace(object)),
         uid: given(metadata::uid(object)),
-        site: site(&source, control_plane),
+        site: site(around, control_plane),
         recorded,
         control_plane,
         pooled,
@@ -164,7 +166,7 @@ pub(crate) fn read_at(
             .elastic_ip_pool
             .as_ref()
             .and_then(|pool| pool.read(&path.at("elasticIpPool"), findings)),
-        image: image(&spec, &around.placement.image_lookup, version),
+        image: image(&spec, around.placement, version),
         host: host(&source),
         options: options::read(&source, instance_type, findings),
         bootstrap: None,
@@ -217,10 +219,10 @@ pub(crate) fn read_launchable(
         around,
     };
     Launchable {
-        site: site(&source, false),
+        site: site(around, false),
         groups: groups(&source, false, findings),
         extra_groups: extra_groups(&source, findings),
-        image: image(source.spec, &around.placement.image_lookup, version),
+        image: image(source.spec, around.placement, version),
         options: options::read(&source, spec.instance_type.clone(), findings),
     }
 }
@@ -230,17 +232,18 @@ pub(crate) fn recorded_keys(object: &Value, annotation: &str) -> BTreeSet<String
     recorded.into_iter().map(|(key, _)| key).collect()
 }
 
-fn site(source: &Source, control_plane: bool) -> Site {
+pub(crate) fn site(around: Surroundings, control_plane: bool) -> Site {
     let Surroundings {
         cluster_name,
         placement,
         ..
-    } = source.around;
+    } = around;
     let mut site = Site {
         cluster: cluster_name.into(),
         region: placement.login.region.clone(),
         vpc: placement.vpc.clone(),
         is_built: !placement.groups.is_empty() || placement.externally_managed && placement.ready,
+        is_eks: placement.eks.is_some(),
         subnets: placement.subnets.clone(),
         ..Site::default()
     };
@@ -270,7 +273,10 @@ fn groups(source: &Source, control_plane: bool, findings: &mut Findings) -> Vec<
             id,
         );
     }
-    let mut roles = vec![role::NODE, role::SERVICE_BALANCER];
+    let mut roles = match source.around.placement.eks {
+        Some(_) => vec![role::NODE, role::EKS_NODE],
+        None => vec![role::NODE, role::SERVICE_BALANCER],
+    };
     if control_plane {
         roles.push(role::CONTROL_PLANE);
     }
@@ -325,7 +331,7 @@ pub(crate) fn choice<T>(
     Some(Choice::Search(Search { kind, filters }))
 }
 
-fn image(spec: &MachineOptions, cluster: &ImageLookup, version: Option<&str>) -> ImageChoice {
+fn image(spec: &MachineOptions, placement: &Placement, version: Option<&str>) -> ImageChoice {
     if let Some(id) = given(&spec.ami.id) {
         return ImageChoice::named(&id);
     }
@@ -334,6 +340,18 @@ fn image(spec: &MachineOptions, cluster: &ImageLookup, version: Option<&str>) ->
             "there is no image to launch: set ami.id, or the Kubernetes version".into(),
         );
     };
+    let cluster = &placement.image_lookup;
+    let own = [
+        &spec.image_lookup_org,
+        &spec.image_lookup_base_os,
+        &spec.image_lookup_format,
+    ];
+    if placement.eks.is_some()
+        && *cluster == ImageLookup::default()
+        && own.iter().all(|field| field.is_empty())
+    {
+        return eks_image(spec.ami.eks_lookup_type.unwrap_or_default().into(), version);
+    }
     let first_given = |choices: [&str; 3]| choices.into_iter().find_map(given).unwrap_or_default();
     let owner = first_given([&spec.image_lookup_org, &cluster.owner, IMAGE_OWNER]);
     let os = first_given([&spec.image_lookup_base_os, &cluster.base_os, IMAGE_OS]);

@@ -17,10 +17,13 @@ pub(super) fn read(
 ) -> InstanceOptions {
     let Source { spec, path, .. } = source;
     findings.check_key_name(&path.at("sshKeyName"), spec.ssh_key_name.as_deref());
+    let placement = source.around.placement;
     findings.error_if(
-        spec.ami.eks_lookup_type.is_some(),
+        spec.ami.eks_lookup_type.is_some()
+            && placement.eks.is_none()
+            && !placement.cluster.is_empty(),
         &path.at("ami.eksLookupType"),
-        "EKS is not supported",
+        "it is for a cluster whose control plane is EKS",
     );
     let has_pool = spec
         .elastic_ip_pool

@@ -20,7 +20,7 @@ pub fn capacity_goal(
 ) -> serde_json::Result<Capacity> {
     let spec: MachineSpec = json::parse(json::get(template, "spec.template.spec"))?;
     Ok(Capacity {
-        image: super::image(&spec.options, &placement.image_lookup, version),
+        image: super::image(&spec.options, placement, version),
         instance_type: spec.instance_type,
     })
 }

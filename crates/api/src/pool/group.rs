@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use slackwater_plan::machine::Choice;
 use slackwater_plan::model::{Distribution, HookSettings, Kind as Resource, MixedPolicy, Search};
 use slackwater_plan::names;
-use slackwater_plan::pool::{DEFAULT_SECONDS, Side, SubnetChoice};
+use slackwater_plan::pool::{DEFAULT_SECONDS, Launcher, Side, SubnetChoice};
 use slackwater_plan::write::RefreshPreferences;
 
-use super::{Source, annotation_path};
+use super::Source;
 use crate::text::given;
 use crate::types::*;
-use crate::{Findings, Gate, Path, keys, machine, metadata, schema};
+use crate::{Findings, Gate, Path, annotation, keys, machine, metadata, schema};
 
 // AWS's limits.
 const MOST_TYPES: usize = 40;
@@ -241,7 +241,14 @@ pub(super) fn hooks(source: &Source, findings: &mut Findings) -> Vec<HookSetting
 
 fn drain_hook(source: &Source, findings: &mut Findings) -> Option<HookSettings> {
     let text = metadata::annotation(source.object, keys::DRAIN_TIMEOUT)?;
-    let path = annotation_path(keys::DRAIN_TIMEOUT);
+    let path = annotation::path(keys::DRAIN_TIMEOUT);
+    if source.launcher == Launcher::NodeGroup {
+        findings.warn(
+            &path,
+            "it has no effect: EKS drains the nodes of a node group",
+        );
+        return None;
+    }
     if !source.gates.is_on(Gate::MachinePoolMachines) {
         findings.warn(
             &path,

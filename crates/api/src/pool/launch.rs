@@ -1,6 +1,6 @@
 //! Reads what a pool's instances are launched with. The fields are a machine's, under the same names and rules.
 
-use slackwater_plan::pool::{BucketDelivery, PoolBootstrap};
+use slackwater_plan::pool::{BucketDelivery, Launcher, PoolBootstrap};
 
 use super::{Source, is_built};
 use crate::machine::{self, Launchable};
@@ -62,7 +62,7 @@ fn check(source: &Source, path: &Path, findings: &mut Findings) {
     if !template.name.is_empty() && template.name != metadata::name(source.object) {
         findings.warn(
             &path.at("name"),
-            "it has no effect: the template takes the pool's name",
+            "it has no effect: the template is named after the pool",
         );
     }
     if template.version_number.is_some() {
@@ -70,6 +70,9 @@ fn check(source: &Source, path: &Path, findings: &mut Findings) {
             &path.at("versionNumber"),
             "it has no effect: the group launches the latest version",
         );
+    }
+    if source.launcher == Launcher::NodeGroup {
+        return;
     }
     let mixed = source.spec.options.mixed_instances_policy.as_ref();
     findings.error_if(

@@ -8,19 +8,20 @@ mod status;
 
 pub use machines::{machine_for, name_label};
 pub use record::{is_ours, record_before, record_settled};
+pub(crate) use status::list_members;
 pub use status::{
     GROUP_READY, lasting_failure, list_instances, set_conditions, show_deletion, template_failure,
     write_back,
 };
 
 use serde_json::Value;
-use slackwater_plan::pool::{Clock, DataState, PoolIntent, Scope};
+use slackwater_plan::pool::{Clock, DataState, Launcher, PoolIntent, Scope};
 
 use crate::machine::{self, BootstrapData, Surroundings};
-use crate::text::{boolean, given, instance_in};
+use crate::text::{given, instance_in};
 use crate::types::PoolSpec;
 use crate::view::{MachinePoolView, Placement};
-use crate::{Findings, Gate, Gates, Path, json, keys, metadata};
+use crate::{Findings, Gate, Gates, Path, annotation, json, keys, metadata};
 
 /// Name, owner, cloud and role, and the bootstrap Secret with its hash.
 const OWN_TAGS: usize = 6;
@@ -60,6 +61,7 @@ impl<'a> PoolSurroundings<'a> {
 struct Source<'a> {
     object: &'a Value,
     spec: &'a PoolSpec,
+    launcher: Launcher,
     /// The place of `spec`, which differs in a template.
     path: Path,
     around: PoolSurroundings<'a>,
@@ -124,10 +126,32 @@ pub(crate) fn read_at(
         &path,
         "a pool needs the feature gate MachinePool",
     );
-    let spec: PoolSpec = findings.take(&path, json::parse(json::get(object, at)))?;
+    let spec = findings.take(&path, json::parse(json::get(object, at)))?;
+    Some(read_spec(
+        object,
+        &spec,
+        path,
+        Launcher::OwnGroup,
+        around,
+        gates,
+        findings,
+    ))
+}
+
+/// `spec` stands for what `object` has at `path`.
+pub(crate) fn read_spec(
+    object: &Value,
+    spec: &PoolSpec,
+    path: Path,
+    launcher: Launcher,
+    around: PoolSurroundings,
+    gates: &Gates,
+    findings: &mut Findings,
+) -> PoolIntent {
     let source = Source {
         object,
-        spec: &spec,
+        spec,
+        launcher,
         path: path.clone(),
         around,
         gates,
@@ -141,7 +165,8 @@ pub(crate) fn read_at(
     let launchable = launch::read(&source, findings);
     let bootstrap = launch::bootstrap(&source, findings);
     let machine_pool = around.machine_pool;
-    Some(PoolIntent {
+    PoolIntent {
+        launcher,
         name: metadata::name(object).into(),
         namespace: metadata::namespace(object).into(),
         uid: given(metadata::uid(object)),
@@ -158,7 +183,7 @@ pub(crate) fn read_at(
         scope: Scope::Everything,
         clock: Clock::default(),
         image: launchable.image,
-        follows_image: is_switched_on(object, keys::FOLLOW_IMAGE, findings),
+        follows_image: annotation::switch(object, keys::FOLLOW_IMAGE, findings) == Some(true),
         groups: launchable.groups,
         extra_groups: launchable.extra_groups,
         options: launchable.options,
@@ -169,7 +194,8 @@ pub(crate) fn read_at(
             DataState::Omitted
         },
         bootstrap,
-        follows_bootstrap_data: is_switched_on(object, keys::FOLLOW_BOOTSTRAP_DATA, findings),
+        follows_bootstrap_data: annotation::switch(object, keys::FOLLOW_BOOTSTRAP_DATA, findings)
+            == Some(true),
         bucket: around
             .placement
             .bucket
@@ -195,19 +221,5 @@ pub(crate) fn read_at(
         rebalances: options.capacity_rebalance,
         suspensions: group::suspensions(&source),
         hooks: group::hooks(&source, findings),
-    })
-}
-
-fn annotation_path(key: &str) -> Path {
-    Path::of("metadata.annotations").key(key)
-}
-
-fn is_switched_on(object: &Value, key: &str, findings: &mut Findings) -> bool {
-    let Some(text) = metadata::annotation(object, key) else {
-        return false;
-    };
-    let switch = boolean(text).ok_or("it is either true or false");
-    findings
-        .take(&annotation_path(key), switch)
-        .unwrap_or(false)
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 use slackwater_plan::Area;
-use slackwater_plan::model::{Instance, Inventory, Snapshot};
+use slackwater_plan::model::{Instance, Inventory, ScalingGroup, Snapshot};
 use slackwater_plan::pool::{Fullness, PoolIntent, Rollout};
 use slackwater_plan::value::Id;
 
@@ -32,13 +32,29 @@ pub fn list_instances(
     seen: &Inventory,
     departed: &BTreeSet<Id<Instance>>,
 ) {
-    let stored = super::listed_ids(object);
-    let members = intent
-        .group(seen)
-        .into_iter()
-        .flat_map(|group| &group.members);
+    let stored = super::listed_ids(object).map(str::to_owned).collect();
+    let listed = list_members(object, stored, intent.group(seen), departed);
+    let instances: Vec<_> = listed
+        .iter()
+        .map(|id| json!({"instanceID": id.known()}))
+        .collect();
+    json::set_or_remove(
+        object,
+        "status.instances",
+        (!listed.is_empty()).then_some(instances),
+    );
+}
+
+/// Writes `providerIDList` and the count, and returns the instances in that order.
+pub(crate) fn list_members(
+    object: &mut Value,
+    stored: Vec<String>,
+    group: Option<&ScalingGroup>,
+    departed: &BTreeSet<Id<Instance>>,
+) -> Vec<Id<Instance>> {
+    let members = group.into_iter().flat_map(|group| &group.members);
     let all = stored
-        .map(str::to_owned)
+        .into_iter()
         .chain(members.map(|member| provider_id(&member.zone, &member.instance)));
     let mut listed = BTreeSet::new();
     let mut list = Vec::new();
@@ -48,21 +64,18 @@ pub fn list_instances(
             && !departed.contains(&id)
             && listed.insert(id.clone())
         {
-            instances.push(json!({"instanceID": id.known()}));
+            instances.push(id);
             list.push(entry);
         }
     }
     json::set(object, "status.replicas", list.len());
-    json::set_or_remove(
-        object,
-        "status.instances",
-        (!list.is_empty()).then_some(instances),
-    );
+
     json::set_or_remove(
         object,
         "spec.providerIDList",
         (!list.is_empty()).then_some(list),
     );
+    instances
 }
 
 pub fn write_back(conditions: &mut Conditions, intent: &PoolIntent, seen: &Inventory) {

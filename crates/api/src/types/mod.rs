@@ -26,19 +26,27 @@ macro_rules! choices {
 }
 
 mod balancer;
+mod bootstrap;
 mod cluster;
 mod cluster_status;
 mod common;
+mod control_plane;
+mod control_plane_status;
 mod identity;
 mod machine;
 mod network;
+mod node_group;
 mod pool;
 
 pub use balancer::*;
+pub use bootstrap::*;
 pub use cluster::*;
 pub use cluster_status::*;
 pub use common::*;
+pub use control_plane::*;
+pub use control_plane_status::*;
 pub use identity::*;
 pub use machine::*;
 pub use network::*;
+pub use node_group::*;
 pub use pool::*;

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::text::given;
-use crate::{json, keys, metadata};
+use crate::{ObjectKind, json, keys, metadata};
 
 /// A Cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +16,12 @@ pub struct ClusterView {
     /// As it was written, which need not be a valid port.
     pub api_port: Option<i64>,
     pub infrastructure: Reference,
+    pub control_plane: Reference,
+    /// As they were written.
+    pub service_ranges: Vec<String>,
+    /// What another object needs in order to name it as an owner.
+    pub uid: String,
+    pub api_version: String,
 }
 
 /// A Machine.
@@ -63,6 +69,19 @@ impl ClusterView {
             deleting: metadata::is_deleting(cluster),
             api_port: port.filter(|port| *port != 0),
             infrastructure: spec.infrastructure_ref,
+            control_plane: spec.control_plane_ref,
+            service_ranges: spec.cluster_network.services.cidr_blocks,
+            uid: metadata::uid(cluster).into(),
+            api_version: json::text(cluster, "apiVersion").into(),
+        })
+    }
+
+    /// The kind and name of the object that builds its network, if that is one of ours.
+    pub fn network_provider(&self) -> Option<(ObjectKind, &str)> {
+        let mut references = [&self.control_plane, &self.infrastructure].into_iter();
+        references.find_map(|reference| {
+            let kind = ObjectKind::named(&reference.kind).filter(|kind| kind.is_cluster())?;
+            Some((kind, reference.name.as_str()))
         })
     }
 }
@@ -138,12 +157,20 @@ struct ClusterSpec {
     paused: bool,
     cluster_network: ClusterNetwork,
     infrastructure_ref: Reference,
+    control_plane_ref: Reference,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ClusterNetwork {
     api_server_port: Option<i64>,
+    services: Ranges,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Ranges {
+    cidr_blocks: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]

@@ -7,12 +7,13 @@ use serde_json::Value;
 use slackwater_plan::machine::SiteSubnet;
 use slackwater_plan::model::{Handle, Kind as Resource, Vpc};
 use slackwater_plan::names;
-use slackwater_plan::value::{Id, Tags};
+use slackwater_plan::value::{Id, Minor, Tags};
 
 use super::Login;
+use crate::cluster::partition_of;
 use crate::text::given;
 use crate::types::{BalancerSpec, BalancerType, BucketSpec, ClusterSpec, SubnetSpec, ZoneType};
-use crate::{account, json, metadata};
+use crate::{account, defaults, json, metadata};
 
 /// Nothing in it is particular to an AWSCluster, so any kind that provides a network for machines can offer one.
 /// The default is for checking a machine that has no cluster.
@@ -39,6 +40,20 @@ pub struct Placement {
     pub bucket: Option<BucketSpec>,
     /// Someone else builds the cluster.
     pub externally_managed: bool,
+    /// Present if the control plane is EKS. Then `cluster` is the name in EKS.
+    pub eks: Option<EksPlacement>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EksPlacement {
+    /// The names of the Cluster and of the AWSManagedControlPlane.
+    pub cluster_name: String,
+    pub control_plane_name: String,
+    /// The one that it is to run.
+    pub version: Option<Minor>,
+    pub partition: String,
+    /// Only one that the spec names.
+    pub ssh_key_name: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,7 +128,26 @@ impl Placement {
             },
             bucket: spec.s3_bucket,
             externally_managed,
+            eks: None,
         })
+    }
+
+    pub fn of_control_plane(object: &Value) -> serde_json::Result<Self> {
+        let mut placement = Self::of_aws_cluster(object)?;
+        let spec = |field| given(json::text(json::get(object, "spec"), field));
+        let cluster_name = std::mem::take(&mut placement.cluster);
+        placement.cluster =
+            spec("eksClusterName").unwrap_or_else(|| defaults::eks_cluster_name(object));
+        placement.unrecorded_balancers.clear();
+        placement.eks = Some(EksPlacement {
+            cluster_name,
+            control_plane_name: metadata::name(object).into(),
+            version: spec("version").and_then(|version| version.parse().ok()),
+            partition: spec("partition")
+                .unwrap_or_else(|| partition_of(&placement.login.region).into()),
+            ssh_key_name: spec("sshKeyName"),
+        });
+        Ok(placement)
     }
 }
 
@@ -126,7 +160,7 @@ fn subnet(spec: &SubnetSpec, vpc_has_ipv6: bool) -> SiteSubnet {
         edge: spec
             .zone_type
             .is_some_and(|zone_type| zone_type != ZoneType::Availability),
-        for_pods_only: names::has(&spec.tags, names::ASSOCIATION, "secondary"),
+        for_pods_only: names::has(&spec.tags, names::ASSOCIATION, names::FOR_PODS),
         ipv6: spec.is_ipv6 && vpc_has_ipv6,
     }
 }

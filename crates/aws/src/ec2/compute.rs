@@ -24,6 +24,11 @@ pub(super) fn instance(instance: sdk::Instance) -> Option<Instance> {
         instance_type: instance_type.unwrap_or_default(),
         image: instance.image_id().unwrap_or_default().to_owned(),
         key_name: nonempty(instance.key_name()),
+        profile: nonempty(
+            instance
+                .iam_instance_profile()
+                .and_then(|profile| profile.arn()?.rsplit('/').next()),
+        ),
         spot: instance.instance_lifecycle() == Some(&sdk::InstanceLifecycleType::Spot),
         host: id_from(placement.and_then(|placement| placement.host_id())),
         attributes: attributes(&instance),
@@ -166,6 +171,7 @@ pub(super) fn image(image: sdk::Image) -> Option<Image> {
             .platform()
             .is_some_and(|platform| platform.as_str().eq_ignore_ascii_case("windows")),
         root_device: image.root_device_name().unwrap_or_default().to_owned(),
+        name: image.name().unwrap_or_default().into(),
         root_size: root.and_then(|root| root.ebs()?.volume_size),
     })
 }

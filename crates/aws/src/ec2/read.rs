@@ -163,7 +163,18 @@ impl Aws {
             | Kind::ScalingGroup
             | Kind::Hook
             | Kind::Refresh
-            | Kind::Activity => return Err(unreadable(kind)),
+            | Kind::Activity
+            | Kind::ImageParameter
+            | Kind::EksCluster
+            | Kind::NodeGroup
+            | Kind::FargateProfile
+            | Kind::Addon
+            | Kind::AccessEntry
+            | Kind::IdentityProvider
+            | Kind::PodIdentity
+            | Kind::Role
+            | Kind::InstanceProfile
+            | Kind::OidcProvider => return Err(unreadable(kind)),
         })
     }
 
@@ -261,7 +272,18 @@ fn filter_for(kind: Kind, key: &Key) -> Option<(&'static str, String)> {
         | Kind::ScalingGroup
         | Kind::Hook
         | Kind::Refresh
-        | Kind::Activity => None,
+        | Kind::Activity
+        | Kind::ImageParameter
+        | Kind::EksCluster
+        | Kind::NodeGroup
+        | Kind::FargateProfile
+        | Kind::Addon
+        | Kind::AccessEntry
+        | Kind::IdentityProvider
+        | Kind::PodIdentity
+        | Kind::Role
+        | Kind::InstanceProfile
+        | Kind::OidcProvider => None,
     };
     match (kind, key) {
         (Kind::EgressOnlyGateway | Kind::Host, _) | (_, Key::All | Key::Folder(_)) => None,

@@ -11,7 +11,7 @@ use slackwater_plan::value::{Id, Tags};
 
 use crate::call::{found, pages, send};
 use crate::pacing::Pace;
-use crate::{Aws, nonempty, table, unreadable};
+use crate::{Aws, merged, nonempty, table, unreadable};
 
 /// The most that a page holds, and the most names that a request may give.
 const PAGE: u8 = 100;
@@ -85,11 +85,7 @@ impl Aws {
         let calls = groups
             .into_iter()
             .map(async |group| found(self.parts_of(kind, group).await));
-        let mut all = Inventory::default();
-        for parts in try_join_all(calls).await?.into_iter().flatten() {
-            all.merge(parts);
-        }
-        Ok(all)
+        Ok(merged(try_join_all(calls).await?.into_iter().flatten()))
     }
 
     async fn parts_of(&self, kind: Kind, group: &str) -> Result<Inventory, Error> {

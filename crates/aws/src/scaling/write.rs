@@ -61,7 +61,7 @@ impl Aws {
                 let tags = new
                     .tags
                     .iter()
-                    .map(|(key, value)| tag(&group, key, Some(value)));
+                    .map(|(key, value)| tag(&group, key, Some((value, false))));
                 let mut request =
                     with_settings!(scaling.create_auto_scaling_group(), &new.settings)
                         .set_tags(Some(tags.collect()))
@@ -88,10 +88,12 @@ impl Aws {
                 let request = scaling.delete_auto_scaling_group().force_delete(true);
                 done!(self, api, request.auto_scaling_group_name(group))
             }
-            ScalingWrite::Tag { tags, .. } => {
+            ScalingWrite::Tag {
+                tags, propagates, ..
+            } => {
                 let tags = tags
                     .iter()
-                    .map(|(key, value)| tag(&group, key, Some(value)));
+                    .map(|(key, value)| tag(&group, key, Some((value, *propagates))));
                 done!(
                     self,
                     api,
@@ -209,12 +211,13 @@ fn mixed_policy(source: &LaunchSource) -> Option<sdk::MixedInstancesPolicy> {
 }
 
 /// Instances get their tags from the launch template.
-fn tag(group: &str, key: &str, value: Option<&String>) -> sdk::Tag {
+/// The value comes with whether instances get it too.
+fn tag(group: &str, key: &str, value: Option<(&String, bool)>) -> sdk::Tag {
     sdk::Tag::builder()
         .resource_type("auto-scaling-group")
         .resource_id(group)
         .key(key)
-        .set_value(value.cloned())
-        .set_propagate_at_launch(value.and(Some(false)))
+        .set_value(value.map(|(value, _)| value.clone()))
+        .set_propagate_at_launch(value.map(|(_, propagates)| propagates))
         .build()
 }

@@ -1,7 +1,9 @@
 //! Every kind of write. A new one does not compile until it is listed here, and then fails the test until it is made.
 
 use slackwater_plan::model::GatewayKind::{Carrier, EgressOnly, Internet};
-use slackwater_plan::write::Write::{AutoScaling, ClassicElb, Ec2, Elb, S3, SecretsManager, Ssm};
+use slackwater_plan::write::Write::{
+    AutoScaling, ClassicElb, Ec2, Eks, Elb, Iam, S3, SecretsManager, Ssm,
+};
 use slackwater_plan::write::*;
 
 /// Makes the list of kinds and an exhaustive match from the same patterns.
@@ -116,6 +118,35 @@ kinds! {
     AutoScaling(ScalingWrite::CompleteHook { .. }),
     AutoScaling(ScalingWrite::StartRefresh(_)),
     AutoScaling(ScalingWrite::CancelRefresh { .. }),
+    Eks(EksWrite::CreateCluster(_)),
+    Eks(EksWrite::UpdateCluster { update: ClusterUpdate::Version(_), .. }),
+    Eks(EksWrite::UpdateCluster { update: ClusterUpdate::Endpoint(_), .. }),
+    Eks(EksWrite::UpdateCluster { update: ClusterUpdate::Groups(_), .. }),
+    Eks(EksWrite::UpdateCluster { update: ClusterUpdate::Logging(_), .. }),
+    Eks(EksWrite::UpdateCluster { update: ClusterUpdate::Support(_), .. }),
+    Eks(EksWrite::UpdateCluster { update: ClusterUpdate::Mode(_), .. }),
+    Eks(EksWrite::UpdateCluster { update: ClusterUpdate::AutoMode(_), .. }),
+    Eks(EksWrite::UpdateCluster { update: ClusterUpdate::Encryption(_), .. }),
+    Eks(EksWrite::Create { .. }),
+    Eks(EksWrite::Update { .. }),
+    Eks(EksWrite::Delete { what: EksDeletion::Cluster(_), .. }),
+    Eks(EksWrite::Delete { what: EksDeletion::NodeGroup(_), .. }),
+    Eks(EksWrite::Delete { what: EksDeletion::FargateProfile(_), .. }),
+    Eks(EksWrite::Delete { what: EksDeletion::Addon { .. }, .. }),
+    Eks(EksWrite::Delete { what: EksDeletion::AccessEntry(_), .. }),
+    Eks(EksWrite::Delete { what: EksDeletion::IdentityProvider(_), .. }),
+    Eks(EksWrite::Delete { what: EksDeletion::PodIdentity(_), .. }),
+    Eks(EksWrite::Tag { .. }),
+    Eks(EksWrite::Untag { .. }),
+    Iam(IamWrite::CreateRole(_)),
+    Iam(IamWrite::DeleteRole(_)),
+    Iam(IamWrite::SetTrust { .. }),
+    Iam(IamWrite::Attach { .. }),
+    Iam(IamWrite::Detach { .. }),
+    Iam(IamWrite::TagRole { .. }),
+    Iam(IamWrite::UntagRole { .. }),
+    Iam(IamWrite::CreateProvider { .. }),
+    Iam(IamWrite::DeleteProvider(_)),
 }
 
 pub fn missing_from(writes: &[Write]) -> Vec<&'static str> {

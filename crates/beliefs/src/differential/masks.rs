@@ -18,6 +18,7 @@ pub fn apply(
     let created = write.created(receipt);
     let new = || created.clone().unwrap();
     match write {
+        Write::Eks(eks) => super::eks_masks::apply(eks, &write.target(), before, expected, actual),
         Write::Ec2(Ec2Write::CreateVpc { .. }) => new_vpc(&new().id.typed(), expected, actual),
         Write::Ec2(Ec2Write::CreateNat(_)) => {
             // AWS says when it was made, and may list its IP address before it is ready.

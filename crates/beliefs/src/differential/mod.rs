@@ -5,6 +5,8 @@
 
 mod balancers;
 mod coverage;
+mod eks;
+mod eks_masks;
 mod machines;
 mod masks;
 mod network;
@@ -29,15 +31,16 @@ pub const TRIALS: [&str; 8] = [
     "bootstrap data",
     "pools",
 ];
+pub const SANDBOX_TRIALS: [&str; 1] = ["EKS"];
 /// What an account would have to be given first, or would pay much for.
-pub const ONLY_IN_THE_SANDBOX: &str = "IPAM and address pools, carrier gateways, dedicated hosts, dual-stack load balancers, capacity reservations, lifecycle hooks that notify, the listing of every launch template, and whether a deleted secret, parameter or Auto Scaling group is gone";
+pub const ONLY_IN_THE_SANDBOX: &str = "EKS and IAM, IPAM and address pools, carrier gateways, dedicated hosts, dual-stack load balancers, capacity reservations, lifecycle hooks that notify, the listing of every launch template, and whether a deleted secret, parameter or Auto Scaling group is gone";
 
 pub struct Outcome {
     pub writes: Vec<Write>,
     pub differences: Vec<String>,
 }
 
-/// Runs one of the [`TRIALS`].
+/// Runs one of the [`TRIALS`] or the [`SANDBOX_TRIALS`].
 pub async fn run(ground: &Ground, name: &str) -> Outcome {
     let mut trial = Trial::on(ground);
     let work = async {
@@ -51,6 +54,7 @@ pub async fn run(ground: &Ground, name: &str) -> Outcome {
             "classic load balancers" => balancers::classic(trial).await,
             "bootstrap data" => storage::bootstrap_data(trial).await,
             "pools" => pools::pools(trial).await,
+            "EKS" => eks::eks(trial).await,
             other => panic!("there is no trial {other}"),
         }
     };

@@ -310,9 +310,15 @@ async fn settings(
 }
 
 async fn group_tags(trial: &mut Trial<'_>, group: &Id<ScalingGroup>) {
-    for tags in [tags("team", ""), tags("team", "a")] {
+    for (tags, propagates) in [(tags("team", ""), false), (tags("team", "a"), true)] {
         let group = group.clone();
-        trial.write(ScalingWrite::Tag { group, tags }).await;
+        trial
+            .write(ScalingWrite::Tag {
+                group,
+                tags,
+                propagates,
+            })
+            .await;
     }
     let untag = ScalingWrite::Untag {
         group: group.clone(),

@@ -13,6 +13,7 @@ use kube::core::GroupVersionKind;
 use kube::core::admission::Operation;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use slackwater_api::kind::ROSA_NEEDS_CAPA;
 use slackwater_api::{Gates, ObjectKind, admission, defaults, json, keys, metadata};
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
@@ -90,10 +91,7 @@ fn answer(hook: &str, request: &Request, gates: &Gates) -> Value {
 }
 
 fn answer_unsupported(request: &Request) -> Value {
-    let message = format!(
-        "Slackwater does not reconcile {}: EKS and ROSA need CAPA",
-        request.kind.kind
-    );
+    let message = format!("{} is not reconciled: {ROSA_NEEDS_CAPA}", request.kind.kind);
     if request.operation == Operation::Create {
         return refusal(&message);
     }
@@ -148,7 +146,7 @@ mod tests {
         let answer_to = |operation| {
             let request = Request {
                 uid: String::new(),
-                kind: GroupVersionKind::gvk(GROUP, VERSION, "AWSManagedMachinePool"),
+                kind: GroupVersionKind::gvk(GROUP, VERSION, "ROSAMachinePool"),
                 operation,
                 object: Some(json!({})),
                 old_object: None,
@@ -163,7 +161,7 @@ mod tests {
             update["warnings"][0]
                 .as_str()
                 .unwrap()
-                .contains("AWSManagedMachinePool")
+                .contains("ROSAMachinePool")
         );
     }
 }

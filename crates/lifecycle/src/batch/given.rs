@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::Value;
-use slackwater_api::machine::BootstrapData;
-use slackwater_api::view::{ClusterView, Login, Placement};
-use slackwater_api::{ObjectKind, metadata};
+
+use slackwater_api::view::{ClusterView, Login};
+use slackwater_api::{ObjectKind, any_cluster, metadata};
 
 use crate::pass::is_paused;
+use crate::secrets::Secret;
 use crate::store::Key;
 
-/// Bootstrap data, by the namespace and name of its Secret.
-pub type Secrets = BTreeMap<(String, String), BootstrapData>;
+/// By their namespace and name.
+pub type Secrets = BTreeMap<(String, String), Secret>;
 
 #[derive(Clone, Debug)]
 pub struct Given {
@@ -20,6 +21,8 @@ pub struct Given {
     pub object: Value,
     /// The object of Cluster API's that refers to it.
     pub owner: Option<Value>,
+    /// The EKSConfig or NodeadmConfig that its owner refers to, if the run is to work out the bootstrap data.
+    pub config: Option<(ObjectKind, Value)>,
 }
 
 /// A cluster with all the objects that belong to it.
@@ -49,6 +52,21 @@ impl fmt::Display for Untouched {
 }
 
 impl Given {
+    pub fn new(kind: ObjectKind, object: Value, owner: Option<Value>) -> Self {
+        Self {
+            kind,
+            object,
+            owner,
+            config: None,
+        }
+    }
+
+    pub(super) fn config_key(&self) -> Option<Key> {
+        self.config
+            .as_ref()
+            .map(|(kind, config)| Key::of(*kind, config))
+    }
+
     pub fn key(&self) -> Key {
         Key::of(self.kind, &self.object)
     }
@@ -84,7 +102,7 @@ impl GivenCluster {
     }
 
     pub fn login(&self) -> serde_json::Result<Login> {
-        Ok(Placement::of_aws_cluster(&self.infrastructure.object)?.login)
+        Ok(any_cluster::placement(self.infrastructure.kind, &self.infrastructure.object)?.login)
     }
 
     /// Whether a run would leave this object of the cluster alone.

@@ -60,11 +60,11 @@ impl Batch {
     ) -> Self {
         let mut tasks = BTreeMap::new();
         for given in clusters.iter().flat_map(GivenCluster::objects) {
-            let key = given.key();
-            tasks.insert(
-                key.clone(),
-                Task::new(given.kind, &key.namespace, &key.name),
-            );
+            let config = given.config.iter().map(|(kind, config)| (*kind, config));
+            for (kind, object) in config.chain([(given.kind, &given.object)]) {
+                let key = Key::of(kind, object);
+                tasks.insert(key.clone(), Task::new(kind, &key.namespace, &key.name));
+            }
         }
         Self {
             host,
@@ -92,7 +92,9 @@ impl Batch {
             if self.aim == Aim::Remove && preview.cluster.is_settled() {
                 preview.members.clear();
                 for member in cluster.members.drain(..) {
-                    self.tasks.remove(&member.key());
+                    for key in member.config_key().into_iter().chain([member.key()]) {
+                        self.tasks.remove(&key);
+                    }
                 }
             }
             previews.push(preview);
@@ -129,7 +131,7 @@ impl Batch {
 
     /// How the last pass over an object ended.
     pub fn ending(&self, given: &Given) -> Option<&Ending> {
-        self.tasks.get(&given.key()).map(Task::ending)
+        ending_of(given, &self.tasks)
     }
 
     /// The object as the run left it. One that was no part of the run is as it was given.
@@ -165,11 +167,21 @@ impl Batch {
     }
 }
 
+/// If its bootstrap data could not be worked out, that is what matters.
+fn ending_of<'a>(given: &Given, tasks: &'a BTreeMap<Key, Task>) -> Option<&'a Ending> {
+    let of_config = given
+        .config_key()
+        .and_then(|key| tasks.get(&key))
+        .map(Task::ending);
+    let failure = of_config.filter(|ending| matches!(ending, Ending::Halted(Verdict::Failed(..))));
+    failure.or_else(|| tasks.get(&given.key()).map(Task::ending))
+}
+
 fn preview_of(
     cluster: &GivenCluster,
     tasks: &BTreeMap<Key, Task>,
 ) -> Result<Preview, PreviewError> {
-    let plan_of = |given: &Given| match tasks.get(&given.key()).map(Task::ending) {
+    let plan_of = |given: &Given| match ending_of(given, tasks) {
         Some(Ending::Planned(plan)) => Ok(Some(Plan::clone(plan))),
         Some(Ending::Halted(Verdict::Failed(_, message))) => Ok(Some(refusal(message))),
         Some(Ending::ReadFailed(failure)) => Err(PreviewError {

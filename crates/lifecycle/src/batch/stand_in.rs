@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slackwater_api::kind::CORE_GROUP;
-use slackwater_api::{CoreKind, VERSION, json, keys, metadata};
+use slackwater_api::{CoreKind, ObjectKind, VERSION, json, keys, metadata};
 
 use super::{Aim, Given, GivenCluster};
 use crate::store::Store;
@@ -19,19 +19,12 @@ const LENT: [&str; 6] = [
 
 pub(super) fn adopt(store: &Store, cluster: &GivenCluster, aim: Aim) {
     for given in cluster.objects() {
-        let mut object = given.object.clone();
-        // Only the command decides whether something is deleted, whatever an exported object says.
-        json::remove(&mut object, "metadata.deletionTimestamp");
-        json::set(&mut object, "metadata.resourceVersion", "1");
-        // An empty UID stays out of client tokens.
-        json::set(&mut object, "metadata.uid", metadata::uid(&given.object));
-        *json::member(
-            json::slot(&mut object, "metadata.labels"),
-            keys::CLUSTER_NAME,
-        ) = cluster.name().into();
-
+        let mut object = as_stored(&given.object, cluster);
         let definition = given.kind.definition();
-        if let Some(kind) = definition.owner {
+        // A profile's Cluster is that of the control plane.
+        if let Some(kind) = definition.owner
+            && given.kind != ObjectKind::FargateProfile
+        {
             let owner = owner(kind, given, cluster);
             let reference = json!({
                 "apiVersion": format!("{CORE_GROUP}/{VERSION}"),
@@ -40,6 +33,13 @@ pub(super) fn adopt(store: &Store, cluster: &GivenCluster, aim: Aim) {
             });
             json::set(&mut object, "metadata.ownerReferences", json!([reference]));
             store.put(kind.into(), &owner);
+            if let Some((kind, config)) = &given.config {
+                let mut config = as_stored(config, cluster);
+                json::set(&mut config, "metadata.ownerReferences", json!([reference]));
+                // Its Secret is not among the objects.
+                json::remove(&mut config, "status");
+                store.put((*kind).into(), &config);
+            }
         }
         if aim == Aim::Remove {
             json::set(
@@ -57,6 +57,20 @@ pub(super) fn adopt(store: &Store, cluster: &GivenCluster, aim: Aim) {
     }
 }
 
+fn as_stored(given: &Value, cluster: &GivenCluster) -> Value {
+    let mut object = given.clone();
+    // Only the command decides whether something is deleted, whatever an exported object says.
+    json::remove(&mut object, "metadata.deletionTimestamp");
+    json::set(&mut object, "metadata.resourceVersion", "1");
+    // An empty UID stays out of client tokens.
+    json::set(&mut object, "metadata.uid", metadata::uid(given));
+    *json::member(
+        json::slot(&mut object, "metadata.labels"),
+        keys::CLUSTER_NAME,
+    ) = cluster.name().into();
+    object
+}
+
 /// The owner that was given, or else one that says nothing.
 fn owner(kind: CoreKind, given: &Given, cluster: &GivenCluster) -> Value {
     let name = match kind {
@@ -69,6 +83,13 @@ fn owner(kind: CoreKind, given: &Given, cluster: &GivenCluster) -> Value {
     json::remove(&mut owner, "metadata.resourceVersion");
     let reference = json!({"kind": given.kind.name(), "name": metadata::name(&given.object)});
     json::set(&mut owner, kind.infrastructure_field(), reference);
+    if let Some((_, config)) = &given.config {
+        json::set(
+            json::slot(&mut owner, kind.machine_spec_field()),
+            "bootstrap.dataSecretName",
+            metadata::name(config),
+        );
+    }
     owner
 }
 

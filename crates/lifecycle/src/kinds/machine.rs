@@ -62,6 +62,7 @@ impl Reconciler for Machine {
             if owners.is_cluster_deleting(&placement) && !machine::is_launched(pass.object()) {
                 return Err(owners.waiting_for_cluster("is being deleted").into());
             }
+            member::join_if_eks(pass, &owners, &infrastructure, &placement);
         }
 
         let data = bootstrap_data(pass, &owners).await?;
@@ -203,7 +204,7 @@ impl Reconciler for Machine {
         Conclusion::Save
     }
 
-    fn lasting_failure(object: &Value) -> Option<String> {
+    fn lasting_failure(&self, object: &Value) -> Option<String> {
         let message = machine::failure_message(object)?;
         Some(format!("{message}, and a machine is never launched twice"))
     }

@@ -2,6 +2,7 @@
 
 use slackwater_api::conditions::Verdict;
 use slackwater_api::{keys, metadata};
+use slackwater_plan::workload::WorkloadChange;
 use slackwater_plan::{Change, Plan, Step};
 
 use crate::pass::Pass;
@@ -13,7 +14,10 @@ pub(super) const TAKEOVER_APPROVED: &str = "TakeoverApproved";
 pub(super) fn hold(pass: &Pass<'_>, plan: &Plan) -> Option<Verdict> {
     let is_approved = pass.settings().takeover == Takeover::Approved
         || metadata::annotation(pass.object(), keys::APPROVE_TAKEOVER) == Some("true");
-    let may_change_it = plan.writes().next().is_some() || plan.problem.is_some() || plan.incomplete;
+    let may_change_it = plan.writes().next().is_some()
+        || !plan.workload.is_empty()
+        || plan.problem.is_some()
+        || plan.incomplete;
     if is_approved || !may_change_it {
         return None;
     }
@@ -32,5 +36,10 @@ fn changes(plan: &Plan) -> Vec<String> {
         .iter()
         .filter(|step| step.change() != Change::Wait);
     let problem = plan.problem.as_ref().map(ToString::to_string);
-    writes.map(Step::title).chain(problem).collect()
+    let inside = plan.workload.iter().map(WorkloadChange::title);
+    writes
+        .map(Step::title)
+        .chain(inside)
+        .chain(problem)
+        .collect()
 }

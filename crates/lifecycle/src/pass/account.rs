@@ -32,7 +32,7 @@ pub(crate) fn check(recorded: Option<&str>, session: &Session) -> Result<(), Hal
     };
     let message = format!(
         "the cluster is in AWS account {recorded}, but its credentials now lead to account {present}: put the identity or \
-         the credentials right. To give up all that is in {recorded}, annotate the AWSCluster with {}={present}",
+         the credentials right. To give up all that is in {recorded}, annotate its AWSCluster or AWSManagedControlPlane with {}={present}",
         keys::ACCOUNT
     );
     Err(Halt::failed("WrongAccount", message))

@@ -34,7 +34,7 @@ pub struct RunSummary {
     /// What was going on, if the run was stopped.
     pub under_way: Vec<String>,
     /// Why no later pass can bring the object to its spec.
-    pub lasting_failure: Option<String>,
+    pub lasting_failures: Vec<String>,
 }
 
 /// When the next pass comes, unless an input changes first.

@@ -27,13 +27,13 @@ pub use self::ending::{Ending, Requeue, RunSummary};
 pub(crate) use self::ending::{Exit, Halt};
 use self::object::Object;
 pub(crate) use self::owners::{Owners, is_paused};
-pub(crate) use self::progress::StepTracker;
-pub(crate) use self::reconciler::{Conclusion, Flow, Reconciler, Recorded};
+pub(crate) use self::progress::{StepTracker, add_obstacles};
+pub(crate) use self::reconciler::{Conclusion, Flow, LocalReconciler, Reconciler, Recorded};
 use self::report::Reporter;
 pub use self::report::event_reason;
-pub(crate) use self::stages::run;
+pub(crate) use self::stages::{run, run_locally};
 use crate::context::Lifecycle;
-use crate::host::{Regarding, Session, SignInError};
+use crate::host::{Regarding, Report, Session, SignInError};
 use crate::identities::{self, Errand};
 use crate::settings::Settings;
 use crate::store::{Inputs, Key, Lookup, Store, View};
@@ -102,7 +102,7 @@ impl<'a> Pass<'a> {
             lifecycle,
             kind,
             inputs,
-            object: Object::new(lifecycle, state.regarding.key.clone(), object),
+            object: Object::new(lifecycle, kind, state.regarding.key.clone(), object),
             previewed: state.previewed.take().map(Box::new),
             state,
         }
@@ -110,6 +110,10 @@ impl<'a> Pass<'a> {
 
     pub fn key(&self) -> &Key {
         &self.state.regarding.key
+    }
+
+    pub fn regarding(&self) -> &Regarding {
+        &self.state.regarding
     }
 
     pub fn settings(&self) -> &'a Settings {
@@ -165,6 +169,10 @@ impl<'a> Pass<'a> {
     /// Sends a warning, unless its message has been sent before.
     pub fn warn(&self, reason: &str, message: &str) {
         self.reporter().warn(reason, message);
+    }
+
+    pub fn report(&self, report: Report<'_>) {
+        self.reporter().send(report);
     }
 
     /// Yields what was read from the spec, unless a fault stands in the way.

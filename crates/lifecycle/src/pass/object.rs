@@ -7,7 +7,7 @@ use json_patch::Patch;
 use serde_json::{Value, json};
 use slackwater_api::conditions::Conditions;
 use slackwater_api::contract::{self, InstalledCrd, Shape};
-use slackwater_api::{json, metadata};
+use slackwater_api::{ObjectKind, json, metadata};
 
 use crate::context::Lifecycle;
 use crate::host::Part;
@@ -18,6 +18,7 @@ const VERSION: &str = "metadata.resourceVersion";
 
 pub(super) struct Object<'a> {
     lifecycle: &'a Lifecycle,
+    kind: ObjectKind,
     key: Key,
     /// Absent where the host does not know it.
     pub crd: Option<InstalledCrd>,
@@ -26,9 +27,10 @@ pub(super) struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    pub fn new(lifecycle: &'a Lifecycle, key: Key, stored: Value) -> Self {
+    pub fn new(lifecycle: &'a Lifecycle, kind: ObjectKind, key: Key, stored: Value) -> Self {
         Self {
             lifecycle,
+            kind,
             key,
             crd: None,
             wanted: stored.clone(),
@@ -95,7 +97,7 @@ impl<'a> Object<'a> {
         let Some(status) = self.changed_status() else {
             return Ok(());
         };
-        let sent_our_fields = has_our_fields(&status);
+        let sent_our_fields = has_our_fields(self.kind, &status);
         let patch = parse_patch(json!([
             {"op": "test", "path": "/metadata/uid", "value": json::get(&self.stored, "metadata.uid")},
             {"op": "add", "path": "/status", "value": status},
@@ -103,7 +105,7 @@ impl<'a> Object<'a> {
         let saved = self.send(Part::Status, patch).await?;
 
         let saved_status = json::get(&saved, "status");
-        let was_pruned = sent_our_fields && !has_our_fields(saved_status);
+        let was_pruned = sent_our_fields && !has_our_fields(self.kind, saved_status);
         json::set(&mut self.stored, "status", saved_status.clone());
         self.adopt_version(saved);
         match self.crd {
@@ -150,10 +152,14 @@ impl<'a> Object<'a> {
             prunes: self.lifecycle.pruning_kinds().contains(&self.key.kind),
         });
         let mut wanted = json!({"status": self.wanted.get("status")});
-        contract::conform(&mut wanted, crd.failure_domains);
+        // What Cluster API has once seen there is never taken back.
+        if let Some(reached) = stored.get("initialization") {
+            json::set(&mut wanted, "status.initialization", reached.clone());
+        }
+        contract::conform(self.kind, &mut wanted, crd.failure_domains);
         let mut status = json::slot(&mut wanted, "status").take();
         if crd.prunes {
-            remove_our_fields(&mut status);
+            remove_our_fields(self.kind, &mut status);
         }
         (status != *stored).then_some(status)
     }
@@ -173,15 +179,17 @@ fn parse_patch(operations: Value) -> Result<Patch, SaveError> {
     serde_json::from_value(operations).map_err(|error| SaveError::Failed(error.to_string()))
 }
 
-fn has_our_fields(status: &Value) -> bool {
+fn has_our_fields(kind: ObjectKind, status: &Value) -> bool {
     let mut pruned = status.clone();
-    remove_our_fields(&mut pruned);
+    remove_our_fields(kind, &mut pruned);
     pruned != *status
 }
 
 /// Those that CAPA's CRDs lack.
-fn remove_our_fields(status: &mut Value) {
-    json::remove(status, "initialization");
+fn remove_our_fields(kind: ObjectKind, status: &mut Value) {
+    if kind != ObjectKind::NodeadmConfig {
+        json::remove(status, "initialization");
+    }
     if let Some(Value::Array(conditions)) = json::get_mut(status, "conditions") {
         for condition in conditions {
             json::remove(condition, "observedGeneration");

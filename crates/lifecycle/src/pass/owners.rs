@@ -8,7 +8,7 @@ use slackwater_api::{CoreKind, ObjectKind, keys, metadata};
 
 use super::{Halt, Pass};
 use crate::identities::Errand;
-use crate::store::{Key, Lookup, View};
+use crate::store::{Inputs, Key, Lookup, View};
 
 const WAITING_FOR_CLUSTER: &str = "WaitingForClusterInfrastructure";
 
@@ -26,13 +26,11 @@ pub(crate) struct Owners {
 impl Owners {
     pub(super) fn read(pass: &mut Pass<'_>) -> Result<Self, Halt> {
         let mut owners = Self::default();
-        let Some(kind) = pass.kind.definition().owner else {
+        let Some((kind, name)) = pass.kind.owner_of(pass.object()) else {
             owners.is_adopted = true;
             return Ok(owners);
         };
-        let name = metadata::owner(pass.object(), kind)
-            .unwrap_or_default()
-            .to_owned();
+        let name = name.to_owned();
         let named_by_owner = match kind {
             CoreKind::Cluster => {
                 owners.cluster = owner(pass, kind, &name)?;
@@ -64,9 +62,10 @@ impl Owners {
 
     /// The name in the cluster's owner tag.
     pub fn name_in_aws<'a>(&'a self, placement: &'a Placement) -> &'a str {
-        self.cluster
-            .as_ref()
-            .map_or(&placement.cluster, |cluster| &cluster.name)
+        match &self.cluster {
+            Some(cluster) if placement.eks.is_none() => &cluster.name,
+            Some(_) | None => &placement.cluster,
+        }
     }
 
     pub fn is_cluster_deleting(&self, placement: &Placement) -> bool {
@@ -88,16 +87,8 @@ impl Owners {
 
     /// Where the cluster's machines go, and the object that says so.
     pub fn placement(&self, pass: &mut Pass<'_>) -> Result<(Key, Arc<Placement>), Halt> {
-        let (kind, name) = match &self.cluster {
-            Some(cluster) => (
-                ObjectKind::named(&cluster.infrastructure.kind),
-                &cluster.infrastructure.name,
-            ),
-            // When all is deleted at once, the Cluster may go first. Its AWSCluster most often has the same name.
-            None => (Some(ObjectKind::Cluster), &self.cluster_name),
-        };
-        let absent = || self.waiting_for_cluster("has no AWSCluster");
-        let key = Key::new(kind.ok_or_else(absent)?, &pass.key().namespace, name);
+        let absent = || self.waiting_for_cluster("has no AWSCluster or AWSManagedControlPlane");
+        let key = self.network_provider(pass).ok_or_else(absent)?;
         match pass.view(&key) {
             Lookup::Found(placement) => Ok((key, placement)),
             Lookup::Absent => Err(absent()),
@@ -105,6 +96,42 @@ impl Owners {
                 Err(Halt::waiting(WAITING_FOR_CLUSTER, unreadable(&key, &why)))
             }
         }
+    }
+
+    fn network_provider(&self, pass: &Pass<'_>) -> Option<Key> {
+        let namespace = &pass.key().namespace;
+        if let Some(cluster) = &self.cluster {
+            let (kind, name) = cluster.network_provider()?;
+            return Some(Key::new(kind, namespace, name));
+        }
+        // When all is deleted at once, the Cluster may go first. Its AWSCluster most often has the same name.
+        let is_ours = |placement: &Placement| {
+            placement.login.namespace == *namespace
+                && placement
+                    .eks
+                    .as_ref()
+                    .is_some_and(|eks| eks.cluster_name == self.cluster_name)
+        };
+        let control_plane = Inputs::default()
+            .find(pass.store(), ObjectKind::ControlPlane.into(), is_ours)
+            .pop();
+        Some(control_plane.map_or_else(
+            || Key::new(ObjectKind::Cluster, namespace, &self.cluster_name),
+            |(key, _)| key,
+        ))
+    }
+
+    /// The Machine or the MachinePool.
+    pub fn key_of_nodes(&self, namespace: &str) -> Option<Key> {
+        let machine = self
+            .machine
+            .as_ref()
+            .map(|machine| Key::new(CoreKind::Machine, namespace, &machine.name));
+        let pool = self
+            .machine_pool
+            .as_ref()
+            .map(|pool| Key::new(CoreKind::MachinePool, namespace, &pool.name));
+        machine.or(pool)
     }
 
     /// `state` is such as "is not ready".

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use slackwater_api::conditions::{AreaState, Unfinished};
 use slackwater_engine::{End, Event};
 use slackwater_plan::value::StepId;
-use slackwater_plan::{Area, Plan};
+use slackwater_plan::{Area, Obstacle, Plan};
 
 #[derive(Debug, Default)]
 pub(crate) struct StepTracker {
     remaining: BTreeMap<StepId, RemainingStep>,
     failures: BTreeMap<Area, String>,
+    obstacles: Vec<Obstacle>,
     stall: Option<String>,
 }
 
@@ -68,6 +69,7 @@ impl StepTracker {
         for (area, failure) in &self.failures {
             unfinished.insert(*area, AreaState::Failed(failure.clone()));
         }
+        add_obstacles(&mut unfinished, &self.obstacles);
         let mut by_urgency: Vec<_> = self.remaining.values().collect();
         by_urgency.sort_by_key(|step| (step.delay.is_none(), !step.started));
         for step in by_urgency {
@@ -109,7 +111,17 @@ impl StepTracker {
         if let Some(problem) = &plan.problem {
             self.failures.insert(problem.area, problem.message.clone());
         }
+        self.obstacles.clone_from(&plan.obstacles);
         self.stall = None;
+    }
+}
+
+/// An area that has failed keeps that failure.
+pub(crate) fn add_obstacles(unfinished: &mut Unfinished, obstacles: &[Obstacle]) {
+    for Obstacle { area, message } in obstacles {
+        if !matches!(unfinished.get(area), Some(AreaState::Failed(_))) {
+            unfinished.insert(*area, AreaState::Failed(message.clone()));
+        }
     }
 }
 

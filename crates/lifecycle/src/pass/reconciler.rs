@@ -41,6 +41,15 @@ pub(crate) trait Reconciler: Sized + Send + Sync {
         Ok(())
     }
 
+    /// Adds to the plan, in any mode, what is to change outside AWS.
+    async fn look_beyond_aws(
+        &mut self,
+        _pass: &mut Pass<'_>,
+        _session: &Session,
+        _observed: &mut Observed,
+    ) {
+    }
+
     /// Tells whether this is the account to record on the object.
     fn presence(&self, snapshot: &Snapshot) -> Presence;
 
@@ -75,9 +84,19 @@ pub(crate) trait Reconciler: Sized + Send + Sync {
     fn announce(&self, _pass: &Pass<'_>) {}
 
     /// Why no later pass can bring the object to its spec, if none can.
-    fn lasting_failure(_object: &Value) -> Option<String> {
+    fn lasting_failure(&self, _object: &Value) -> Option<String> {
         None
     }
+}
+
+/// A kind that has nothing in AWS.
+#[async_trait]
+pub(crate) trait LocalReconciler {
+    /// The condition that says why a pass went no further.
+    const CONDITION: &'static str;
+
+    /// Does not save the object.
+    async fn work(pass: &mut Pass<'_>, owners: Owners) -> Result<Requeue, Exit>;
 }
 
 /// What must be saved before the engine runs.

@@ -2,14 +2,14 @@
 
 use slackwater_api::conditions::{PAUSED, Verdict};
 use slackwater_api::contract::InstalledCrd;
-use slackwater_api::{AnyKind, keys, metadata};
+use slackwater_api::{AnyKind, metadata};
 use slackwater_engine::{End, Engine, Memory, Observation};
 use slackwater_plan::Goal;
 
 use super::account::{self, Record};
 use super::{
-    Conclusion, Converged, Ending, Exit, Halt, Observed, Owners, Pass, Previewed, Reconciler,
-    Recorded, Requeue, RunSummary, is_paused,
+    Conclusion, Converged, Ending, Exit, Halt, LocalReconciler, Observed, Owners, Pass, Previewed,
+    Reconciler, Recorded, Requeue, RunSummary, is_paused,
 };
 use crate::host::{Report, Session};
 use crate::settings::{Lifetime, Mode, RiskySteps};
@@ -18,8 +18,35 @@ use crate::store::{Key, Lookup, SaveError};
 pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) {
     let result = match stages::<R>(&mut pass).await {
         Ok(ended) => Ok(ended),
-        Err(exit) => Box::pin(leave_early::<R>(&mut pass, exit)).await,
+        Err(exit) => Box::pin(leave_early(&mut pass, exit, R::CONDITION, R::read_failed)).await,
     };
+    conclude(&pass, result)
+}
+
+/// The same for a kind that has nothing in AWS: read, work, write back.
+pub(crate) async fn run_locally<R: LocalReconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) {
+    let result = match local_stages::<R>(&mut pass).await {
+        Ok(requeue) => Ok((Ending::LeftAlone, requeue)),
+        Err(exit) => {
+            leave_early(&mut pass, exit, Some(R::CONDITION), |_, message| {
+                Verdict::Failed("ReadFailed", message)
+            })
+            .await
+        }
+    };
+    conclude(&pass, result)
+}
+
+async fn local_stages<R: LocalReconciler>(pass: &mut Pass<'_>) -> Result<Requeue, Exit> {
+    check_ours(pass, pass.settings().mode != Mode::Observe)?;
+    meet_contract(pass).await?;
+    let owners = admit(pass, true)?;
+    let requeue = R::work(pass, owners).await?;
+    save_all(pass).await?;
+    Ok(requeue)
+}
+
+fn conclude(pass: &Pass<'_>, result: Result<(Ending, Requeue), SaveError>) -> (Ending, Requeue) {
     result.unwrap_or_else(|error| {
         pass.reporter().send(Report::SaveFailed(&error));
         (Ending::SaveFailed(error), Requeue::Backoff)
@@ -27,15 +54,18 @@ pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) 
 }
 
 async fn stages<R: Reconciler>(pass: &mut Pass<'_>) -> Result<(Ending, Requeue), Exit> {
-    check_ours::<R>(pass)?;
+    check_ours(pass, R::has_work(pass.object()))?;
     Box::pin(meet_contract(pass)).await?;
-    let owners = admit::<R>(pass)?;
+    let owners = admit(pass, R::CONDITION.is_some())?;
     let mut reconciler = Box::new(R::read(pass, owners).await?);
     let session = reconciler.connect(pass).await?;
-    let observed = observe(pass, &session, reconciler.goal()).await?;
+    let mut observed = observe(pass, &session, reconciler.goal()).await?;
     reconciler
         .yield_to_rivals(pass, &session, &observed)
         .await?;
+    reconciler
+        .look_beyond_aws(pass, &session, &mut observed)
+        .await;
     // A whole fleet waits for its reads at once. The boxes keep what follows out of the size of that future.
     match pass.settings().mode {
         Mode::Act => Box::pin(act(pass, &mut *reconciler, &session, observed)).await,
@@ -44,11 +74,8 @@ async fn stages<R: Reconciler>(pass: &mut Pass<'_>) -> Result<(Ending, Requeue),
     }
 }
 
-fn check_ours<R: Reconciler>(pass: &Pass<'_>) -> Result<(), Exit> {
-    let filter = pass.settings().watch_filter.as_deref();
-    let is_watched =
-        filter.is_none() || metadata::label(pass.object(), keys::WATCH_FILTER) == filter;
-    if !is_watched || !R::has_work(pass.object()) {
+fn check_ours(pass: &Pass<'_>, has_work: bool) -> Result<(), Exit> {
+    if !pass.settings().watches(pass.object()) || !has_work {
         return Err(Exit::NotOurs);
     }
     if pass.is_deleting() && !pass.has_finalizer() {
@@ -70,7 +97,7 @@ async fn meet_contract(pass: &mut Pass<'_>) -> Result<(), SaveError> {
 }
 
 /// Lets the pass go on only if the object is ours to work on now.
-fn admit<R: Reconciler>(pass: &mut Pass<'_>) -> Result<Owners, Exit> {
+fn admit(pass: &mut Pass<'_>, has_conditions: bool) -> Result<Owners, Exit> {
     let owners = Owners::read(pass)?;
     // An owner may be deleted first, and that must not keep the resources alive.
     if !owners.is_adopted && !pass.is_deleting() {
@@ -78,7 +105,7 @@ fn admit<R: Reconciler>(pass: &mut Pass<'_>) -> Result<Owners, Exit> {
     }
 
     let paused = is_paused(pass.object(), owners.cluster.as_deref());
-    if R::CONDITION.is_some() {
+    if has_conditions {
         let verdict = if paused {
             Verdict::Is("Paused")
         } else {
@@ -177,10 +204,18 @@ async fn act<R: Reconciler>(
         }
         reconciler.announce(pass);
     }
+    let obstacles = converged
+        .outcome
+        .plan
+        .obstacles
+        .into_iter()
+        .map(|obstacle| obstacle.message);
     let summary = RunSummary {
         end: converged.outcome.end,
         under_way: converged.under_way,
-        lasting_failure: R::lasting_failure(pass.object()),
+        lasting_failures: obstacles
+            .chain(reconciler.lasting_failure(pass.object()))
+            .collect(),
     };
     Ok((Ending::Ran(Box::new(summary)), requeue))
 }
@@ -201,8 +236,10 @@ async fn preview<R: Reconciler>(
     reconciler.preview(pass, &observed);
     if pass.is_deleting() {
         // Its cluster need not wait for it.
-        pass.store()
-            .announce(pass.key(), |views| views.member = Lookup::Absent);
+        pass.store().announce(pass.key(), |views| {
+            views.member = Lookup::Absent;
+            views.node_identity = Lookup::Absent;
+        });
     } else {
         save_all(pass).await?;
     }
@@ -236,9 +273,11 @@ async fn release(pass: &mut Pass<'_>) -> Result<(), SaveError> {
 }
 
 /// Says in the status why the pass went no further.
-async fn leave_early<R: Reconciler>(
+async fn leave_early(
     pass: &mut Pass<'_>,
     exit: Exit,
+    condition: Option<&'static str>,
+    read_failed: fn(bool, String) -> Verdict,
 ) -> Result<(Ending, Requeue), SaveError> {
     let ended = match exit {
         Exit::NotOurs => return Ok((Ending::LeftAlone, Requeue::OnChange)),
@@ -251,15 +290,15 @@ async fn leave_early<R: Reconciler>(
         Exit::Paused => (Ending::LeftAlone, Requeue::OnChange),
         Exit::Held => (Ending::Held, Requeue::Resync),
         Exit::Halted(halt) => {
-            show::<R>(pass, &halt);
+            show(pass, &halt, condition);
             (Ending::Halted(halt.verdict), halt.requeue)
         }
         Exit::ReadFailed(failure) => {
             let halt = Halt::new(
-                R::read_failed(pass.is_deleting(), failure.to_string()),
+                read_failed(pass.is_deleting(), failure.to_string()),
                 Requeue::Backoff,
             );
-            show::<R>(pass, &halt);
+            show(pass, &halt, condition);
             (Ending::ReadFailed(failure), halt.requeue)
         }
     };
@@ -267,11 +306,11 @@ async fn leave_early<R: Reconciler>(
     Ok(ended)
 }
 
-fn show<R: Reconciler>(pass: &mut Pass<'_>, halt: &Halt) {
+fn show(pass: &mut Pass<'_>, halt: &Halt, usual: Option<&'static str>) {
     if let Verdict::Failed(reason, message) = &halt.verdict {
         pass.warn(reason, message);
     }
-    if let Some(condition) = halt.condition.or(R::CONDITION) {
+    if let Some(condition) = halt.condition.or(usual) {
         let mut conditions = pass.conditions();
         conditions.set(condition, halt.verdict.clone());
         conditions.summarise(&[condition]);

@@ -20,7 +20,7 @@ use slackwater_api::{AnyKind, json};
 use slackwater_plan::fingerprint;
 use slackwater_plan::model::Handle;
 use tokio::sync::watch;
-pub(crate) use views::{Claims, Construction, Leaving, Member, Views};
+pub(crate) use views::{Claims, Construction, Leaving, Member, NewData, NodeProfiles, Views};
 pub use views::{Finalizers, Lookup, View};
 
 #[derive(Default)]

@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
-use slackwater_api::cluster::{self, Claim};
+use slackwater_api::cluster::Claim;
 use slackwater_api::contract::InstalledCrd;
+use slackwater_api::control_plane::kubeconfig::Server;
 use slackwater_api::kind::Use;
 use slackwater_api::types::IdentityKind;
 use slackwater_api::view::{
-    BootstrapProgress, ClusterView, IdentityView, Login, MachinePoolView, MachineView, Placement,
-    PoolMachine,
+    BootstrapProgress, ClusterView, ControlPlaneView, IdentityView, Login, MachinePoolView,
+    MachineView, NodeIdentity, Placement, PoolMachine,
 };
 use slackwater_api::{
-    AnyKind, CoreKind, Findings, Gates, ObjectKind, account, conditions, json, keys, metadata,
+    AnyKind, CoreKind, Findings, Gates, ObjectKind, account, any_cluster, conditions, json,
+    metadata,
 };
 use slackwater_plan::cluster::Readiness;
 use slackwater_plan::model::Handle;
@@ -95,6 +97,11 @@ views! {
     construction: Construction,
     leaving: Leaving,
     crd: InstalledCrd,
+    control_plane: ControlPlaneView,
+    server: Server,
+    node_identity: NodeIdentity,
+    node_profiles: NodeProfiles,
+    new_data: NewData,
 }
 
 impl Views {
@@ -107,20 +114,31 @@ impl Views {
         match kind {
             AnyKind::Core(CoreKind::Cluster) => self.cluster = ClusterView::of(object).into(),
             AnyKind::Core(CoreKind::Machine) => self.machine = MachineView::of(object).into(),
-            AnyKind::Ours(ObjectKind::Cluster) => {
+            AnyKind::Ours(kind @ (ObjectKind::Cluster | ObjectKind::ControlPlane)) => {
                 self.login = Login::of_aws_cluster(object).into();
-                self.placement = Placement::of_aws_cluster(object).into();
-                self.claims = Claims::of(object);
+                self.placement = any_cluster::placement(kind, object).into();
+                self.claims = Claims::of(kind, object);
+                if kind == ObjectKind::ControlPlane {
+                    self.control_plane = Lookup::of(ControlPlaneView::of(object));
+                }
             }
             AnyKind::Core(CoreKind::MachinePool) => {
                 self.machine_pool = MachinePoolView::of(object).into();
                 self.bootstrap_progress = Lookup::of(BootstrapProgress::of(object));
             }
-            AnyKind::Ours(ObjectKind::Machine) => {
-                self.member = Member::of(object);
-                self.pool_machine = PoolMachine::of(object).map_or(Lookup::Absent, Lookup::of);
+            AnyKind::Ours(
+                kind @ (ObjectKind::Machine
+                | ObjectKind::Pool
+                | ObjectKind::NodeGroup
+                | ObjectKind::FargateProfile),
+            ) => {
+                self.member = Member::of(kind, object);
+                self.node_identity =
+                    NodeIdentity::of(kind, object).map_or(Lookup::Absent, Lookup::of);
+                if kind == ObjectKind::Machine {
+                    self.pool_machine = PoolMachine::of(object).map_or(Lookup::Absent, Lookup::of);
+                }
             }
-            AnyKind::Ours(ObjectKind::Pool) => self.member = Member::of(object),
             AnyKind::Ours(ObjectKind::ControllerIdentity) => {
                 self.identity = identity(IdentityKind::Controller)
             }
@@ -131,7 +149,14 @@ impl Views {
             AnyKind::Ours(
                 ObjectKind::ClusterTemplate
                 | ObjectKind::MachineTemplate
-                | ObjectKind::PoolTemplate,
+                | ObjectKind::PoolTemplate
+                | ObjectKind::ControlPlaneTemplate
+                | ObjectKind::ManagedCluster
+                | ObjectKind::ManagedClusterTemplate
+                | ObjectKind::EksConfig
+                | ObjectKind::EksConfigTemplate
+                | ObjectKind::NodeadmConfig
+                | ObjectKind::NodeadmConfigTemplate,
             ) => {}
             AnyKind::CrdOf(_) => self.crd = Lookup::of(InstalledCrd::of(object)),
         }
@@ -156,8 +181,8 @@ pub struct Claims {
 }
 
 impl Claims {
-    fn of(object: &Value) -> Lookup<Self> {
-        let finalizer = ObjectKind::Cluster.definition().finalizer;
+    fn of(kind: ObjectKind, object: &Value) -> Lookup<Self> {
+        let finalizer = kind.definition().finalizer;
         let has_finalizer = finalizer.is_some_and(|name| metadata::has_finalizer(object, name));
         let is_released = metadata::is_deleting(object) && !has_finalizer;
         let is_adopted = metadata::owner(object, CoreKind::Cluster).is_some();
@@ -165,8 +190,13 @@ impl Claims {
             return Lookup::Absent;
         }
         let name = metadata::cluster_name(object);
-        let claims = match cluster::read(object, None, &Gates::default(), &mut Findings::default())
-        {
+        let claims = match any_cluster::read(
+            kind,
+            object,
+            None,
+            &Gates::default(),
+            &mut Findings::default(),
+        ) {
             Some(cluster) => cluster.claims(),
             None => vec![Claim::Name(name.into())],
         };
@@ -210,8 +240,8 @@ pub struct Member {
 }
 
 impl Member {
-    fn of(object: &Value) -> Lookup<Self> {
-        let Some(cluster) = metadata::label(object, keys::CLUSTER_NAME) else {
+    fn of(kind: ObjectKind, object: &Value) -> Lookup<Self> {
+        let Some(cluster) = kind.cluster_of(object) else {
             return Lookup::Absent;
         };
         Lookup::of(Self {
@@ -231,3 +261,12 @@ pub enum Construction {
 /// What machines and pools have set out to remove while their cluster is being deleted.
 #[derive(Debug, Default, PartialEq)]
 pub struct Leaving(pub BTreeSet<Handle>);
+
+/// On an EKS control plane: the instance profiles that it knows its nodes to have. A node with another adds it, and so
+/// wakes the control plane.
+#[derive(Debug, Default, PartialEq)]
+pub struct NodeProfiles(pub BTreeSet<String>);
+
+/// On a Machine or a MachinePool: the fingerprint of the bootstrap data that we have last written for it.
+#[derive(Debug, PartialEq)]
+pub struct NewData(pub u64);

@@ -7,6 +7,7 @@
 //! - a revoke in a resource whose deletion was shown;
 //! - tidying up after the run itself: a copy that a lost reply left, or the rules that AWS gives a new VPC.
 
+mod eks;
 mod risk;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -61,6 +61,11 @@ pub enum Access {
         bucket: Handle,
         policy: String,
     },
+    /// To an EKS cluster, or by an IAM role. `what` is a line of the plan.
+    Granted {
+        by: (Kind, String),
+        what: String,
+    },
 }
 
 /// The other end of a rule.
@@ -90,6 +95,8 @@ impl Risk {
             Write::Elb(write) => reader.elb(write, subject),
             Write::ClassicElb(write) => reader.classic(write, subject),
             Write::AutoScaling(write) => reader.scaling(write, subject),
+            Write::Eks(write) => super::eks::of_eks(write, step, seen),
+            Write::Iam(write) => super::eks::of_iam(write, step),
             Write::S3(S3Write::SetBucketPolicy { policy, .. }) => {
                 vec![Self::Opening(Access::BucketPolicy {
                     bucket: subject.clone(),

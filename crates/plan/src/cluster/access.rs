@@ -32,6 +32,7 @@ pub(super) fn wanted(intent: &ClusterIntent, layout: &Layout, seen: &Inventory) 
         vpc_ranges: std::iter::once(layout.ipv4).chain(layout.ipv6).collect(),
         is_in_service: intent.endpoint.is_some() || has_balancer,
         rule_quota: intent.rule_quota,
+        endpoint: intent.eks.as_ref().map(|eks| eks.endpoint_wish(layout)),
         ..Access::default()
     };
     for group in intent

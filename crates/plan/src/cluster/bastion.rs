@@ -51,7 +51,7 @@ pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     if let Some(bastion) = &intent.bastion
         && !instances.iter().any(is_ours_and_live)
     {
-        queries.extend(bastion.image.reads(&bastion.instance_type));
+        queries.extend(bastion.image.reads(&bastion.instance_type, seen));
     }
     queries
 }

@@ -35,6 +35,7 @@ pub(super) fn list(
         .subnets
         .under(&layout.vpc)
         .filter(|subnet| draft.owner.owned(*subnet).is_some())
+        .filter(|subnet| !names::has(&subnet.tags, names::ASSOCIATION, names::FOR_PODS))
         .collect();
     let preferred = preferred_zones(intent, seen);
     let wanted = preferred.len().min(options.zones);
@@ -78,6 +79,40 @@ pub(super) fn list(
         }
     }
     Ok(subnets)
+}
+
+/// An equal part of the range for pods in each of the first zones in which `others` has a way out.
+pub(super) fn for_pods(
+    intent: &ClusterIntent,
+    others: &[SubnetIntent],
+    seen: &Inventory,
+) -> Vec<SubnetIntent> {
+    let network = &intent.network;
+    let ranges = network
+        .pod_range
+        .and_then(|range| range.split(network.default_subnets.zones));
+    let has_way_out = |zone: &Zone| {
+        others
+            .iter()
+            .any(|other| other.public && other.zone.as_deref() == zone.id.known())
+    };
+    let zones = seen
+        .zones
+        .iter()
+        .filter(|zone| zone.kind == ZoneKind::Availability && has_way_out(zone));
+    let subnet = |(cidr, zone): (Cidr, &Zone)| SubnetIntent {
+        key: names::pod_subnet(&intent.name, &zone.id.to_string()),
+        zone: Some(zone.id.to_string()),
+        cidr: Some(cidr),
+        tags: [(names::ASSOCIATION.into(), names::FOR_PODS.into())].into(),
+        ..SubnetIntent::default()
+    };
+    ranges
+        .into_iter()
+        .flatten()
+        .zip(zones)
+        .map(subnet)
+        .collect()
 }
 
 /// The slots for the `wanted` number of zones, or for another number if the subnets that exist fit only that: no

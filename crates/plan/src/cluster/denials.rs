@@ -26,6 +26,11 @@ pub(super) fn can_do_without(intent: &ClusterIntent, query: &Query, seen: &Inven
         Kind::Interface | Kind::Volume | Kind::Host | Kind::ScalingGroup | Kind::LaunchTemplate => {
             true
         }
+        Kind::LoadBalancer | Kind::ClassicBalancer => intent.eks.is_some(),
+        Kind::AccessEntry | Kind::OidcProvider => {
+            let eks = intent.eks.as_ref();
+            eks.is_some_and(|eks| eks.can_do_without(query.kind()))
+        }
         _ => false,
     };
     is_dispensable || query.is_optional()

@@ -6,7 +6,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::value::{Cidr, Id, Ownership, Rule, Source, Traffic};
 use crate::write::Ec2Write;
-use crate::{Area, Problem, names};
+use crate::{Area, Problem, eks, names};
 
 /// Plans the groups and their grants, and returns what is left to revoke.
 pub(super) fn plan<'a>(
@@ -21,6 +21,11 @@ pub(super) fn plan<'a>(
             None => ensure(draft, intent, layout, group)?,
         };
         layout.groups.insert(group.role.clone(), id);
+    }
+    if let Some(wanted) = &intent.eks {
+        // EKS makes one of the groups.
+        eks::ensure_cluster(draft, intent, wanted, layout)?;
+        draft.area = Area::SecurityGroups;
     }
     // Rules name other groups, so they follow once every role has one.
     let revokes = rules::plan(draft, intent, layout)?;
@@ -56,7 +61,7 @@ fn ensure(
     let mut tags = intent.cloud_tags_for(draft.owner, &name, &group.role);
     if group.shared.is_none() {
         // The cloud provider gives up on an instance that has two groups with this tag.
-        tags.remove(&names::cloud_key(&intent.name));
+        tags.remove(&names::cloud_key(intent.kubernetes_name()));
     }
     let mut groups = draft.snapshot.inventory.groups.under(&layout.vpc);
     let Some(found) = groups.find(|group| group.name.eq_ignore_ascii_case(&name)) else {

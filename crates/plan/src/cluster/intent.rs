@@ -1,6 +1,7 @@
 //! What a cluster should look like, in terms that know nothing of Kubernetes. Each `field` or `asked_by` is the name
 //! under which the user will recognise the thing in a message.
 
+use crate::eks::EksIntent;
 use crate::machine::ImageChoice;
 use crate::model::*;
 use crate::value::{Cidr, Id, TagRecord, Tags, Traffic};
@@ -27,6 +28,15 @@ pub struct ClusterIntent {
     pub bucket: Option<BucketIntent>,
     /// What to remove, with the cluster, of all that its Services left behind.
     pub collect: Vec<Kind>,
+    /// Present if its control plane is EKS.
+    pub eks: Option<Box<EksIntent>>,
+}
+
+impl ClusterIntent {
+    /// The name by which its nodes and its cloud provider know it.
+    pub fn kubernetes_name(&self) -> &str {
+        self.eks.as_ref().map_or(&self.name, |eks| &eks.name)
+    }
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -43,6 +53,8 @@ pub struct NetworkIntent {
     pub ipv4: Option<RangeIntent>,
     pub ipv6: Option<RangeIntent>,
     pub secondary_cidrs: Vec<Cidr>,
+    /// One of those, which is split into a subnet for pods in each zone.
+    pub pod_range: Option<Cidr>,
     pub vpc_tags: Tags,
     /// If there are none, `default_subnets` says what to make.
     pub subnets: Vec<SubnetIntent>,

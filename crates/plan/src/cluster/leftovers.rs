@@ -10,7 +10,12 @@ use crate::value::StepId;
 use crate::{Area, Problem, names, pool};
 
 pub(super) fn reads(intent: &ClusterIntent, machines: &Machines, seen: &Inventory) -> Vec<Query> {
-    let by_owner = |kind| Query::list(kind, [Key::Owner(intent.name.clone())]);
+    let by_owner = |kind| {
+        Query::list(
+            kind,
+            [&intent.name, intent.kubernetes_name()].map(|name| Key::Owner(name.into())),
+        )
+    };
     let mut queries = vec![by_owner(Kind::LaunchTemplate)];
     // Only if EC2 shows a sign of pools, since a private network may have no way to Auto Scaling.
     if seen.templates.iter().next().is_some() || has_pooled_instances(seen) {

@@ -44,7 +44,7 @@ pub use crate::ownership::Footing;
 use crate::ownership::{ClusterOwner, Owner, Whereabouts};
 use crate::safety::{self, Purpose};
 use crate::value::Ownership;
-use crate::{Goal, Plan, Problem};
+use crate::{Goal, Plan, Problem, eks};
 
 impl Goal for ClusterIntent {
     fn reads(&self, seen: &Inventory) -> Vec<Query> {
@@ -98,7 +98,11 @@ impl ClusterIntent {
     }
 
     /// Runs `work` on an empty draft that knows what is the cluster's.
-    fn with_draft<T>(&self, snapshot: &Snapshot, work: impl FnOnce(Draft, &Whereabouts) -> T) -> T {
+    pub(crate) fn with_draft<T>(
+        &self,
+        snapshot: &Snapshot,
+        work: impl FnOnce(Draft, &Whereabouts) -> T,
+    ) -> T {
         let seen = &snapshot.inventory;
         let whereabouts = Whereabouts::of(self, seen);
         let owner = Owner::Cluster(ClusterOwner::new(self, seen, &whereabouts));
@@ -123,6 +127,9 @@ impl ClusterIntent {
         draft: &mut Draft,
         whereabouts: &Whereabouts,
     ) -> Result<Option<Layout>, Problem> {
+        if let Some(wanted) = &self.eks {
+            eks::check_name_is_ours(draft, wanted)?;
+        }
         let Some(mut layout) = vpc::plan(draft, self, whereabouts)? else {
             return Ok(None);
         };
@@ -145,6 +152,9 @@ impl ClusterIntent {
         revokes.plan_for_machines(draft);
         bastion::plan(draft, self, &mut layout)?;
         bucket::plan(draft, self, &layout, whereabouts.footing)?;
+        if let Some(wanted) = &self.eks {
+            eks::configure(draft, self, wanted, &layout)?;
+        }
         nat::remove_surplus(draft, &layout);
         addresses::release_surplus(draft, self);
         denials::warn_in_service(draft);

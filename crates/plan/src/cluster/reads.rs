@@ -2,13 +2,20 @@
 
 use super::{ClusterIntent, RangeIntent, bastion, bucket, target_groups};
 use crate::model::*;
-use crate::names;
 use crate::ownership::Whereabouts;
+use crate::{eks, names};
 
 pub(super) fn for_building(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let mut queries = common(intent, seen);
     queries.push(Query::list(Kind::Zone, [Key::All]));
+    // Those in the VPC of an EKS cluster are its Services', which matter only once it goes.
+    if intent.eks.is_none() {
+        queries.extend(balancers_in_vpcs(intent, seen));
+    }
     queries.extend(bastion::reads(intent, seen));
+    if let Some(wanted) = &intent.eks {
+        queries.extend(eks::reads(wanted, seen));
+    }
     if intent.network.vpc.is_none() && vpcs(intent, seen).next().is_none() {
         queries.extend(for_new_vpc(intent));
     }
@@ -52,6 +59,7 @@ fn for_new_vpc(intent: &ClusterIntent) -> Vec<Query> {
 
 pub(super) fn for_removal(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let mut queries = common(intent, seen);
+    queries.extend(balancers_in_vpcs(intent, seen));
     for vpc in vpcs(intent, seen) {
         let within = |kind| Query::list(kind, [Key::Parent(vpc.handle())]);
         queries.extend([Kind::Instance, Kind::Interface].map(within));
@@ -63,6 +71,7 @@ pub(super) fn for_removal(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query
 /// Enough to read on. Whose it is, is proved once all has been read.
 pub(super) fn may_be_ours(intent: &ClusterIntent, resource: &dyn Resource) -> bool {
     names::is_owned_by(resource.tags(), &intent.name)
+        || names::is_owned_by(resource.tags(), intent.kubernetes_name())
 }
 
 /// Every VPC that may be the cluster's.
@@ -83,11 +92,27 @@ fn common(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
         queries.push(Query::list(Kind::Vpc, [Key::Id(vpc.raw.clone())]));
     }
 
-    // A recorded ID saves waiting for the VPC before asking what is in it.
+    let parents = parents(intent, seen);
+    if !parents.is_empty() {
+        for kind in kinds_in_vpc(intent, seen) {
+            queries.push(Query::list(kind, parents.clone()));
+        }
+    }
+    queries
+}
+
+/// A recorded ID saves waiting for the VPC before asking what is in it.
+fn parents(intent: &ClusterIntent, seen: &Inventory) -> Vec<Key> {
     let ids = vpcs(intent, seen)
         .map(|vpc| &vpc.id)
         .chain(&intent.network.vpc);
-    let parents: Vec<_> = ids.map(|id| Key::Parent(id.handle())).collect();
+    ids.map(|id| Key::Parent(id.handle())).collect()
+}
+
+/// With those that have the names that it wants, wherever they are.
+fn balancers_in_vpcs(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
+    let mut queries = Vec::new();
+    let parents = parents(intent, seen);
     let names = intent
         .balancers
         .iter()
@@ -100,11 +125,8 @@ fn common(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     }
 
     let target_names = target_groups::possible_names(intent).map(Key::Name);
-    let target_keys = target_names.chain(parents.clone());
+    let target_keys = target_names.chain(parents);
     queries.push(Query::list(Kind::TargetGroup, target_keys));
-    for kind in kinds_in_vpc(intent, seen) {
-        queries.push(Query::list(kind, parents.clone()));
-    }
     queries
 }
 

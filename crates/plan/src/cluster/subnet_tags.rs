@@ -85,7 +85,10 @@ pub(super) fn tag_borrowed(draft: &mut Draft, intent: &ClusterIntent, placed: &P
         let invites_deletion = key.starts_with(names::CLOUD_PREFIX) && value == names::OWNED;
         !is_theirs && key != names::NAME && !shows_ownership(key) && !invites_deletion
     });
-    wanted.insert(names::cloud_key(&intent.name), names::SHARED.into());
+    wanted.insert(
+        names::cloud_key(intent.kubernetes_name()),
+        names::SHARED.into(),
+    );
     let tags = missing(&wanted, &subnet.tags);
     if !tags.is_empty()
         && let Some(proof) = draft.owner.borrowed(subnet)
@@ -99,7 +102,7 @@ pub(super) fn tag_borrowed(draft: &mut Draft, intent: &ClusterIntent, placed: &P
 pub(super) fn untag_borrowed(draft: &mut Draft, intent: &ClusterIntent, resource: &dyn Resource) {
     let mut keys = solely_added(intent, resource);
     for key in [
-        names::cloud_key(&intent.name),
+        names::cloud_key(intent.kubernetes_name()),
         names::owner_key(&intent.name),
     ] {
         if resource.tags().contains_key(&key) {
@@ -126,7 +129,7 @@ fn remove_keys(draft: &mut Draft, borrowed: &dyn Resource, keys: BTreeSet<String
 /// The tags that the object records as our additions to a borrowed resource, unless another cluster uses it too.
 fn solely_added(intent: &ClusterIntent, resource: &dyn Resource) -> BTreeSet<String> {
     let tags = resource.tags();
-    let our_key = names::cloud_key(&intent.name);
+    let our_key = names::cloud_key(intent.kubernetes_name());
     let names_another_cluster =
         |key: &String| key.starts_with(names::CLOUD_PREFIX) && *key != our_key;
     if tags.keys().any(names_another_cluster) {

@@ -15,7 +15,13 @@ pub(super) fn plan(
     layout: &mut Layout,
 ) -> Result<(), Problem> {
     draft.area = Area::Subnets;
-    let all = wanted_subnets(draft, intent, layout)?;
+    let mut all = wanted_subnets(draft, intent, layout)?;
+    if layout.ownership == Ownership::Owned {
+        let mut for_pods = default_subnets::for_pods(intent, &all, &draft.snapshot.inventory);
+        // Once they are written back, the spec lists them.
+        for_pods.retain(|new| all.iter().all(|listed| listed.cidr != new.cidr));
+        all.extend(for_pods);
+    }
     for wanted in &all {
         let placed = match find(&draft.snapshot.inventory, &layout.vpc, wanted) {
             Some(found) => adopt(draft, layout, wanted, found)?,
@@ -297,7 +303,7 @@ fn place(draft: &Draft, layout: &Layout, wanted: &SubnetIntent, subnet: &Subnet)
         cidr: subnet.cidr,
         ipv6,
         public: wanted.public,
-        for_pods_only: names::has(&wanted.tags, names::ASSOCIATION, "secondary"),
+        for_pods_only: names::has(&wanted.tags, names::ASSOCIATION, names::FOR_PODS),
     }
 }
 

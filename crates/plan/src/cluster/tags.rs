@@ -30,7 +30,10 @@ impl ClusterIntent {
     /// The same, for a resource that the in-cluster cloud provider must find.
     pub(crate) fn cloud_tags_for(&self, owner: &Owner, name: &str, role: &str) -> Tags {
         let mut tags = self.tags_for(owner, name, role);
-        tags.insert(names::cloud_key(&self.name), names::OWNED.into());
+        tags.insert(
+            names::cloud_key(self.kubernetes_name()),
+            names::OWNED.into(),
+        );
         tags
     }
 
@@ -48,7 +51,7 @@ impl ClusterIntent {
     pub fn tags_claimed(&self, plan: &Plan) -> TagRecord {
         let mut record = self.tags_set();
         record.extend(&self.tag_record);
-        let cloud_key = names::cloud_key(&self.name);
+        let cloud_key = names::cloud_key(self.kubernetes_name());
         for step in &plan.steps {
             if step.optional.as_deref() == Some(subnet_tags::TAG_BORROWED)
                 && let Operation::Write(Write::Ec2(Ec2Write::Tag { on, tags })) = &step.operation

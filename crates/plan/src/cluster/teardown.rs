@@ -14,7 +14,7 @@ use crate::ownership::{Home, Owned, Whereabouts};
 use crate::safety::Purpose;
 use crate::value::{Id, Rule, Source, StepId};
 use crate::write::{Deletable, Ec2Write, Milestone, Receipt};
-use crate::{Area, Goal, Plan, Problem};
+use crate::{Area, Goal, Plan, Problem, eks};
 
 #[derive(Clone, Debug, Hash)]
 pub struct Teardown {
@@ -37,6 +37,9 @@ impl Goal for Teardown {
     fn reads(&self, seen: &Inventory) -> Vec<Query> {
         let mut queries = reads::for_removal(&self.cluster, seen);
         queries.extend(leftovers::reads(&self.cluster, &self.machines, seen));
+        if let Some(wanted) = &self.cluster.eks {
+            queries.extend(eks::reads_for_removal(wanted, seen));
+        }
         queries
     }
 
@@ -68,6 +71,10 @@ impl Teardown {
     fn draft(&self, draft: &mut Draft, whereabouts: &Whereabouts) -> Result<(), Problem> {
         self.check_record(draft, whereabouts)?;
         vpc::check_home(draft, &self.cluster, whereabouts)?;
+        let mut eks_gone = Vec::new();
+        if let Some(wanted) = &self.cluster.eks {
+            eks_gone.extend(eks::remove(draft, wanted, &self.machines)?);
+        }
         let mut prerequisites = leftovers::remove_data(draft, &self.cluster, &self.machines);
         let pools_gone = leftovers::remove_pools(draft, &self.machines)?;
         prerequisites.extend(&pools_gone);
@@ -81,6 +88,7 @@ impl Teardown {
                 instances_gone = self.remove_instances(draft, vpc, &prerequisites)?;
                 // A security group may be the only proof of whose a launch template is.
                 instances_gone.extend(pools_gone);
+                instances_gone.extend(eks_gone);
                 self.remove_from(draft, vpc, &instances_gone);
             }
             None => release_addresses(draft, &[]),
@@ -132,7 +140,10 @@ impl Teardown {
         draft.area = Area::Instance;
         let mut instances = removable(draft, &draft.snapshot.inventory.instances);
         instances.retain(|instance| {
-            instance.vpc.as_ref() == Some(&vpc.id) && instance.state != InstanceState::Terminated
+            let is_left_to_eks = instance.tags.contains_key(names::NODE_GROUP);
+            instance.vpc.as_ref() == Some(&vpc.id)
+                && instance.state != InstanceState::Terminated
+                && !is_left_to_eks
         });
         self.check_no_machine_remains(draft, &instances)?;
 

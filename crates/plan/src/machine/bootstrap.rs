@@ -238,6 +238,8 @@ pub(crate) fn deletion_of_data(data: &Handle) -> Option<Write> {
         | Service::Elb
         | Service::ClassicElb
         | Service::AutoScaling
+        | Service::Eks
+        | Service::Iam
         | Service::Sts
         | Service::Tagging => None,
     }

@@ -13,10 +13,10 @@ pub struct Capacity {
 }
 
 impl Goal for Capacity {
-    fn reads(&self, _: &Inventory) -> Vec<Query> {
+    fn reads(&self, seen: &Inventory) -> Vec<Query> {
         let instance_type = Key::Id(self.instance_type.as_str().into());
         let mut queries = vec![Query::list(Kind::InstanceType, [instance_type])];
-        queries.extend(self.image.reads(&self.instance_type));
+        queries.extend(self.image.reads(&self.instance_type, seen));
         queries
     }
 

@@ -16,6 +16,11 @@ pub enum ImageChoice {
         field: &'static str,
         pattern: String,
     },
+    /// The one that AWS names in a public parameter, which may differ by architecture.
+    Published {
+        for_x86: String,
+        for_arm: String,
+    },
     /// Why none can be named.
     Unknown(String),
 }
@@ -48,7 +53,7 @@ impl ImageChoice {
         match self {
             Self::Id(id) => id.known(),
             Self::Parameter(name) => Some(name),
-            Self::Newest { .. } | Self::Unknown(_) => None,
+            Self::Newest { .. } | Self::Published { .. } | Self::Unknown(_) => None,
         }
     }
 
@@ -73,7 +78,7 @@ impl ImageChoice {
         })
     }
 
-    pub(crate) fn reads(&self, instance_type: &str) -> Vec<Query> {
+    pub(crate) fn reads(&self, instance_type: &str, seen: &Inventory) -> Vec<Query> {
         match self {
             Self::Id(id) => vec![Query::list(Kind::Image, [Key::Id(id.raw.clone())])],
             Self::Newest {
@@ -84,12 +89,35 @@ impl ImageChoice {
                 Query::list(Kind::InstanceType, [Key::Id(instance_type.into())]),
                 Query::Search(search(owner, field, pattern)),
             ],
+            Self::Published { for_x86, for_arm } => {
+                let name = parameter(for_x86, for_arm, instance_type, seen);
+                let mut queries = vec![Query::one(&name.handle())];
+                if !instance_type.is_empty() {
+                    queries.push(Query::list(
+                        Kind::InstanceType,
+                        [Key::Id(instance_type.into())],
+                    ));
+                }
+                let answer = seen.image_parameters.get(&name);
+                queries.extend(answer.map(|answer| Query::one(&answer.image.handle())));
+                queries
+            }
             Self::Parameter(_) | Self::Unknown(_) => Vec::new(),
         }
     }
 
     /// The image with this ID, if the look-up finds it, however old it is.
-    pub(crate) fn finds<'a>(&self, id: &str, seen: &'a Inventory) -> Option<&'a Image> {
+    pub(crate) fn finds<'a>(
+        &self,
+        id: &str,
+        instance_type: &str,
+        seen: &'a Inventory,
+    ) -> Option<&'a Image> {
+        if let Self::Published { .. } = self {
+            let newest = self.pick(instance_type, seen).ok()?;
+            let image = seen.images.get(&Id::new(id))?;
+            return (series(image) == series(newest)).then_some(image);
+        }
         let Self::Newest {
             owner,
             field,
@@ -126,10 +154,37 @@ impl ImageChoice {
                     format!("account {owner} has no {architecture} image that matches {pattern}")
                 })
             }
+            Self::Published { for_x86, for_arm } => {
+                let name = parameter(for_x86, for_arm, instance_type, seen);
+                let answer = seen.image_parameters.get(&name);
+                answer.and_then(|answer| seen.images.get(&answer.image)).ok_or_else(|| {
+                    format!(
+                        "AWS publishes no image as {name}. Amazon Linux 2 ends with Kubernetes 1.32: for a later version, \
+                         set ami.eksLookupType to AmazonLinux2023 and use a NodeadmConfig"
+                    )
+                })
+            }
             Self::Parameter(name) => Err(format!("only EC2 can look up {name}")),
             Self::Unknown(reason) => Err(reason.clone()),
         }
     }
+}
+
+fn parameter(
+    for_x86: &str,
+    for_arm: &str,
+    instance_type: &str,
+    seen: &Inventory,
+) -> Id<ImageParameter> {
+    let is_x86 = architecture(instance_type, seen) == DEFAULT_ARCHITECTURE;
+    Id::new(if is_x86 { for_x86 } else { for_arm })
+}
+
+/// The name of one of AWS's images without its release, as `amazon-eks-node-1.32` of `amazon-eks-node-1.32-v20250519`.
+fn series(image: &Image) -> &str {
+    let name = &image.name;
+    let parts = name.rsplit_once("-v").or_else(|| name.rsplit_once('-'));
+    parts.map_or(name, |(series, _)| series)
 }
 
 fn search(owner: &str, field: &str, pattern: &str) -> Search {

@@ -49,6 +49,8 @@ pub struct Site {
     pub vpc: Option<Id<Vpc>>,
     /// A pass has found that what has the cluster's name in that VPC is the cluster's.
     pub is_built: bool,
+    /// Its control plane is EKS.
+    pub is_eks: bool,
     pub subnets: Vec<SiteSubnet>,
     /// Those that this machine belongs behind.
     pub balancers: Vec<Handle>,

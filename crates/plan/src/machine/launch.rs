@@ -10,7 +10,7 @@ use crate::value::Id;
 use crate::write::{Ec2Write, InstanceOptions, Launch, Milestone};
 
 pub(super) fn reads(intent: &MachineIntent, seen: &Inventory) -> Vec<Query> {
-    let mut queries = intent.image.reads(&intent.options.instance_type);
+    let mut queries = intent.image.reads(&intent.options.instance_type, seen);
     queries.extend(intent.group_searches());
     queries.extend(placement::reads(intent, seen));
     queries.extend(upkeep::reads_to_register(intent));

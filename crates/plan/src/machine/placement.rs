@@ -77,7 +77,7 @@ fn best_of(intent: &MachineIntent, candidates: &[&Subnet]) -> Result<Location, S
     let site = &intent.site;
     let listed = |subnet: &Subnet| site.subnets.iter().find(|listed| listed.id == subnet.id);
     let fits = |subnet: &Subnet| {
-        let for_pods_only = names::has(&subnet.tags, names::ASSOCIATION, "secondary");
+        let for_pods_only = names::has(&subnet.tags, names::ASSOCIATION, names::FOR_PODS);
         // A cluster that lists no subnets cannot say which are public.
         let may_be_public =
             site.subnets.is_empty() || listed(subnet).is_some_and(|listed| listed.public);

@@ -81,6 +81,8 @@ pub struct Instance {
     pub instance_type: String,
     pub image: String,
     pub key_name: Option<String>,
+    /// The name of its instance profile.
+    pub profile: Option<String>,
     pub spot: bool,
     pub host: Option<Id<Host>>,
     pub attributes: Attributes,
@@ -120,6 +122,8 @@ pub struct Host {
 pub struct Image {
     pub id: Id<Self>,
     pub tags: Tags,
+    /// The one that its publisher gave it.
+    pub name: String,
     /// As ISO 8601, which sorts by time.
     pub created: String,
     pub architecture: String,
@@ -138,4 +142,13 @@ pub struct InstanceType {
     pub cpus: i32,
     pub memory_mib: i64,
     pub nvidia_gpus: i32,
+}
+
+/// A public parameter in which AWS names its newest image of some sort.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ImageParameter {
+    /// Its name.
+    pub id: Id<Self>,
+    pub tags: Tags,
+    pub image: Id<Image>,
 }

@@ -96,6 +96,17 @@ inventory! {
     hooks: Hook = Hook;
     refreshes: Refresh = Refresh;
     activities: Activity = Activity;
+    image_parameters: ImageParameter = ImageParameter;
+    eks_clusters: EksCluster = EksCluster;
+    node_groups: NodeGroup = NodeGroup;
+    fargate_profiles: FargateProfile = FargateProfile;
+    addons: Addon = Addon;
+    access_entries: AccessEntry = AccessEntry;
+    identity_providers: IdentityProvider = IdentityProvider;
+    pod_identities: PodIdentity = PodIdentity;
+    roles: Role = Role;
+    instance_profiles: InstanceProfile = InstanceProfile;
+    oidc_providers: OidcProvider = OidcProvider;
 }
 
 impl Inventory {

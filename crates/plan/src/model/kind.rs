@@ -16,6 +16,8 @@ pub enum Service {
     Ssm,
     Sts,
     AutoScaling,
+    Eks,
+    Iam,
     /// It has no resources, and lists those of others.
     Tagging,
 }
@@ -150,12 +152,55 @@ kinds! {
         list: Required("autoscaling:DescribeInstanceRefreshes"), attributes: Unread;
     Activity: AutoScaling, "scaling activity", ByOthers,
         list: Optional("autoscaling:DescribeScalingActivities"), attributes: Unread;
+    ImageParameter: Ssm, "image parameter", ByOthers,
+        list: Required("ssm:GetParameter"), attributes: Unread;
+    EksCluster: Eks, "EKS cluster", Guarded,
+        list: Required("eks:DescribeCluster"), attributes: Unread;
+    NodeGroup: Eks, "node group", Guarded,
+        list: Required("eks:DescribeNodegroup"), attributes: Unread;
+    FargateProfile: Eks, "Fargate profile", Guarded,
+        list: Required("eks:DescribeFargateProfile"), attributes: Unread;
+    Addon: Eks, "add-on", Guarded,
+        list: Required("eks:DescribeAddon"), attributes: Unread;
+    AccessEntry: Eks, "access entry", Guarded,
+        list: Required("eks:DescribeAccessEntry"), attributes: Required("eks:ListAssociatedAccessPolicies");
+    IdentityProvider: Eks, "identity provider", Guarded,
+        list: Required("eks:DescribeIdentityProviderConfig"), attributes: Unread;
+    PodIdentity: Eks, "Pod Identity association", Guarded,
+        list: Required("eks:DescribePodIdentityAssociation"), attributes: Unread;
+    Role: Iam, "IAM role", Guarded,
+        list: Required("iam:GetRole"), attributes: Required("iam:ListAttachedRolePolicies");
+    InstanceProfile: Iam, "instance profile", ByOthers,
+        list: Optional("iam:GetInstanceProfile"), attributes: Unread;
+    OidcProvider: Iam, "OIDC provider", Guarded,
+        list: Required("iam:GetOpenIDConnectProvider"), attributes: Unread;
 }
 
 impl Kind {
     /// Some regions have none, and refuse to list them.
     pub fn is_regional(self) -> bool {
         self == Self::CarrierGateway
+    }
+
+    /// The read that names all of this kind in an EKS cluster. [`Self::listing`] then describes each.
+    pub fn index(self) -> Option<Read> {
+        use Read::*;
+        let reads = [
+            (Self::NodeGroup, Optional("eks:ListNodegroups")),
+            (Self::FargateProfile, Optional("eks:ListFargateProfiles")),
+            (Self::Addon, Required("eks:ListAddons")),
+            (Self::AccessEntry, Required("eks:ListAccessEntries")),
+            (
+                Self::IdentityProvider,
+                Required("eks:ListIdentityProviderConfigs"),
+            ),
+            (
+                Self::PodIdentity,
+                Required("eks:ListPodIdentityAssociations"),
+            ),
+        ];
+        let (_, read) = reads.into_iter().find(|(kind, _)| *kind == self)?;
+        Some(read)
     }
 
     pub fn is_bootstrap_data(self) -> bool {

@@ -6,6 +6,9 @@
 
 mod balancing;
 mod compute;
+mod eks;
+mod eks_parts;
+mod iam;
 mod inventory;
 mod kind;
 mod launch_options;
@@ -20,6 +23,9 @@ mod template;
 
 pub use balancing::*;
 pub use compute::*;
+pub use eks::*;
+pub use eks_parts::*;
+pub use iam::*;
 pub use inventory::{Inventory, Snapshot};
 pub use kind::{Creation, Handle, Kind, Read, Service};
 pub use launch_options::*;

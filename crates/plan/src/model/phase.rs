@@ -76,6 +76,15 @@ impl Inventory {
                 Some((Phase::Deleting, None))
             }
             Kind::Refresh => Some((self.refreshes.find(handle)?.state.phase(), None)),
+            Kind::EksCluster
+            | Kind::NodeGroup
+            | Kind::FargateProfile
+            | Kind::Addon
+            | Kind::IdentityProvider => {
+                let life = self.life(handle)?;
+                let issue = life.issues.first().map(|issue| issue.message.as_str());
+                Some((life.state.phase(), issue))
+            }
             // These are ready for as long as they are listed.
             Kind::Zone
             | Kind::IpamPool
@@ -105,6 +114,12 @@ impl Inventory {
             | Kind::LaunchTemplate
             | Kind::ScalingGroup
             | Kind::Hook
+            | Kind::ImageParameter
+            | Kind::AccessEntry
+            | Kind::PodIdentity
+            | Kind::Role
+            | Kind::InstanceProfile
+            | Kind::OidcProvider
             | Kind::Activity => self.find(handle).map(|_| (Phase::Ready, None)),
         }
     }

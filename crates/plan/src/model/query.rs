@@ -13,7 +13,7 @@ pub enum Key {
     All,
     /// Within the kind that is listed.
     Id(RawId),
-    /// In this VPC; for a listener or a target, on this load balancer or target group.
+    /// In this VPC, or on this load balancer, target group, Auto Scaling group or EKS cluster.
     Parent(Handle),
     /// With the owner tag of this cluster.
     Owner(String),
@@ -54,7 +54,7 @@ pub enum Query {
     /// The resources of a kind that any of the keys picks. An ID that AWS does not know picks nothing.
     List(Kind, BTreeSet<Key>),
     Search(Search),
-    /// The attributes of a VPC, load balancer, target group, bucket or launch template, which no listing includes.
+    /// The attributes of one resource, which no listing includes.
     Attributes(Handle),
 }
 
@@ -108,6 +108,9 @@ impl Query {
 
     fn read(&self) -> Read {
         match self {
+            Self::List(kind, keys) if keys.iter().any(|key| matches!(key, Key::Parent(_))) => {
+                kind.index().unwrap_or(kind.listing())
+            }
             Self::List(..) | Self::Search(_) => self.kind().listing(),
             Self::Attributes(_) => self.kind().attribute_read(),
         }

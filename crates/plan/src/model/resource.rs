@@ -9,7 +9,7 @@ pub trait Resource {
     /// Unique only within its kind.
     fn raw_id(&self) -> &RawId;
     fn tags(&self) -> &Tags;
-    /// Its VPC, a listener's load balancer, an object's bucket, a hook's group, or what a target is registered with.
+    /// Its VPC, a listener's load balancer, an object's bucket, a hook's group, the EKS cluster of a part, or what a target is registered with.
     fn parent(&self) -> Option<Handle>;
     /// Its own name if the kind has one, else its `Name` tag.
     fn name(&self) -> Option<&str>;
@@ -64,6 +64,12 @@ impl Parent for Bucket {
 }
 
 impl Parent for ScalingGroup {
+    fn as_parent(id: &Id<Self>) -> Handle {
+        id.handle()
+    }
+}
+
+impl Parent for EksCluster {
     fn as_parent(id: &Id<Self>) -> Handle {
         id.handle()
     }
@@ -132,3 +138,14 @@ resource!(ScalingGroup: |group| parent: None, name: group.id.known());
 resource!(Hook: |hook| parent: Some(hook.group.handle()), name: Some(&hook.settings.name));
 resource!(Refresh: |refresh| parent: Some(refresh.group.handle()), name: refresh.group.known());
 resource!(Activity: |activity| parent: Some(activity.group.handle()), name: None);
+resource!(ImageParameter: |parameter| parent: None, name: parameter.id.known());
+resource!(EksCluster: |cluster| parent: cluster.vpc.as_ref().map(Id::handle), name: cluster.id.known());
+resource!(NodeGroup: |group| parent: Some(group.cluster.handle()), name: Some(&group.name));
+resource!(FargateProfile: |profile| parent: Some(profile.cluster.handle()), name: Some(&profile.name));
+resource!(Addon: |addon| parent: Some(addon.cluster.handle()), name: Some(&addon.name));
+resource!(AccessEntry: |entry| parent: Some(entry.cluster.handle()), name: Some(&entry.name));
+resource!(IdentityProvider: |provider| parent: Some(provider.cluster.handle()), name: Some(&provider.name));
+resource!(PodIdentity: |identity| parent: Some(identity.cluster.handle()), name: Some(&identity.name));
+resource!(Role: |role| parent: None, name: role.id.known());
+resource!(InstanceProfile: |profile| parent: None, name: profile.id.known());
+resource!(OidcProvider: |provider| parent: None, name: provider.id.known());

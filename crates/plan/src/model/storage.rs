@@ -63,6 +63,8 @@ impl StoredData {
 pub struct Account {
     pub id: Id<Self>,
     pub tags: Tags,
+    /// The caller's own ARN.
+    pub caller: String,
 }
 
 /// Bytes that must never be shown.

@@ -94,6 +94,15 @@ impl<'a> ClusterOwner<'a> {
                 .templates
                 .get(&id.typed())
                 .map(|found| self.of_template(found)),
+            Kind::EksCluster
+            | Kind::NodeGroup
+            | Kind::FargateProfile
+            | Kind::Addon
+            | Kind::AccessEntry
+            | Kind::IdentityProvider
+            | Kind::PodIdentity
+            | Kind::Role
+            | Kind::OidcProvider => self.of_eks(handle),
             // A machine's, or a pool's.
             Kind::Target | Kind::Hook | Kind::Refresh | Kind::Activity => None,
             // No cluster's.
@@ -102,6 +111,8 @@ impl<'a> ClusterOwner<'a> {
             | Kind::DhcpOptions
             | Kind::Image
             | Kind::InstanceType
+            | Kind::ImageParameter
+            | Kind::InstanceProfile
             | Kind::Account => None,
         };
         standing.unwrap_or(Foreign)
@@ -109,6 +120,11 @@ impl<'a> ClusterOwner<'a> {
 
     pub(super) fn has_owner_tag(&self, tags: &Tags) -> bool {
         names::is_owned_by(tags, self.name())
+    }
+
+    /// For what machines and pools make, which under EKS carries that cluster's name.
+    pub(super) fn has_members_tag(&self, tags: &Tags) -> bool {
+        self.has_owner_tag(tags) || names::is_owned_by(tags, self.intent.kubernetes_name())
     }
 
     pub(super) fn goes_by(&self, namespace: &str) -> bool {
@@ -162,7 +178,8 @@ impl<'a> ClusterOwner<'a> {
         if !self.is_at_home(resource) {
             return Foreign;
         }
-        if self.has_owner_tag(tags) {
+        let is_a_members = resource.kind() == Kind::Instance && self.has_members_tag(tags);
+        if self.has_owner_tag(tags) || is_a_members {
             // Two namesakes can begin to build in one borrowed VPC before either sees the other.
             let has_our_mark = names::namespace_mark(tags).is_none_or(|mark| self.goes_by(mark));
             return owned_if(has_our_mark || !self.borrows_vpc());
@@ -178,12 +195,13 @@ impl<'a> ClusterOwner<'a> {
         let tags = resource.tags();
         let kind = resource.kind();
         let is_collected = if kind == Kind::SecurityGroup {
-            self.intent.collect.contains(&kind) && !tags.contains_key(names::EKS_CLUSTER)
+            self.intent.collect.contains(&kind)
+                && (!tags.contains_key(names::EKS_CLUSTER) || self.has_outlived_eks(tags))
         } else {
             let serves_a_service = tags.contains_key(names::SERVICE);
             kind == Kind::ClassicBalancer || self.intent.collect.contains(&kind) && serves_a_service
         };
-        let is_cloud_providers = names::has(tags, &names::cloud_key(self.name()), names::OWNED);
+        let is_cloud_providers = names::is_cloud_owned_by(tags, self.intent.kubernetes_name());
         is_collected && is_cloud_providers && !names::has_owner(tags)
     }
 

@@ -28,7 +28,7 @@ impl ClusterOwner<'_> {
         let mut instances = self.our_instances();
         let holds_ours = instances.any(|instance| instance.host.as_ref() == Some(&host.id));
         owned_if(
-            holds_ours && self.has_owner_tag(&host.tags)
+            holds_ours && self.has_members_tag(&host.tags)
                 || self.is_a_machines(host, Some(namespace)),
         )
     }
@@ -38,7 +38,7 @@ impl ClusterOwner<'_> {
             .subnets
             .iter()
             .filter_map(|id| self.seen.subnets.get(id));
-        owned_if(self.has_owner_tag(&group.tags) && subnets.any(|subnet| self.is_at_home(subnet)))
+        owned_if(self.has_members_tag(&group.tags) && subnets.any(|subnet| self.is_at_home(subnet)))
     }
 
     pub(super) fn of_template(&self, template: &LaunchTemplate) -> Standing {
@@ -48,7 +48,7 @@ impl ClusterOwner<'_> {
         let serves_our_pool = users.any(|group| {
             group.launches_from(&template.id) && self.of_scaling_group(group) == Owned
         });
-        owned_if(self.has_owner_tag(&template.tags) && (joins_our_group || serves_our_pool))
+        owned_if(self.has_members_tag(&template.tags) && (joins_our_group || serves_our_pool))
     }
 
     /// Its role names its instance, which may have been terminated since.
@@ -91,7 +91,7 @@ impl ClusterOwner<'_> {
         let attributes = self.seen.attributes_of(&bucket.handle());
         let tags = attributes.and_then(bucket_tags).unwrap_or_default();
         let has_our_mark = names::namespace_mark(&tags).is_some_and(|mark| self.goes_by(mark));
-        if self.has_owner_tag(&tags) && has_our_mark {
+        if self.has_members_tag(&tags) && has_our_mark {
             Garbage
         } else {
             Foreign
@@ -101,7 +101,7 @@ impl ClusterOwner<'_> {
     /// `resource` has the tags of the instance that it was made for, and `namespace` is what those say.
     fn is_a_machines(&self, resource: &dyn Resource, namespace: Option<&str>) -> bool {
         let is_anothers = namespace.is_some_and(|namespace| !self.goes_by(namespace));
-        if is_anothers || !self.has_owner_tag(resource.tags()) {
+        if is_anothers || !self.has_members_tag(resource.tags()) {
             return false;
         }
         // Namesakes under two management clusters can have the same namespace too.
@@ -129,7 +129,7 @@ impl ClusterOwner<'_> {
     /// Those that may still need what was made for them.
     fn namesakes_instances(&self) -> impl Iterator<Item = &Instance> {
         self.seen.instances.iter().filter(|instance| {
-            self.has_owner_tag(&instance.tags)
+            self.has_members_tag(&instance.tags)
                 && instance.vpc.is_some()
                 && !self.is_or_was_ours(instance)
         })
@@ -141,7 +141,7 @@ impl ClusterOwner<'_> {
         }
         // It has been terminated.
         let is_of_our_namespace = namespace_of(instance).is_some_and(|its| self.goes_by(its));
-        self.has_owner_tag(&instance.tags) && is_of_our_namespace
+        self.has_members_tag(&instance.tags) && is_of_our_namespace
     }
 }
 

@@ -61,6 +61,17 @@ impl MachineOwner<'_> {
             | Kind::ScalingGroup
             | Kind::Hook
             | Kind::Refresh
+            | Kind::ImageParameter
+            | Kind::InstanceProfile
+            | Kind::EksCluster
+            | Kind::NodeGroup
+            | Kind::FargateProfile
+            | Kind::Addon
+            | Kind::AccessEntry
+            | Kind::IdentityProvider
+            | Kind::PodIdentity
+            | Kind::Role
+            | Kind::OidcProvider
             | Kind::Activity => None,
         };
         standing.unwrap_or(Foreign)

@@ -6,6 +6,7 @@
 
 mod bucket;
 mod cluster;
+mod eks;
 mod evidence;
 mod home;
 mod leftovers;
@@ -15,12 +16,14 @@ mod pool;
 use std::ops::Deref;
 
 pub(crate) use cluster::ClusterOwner;
+pub(crate) use eks::{FargateOwner, NodeGroupOwner};
 pub use home::Footing;
 pub(crate) use home::{Home, Whereabouts};
 pub(crate) use machine::MachineOwner;
 pub(crate) use pool::PoolOwner;
 
 use crate::model::{Handle, Resource};
+use crate::names;
 
 /// What a resource is to the cluster, machine or pool that is being planned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,11 +38,13 @@ pub(crate) enum Standing {
     Foreign,
 }
 
-/// A cluster, a machine or a pool, with what AWS reported.
+/// What is being planned, with what AWS reported.
 pub(crate) enum Owner<'a> {
     Cluster(ClusterOwner<'a>),
     Machine(MachineOwner<'a>),
     Pool(PoolOwner<'a>),
+    NodeGroup(NodeGroupOwner<'a>),
+    Fargate(FargateOwner<'a>),
 }
 
 impl Owner<'_> {
@@ -52,6 +57,8 @@ impl Owner<'_> {
             Self::Cluster(cluster) => cluster.standing(resource),
             Self::Machine(machine) => machine.standing(resource),
             Self::Pool(pool) => pool.standing(resource),
+            Self::NodeGroup(group) => group.standing(resource),
+            Self::Fargate(profile) => profile.standing(resource),
         }
     }
 
@@ -80,16 +87,31 @@ impl Owner<'_> {
         match self {
             Self::Cluster(cluster) => cluster.mark(),
             Self::Machine(machine) => Some(machine.intent.namespace_and_machine().0),
-            Self::Pool(_) => None,
+            Self::Pool(_) | Self::NodeGroup(_) | Self::Fargate(_) => None,
         }
     }
 
-    /// The name in the only owner tag that it may set.
+    /// Whether a tag with this key would hand a resource to another cluster. One on EKS has two names.
+    pub fn is_anothers_owner_key(&self, key: &str) -> bool {
+        let second_name = match self {
+            Self::Cluster(cluster) => cluster.intent.kubernetes_name(),
+            Self::Machine(_) | Self::Pool(_) | Self::NodeGroup(_) | Self::Fargate(_) => {
+                self.cluster_name()
+            }
+        };
+        [self.cluster_name(), second_name]
+            .iter()
+            .all(|name| names::is_anothers_owner_key(key, name))
+    }
+
+    /// The name in its owner tag.
     pub fn cluster_name(&self) -> &str {
         match self {
             Self::Cluster(cluster) => cluster.name(),
             Self::Machine(machine) => machine.cluster_name(),
             Self::Pool(pool) => &pool.intent.site.cluster,
+            Self::NodeGroup(group) => &group.intent.site.cluster,
+            Self::Fargate(profile) => &profile.intent.site.cluster,
         }
     }
 }

@@ -8,7 +8,7 @@ use super::Standing::{self, Foreign};
 use super::cluster::owned_if;
 use crate::model::*;
 use crate::names;
-use crate::pool::PoolIntent;
+use crate::pool::{Launcher, PoolIntent};
 use crate::value::Tags;
 
 pub(crate) struct PoolOwner<'a> {
@@ -21,6 +21,7 @@ impl PoolOwner<'_> {
         let seen = self.seen;
         let id = &handle.id;
         let is_owned = match handle.kind {
+            Kind::ScalingGroup if self.intent.launcher != Launcher::OwnGroup => false,
             Kind::ScalingGroup if *handle != self.intent.group_id().handle() => false,
             // If there is none, it is ours to make.
             Kind::ScalingGroup => self
@@ -65,6 +66,17 @@ impl PoolOwner<'_> {
             | Kind::Account
             | Kind::Bucket
             | Kind::Secret
+            | Kind::ImageParameter
+            | Kind::InstanceProfile
+            | Kind::EksCluster
+            | Kind::NodeGroup
+            | Kind::FargateProfile
+            | Kind::Addon
+            | Kind::AccessEntry
+            | Kind::IdentityProvider
+            | Kind::PodIdentity
+            | Kind::Role
+            | Kind::OidcProvider
             | Kind::Parameter => return Foreign,
         };
         owned_if(is_owned)

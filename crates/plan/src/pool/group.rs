@@ -70,7 +70,7 @@ fn create(
     if let Some(reason) = intent.replicas_out_of_range() {
         return Err(draft.problem(reason));
     }
-    let subnets = subnets::wanted(intent, &draft.snapshot.inventory)
+    let subnets = subnets::wanted(&intent.subnets, &intent.site, &draft.snapshot.inventory)
         .map_err(|reason| draft.problem(reason))?;
     let settings = GroupSettings {
         source: Some(intent.source(template)),
@@ -116,7 +116,7 @@ fn update(
     }
 
     // A call of its own, so that the rest goes on if the safety check withholds it.
-    match subnets::wanted(intent, &draft.snapshot.inventory) {
+    match subnets::wanted(&intent.subnets, &intent.site, &draft.snapshot.inventory) {
         Ok(subnets) => {
             let subnets =
                 unless_equal(&subnets, &group.subnets).map(|ids| ids.iter().cloned().collect());

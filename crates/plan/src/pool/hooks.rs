@@ -1,15 +1,35 @@
 //! Keeps a group's lifecycle hooks to the spec. Those that others added stay.
 
+use std::collections::BTreeSet;
+
 use super::PoolIntent;
 use crate::draft::Draft;
 use crate::model::*;
 use crate::ownership::Owned;
+use crate::value::Id;
 use crate::write::ScalingWrite;
 use crate::{Area, names};
 
 pub(super) fn plan(draft: &mut Draft, intent: &PoolIntent, proof: Owned<Handle>) {
-    draft.area = Area::Hooks;
+    let recorded = &intent.record.hooks;
     let group = intent.group_id();
+    for theirs in ensure(draft, proof, &intent.hooks, recorded) {
+        draft.keep(format!(
+            "lifecycle hook {theirs} on Auto Scaling group {group}"
+        ));
+    }
+    end_drains(draft, intent, proof);
+}
+
+/// `proof` is for the group, and `recorded` names the hooks that we have set. Returns the names of others' hooks.
+pub(crate) fn ensure(
+    draft: &mut Draft,
+    proof: Owned<Handle>,
+    hooks: &[HookSettings],
+    recorded: &BTreeSet<String>,
+) -> Vec<String> {
+    draft.area = Area::Hooks;
+    let group = proof.id.typed::<ScalingGroup>();
     let current: Vec<_> = draft
         .world
         .hooks
@@ -20,7 +40,7 @@ pub(super) fn plan(draft: &mut Draft, intent: &PoolIntent, proof: Owned<Handle>)
         group: group.clone(),
         name: hook.name.clone(),
     };
-    for wanted in &intent.hooks {
+    for wanted in hooks {
         let existing = current.iter().find(|hook| hook.name == wanted.name);
         if existing == Some(wanted) {
             continue;
@@ -28,7 +48,7 @@ pub(super) fn plan(draft: &mut Draft, intent: &PoolIntent, proof: Owned<Handle>)
         let mut deleted = None;
         if existing.is_some_and(|existing| loses_a_field(existing, wanted)) {
             // Deleting a hook abandons the launches that it holds, and lets the terminations go.
-            if has_waiting_members(draft, intent) {
+            if has_waiting_members(draft, &group) {
                 let name = &wanted.name;
                 draft.warn(format!("lifecycle hook {name} is made anew once no instance of pool {group} waits at a hook"));
                 continue;
@@ -44,24 +64,22 @@ pub(super) fn plan(draft: &mut Draft, intent: &PoolIntent, proof: Owned<Handle>)
             deleted,
         );
     }
+    let mut theirs = Vec::new();
     for hook in &current {
-        if intent.hooks.iter().any(|wanted| wanted.name == hook.name) {
+        if hooks.iter().any(|wanted| wanted.name == hook.name) {
             continue;
         }
-        if intent.record.hooks.contains(&hook.name) || hook.name == names::DRAIN_HOOK {
+        if recorded.contains(&hook.name) || hook.name == names::DRAIN_HOOK {
             draft.write(proof, delete(hook), []);
         } else {
-            draft.keep(format!(
-                "lifecycle hook {} on Auto Scaling group {group}",
-                hook.name
-            ));
+            theirs.push(hook.name.clone());
         }
     }
-    end_drains(draft, intent, proof);
+    theirs
 }
 
-fn has_waiting_members(draft: &Draft, intent: &PoolIntent) -> bool {
-    let group = intent.group(&draft.snapshot.inventory);
+fn has_waiting_members(draft: &Draft, group: &Id<ScalingGroup>) -> bool {
+    let group = draft.snapshot.inventory.scaling_groups.get(group);
     let mut members = group.into_iter().flat_map(|group| &group.members);
     members.any(|member| {
         matches!(

@@ -47,8 +47,8 @@ impl PoolIntent {
     }
 }
 
-pub(super) fn reads(intent: &PoolIntent, current: Option<&str>) -> Vec<Query> {
-    let mut queries = intent.image.reads(intent.leading_type());
+pub(super) fn reads(intent: &PoolIntent, current: Option<&str>, seen: &Inventory) -> Vec<Query> {
+    let mut queries = intent.image.reads(intent.leading_type(), seen);
     // EC2 alone can read one that is named by a parameter.
     if let Some(id) = current.filter(|id| id.starts_with("ami-")) {
         queries.push(Query::list(Kind::Image, [Key::Id(id.into())]));
@@ -74,7 +74,7 @@ pub(super) fn pick(
     if listed.is_some_and(|image| !can_run(intent, image, seen)) {
         return Ok(Pick::asked_for(&newest?.id));
     }
-    if let Some(image) = intent.image.finds(current, seen) {
+    if let Some(image) = intent.image.finds(current, intent.leading_type(), seen) {
         return Ok(keep_or_follow(intent, image, newest.ok()));
     }
     let was_edited = match &intent.record.lookups {

@@ -23,6 +23,7 @@ pub struct PoolIntent {
     /// The instances that objects name as its own, whether or not the group still has them.
     pub listed: BTreeSet<Id<Instance>>,
     pub scope: Scope,
+    pub launcher: Launcher,
     pub clock: Clock,
 
     pub image: ImageChoice,
@@ -58,6 +59,15 @@ pub struct PoolIntent {
     /// For each process that the spec names, whether it is suspended.
     pub suspensions: BTreeMap<String, bool>,
     pub hooks: Vec<HookSettings>,
+}
+
+/// What launches instances from the template.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Launcher {
+    /// The pool's own group, which takes the latest version.
+    OwnGroup,
+    /// An EKS node group, which takes a version only by replacing its nodes. Only the template is then planned.
+    NodeGroup,
 }
 
 /// How much of a pool is kept to its spec.
@@ -203,6 +213,7 @@ impl PoolIntent {
     pub(super) fn lookups(&self) -> Lookups {
         let image = match &self.image {
             ImageChoice::Newest { owner, pattern, .. } => format!("{owner} {pattern}"),
+            ImageChoice::Published { for_x86, .. } => for_x86.clone(),
             other => other.given().unwrap_or_default().to_owned(),
         };
         let mut groups: BTreeSet<_> = self.groups.iter().map(Id::to_string).collect();

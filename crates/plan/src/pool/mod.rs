@@ -3,21 +3,21 @@
 mod bootstrap;
 mod edits;
 mod group;
-mod hooks;
+pub(crate) mod hooks;
 mod image;
 mod intent;
 mod nodes;
 mod note;
 mod removal;
 mod roll;
-mod subnets;
-mod template;
+pub(crate) mod subnets;
+pub(crate) mod template;
 mod version;
 
 pub use image::FOLLOW_IMAGE;
 pub use intent::*;
 pub use nodes::Fullness;
-pub(crate) use note::starts_a_roll;
+pub(crate) use note::{Note, starts_a_roll};
 pub use removal::PoolRemoval;
 pub(crate) use removal::remove_group;
 pub use roll::Rollout;
@@ -61,7 +61,7 @@ impl Goal for PoolIntent {
         let mut draft = Draft::new(snapshot, &owner);
         let outcome = self.draft(&mut draft);
         let access = Access {
-            public_by_default: subnets::public_by_default(self),
+            public_by_default: subnets::public_by_default(&self.subnets, &self.site),
             ..Access::default()
         };
         draft.finish(outcome.map(|()| Purpose::Service(Box::new(access))))
@@ -102,7 +102,7 @@ impl PoolIntent {
         at_rest.plan(snapshot)
     }
 
-    fn owner<'a>(&'a self, seen: &'a Inventory) -> Owner<'a> {
+    pub(crate) fn owner<'a>(&'a self, seen: &'a Inventory) -> Owner<'a> {
         Owner::Pool(PoolOwner { intent: self, seen })
     }
 

@@ -14,7 +14,7 @@ const THIS_VERSION: &str = "this";
 const LONGEST: usize = 255;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Note {
+pub(crate) struct Note {
     /// A digest of the settings as they were sent, since AWS may spell them otherwise.
     pub settings: String,
     /// A digest of the bootstrap data without its token. Empty if that is not known.
@@ -26,7 +26,7 @@ pub(super) struct Note {
 
 /// What the nodes had before the latest edits, so that taking those back need replace none of them.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Baseline {
+pub(crate) struct Baseline {
     /// Of all that a roll can be for.
     pub digest: String,
     /// It holds for the nodes that are older than this version.
@@ -35,7 +35,7 @@ pub(super) struct Baseline {
 
 /// A call to replace the nodes that are older than a version.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Roll {
+pub(crate) struct Roll {
     pub version: i64,
     /// When that was made. Absent while it is only planned.
     pub since: Option<Timestamp>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{PoolIntent, Side, SubnetChoice};
-use crate::machine::SiteSubnet;
+use crate::machine::{Site, SiteSubnet};
 use crate::model::*;
 use crate::names;
 use crate::value::Id;
@@ -15,16 +15,17 @@ pub(super) fn reads(intent: &PoolIntent) -> Option<Query> {
     }
 }
 
-pub(super) fn wanted(
-    intent: &PoolIntent,
+pub(crate) fn wanted(
+    choice: &SubnetChoice,
+    site: &Site,
     seen: &Inventory,
 ) -> Result<BTreeSet<Id<Subnet>>, String> {
     let mut subnets = BTreeSet::new();
-    match &intent.subnets {
+    match choice {
         SubnetChoice::Picked { ids, search } => {
             subnets.extend(ids.iter().cloned());
             if let Some(search) = search {
-                let found = found(intent, search, seen);
+                let found = found(site, search, seen);
                 if found.is_empty() && ids.is_empty() {
                     return Err(format!("subnets: no subnet for nodes matches {search}"));
                 }
@@ -33,7 +34,7 @@ pub(super) fn wanted(
         }
         SubnetChoice::Zones(zones, side) => {
             for zone in zones {
-                let in_zone = of_cluster(intent, *side).filter(|subnet| subnet.zone == *zone);
+                let in_zone = of_cluster(site, *side).filter(|subnet| subnet.zone == *zone);
                 let ids: Vec<_> = in_zone.map(|subnet| subnet.id.clone()).collect();
                 if ids.is_empty() {
                     return Err(format!("the cluster has no {} in {zone}", noun(*side)));
@@ -42,7 +43,7 @@ pub(super) fn wanted(
             }
         }
         SubnetChoice::Private => {
-            subnets.extend(of_cluster(intent, Side::Private).map(|subnet| subnet.id.clone()));
+            subnets.extend(of_cluster(site, Side::Private).map(|subnet| subnet.id.clone()));
             if subnets.is_empty() {
                 return Err("the cluster has no private subnet".into());
             }
@@ -52,21 +53,21 @@ pub(super) fn wanted(
 }
 
 /// The public subnets that the pool could come to use without its spec saying so.
-pub(super) fn public_by_default(intent: &PoolIntent) -> BTreeSet<Id<Subnet>> {
-    let SubnetChoice::Zones(_, Side::Unsaid) = intent.subnets else {
+pub(crate) fn public_by_default(choice: &SubnetChoice, site: &Site) -> BTreeSet<Id<Subnet>> {
+    let SubnetChoice::Zones(_, Side::Unsaid) = choice else {
         return BTreeSet::new();
     };
-    let public = intent.site.subnets.iter().filter(|subnet| subnet.public);
+    let public = site.subnets.iter().filter(|subnet| subnet.public);
     public.map(|subnet| subnet.id.clone()).collect()
 }
 
 /// A group stands in one VPC, so those in the cluster's win.
-fn found(intent: &PoolIntent, search: &Search, seen: &Inventory) -> Vec<Id<Subnet>> {
+fn found(site: &Site, search: &Search, seen: &Inventory) -> Vec<Id<Subnet>> {
     let for_nodes = seen
         .found(search, &seen.subnets)
-        .filter(|subnet| !names::has(&subnet.tags, names::ASSOCIATION, "secondary"));
+        .filter(|subnet| !names::has(&subnet.tags, names::ASSOCIATION, names::FOR_PODS));
     let (at_home, elsewhere): (Vec<_>, Vec<_>) =
-        for_nodes.partition(|subnet| intent.site.vpc.as_ref() == Some(&subnet.vpc));
+        for_nodes.partition(|subnet| site.vpc.as_ref() == Some(&subnet.vpc));
     let picked = if at_home.is_empty() {
         elsewhere
     } else {
@@ -75,12 +76,12 @@ fn found(intent: &PoolIntent, search: &Search, seen: &Inventory) -> Vec<Id<Subne
     picked.into_iter().map(|subnet| subnet.id.clone()).collect()
 }
 
-fn of_cluster(intent: &PoolIntent, side: Side) -> impl Iterator<Item = &SiteSubnet> {
-    intent.site.subnets.iter().filter(move |subnet| {
+fn of_cluster(site: &Site, side: Side) -> impl Iterator<Item = &SiteSubnet> {
+    site.subnets.iter().filter(move |subnet| {
         let is_on_side = match side {
             Side::Public => subnet.public && !subnet.for_pods_only,
             Side::Private => !subnet.public && !subnet.for_pods_only,
-            Side::Both | Side::Unsaid => true,
+            Side::Both | Side::Unsaid => !subnet.for_pods_only || !site.is_eks,
         };
         is_on_side && !subnet.edge
     })

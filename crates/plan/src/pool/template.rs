@@ -15,13 +15,14 @@ use crate::{Area, Notice, Problem};
 /// AWS's limit for one call.
 const MOST_VERSIONS_DELETED: usize = 200;
 
-pub(super) fn reads(intent: &PoolIntent, seen: &Inventory) -> Vec<Query> {
+pub(crate) fn reads(intent: &PoolIntent, seen: &Inventory) -> Vec<Query> {
     let template = intent.template(seen);
     let latest = template.map(|template| &template.latest);
     let mut queries = Vec::from_iter(bootstrap::reads(intent));
     queries.extend(image::reads(
         intent,
         latest.map(|latest| latest.data.image.as_str()),
+        seen,
     ));
     queries.extend(intent.extra_groups.iter().filter_map(Choice::query));
 
@@ -40,7 +41,7 @@ pub(super) fn reads(intent: &PoolIntent, seen: &Inventory) -> Vec<Query> {
 }
 
 /// Yields the template, unless there is no bootstrap data to make it from, and the fields that call for a new roll.
-pub(super) fn plan(
+pub(crate) fn plan(
     draft: &mut Draft,
     intent: &PoolIntent,
 ) -> Result<(Option<Id<LaunchTemplate>>, Vec<String>), Problem> {
@@ -128,6 +129,10 @@ fn add_version(
     let added = draft.write(template, add, after);
     draft.gate(template.handle(), added);
 
+    let groups = draft.snapshot.inventory.node_groups.iter();
+    let in_use: Vec<_> = groups
+        .filter_map(|group| Some(group.software.template.as_ref()?.1))
+        .collect();
     // A token is rotated every few minutes, and a template holds only so many versions.
     let listed = draft
         .world
@@ -137,6 +142,7 @@ fn add_version(
     let numbers: BTreeSet<_> = listed
         .filter_map(|number| number.parse().ok())
         .filter(|number| *number < follows && *number != template.default_version)
+        .filter(|number| !in_use.contains(number))
         .take(MOST_VERSIONS_DELETED)
         .collect();
     if !numbers.is_empty() {

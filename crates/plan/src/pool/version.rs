@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::edits::{Wanted, data_digest, settings_digest, were_groups_edited};
 use super::note::{Note, Roll};
-use super::{PoolIntent, Scope, edits, image};
+use super::{Launcher, PoolIntent, Scope, edits, image};
 use crate::machine::{Bootable, MOST_USER_DATA, root_device};
 use crate::model::*;
 use crate::value::Id;
@@ -56,8 +56,13 @@ pub(super) fn decide(
         } else {
             differing(&latest.data.settings(), &wanted.data.settings())
         };
-        let has_its_tags =
-            latest.data.lasting_instance_tags() == wanted.data.lasting_instance_tags();
+        let has_its_tags = match intent.launcher {
+            Launcher::OwnGroup => {
+                latest.data.lasting_instance_tags() == wanted.data.lasting_instance_tags()
+            }
+            // Its Auto Scaling group hands tags to new nodes.
+            Launcher::NodeGroup => latest.data.secret() == wanted.data.secret(),
+        };
         if changed.is_empty() && has_its_tags && delivered.is_some() {
             return Ok(decision);
         }

@@ -30,6 +30,18 @@ pub(crate) struct Access {
     /// It has an endpoint or a load balancer, so clients may rely on what it admits.
     pub is_in_service: bool,
     pub rule_quota: usize,
+    /// Present for an EKS cluster.
+    pub endpoint: Option<EndpointWish>,
+}
+
+/// Who is to reach the API of an EKS cluster, and on whose word.
+pub(crate) struct EndpointWish {
+    /// The spec says that there is a public endpoint, or has just stopped saying that there is none.
+    pub asks_for_public: bool,
+    /// The spec lists who may reach that, or has just stopped listing them.
+    pub asks_for_ranges: bool,
+    /// Where nodes come from, unless there is a private endpoint.
+    pub nat_addresses: Vec<Cidr>,
 }
 
 pub(crate) struct BalancerAccess {

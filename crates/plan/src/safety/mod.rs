@@ -8,19 +8,20 @@
 mod access;
 mod cuts;
 mod dropped;
+mod eks;
 mod opens;
 mod takes;
 mod timeline;
 
 use std::collections::BTreeSet;
 
-pub(crate) use access::{Access, BalancerAccess, GroupAccess, Want};
+pub(crate) use access::{Access, BalancerAccess, EndpointWish, GroupAccess, Want};
 use timeline::Timeline;
 
 use crate::model::{Inventory, Snapshot};
 use crate::ownership::Owner;
 use crate::value::{Rule, StepId};
-use crate::write::{Ec2Write, Write};
+use crate::write::{Ec2Write, Milestone, Write};
 use crate::{Notice, Operation, Plan, Step, Withheld};
 
 /// What a plan is for.
@@ -51,6 +52,7 @@ pub(crate) fn check(mut plan: Plan, snapshot: &Snapshot, owner: &Owner, purpose:
         purpose,
         timeline: Timeline::new(&snapshot.inventory),
         stopped: BTreeSet::new(),
+        withheld_update: None,
         plan,
     };
     for step in steps {
@@ -70,6 +72,8 @@ struct Check<'a> {
     timeline: Timeline<'a>,
     /// Steps that will not run, and without which those that wait for them cannot.
     stopped: BTreeSet<StepId>,
+    /// The update of an EKS cluster that was withheld last. The others only queue behind it, and go on without it.
+    withheld_update: Option<StepId>,
     plan: Plan,
 }
 
@@ -78,7 +82,14 @@ impl Check<'_> {
         if !step.after.is_disjoint(&self.stopped) {
             return self.stop(&step, "it depends on a change that is withheld".into());
         }
+        let awaits_withheld = matches!(step.operation, Operation::Await(Milestone::Updated(..)))
+            && self
+                .withheld_update
+                .is_some_and(|update| step.after.contains(&update));
         self.timeline.bridge_gaps(&mut step);
+        if awaits_withheld {
+            return self.timeline.skip(step);
+        }
         let Operation::Write(write) = &step.operation else {
             return self.timeline.push(step);
         };
@@ -97,6 +108,10 @@ impl Check<'_> {
             Write::Ec2(Ec2Write::Grant { .. } | Ec2Write::Revoke { .. }) => {
                 self.judge_rules(scene, step);
             }
+            Write::Eks(write) => {
+                let verdict = eks::judge(scene, write);
+                self.conclude_in_eks(step, verdict);
+            }
             _ => self.judge_whole(scene, step),
         }
     }
@@ -108,6 +123,20 @@ impl Check<'_> {
                 self.timeline.push(step);
             }
             Err(objection) => self.stop(&step, objection),
+        }
+    }
+
+    fn conclude_in_eks(&mut self, step: Step, verdict: Verdict) {
+        match verdict {
+            Ok(warnings) => {
+                self.warn(warnings);
+                self.timeline.push(step);
+            }
+            Err(objection) => {
+                self.withhold(&step, step.title(), objection);
+                self.withheld_update = Some(step.id);
+                self.timeline.skip(step);
+            }
         }
     }
 

@@ -6,7 +6,8 @@ use crate::names;
 use crate::ownership::{Owner, Standing};
 use crate::value::Tags;
 use crate::write::{
-    ClassicWrite, Ec2Write, ElbWrite, Reference, S3Write, ScalingWrite, Write, WriteTarget,
+    ClassicWrite, Ec2Write, EksWrite, ElbWrite, IamWrite, Reference, S3Write, ScalingWrite, Write,
+    WriteTarget,
 };
 
 pub(super) fn objection(write: &Write, owner: &Owner, purpose: &Purpose) -> Option<Objection> {
@@ -26,7 +27,7 @@ pub(super) fn objection(write: &Write, owner: &Owner, purpose: &Purpose) -> Opti
         return Some(format!("{used} is not this cluster's to use"));
     }
     let mut keys = tags_set_by(write).into_iter().flat_map(Tags::keys);
-    let given_away = keys.find(|key| names::is_anothers_owner_key(key, owner.cluster_name()));
+    let given_away = keys.find(|key| owner.is_anothers_owner_key(key));
     given_away.map(|key| format!("the tag {key} would hand it to another cluster"))
 }
 
@@ -55,6 +56,7 @@ fn occupied_by(write: &Write) -> Vec<Handle> {
         Kind::LoadBalancer,
         Kind::LaunchTemplate,
         Kind::ScalingGroup,
+        Kind::EksCluster,
     ];
     let mut occupied = Vec::new();
     for reference in write.clone().references() {
@@ -100,6 +102,8 @@ fn tags_set_by(write: &Write) -> Option<&Tags> {
         | Write::Elb(ElbWrite::Tag { tags, .. })
         | Write::ClassicElb(ClassicWrite::Tag { tags, .. })
         | Write::AutoScaling(ScalingWrite::Tag { tags, .. })
+        | Write::Eks(EksWrite::Tag { tags, .. })
+        | Write::Iam(IamWrite::TagRole { tags, .. })
         | Write::S3(S3Write::SetBucketTags { tags, .. }) => Some(tags),
         _ => write.tags(),
     }

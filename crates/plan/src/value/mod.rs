@@ -3,10 +3,12 @@
 
 mod cidr;
 mod id;
+mod minor;
 mod rule;
 mod tags;
 
 pub use cidr::{Cidr, CidrError};
 pub use id::{Id, RawId, StepId};
+pub use minor::{Minor, MinorError};
 pub use rule::{Rule, Source, Traffic, TrafficError};
 pub use tags::{BucketRecord, Ownership, TagRecord, Tags};

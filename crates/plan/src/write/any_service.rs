@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{ClassicWrite, Ec2Deletion, Ec2Write, ElbWrite, S3Write, ScalingWrite, Write};
+use super::{
+    ClassicWrite, Ec2Deletion, Ec2Write, EksDeletion, ElbWrite, IamWrite, S3Write, ScalingWrite,
+    Write,
+};
 use crate::model::*;
 use crate::value::{Id, Tags};
 
@@ -34,6 +37,25 @@ deletable! {
     Bucket: S3Write::DeleteBucket,
     LaunchTemplate: Ec2Deletion::LaunchTemplate,
     ScalingGroup: ScalingWrite::Delete,
+    Role: IamWrite::DeleteRole,
+    OidcProvider: IamWrite::DeleteProvider,
+}
+
+macro_rules! deletable_in_eks {
+    ($($type:ty: $what:path,)*) => {$(
+        impl Deletable for $type {
+            fn deletion(&self) -> Write { $what(self.id.clone()).of(&self.life).into() }
+        }
+    )*};
+}
+
+deletable_in_eks! {
+    EksCluster: EksDeletion::Cluster,
+    NodeGroup: EksDeletion::NodeGroup,
+    FargateProfile: EksDeletion::FargateProfile,
+    AccessEntry: EksDeletion::AccessEntry,
+    IdentityProvider: EksDeletion::IdentityProvider,
+    PodIdentity: EksDeletion::PodIdentity,
 }
 
 impl Deletable for Gateway {
@@ -114,7 +136,7 @@ impl Configurable for LoadBalancer {
 }
 
 impl Write {
-    /// Absent if the resource's service has no call that adds single tags.
+    /// Absent if the resource's service has no call that adds single tags by ID.
     pub fn tag(on: Handle, tags: Tags) -> Option<Self> {
         match on.kind.service() {
             Service::Ec2 => Some(Ec2Write::Tag { on, tags }.into()),
@@ -125,9 +147,22 @@ impl Write {
             }
             Service::AutoScaling => {
                 let group = on.id.typed();
-                Some(ScalingWrite::Tag { group, tags }.into())
+                Some(
+                    ScalingWrite::Tag {
+                        group,
+                        tags,
+                        propagates: false,
+                    }
+                    .into(),
+                )
+            }
+            Service::Iam if on.kind == Kind::Role => {
+                let role = on.id.typed();
+                Some(IamWrite::TagRole { role, tags }.into())
             }
             Service::S3
+            | Service::Eks
+            | Service::Iam
             | Service::SecretsManager
             | Service::Ssm
             | Service::Sts
@@ -135,7 +170,7 @@ impl Write {
         }
     }
 
-    /// Absent if the resource's service has no call that removes single tags.
+    /// Absent if the resource's service has no call that removes single tags by ID, or CAPA's IAM policy lacks it.
     pub fn untag(on: Handle, keys: BTreeSet<String>) -> Option<Self> {
         match on.kind.service() {
             Service::Ec2 => Some(Ec2Write::Untag { on, keys }.into()),
@@ -149,6 +184,8 @@ impl Write {
                 Some(ScalingWrite::Untag { group, keys }.into())
             }
             Service::S3
+            | Service::Eks
+            | Service::Iam
             | Service::SecretsManager
             | Service::Ssm
             | Service::Sts

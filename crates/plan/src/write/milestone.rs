@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Receipt, Reference};
+use super::{Receipt, Reference, Write};
 use crate::model::*;
-use crate::value::Id;
+use crate::value::{Id, Minor};
 
 /// The deregistration delay of a new target group, at the end of which its connections are cut.
 pub(crate) const DRAIN_SECONDS: u64 = 30;
@@ -28,6 +28,15 @@ pub enum Milestone {
         registry: Registry,
         instance: Id<Instance>,
     },
+    /// A new EKS cluster is active. Yields the security group that EKS has made for it.
+    Serving(Id<EksCluster>),
+    /// Yields the cluster's OpenID Connect issuer.
+    Issuer(Id<EksCluster>),
+    /// The cluster runs this version or a later one.
+    Runs(Id<EksCluster>, Minor),
+    /// Reads show the update of this resource, and EKS is ready for the next. Its state alone would not tell, as that
+    /// changes late.
+    Updated(Handle, Box<Write>),
 }
 
 #[derive(Debug, PartialEq)]
@@ -42,7 +51,10 @@ impl Milestone {
     pub fn handle(&self) -> Handle {
         match self {
             Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => vpc.handle(),
-            Self::Ready(handle) | Self::Gone(handle) => handle.clone(),
+            Self::Ready(handle) | Self::Gone(handle) | Self::Updated(handle, _) => handle.clone(),
+            Self::Serving(cluster) | Self::Issuer(cluster) | Self::Runs(cluster, _) => {
+                cluster.handle()
+            }
             Self::Drained { registry, .. } => registry.handle(),
         }
     }
@@ -53,7 +65,13 @@ impl Milestone {
             Self::Drained { registry, .. } => {
                 Query::list(Kind::Target, [Key::Parent(registry.handle())])
             }
-            Self::Ipv6Assigned(_) | Self::Ready(_) | Self::Gone(_) => Query::one(&self.handle()),
+            Self::Ipv6Assigned(_)
+            | Self::Ready(_)
+            | Self::Gone(_)
+            | Self::Serving(_)
+            | Self::Issuer(_)
+            | Self::Runs(..)
+            | Self::Updated(..) => Query::one(&self.handle()),
         }
     }
 
@@ -61,8 +79,20 @@ impl Milestone {
     pub fn limit(&self) -> Option<Duration> {
         match self {
             Self::Drained { .. } => Some(LONGEST_DRAIN),
-            Self::SoleVpc { .. } | Self::Ipv6Assigned(_) | Self::Ready(_) | Self::Gone(_) => None,
+            Self::SoleVpc { .. }
+            | Self::Ipv6Assigned(_)
+            | Self::Ready(_)
+            | Self::Gone(_)
+            | Self::Serving(_)
+            | Self::Issuer(_)
+            | Self::Runs(..)
+            | Self::Updated(..) => None,
         }
+    }
+
+    /// Whether it takes minutes, so that few looks will do.
+    pub fn is_slow(&self) -> bool {
+        self.handle().kind.service() == Service::Eks
     }
 
     /// Completes "wait until the resource …".
@@ -73,14 +103,22 @@ impl Milestone {
             Self::Ready(_) => "is ready",
             Self::Gone(_) => "is gone",
             Self::Drained { .. } => "has drained the instance",
+            Self::Serving(_) => "is active",
+            Self::Issuer(_) => "has its issuer",
+            Self::Runs(..) => "runs the version that the nodes are to get",
+            Self::Updated(..) => "has finished that update",
         }
     }
 
-    pub(super) fn reference(&mut self) -> Reference<'_> {
+    pub(super) fn references(&mut self) -> Vec<Reference<'_>> {
         match self {
-            Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => vpc.into(),
-            Self::Ready(handle) | Self::Gone(handle) => handle.into(),
-            Self::Drained { instance, .. } => instance.into(),
+            Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => vec![vpc.into()],
+            Self::Ready(handle) | Self::Gone(handle) => vec![handle.into()],
+            Self::Drained { instance, .. } => vec![instance.into()],
+            Self::Serving(cluster) | Self::Issuer(cluster) | Self::Runs(cluster, _) => {
+                vec![cluster.into()]
+            }
+            Self::Updated(_, write) => write.references(),
         }
     }
 
@@ -117,6 +155,35 @@ impl Milestone {
                     Progress::Missed("it was deleted".into())
                 }
             },
+            Self::Serving(cluster) => server_progress(seen, cluster, |server| {
+                server.own_group.known().map(Receipt::of)
+            }),
+            Self::Issuer(cluster) => server_progress(seen, cluster, |server| {
+                server.issuer.as_deref().map(Receipt::of)
+            }),
+            Self::Runs(cluster, version) => server_progress(seen, cluster, |server| {
+                (server.version >= *version).then(Receipt::default)
+            }),
+            Self::Updated(handle, write) => {
+                let mut updated = seen.clone();
+                updated.apply(write, &Receipt::default());
+                match Self::Ready(handle.clone()).progress(seen) {
+                    Progress::Reached(_) if updated != *seen => Progress::NotYet,
+                    progress @ (Progress::Reached(_) | Progress::NotYet | Progress::Missed(_)) => {
+                        progress
+                    }
+                }
+            }
+            // EKS lists what has failed until it is deleted.
+            Self::Gone(handle) if handle.kind.service() == Service::Eks => {
+                match seen.life(handle) {
+                    None => reached,
+                    Some(life) if life.state == EksState::DeleteFailed => {
+                        Progress::Missed(format!("it is {life}"))
+                    }
+                    Some(_) => Progress::NotYet,
+                }
+            }
             Self::Gone(handle) => match seen.phase(handle) {
                 None | Some((Phase::Deleted | Phase::Failed, _)) => reached,
                 Some((Phase::Pending | Phase::Ready | Phase::Deleting, _)) => Progress::NotYet,
@@ -133,5 +200,22 @@ impl Milestone {
                 }
             }
         }
+    }
+}
+
+/// Reached once the cluster is ready and `receipt` yields one.
+fn server_progress(
+    seen: &Inventory,
+    cluster: &Id<EksCluster>,
+    receipt: impl Fn(&ApiServer) -> Option<Receipt>,
+) -> Progress {
+    match Milestone::Ready(cluster.handle()).progress(seen) {
+        Progress::Reached(_) => {
+            let server = seen.eks_clusters.get(cluster).and_then(EksCluster::serving);
+            server
+                .and_then(receipt)
+                .map_or(Progress::NotYet, Progress::Reached)
+        }
+        progress @ (Progress::NotYet | Progress::Missed(_)) => progress,
     }
 }

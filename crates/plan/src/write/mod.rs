@@ -11,7 +11,9 @@ mod classic;
 mod describe;
 mod ec2;
 mod effect;
+mod eks;
 mod elb;
+mod iam;
 mod milestone;
 mod references;
 mod repeat;
@@ -26,7 +28,12 @@ pub use ec2::{
     Ec2Deletion, Ec2Write, InstanceOptions, Launch, NewNat, NewSubnet, NewVersion, RangeSource,
     TemplateWrite,
 };
+pub use eks::{
+    ClusterUpdate, EksDeletion, EksWrite, NewEksCluster, NewPart, NodeGroupChange, PartUpdate,
+    ServiceAddresses,
+};
 pub use elb::{ElbWrite, NewBalancer, NewListener, NewTargetGroup, Placement};
+pub use iam::{IamWrite, NewRole};
 pub(crate) use milestone::DRAIN_SECONDS;
 pub use milestone::{Milestone, Progress};
 pub use references::Reference;
@@ -85,6 +92,8 @@ services! {
     SecretsManager(SecretsWrite),
     Ssm(SsmWrite),
     AutoScaling(ScalingWrite),
+    Eks(EksWrite),
+    Iam(IamWrite),
 }
 
 impl Write {
@@ -208,6 +217,8 @@ pub struct Receipt {
     /// The range or address that AWS picked.
     pub range: Option<Cidr>,
     pub dns_name: Option<String>,
+    /// Of one of EKS's resources.
+    pub arn: Option<String>,
     /// The number of a launch template's new version, and when it was made.
     pub version: Option<i64>,
     pub created: Option<Timestamp>,

@@ -35,7 +35,7 @@ impl Operation {
     pub fn references(&mut self) -> Vec<Reference<'_>> {
         match self {
             Self::Write(write) => write.references(),
-            Self::Await(milestone) => vec![milestone.reference()],
+            Self::Await(milestone) => milestone.references(),
         }
     }
 }

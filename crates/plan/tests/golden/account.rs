@@ -29,6 +29,7 @@ impl Account {
         let image = Image {
             id: Id::new("ami-1"),
             tags: Tags::new(),
+            name: "image".into(),
             created: "2026-01-01".into(),
             architecture: "x86_64".into(),
             windows: false,
@@ -38,6 +39,7 @@ impl Account {
         let caller = slackwater_plan::model::Account {
             id: Id::new("123456789012"),
             tags: Tags::new(),
+            caller: "arn:aws:iam::123456789012:user/admin".into(),
         };
         let mut world = Inventory::default();
         world.zones.add(zone("us-east-2a"));
@@ -121,6 +123,10 @@ impl Account {
                 receipt.range = "2001:db8::/56".parse().ok();
                 self.world.vpcs.get_mut(vpc).unwrap().ipv6[0].cidr = receipt.range;
             }
+            Milestone::Serving(_)
+            | Milestone::Issuer(_)
+            | Milestone::Runs(..)
+            | Milestone::Updated(..) => unreachable!("these plans have no EKS cluster"),
             Milestone::Ready(handle) => self.make_ready(handle),
             Milestone::Gone(handle) => self.world.remove(handle),
             Milestone::Drained { instance, .. } => {

@@ -263,7 +263,7 @@ fn is_subnet_used(world: &Inventory, id: &Id<Subnet>) -> bool {
         || world.balancers.iter().any(by_balancer)
 }
 
-fn is_group_used(world: &Inventory, id: &Id<SecurityGroup>) -> bool {
+pub(super) fn is_group_used(world: &Inventory, id: &Id<SecurityGroup>) -> bool {
     let names_it = |rule: &Rule| matches!(&rule.source, Source::Group(source) if source == id);
     let by_group = |other: &SecurityGroup| other.id != *id && other.ingress.keys().any(names_it);
     let by_interface = |interface: &Interface| interface.groups.contains(id);

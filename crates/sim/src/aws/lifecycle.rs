@@ -25,6 +25,11 @@ impl State {
         if let Some(receipt) = self.answer_repetition(write, token)? {
             return Ok(receipt);
         }
+        if matches!(write, Write::Eks(_) | Write::Iam(_)) {
+            let receipt = self.carry_out_for_eks(write)?;
+            self.record();
+            return Ok(receipt);
+        }
         self.check(write)?;
         self.check_pool_write(write)?;
         self.check_capacity(write, token)?;

@@ -2,6 +2,7 @@
 
 mod callers;
 mod checks;
+mod eks;
 mod lifecycle;
 mod propagation;
 mod receipts;
@@ -16,9 +17,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub(crate) use callers::{Caller, Party, Scene, Witness};
+pub use eks::{CALLER, DEGRADED_TYPE, UNJOINABLE_TYPE};
 pub use scaling::SOLD_OUT;
 use slackwater_engine::{Class, Cloud, Error};
-use slackwater_plan::model::{Inventory, Kind, Query, Service};
+use slackwater_plan::model::{Confidential, Inventory, Kind, Query, Service};
 use slackwater_plan::write::{Receipt, Write};
 pub(crate) use state::{State, referenced};
 pub use templates::{MALFORMED_TYPE, UNKNOWN_KEY};
@@ -175,5 +177,11 @@ impl Cloud for Account {
 
     async fn write(&self, write: &Write, token: Option<&str>) -> Result<Receipt, Error> {
         self.write_for(None, &self.crashed, write, token).await
+    }
+
+    /// It tells when it was made.
+    async fn cluster_token(&self, cluster: &str) -> Result<Confidential, Error> {
+        let token = format!("secret-token.{cluster}.{}", self.state().timestamp());
+        Ok(Confidential::new(token.into_bytes()))
     }
 }

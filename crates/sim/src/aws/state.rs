@@ -11,6 +11,7 @@ use slackwater_plan::value::{Id, Tags};
 use slackwater_plan::write::{Receipt, Reference, Write};
 use tokio::time::Instant;
 
+use super::eks::Eks;
 use super::propagation::Process;
 use super::scaling::Scaling;
 use super::{Habits, Party, Scene, Strike, Witness};
@@ -44,6 +45,7 @@ pub(crate) struct State {
     /// Each with the parameters that it came with. The receipt of a launch that found no capacity names nothing.
     pub(super) tokens: BTreeMap<String, (u64, Receipt)>,
     pub(super) scaling: Scaling,
+    pub(super) eks: Eks,
     pub(super) epoch: Instant,
     lag_seed: u64,
 }
@@ -69,6 +71,7 @@ impl State {
             agenda: BTreeMap::new(),
             tokens: BTreeMap::new(),
             scaling: Scaling::default(),
+            eks: Eks::default(),
             epoch: now,
             lag_seed: seed,
         }
@@ -259,7 +262,10 @@ impl State {
         let lag = self.lag(write.target().kind()).min(Duration::from_secs(20));
         let is_new = |id: &Handle| self.born.get(id).is_some_and(|born| *born + lag > self.now);
         if referenced(write).iter().any(is_new) {
-            let code = "InvalidID.NotFound";
+            let code = match write.service() {
+                Service::Eks => "InvalidParameterException",
+                _ => "InvalidID.NotFound",
+            };
             return Err(Error::aws(write.service(), code, "It does not exist"));
         }
         Ok(())
@@ -315,6 +321,7 @@ fn initial_inventory() -> Inventory {
     let image = |id| Image {
         id: Id::new(id),
         tags: Tags::new(),
+        name: id.into(),
         created: id.into(),
         architecture: "x86_64".into(),
         windows: false,
@@ -329,6 +336,7 @@ fn initial_inventory() -> Inventory {
     let account = Account {
         id: Id::new("123456789012"),
         tags: Tags::new(),
+        caller: super::CALLER.into(),
     };
     Inventory {
         zones: regular.into_iter().chain(edge).collect(),

@@ -1,6 +1,7 @@
 //! One cluster with its machines and pools, under the lifecycle that ships. The objects survive a crash, and all else
 //! does not.
 
+mod eks;
 mod objects;
 mod pools;
 mod prompt;
@@ -12,7 +13,7 @@ use std::time::Duration;
 pub use prompt::{Command, Dialogue};
 pub use running::Reconciled;
 use serde_json::Value;
-use slackwater_api::{Findings, Gates, ObjectKind, admission, cluster};
+use slackwater_api::{Findings, Gates, ObjectKind, admission, any_cluster, cluster};
 use slackwater_engine::{Batched, Cloud, Engine, Memory, Timing};
 use slackwater_lifecycle::store::Key;
 use slackwater_lifecycle::{Lifecycle, Session, Task};
@@ -67,6 +68,17 @@ impl Operator {
     }
 
     pub fn in_namespace(account: &Arc<Account>, namespace: &str, name: &str, spec: Value) -> Self {
+        Self::of_kind(ObjectKind::Cluster, account, namespace, name, spec)
+    }
+
+    /// `kind` is that of the cluster.
+    pub fn of_kind(
+        kind: ObjectKind,
+        account: &Arc<Account>,
+        namespace: &str,
+        name: &str,
+        spec: Value,
+    ) -> Self {
         let seed = account.state().rng.get_seed();
         let surroundings = Surroundings::new(Batched::new(account.clone()), seed, account.epoch());
         let operator = Self {
@@ -77,14 +89,14 @@ impl Operator {
             gates: Gates::default(),
             timing: Timing::new(READ_LAG),
             host: Arc::new(SimHost::with_api_server(Arc::new(Mutex::new(surroundings)))),
-            cluster: Key::new(ObjectKind::Cluster, namespace, name),
-            core_cluster: objects::core_cluster(namespace, name),
+            cluster: Key::new(kind, namespace, name),
+            core_cluster: objects::core_cluster(kind, namespace, name),
             members: Vec::new(),
             process: None,
             restarts: 0,
             crashed: account.crashed.clone(),
         };
-        operator.create(ObjectKind::Cluster, name, spec, &operator.core_cluster);
+        operator.create(kind, name, spec, &operator.core_cluster);
         operator
     }
 
@@ -160,20 +172,30 @@ impl Operator {
         let restarted = Arc::new(self.host.restarted());
         let old = std::mem::replace(&mut self.host, restarted);
         for (key, owner) in self.keys_and_owners() {
-            self.put_owner(&key, owner);
+            self.put_owner(owner);
             if let Some(object) = old.store.object(&key) {
                 self.host.store.put(key.kind, &object);
             }
         }
     }
 
+    fn kind(&self) -> ObjectKind {
+        self.cluster.kind.reconciled().unwrap()
+    }
+
     pub fn findings(&self) -> Findings {
-        admission::check(ObjectKind::Cluster, &mut self.object(), None, &self.gates)
+        admission::check(self.kind(), &mut self.object(), None, &self.gates)
     }
 
     pub fn cluster(&self) -> cluster::Cluster {
         let mut findings = Findings::default();
-        let cluster = cluster::read(&self.object(), None, &self.gates, &mut findings);
+        let cluster = any_cluster::read(
+            self.kind(),
+            &self.object(),
+            None,
+            &self.gates,
+            &mut findings,
+        );
         assert!(findings.errors.is_empty(), "{}", findings.summary());
         cluster.unwrap()
     }

@@ -14,11 +14,12 @@ pub(super) struct Member {
     pub core: Value,
 }
 
-pub(super) fn core_cluster(namespace: &str, name: &str) -> Value {
+pub(super) fn core_cluster(kind: ObjectKind, namespace: &str, name: &str) -> Value {
     json!({
+        "apiVersion": "cluster.x-k8s.io/v1beta2",
         "kind": "Cluster",
         "metadata": {"namespace": namespace, "name": name},
-        "spec": {"infrastructureRef": {"kind": "AWSCluster", "name": name}},
+        "spec": {"infrastructureRef": {"kind": kind.name(), "name": name}},
     })
 }
 
@@ -54,7 +55,7 @@ impl Operator {
     pub fn update_core_cluster(&self, change: impl FnOnce(&mut Value)) {
         let mut cluster = self.core_cluster.clone();
         change(&mut cluster);
-        self.put_owner(&self.cluster, &cluster);
+        self.put_owner(&cluster);
     }
 
     /// Edits the Cluster for good.
@@ -64,7 +65,7 @@ impl Operator {
             "spec.clusterNetwork.apiServerPort",
             port,
         );
-        self.put_owner(&self.cluster, &self.core_cluster);
+        self.put_owner(&self.core_cluster);
     }
 
     pub fn add_control_plane_machine(&mut self, name: &str, spec: Value) {
@@ -89,10 +90,7 @@ impl Operator {
     }
 
     pub(super) fn delete(&self, key: &Key) {
-        let now = self.host.timestamp();
-        self.host.update(key, |object| {
-            json::set(object, "metadata.deletionTimestamp", now)
-        });
+        self.host.delete(key);
     }
 
     fn add_machine(&mut self, name: &str, labels: Value, spec: Value) {
@@ -124,14 +122,14 @@ impl Operator {
             "labels": {keys::CLUSTER_NAME: self.cluster.name},
             "ownerReferences": [reference],
         });
-        self.put_owner(&Key::new(kind, &self.cluster.namespace, name), owner);
+        self.put_owner(owner);
         self.host
             .store
             .put(kind.into(), &json!({"metadata": metadata, "spec": spec}));
     }
 
-    pub(super) fn put_owner(&self, owned: &Key, owner: &Value) {
-        let kind = owned.kind.reconciled().unwrap().definition().owner.unwrap();
+    pub(super) fn put_owner(&self, owner: &Value) {
+        let kind = CoreKind::named(json::text(owner, "kind")).unwrap();
         self.host.store.put(kind.into(), owner);
     }
 
@@ -148,14 +146,20 @@ impl Operator {
 
     /// The objects as the command line would read them from files.
     pub(super) fn as_files(&self) -> GivenCluster {
-        let mut given = self
-            .keys_and_owners()
-            .into_iter()
-            .map(|(key, owner)| Given {
-                kind: key.kind.reconciled().unwrap(),
-                object: self.host.store.object(&key).unwrap(),
-                owner: Some(owner.clone()),
-            });
+        let as_given = |(key, owner): (Key, &Value)| {
+            Given::new(
+                key.kind.reconciled().unwrap(),
+                self.host.store.object(&key).unwrap(),
+                Some(owner.clone()),
+            )
+        };
+        let all = self.keys_and_owners().into_iter().map(as_given);
+        let (configs, others): (Vec<_>, Vec<_>) = all.partition(|given| given.kind.is_config());
+        let mut given = others.into_iter().map(|mut given| {
+            let config = configs.iter().find(|config| config.owner == given.owner);
+            given.config = config.map(|config| (config.kind, config.object.clone()));
+            given
+        });
         GivenCluster {
             infrastructure: given.next().unwrap(),
             members: given.collect(),

@@ -187,7 +187,7 @@ impl Operator {
     }
 
     fn had_machines_in(&self, problem: &Problem) -> bool {
-        !self.members.is_empty() && problem.message.contains("still has machines")
+        !self.members.is_empty() && problem.message.contains("still has")
     }
 
     async fn reconcile_towards(&mut self, aim: Aim) -> Reconciled {

@@ -70,6 +70,7 @@ fn hooks_suspensions_and_tags_that_others_added_stay() {
             ScalingWrite::Tag {
                 group: id,
                 tags: [("k8s.io/cluster-autoscaler/enabled".into(), String::new())].into(),
+                propagates: false,
             },
         ] {
             operator.account.meddle(write).unwrap();

@@ -7,13 +7,14 @@ use std::time::{Duration, SystemTime};
 use async_trait::async_trait;
 use json_patch::Patch;
 use serde_json::{Value, json};
-use slackwater_api::machine::BootstrapData;
+use slackwater_api::control_plane::kubeconfig;
 use slackwater_api::view::Login;
 use slackwater_api::{CoreKind, Gates, ObjectKind, conditions, json, keys, metadata};
 use slackwater_engine::{Batched, Timing};
 use slackwater_lifecycle::store::{Inputs, Key, Store};
 use slackwater_lifecycle::{
-    Host, Lifecycle, Part, Regarding, Report, SaveError, Session, Settings, SignInError, Task,
+    Host, Lifecycle, OwnedSecret, Part, Regarding, Report, SaveError, Secret, Session, Settings,
+    SignInError, Task, WorkloadApi,
 };
 use slackwater_plan::model::Confidential;
 use slackwater_sim::{Account, READ_LAG, specs};
@@ -260,15 +261,22 @@ impl Host for Server {
         None
     }
 
-    async fn bootstrap_data(
+    async fn secret(&self, _namespace: &str, _name: &str) -> Result<Option<Secret>, String> {
+        Ok(Some(Secret::of(Confidential::new(
+            b"#cloud-config".as_slice(),
+        ))))
+    }
+
+    async fn put_secret(&self, secret: OwnedSecret) -> Result<(), String> {
+        Err(format!("only EKS needs {}", secret.name))
+    }
+
+    async fn workload(
         &self,
-        _namespace: &str,
-        _secret: &str,
-    ) -> Result<Option<BootstrapData>, String> {
-        Ok(Some(BootstrapData {
-            value: Confidential::new(b"#cloud-config".as_slice()),
-            is_ignition: false,
-        }))
+        server: &kubeconfig::Server,
+        _token: &Confidential,
+    ) -> Result<Box<dyn WorkloadApi>, String> {
+        Err(format!("only EKS has {}", server.url))
     }
 
     async fn patch(&self, key: &Key, _part: Part, patch: Patch) -> Result<Value, SaveError> {

@@ -216,7 +216,7 @@ fn failures_of(ending: &Ending) -> Vec<String> {
                 End::Stopped => summary.under_way.clone(),
             };
             if failures.is_empty() {
-                failures.extend(summary.lasting_failure.clone());
+                failures.extend(summary.lasting_failures.clone());
             }
             failures
         }

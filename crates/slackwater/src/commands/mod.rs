@@ -5,8 +5,10 @@ mod consent;
 mod describe;
 mod iam;
 mod job;
+mod kubeconfig;
 mod plan;
 mod source;
+mod survey;
 
 use std::process::ExitCode;
 
@@ -28,6 +30,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(Command::Apply(args)) => change::apply(args).await,
         Some(Command::Destroy(args)) => change::destroy(args).await,
         Some(Command::Describe(args)) => print(&describe::run(args).await?),
+        Some(Command::Kubeconfig(args)) => print(&kubeconfig::run(args).await?),
         Some(Command::Validate(args)) => print(&validate(&args)?),
         Some(Command::Iam(args)) => print(&serde_saphyr::to_string(&iam::template(&args))?),
         Some(Command::Rbac {

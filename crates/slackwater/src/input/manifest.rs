@@ -4,8 +4,8 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
-use slackwater_api::kind::CORE_GROUP;
-use slackwater_api::{CoreKind, Findings, ObjectKind, Path, json, metadata, schema};
+use slackwater_api::kind::{CORE_GROUP, ROSA_NEEDS_CAPA};
+use slackwater_api::{CoreKind, Findings, Gates, ObjectKind, Path, json, metadata, schema};
 use slackwater_plan::names;
 
 use super::Purpose;
@@ -50,7 +50,8 @@ static OTHERS: LazyLock<Value> = LazyLock::new(|| {
         "version": text,
         "failureDomain": text,
         "infrastructureRef": texts,
-        "bootstrap": {"properties": {"dataSecretName": text}},
+    "controlPlaneRef": texts,
+        "bootstrap": {"properties": {"dataSecretName": text, "configRef": texts}},
         "clusterNetwork": {"properties": {"apiServerPort": {"type": "integer"}}},
     });
     let machine = spec.clone();
@@ -61,6 +62,7 @@ static OTHERS: LazyLock<Value> = LazyLock::new(|| {
 
 pub struct Reader<'a> {
     purpose: Purpose,
+    gates: &'a Gates,
     environment: Environment<'a>,
     allowance: Allowance,
     pub manifests: Vec<Manifest>,
@@ -69,9 +71,10 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(purpose: Purpose, environment: Environment<'a>) -> Self {
+    pub fn new(purpose: Purpose, gates: &'a Gates, environment: Environment<'a>) -> Self {
         Self {
             purpose,
+            gates,
             environment,
             allowance: Allowance::default(),
             manifests: Vec::new(),
@@ -145,24 +148,55 @@ impl<'a> Reader<'a> {
             );
         }
         if let Role::Ours(kind) = role {
-            let is_wanted = match self.purpose {
-                Purpose::Validation if kind == ObjectKind::Pool || !kind.has_resources() => {
-                    !manifest.lacks_variables()
-                }
-                _ => kind.has_resources(),
-            };
             // Whether a pool plays a part depends on other documents.
             let is_undecided = kind == ObjectKind::Pool;
-            if !is_wanted {
+            if !self.wants(kind, &manifest) {
                 manifest.role = Role::Other;
             } else if !is_undecided && !manifest.admit(kind, report) {
                 return;
             }
         }
-        if manifest.role == Role::Other {
-            report.skip(manifest.label());
+        match self.reason_to_skip(role, &manifest) {
+            Some(reason) => {
+                report.remark(format!("Skipped {}: {reason}.", manifest.label()));
+            }
+            None if manifest.role == Role::Other => report.skip(manifest.label()),
+            None => {}
         }
         self.manifests.push(manifest);
+    }
+
+    fn wants(&self, kind: ObjectKind, manifest: &Manifest) -> bool {
+        let serves_a_run =
+            kind.has_resources() || kind.is_config() || kind == ObjectKind::ManagedCluster;
+        match self.purpose {
+            _ if kind != ObjectKind::Pool
+                && kind != ObjectKind::PoolTemplate
+                && !kind.is_enabled(self.gates) =>
+            {
+                false
+            }
+            Purpose::Validation if kind == ObjectKind::Pool || !kind.has_resources() => {
+                !manifest.lacks_variables()
+            }
+            _ => serves_a_run,
+        }
+    }
+
+    /// For what a user may well expect to be built. `role` is the one that its kind gives it.
+    fn reason_to_skip(&self, role: Role, manifest: &Manifest) -> Option<&'static str> {
+        let is_rosa = json::text(&manifest.object, "kind").starts_with("ROSA")
+            && json::text(&manifest.object, "apiVersion").contains(CORE_GROUP);
+        match role {
+            Role::Ours(kind)
+                if kind.has_resources()
+                    && kind != ObjectKind::Pool
+                    && !kind.is_enabled(self.gates) =>
+            {
+                Some("its feature gate is off")
+            }
+            _ => is_rosa.then_some(ROSA_NEEDS_CAPA),
+        }
     }
 }
 

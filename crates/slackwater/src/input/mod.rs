@@ -51,6 +51,7 @@ impl Input {
         for given in self.clusters.iter().flat_map(GivenCluster::objects) {
             objects.extend(given.owner.clone());
             objects.push(current(given));
+            objects.extend(given.config.iter().map(|(_, config)| config.clone()));
         }
         objects
     }
@@ -65,7 +66,7 @@ pub fn load(paths: &[PathBuf], purpose: Purpose, gates: &Gates) -> (Input, Repor
         inserted.set(inserted.get() + value.len() as u64);
         (inserted.get() <= MOST_BYTES).then_some(value)
     };
-    let mut reader = manifest::Reader::new(purpose, &variable);
+    let mut reader = manifest::Reader::new(purpose, gates, &variable);
     for file in files::read(paths, &mut report) {
         for document in documents::split(&file) {
             reader.read(document, &mut report);

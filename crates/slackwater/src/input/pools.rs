@@ -20,6 +20,8 @@ pub fn set_aside(
 ) {
     let mut secrets = BTreeSet::new();
     let mut secrets_by_pool = BTreeMap::new();
+    let mut configs = BTreeSet::new();
+    let mut configs_by_pool = BTreeMap::new();
     for Manifest { role, object, .. } in manifests.iter() {
         match role {
             Role::Secret => {
@@ -27,10 +29,17 @@ pub fn set_aside(
             }
             Role::Owner(CoreKind::MachinePool) => {
                 let pool = named(object, "spec.template.spec.infrastructureRef.name");
+                configs_by_pool.insert(
+                    pool.clone(),
+                    named(object, "spec.template.spec.bootstrap.configRef.name"),
+                );
                 secrets_by_pool.insert(
                     pool,
                     named(object, "spec.template.spec.bootstrap.dataSecretName"),
                 );
+            }
+            Role::Ours(kind) if kind.is_config() => {
+                configs.insert(named(object, "metadata.name"));
             }
             Role::Owner(_) | Role::Ours(_) | Role::Other => {}
         }
@@ -41,10 +50,12 @@ pub fn set_aside(
         }
         let object = &manifest.object;
         let secret = secrets_by_pool.get(&named(object, "metadata.name"));
+        let config = configs_by_pool.get(&named(object, "metadata.name"));
         let reason = match (secret, purpose) {
             _ if !ObjectKind::Pool.is_enabled(gates) => Some("the feature gate MachinePool is off"),
             (_, Purpose::Validation) => None,
             (None, _) => Some("no MachinePool in these files refers to it"),
+            _ if config.is_some_and(|config| configs.contains(config)) => None,
             (Some((_, name)), Purpose::Removal) if !name.is_empty() || pool::is_built(object) => {
                 None
             }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use slackwater_api::{ObjectKind, printable};
+use slackwater_plan::workload::{Place, WorkloadChange};
 use slackwater_plan::{Change, Line, Notice, Plan, Step, Subject, Withheld};
 
 use super::plan::ClusterPlan;
@@ -46,6 +47,10 @@ fn cluster(cluster: &ClusterPlan) -> Value {
         "deferredMachines": deferred(ObjectKind::Machine),
         "pools": planned(ObjectKind::Pool),
         "deferredPools": deferred(ObjectKind::Pool),
+        "nodeGroups": planned(ObjectKind::NodeGroup),
+        "deferredNodeGroups": deferred(ObjectKind::NodeGroup),
+        "fargateProfiles": planned(ObjectKind::FargateProfile),
+        "deferredFargateProfiles": deferred(ObjectKind::FargateProfile),
     })
 }
 
@@ -53,6 +58,8 @@ fn plan(plan: &Plan) -> Value {
     json!({
         "steps": plan.steps.iter().map(step).collect::<Value>(),
         "withheld": plan.withheld.iter().map(withheld).collect::<Value>(),
+        "inCluster": plan.workload.iter().map(change_inside).collect::<Value>(),
+        "obstacles": plan.obstacles.iter().map(|obstacle| obstacle.message.as_str()).collect::<Value>(),
         "notices": plan.notices.iter().map(notice).collect::<Value>(),
         "problem": plan.problem.as_ref().map(|problem| &problem.message),
     })
@@ -80,8 +87,25 @@ fn resource(subject: &Subject) -> Value {
     json!({"kind": handle.kind.noun(), "name": subject.name, "id": handle.id.known()})
 }
 
+fn line(line: &Line) -> Value {
+    json!({"change": change(line.change), "text": line.text, "askedBy": line.asked_by})
+}
+
+fn change_inside(inside: &WorkloadChange) -> Value {
+    let Place {
+        kind,
+        namespace,
+        name,
+        ..
+    } = &inside.place;
+    json!({
+        "change": change(inside.change),
+        "object": {"kind": kind, "namespace": namespace, "name": name},
+        "lines": inside.lines.iter().map(line).collect::<Value>(),
+    })
+}
+
 fn step(step: &Step) -> Value {
-    let line = |line: &Line| json!({"change": change(line.change), "text": line.text, "askedBy": line.asked_by});
     json!({
         "id": step.id.0,
         "after": step.after.iter().map(|id| id.0).collect::<Value>(),

@@ -5,13 +5,15 @@ use slackwater_plan::model::*;
 use slackwater_plan::names::{self, role};
 use slackwater_plan::value::{Cidr, Id, Rule, Source};
 
-use super::safe;
+use super::table::{list, table};
+use super::{describe_eks, safe};
 
 /// What exists of a cluster.
 pub struct Standing<'a> {
     pub intent: &'a ClusterIntent,
     pub layout: &'a Layout,
     pub world: &'a Inventory,
+    pub eks: Option<&'a EksCluster>,
 }
 
 impl Standing<'_> {
@@ -54,12 +56,16 @@ impl Standing<'_> {
 
     pub fn machines(&self) -> impl Iterator<Item = &Instance> {
         let instances = self.world.instances.under(&self.layout.vpc);
-        instances.filter(|instance| names::is_owned_by(&instance.tags, &self.intent.name))
+        instances
+            .filter(|instance| names::is_owned_by(&instance.tags, self.intent.kubernetes_name()))
     }
 
     pub fn render(&self) -> String {
         let rules = self.rules();
         let mut sections = vec![
+            self.eks
+                .map(|cluster| describe_eks::render(cluster, self.world))
+                .unwrap_or_default(),
             self.vpc_line(),
             self.subnet_table(),
             self.balancer_table(),
@@ -240,35 +246,4 @@ fn rule_table(rules: &[ExistingRule]) -> String {
 
 fn ranges(ipv4: Option<Cidr>, ipv6: Option<Cidr>) -> String {
     list(ipv4.into_iter().chain(ipv6))
-}
-
-fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
-}
-
-/// Empty if there are no rows.
-fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let mut rows: Vec<_> = rows.map(|row| row.map(|cell| safe(&cell))).collect();
-    if rows.is_empty() {
-        return String::new();
-    }
-    rows.insert(0, header.map(str::to_owned));
-
-    let mut widths = [0; N];
-    for row in &rows {
-        for (width, cell) in widths.iter_mut().zip(row) {
-            *width = console::measure_text_width(cell).max(*width);
-        }
-    }
-    let mut text = String::new();
-    for row in &rows {
-        let mut line = String::new();
-        for (cell, width) in row.iter().zip(widths) {
-            line += &console::pad_str(cell, width + 2, console::Alignment::Left, None);
-        }
-        text += line.trim_end();
-        text.push('\n');
-    }
-    text
 }

@@ -40,6 +40,20 @@ impl Chart<'_> {
         for balancer in standing.balancers() {
             self.add_balancer(balancer);
         }
+        if let Some(cluster) = standing.eks {
+            let text = label(&[
+                &format!("EKS {}", cluster.id),
+                &cluster.endpoint.to_string(),
+            ]);
+            let id = node(format!("{} eks", layout.vpc));
+            self.nodes.push(format!("  {id}[{text}]"));
+            self.edges.extend(
+                cluster
+                    .subnets
+                    .iter()
+                    .map(|subnet| format!("{id} --- {}", node(subnet))),
+            );
+        }
         self.nodes.push("end".into());
     }
 

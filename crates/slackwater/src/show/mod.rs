@@ -2,10 +2,12 @@
 
 pub mod data;
 pub mod describe;
+mod describe_eks;
 pub mod fields;
 pub mod mermaid;
 pub mod plan;
 pub mod progress;
+mod table;
 
 use std::io::{self, Write};
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use console::Style;
 use slackwater_api::ObjectKind;
 use slackwater_lifecycle::batch::Preview;
+use slackwater_plan::workload::WorkloadChange;
 use slackwater_plan::{Change, Line, Notice, Plan, Step, Subject};
 
 use super::{count, safe};
@@ -22,7 +23,7 @@ impl ClusterPlan {
     pub fn has_changes(&self) -> bool {
         let has_steps = self
             .plans()
-            .any(|plan| !plan.steps.is_empty() || plan.incomplete);
+            .any(|plan| !plan.steps.is_empty() || !plan.workload.is_empty() || plan.incomplete);
         has_steps || !self.preview.deferred.is_empty()
     }
 
@@ -108,11 +109,16 @@ impl Page {
         for entry in &entries {
             self.add_entry(entry, &common_tags);
         }
+        let inside = &cluster.preview.cluster.workload;
+        for change in inside {
+            self.add_change_inside(change);
+        }
         for member in &cluster.preview.deferred {
-            let noun = if member.kind == ObjectKind::Pool.into() {
-                "pool"
-            } else {
-                "machine"
+            let noun = match member.kind.reconciled() {
+                Some(ObjectKind::Pool) => "pool",
+                Some(ObjectKind::NodeGroup) => "node group",
+                Some(ObjectKind::FargateProfile) => "Fargate profile",
+                _ => "machine",
             };
             let text = format!(
                 "+ {noun} {}, planned once the cluster has what it needs",
@@ -131,6 +137,7 @@ impl Page {
             }
         }
         if entries.is_empty()
+            && inside.is_empty()
             && cluster.preview.deferred.is_empty()
             && cluster.problems().is_empty()
         {
@@ -138,6 +145,8 @@ impl Page {
                 "Nothing to write, but some resources are not ready yet."
             } else if cluster.count_withheld() > 0 {
                 "Nothing to write, but it differs from its spec by what is withheld."
+            } else if cluster.plans().any(|plan| !plan.obstacles.is_empty()) {
+                "Nothing to write, but the warnings say what keeps it from its spec."
             } else {
                 "No changes."
             };
@@ -169,18 +178,35 @@ impl Page {
             if entry.change == Change::Create && is_usual_tag {
                 continue;
             }
-            let mut text = format!("    {}", self.paint(line.change, &line.to_string()));
-            if !line.asked_by.is_empty() {
-                let comment = format!("  # {}", line.asked_by.join(", "));
-                text += &self.style.clone().dim().apply_to(comment).to_string();
-            }
-            self.lines.push(text);
+            self.add_line(line);
         }
         for blocker in &entry.blockers {
             self.lines
                 .push(safe(&format!("    ! blocked by {blocker}")));
         }
         self.changes.push(entry.change);
+    }
+
+    fn add_change_inside(&mut self, inside: &WorkloadChange) {
+        let heading = format!(
+            "{} {}, in the cluster",
+            inside.change.sign(),
+            inside.place.title()
+        );
+        self.lines.push(self.paint(inside.change, &heading));
+        for line in &inside.lines {
+            self.add_line(line);
+        }
+        self.changes.push(inside.change);
+    }
+
+    fn add_line(&mut self, line: &Line) {
+        let mut text = format!("    {}", self.paint(line.change, &line.to_string()));
+        if !line.asked_by.is_empty() {
+            let comment = format!("  # {}", line.asked_by.join(", "));
+            text += &self.style.clone().dim().apply_to(comment).to_string();
+        }
+        self.lines.push(text);
     }
 
     fn add_summary(&mut self) {

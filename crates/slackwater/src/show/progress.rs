@@ -75,6 +75,14 @@ impl Screen {
         }
     }
 
+    /// For one that is no step of the engine's.
+    pub fn note_write(&mut self, key: &Key, title: &str) {
+        self.writes += 1;
+        if let Some(lane) = self.lanes.get(key) {
+            self.output.line(style("✓").green(), &lane.name, title);
+        }
+    }
+
     pub fn clear_spinners(&mut self, key: &Key) {
         if let Some(lane) = self.lanes.get_mut(key) {
             lane.spinners.clear();

@@ -12,7 +12,10 @@ async fn the_sandbox_keeps_the_same_contract_as_the_simulation() {
 async fn every_kind_of_write_has_the_effect_that_we_expect() {
     let mut writes = Vec::new();
     let mut differences = Vec::new();
-    for name in differential::TRIALS {
+    for name in differential::TRIALS
+        .into_iter()
+        .chain(differential::SANDBOX_TRIALS)
+    {
         let outcome = differential::run(&Ground::in_sandbox().await, name).await;
         writes.extend(outcome.writes);
         differences.extend(outcome.differences);

@@ -1,10 +1,10 @@
-//! A pass over an AWSCluster that is being deleted.
+//! A pass over an AWSCluster or an AWSManagedControlPlane that is being deleted.
 
 use async_trait::async_trait;
 use serde_json::Value;
 use slackwater_api::cluster::{self, Cluster};
 use slackwater_api::conditions::{Conditions, READY, Unfinished, Verdict};
-use slackwater_api::{keys, metadata};
+use slackwater_api::{ObjectKind, keys, metadata};
 use slackwater_engine::End;
 use slackwater_plan::cluster::{Footing, Machines, Teardown};
 use slackwater_plan::model::Snapshot;
@@ -12,12 +12,12 @@ use slackwater_plan::value::Id;
 use slackwater_plan::{Area, Goal};
 
 use super::rivals;
-use crate::host::Session;
+use crate::host::{Edit, Session};
 use crate::pass::{
     Conclusion, Converged, Exit, Halt, Observed, Owners, Pass, Presence, Reconciler, Recorded,
 };
-use crate::settings::{Lifetime, UnnamedInstances};
-use crate::store::Leaving;
+use crate::settings::{Lifetime, Mode, UnnamedInstances};
+use crate::store::{Key, Leaving};
 
 pub(crate) struct Deletion {
     cluster: Cluster,
@@ -56,14 +56,21 @@ impl Reconciler for Deletion {
 
     async fn connect(&mut self, pass: &mut Pass<'_>) -> Result<Session, Exit> {
         let session = super::sign_in(pass, &self.cluster).await?;
-        let members = super::count_members(pass, &self.cluster.intent.name);
-        if members > 0 {
-            let message = format!(
-                "waiting for the cluster's AWSMachines and AWSMachinePools to go: {members} left"
-            );
-            return Err(Halt::waiting("Deleting", message).into());
+        let members = super::members(pass, &self.cluster.intent.name);
+        if members.is_empty() {
+            return Ok(session);
         }
-        Ok(session)
+        let kinds = if self.cluster.intent.eks.is_some() {
+            delete_profiles(pass, &members).await?;
+            "machines, pools and Fargate profiles"
+        } else {
+            "AWSMachines and AWSMachinePools"
+        };
+        let message = format!(
+            "waiting for the cluster's {kinds} to go: {} left",
+            members.len()
+        );
+        Err(Halt::waiting("Deleting", message).into())
     }
 
     fn goal(&self) -> &dyn Goal {
@@ -111,7 +118,7 @@ impl Reconciler for Deletion {
     }
 
     fn show_progress(&self, conditions: &mut Conditions<'_>, unfinished: &Unfinished) {
-        cluster::set_conditions(conditions, unfinished);
+        self.cluster.set_conditions(conditions, unfinished);
     }
 
     fn write_back(&mut self, pass: &mut Pass<'_>, converged: &Converged) -> Conclusion {
@@ -124,9 +131,29 @@ impl Reconciler for Deletion {
             End::Settled => Conclusion::release_past_restart_lag(pass),
             End::Stopped => Conclusion::LeaveToNextPass,
             End::Refused(_) | End::Failed(_) | End::Unapproved => {
-                cluster::set_conditions(&mut pass.conditions(), &converged.unfinished);
+                self.cluster
+                    .set_conditions(&mut pass.conditions(), &converged.unfinished);
                 Conclusion::Save
             }
         }
     }
+}
+
+/// Cluster API deletes the other members first, but does not know of these.
+async fn delete_profiles(pass: &Pass<'_>, members: &[Key]) -> Result<(), Halt> {
+    if pass.settings().mode != Mode::Act {
+        return Ok(());
+    }
+    for profile in members
+        .iter()
+        .filter(|key| key.kind == ObjectKind::FargateProfile.into())
+    {
+        let deleted = pass
+            .lifecycle
+            .host
+            .edit(Edit::Delete(profile.clone()))
+            .await;
+        deleted.map_err(|message| Halt::failed("DeletingFailed", message))?;
+    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Settles between AWSClusters that ask for the same resources, where AWS cannot.
+//! Settles between clusters that ask for the same resources, where AWS cannot.
 //!
 //! The planner refuses what AWS shows to be another's. That leaves an object that only claims what stands, as a copy
 //! does, and two that are about to build the same thing. Anyone can make an object with any name, ID, annotation or
@@ -7,20 +7,20 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use slackwater_api::cluster::{self, Claim, Cluster};
+use slackwater_api::cluster::{Claim, Cluster};
 use slackwater_api::view::Login;
-use slackwater_api::{Findings, ObjectKind, account, metadata};
+use slackwater_api::{Findings, ObjectKind, account, any_cluster, metadata};
 use slackwater_plan::cluster::Footing;
 use slackwater_plan::model::Snapshot;
 use slackwater_plan::value::Id;
 
 use crate::host::Session;
 use crate::identities::{self, Errand};
-use crate::pass::{Halt, Pass};
+use crate::pass::{Halt, Observed, Pass};
 use crate::reservations::Reservation;
 use crate::store::{Claims, Inputs, Key};
 
-/// Another AWSCluster of the same region.
+/// Another cluster of the same region.
 pub(super) struct Rival {
     key: Key,
     claims: Arc<Claims>,
@@ -33,6 +33,26 @@ struct Rank<'a> {
     is_proven: bool,
     has_finalizer: bool,
     seniority: Reverse<(&'a str, &'a Key)>,
+}
+
+/// Fails if what the cluster asks for is another's. One that has nothing in AWS yet gets a reservation.
+pub(in crate::kinds) async fn stake_claim(
+    pass: &mut Pass<'_>,
+    cluster: &Cluster,
+    session: &Session,
+    observed: &Observed,
+) -> Result<Option<Reservation>, Halt> {
+    let snapshot = &observed.observation.snapshot;
+    match cluster.intent.footing(snapshot) {
+        Footing::Claimed => match holder(pass, cluster, session, snapshot).await {
+            Some(holder) => Err(holder.into_halt(pass)),
+            None => Ok(None),
+        },
+        Footing::Unbuilt if observed.plan.problem.is_none() => {
+            reserve(pass, cluster, session).await.map(Some)
+        }
+        Footing::Unbuilt | Footing::Proven => Ok(None),
+    }
 }
 
 /// For a cluster whose footing is only [`Footing::Claimed`]: the object with a better claim, if there is one.
@@ -79,7 +99,7 @@ pub(super) async fn holder(
 /// For a cluster that is about to make its first resource, while AWS may not yet show that another has just done so.
 ///
 /// The reservation keeps others out until the pass has recorded the account, and the record does from then on.
-pub(super) async fn reserve(
+async fn reserve(
     pass: &Pass<'_>,
     cluster: &Cluster,
     session: &Session,
@@ -112,10 +132,11 @@ pub(super) async fn reserve(
 
 /// Names the other object only to those who share its namespace.
 fn refusal(pass: &Pass<'_>, holder: &Key, claim: &Claim) -> Halt {
+    let kind = holder.kind.name();
     let holder = if holder.namespace == pass.key().namespace {
-        format!("AWSCluster {holder}")
+        format!("{kind} {holder}")
     } else {
-        "an AWSCluster of another namespace".into()
+        format!("an {kind} of another namespace")
     };
     Halt::failed(
         "ClaimedByAnotherCluster",
@@ -126,16 +147,16 @@ fn refusal(pass: &Pass<'_>, holder: &Key, claim: &Claim) -> Halt {
 /// Another cluster's edit must not interrupt this one, so these are no inputs of the pass.
 fn find(pass: &Pass<'_>, cluster: &Cluster, test: impl Fn(&Claims) -> bool) -> Vec<Rival> {
     let is_rival = |theirs: &Claims| theirs.region == cluster.spec.region && test(theirs);
-    Inputs::default()
-        .find(pass.store(), ObjectKind::Cluster.into(), is_rival)
-        .into_iter()
+    let kinds = ObjectKind::ALL.into_iter().filter(|kind| kind.is_cluster());
+    kinds
+        .flat_map(|kind| Inputs::default().find(pass.store(), kind.into(), is_rival))
         .filter(|(key, _)| key != pass.key())
         .map(|(key, claims)| Rival { key, claims })
         .collect()
 }
 
 impl Rival {
-    pub fn into_halt(self, pass: &Pass<'_>) -> Halt {
+    fn into_halt(self, pass: &Pass<'_>) -> Halt {
         refusal(pass, &self.key, &Claim::Name(self.claims.name.clone()))
     }
 
@@ -161,7 +182,8 @@ impl Rival {
 
     fn read(&self, pass: &Pass<'_>) -> Option<Cluster> {
         let object = pass.store().object(&self.key)?;
-        cluster::read(
+        any_cluster::read(
+            self.key.kind.reconciled()?,
             &object,
             None,
             &pass.settings().gates,

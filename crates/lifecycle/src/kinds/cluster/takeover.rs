@@ -1,13 +1,13 @@
 //! Holds the first plan for a cluster in service that someone else has managed, until it is approved.
 
-use slackwater_api::cluster::{self, Cluster};
+use slackwater_api::cluster::Cluster;
 use slackwater_api::conditions::Unfinished;
 use slackwater_api::{json, keys, metadata};
 
 use crate::kinds::takeover::{TAKEOVER_APPROVED, hold};
 use crate::pass::{Exit, Observed, Pass};
 
-pub(super) fn hold_unless_approved(
+pub(in crate::kinds) fn hold_unless_approved(
     pass: &mut Pass<'_>,
     cluster: &Cluster,
     observed: &Observed,
@@ -24,19 +24,16 @@ pub(super) fn hold_unless_approved(
         return Ok(());
     };
     // Only the status is saved. It stays whole, so that machines carry on.
-    let has_endpoint =
-        cluster::write_back(pass.object_mut(), cluster, &observed.observation.snapshot);
     let mut conditions = pass.conditions();
-    if has_endpoint {
-        conditions.set_ready(true);
-        cluster::set_conditions(&mut conditions, &Unfinished::new());
+    if cluster.restore_status(&mut conditions, &observed.observation.snapshot) {
+        cluster.set_conditions(&mut conditions, &Unfinished::new());
     }
     conditions.set(TAKEOVER_APPROVED, verdict);
     Err(Exit::Held)
 }
 
 /// A move drops the status, so only the spec tells that the cluster is in service.
-pub(super) fn was_moved(pass: &Pass<'_>) -> bool {
+pub(in crate::kinds) fn was_moved(pass: &Pass<'_>) -> bool {
     let is_set = |field| !json::text(pass.object(), field).is_empty();
     pass.has_finalizer()
         && is_set("spec.network.vpc.id")

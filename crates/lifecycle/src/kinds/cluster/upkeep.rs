@@ -6,7 +6,6 @@ use slackwater_api::cluster::{self, Cluster};
 use slackwater_api::conditions::{Conditions, READY, Unfinished, Verdict};
 use slackwater_api::{json, metadata};
 use slackwater_engine::{End, Event};
-use slackwater_plan::cluster::Footing;
 use slackwater_plan::model::Snapshot;
 use slackwater_plan::{Area, Goal};
 
@@ -18,7 +17,7 @@ use crate::pass::{
 };
 use crate::reservations::Reservation;
 use crate::settings::MachineStart;
-use crate::store::{Construction, Lookup, Store};
+use crate::store::Store;
 
 pub(crate) struct Upkeep {
     cluster: Cluster,
@@ -68,26 +67,12 @@ impl Reconciler for Upkeep {
         session: &Session,
         observed: &Observed,
     ) -> Result<(), Exit> {
-        let snapshot = &observed.observation.snapshot;
-        match self.cluster.intent.footing(snapshot) {
-            Footing::Claimed => {
-                if let Some(holder) = rivals::holder(pass, &self.cluster, session, snapshot).await {
-                    return Err(holder.into_halt(pass).into());
-                }
-            }
-            Footing::Unbuilt if observed.plan.problem.is_none() => {
-                self.reservation = Some(rivals::reserve(pass, &self.cluster, session).await?);
-            }
-            Footing::Unbuilt | Footing::Proven => {}
-        }
+        self.reservation = rivals::stake_claim(pass, &self.cluster, session, observed).await?;
         Ok(())
     }
 
     fn presence(&self, snapshot: &Snapshot) -> Presence {
-        match self.cluster.intent.footing(snapshot) {
-            Footing::Claimed | Footing::Proven => Presence::Seen,
-            Footing::Unbuilt => Presence::ToBeMade,
-        }
+        super::presence(&self.cluster, snapshot)
     }
 
     fn preview(&mut self, pass: &mut Pass<'_>, observed: &Observed) {
@@ -115,20 +100,18 @@ impl Reconciler for Upkeep {
             takeover::was_moved(pass) && json::get(pass.object(), "status.networkStatus").is_null();
         if lost_its_status
             && observed.plan.creates_nothing()
-            && cluster::write_back(pass.object_mut(), &self.cluster, snapshot)
+            && self
+                .cluster
+                .restore_status(&mut pass.conditions(), snapshot)
         {
-            pass.conditions().set_ready(true);
             recorded = Recorded::InStatusToo;
         }
 
-        let intent = &mut self.cluster.intent;
-        intent.record_bucket(snapshot);
-        intent.tag_record = intent.tags_claimed(&observed.plan);
-        cluster::record_tags(pass.object_mut(), &intent.tag_record);
+        super::record_tags(pass, &mut self.cluster, observed);
         cluster::record_restriction(pass.object_mut(), &self.cluster.spec);
 
         if pass.settings().machine_start == MachineStart::WhenInputsAreReady
-            && super::count_members(pass, &self.cluster.intent.name) > 0
+            && !super::members(pass, &self.cluster.intent.name).is_empty()
         {
             self.early_machines = Some(EarlyMachines::start(pass, &self.cluster, snapshot));
             // The security groups are in the status.
@@ -168,10 +151,8 @@ impl Reconciler for Upkeep {
     }
 
     fn announce(&self, pass: &Pass<'_>) {
-        if self.is_finished && pass.settings().machine_start == MachineStart::WhenInputsAreReady {
-            pass.store().announce(pass.key(), |views| {
-                views.construction = Lookup::of(Construction::Finished)
-            });
+        if self.is_finished {
+            super::announce_finished(pass);
         }
     }
 }

@@ -1,34 +1,29 @@
 //! A pass over an AWSMachinePool that is not being deleted.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
 use slackwater_api::conditions::{Conditions, Unfinished, Verdict};
-use slackwater_api::machine::BootstrapData;
 use slackwater_api::pool::{self, GROUP_READY};
-use slackwater_api::view::{BootstrapProgress, Placement};
-use slackwater_api::{CoreKind, ObjectKind, json};
+use slackwater_api::view::Placement;
+use slackwater_api::{ObjectKind, json};
 use slackwater_engine::{Batched, End};
-use slackwater_plan::model::{Instance, Inventory, Snapshot};
-use slackwater_plan::pool::{DataState, Fullness, PoolIntent, Rollout, Scope};
-use slackwater_plan::value::Id;
-use slackwater_plan::{Area, Goal, Notice, fingerprint};
+use slackwater_plan::model::Snapshot;
+use slackwater_plan::pool::{Fullness, PoolIntent, Rollout, Scope};
+use slackwater_plan::{Area, Goal, fingerprint};
 
-use super::lookout::{BEAT, Lookout};
 use super::machines::PoolMachines;
 use super::scope;
-use crate::host::{Edit, Session};
+use crate::host::Session;
 use crate::identities::Errand;
-use crate::kinds::{SECRET_POLL, member};
+use crate::kinds::machine_pool::{self, BEAT, Departures, Lookout};
+use crate::kinds::member;
 use crate::pass::{
-    Conclusion, Converged, Exit, Halt, Observed, Owners, Pass, Presence, Reconciler, Recorded,
-    Requeue, StepTracker,
+    Conclusion, Converged, Exit, Observed, Owners, Pass, Presence, Reconciler, Recorded, Requeue,
+    StepTracker,
 };
-use crate::settings::{Lifetime, MachineStart};
-use crate::store::{Construction, Inputs, Key};
+use crate::settings::Lifetime;
 
 pub(crate) struct Upkeep {
     intent: PoolIntent,
@@ -42,8 +37,7 @@ pub(crate) struct Upkeep {
     before: Option<Box<Snapshot>>,
     /// The failures of edits that this pass leaves for later.
     setbacks: Unfinished,
-    /// The listed instances that have surely left the pool.
-    departed: BTreeSet<Id<Instance>>,
+    departures: Departures,
     /// Something is open that no change to the group would tell of.
     needs_another_look: bool,
 }
@@ -58,38 +52,12 @@ impl Reconciler for Upkeep {
     }
 
     async fn read(pass: &mut Pass<'_>, owners: Owners) -> Result<Self, Exit> {
-        let (infrastructure, placement) = owners.placement(pass)?;
-        let is_cluster_ready = match pass.settings().machine_start {
-            MachineStart::WhenClusterIsReady => placement.ready,
-            // The group may launch in any of its subnets at once.
-            MachineStart::WhenInputsAreReady => {
-                let construction = pass.view::<Construction>(&infrastructure);
-                construction
-                    .found()
-                    .is_some_and(|state| **state == Construction::Finished)
-            }
-        };
-        if !is_cluster_ready {
-            return Err(owners.waiting_for_cluster("is not ready").into());
-        }
-        if owners.is_cluster_deleting(&placement) && !pool::is_built(pass.object()) {
-            return Err(owners.waiting_for_cluster("is being deleted").into());
-        }
-        let data = bootstrap_data(pass, &owners).await?;
+        let is_built = pool::is_built(pass.object());
+        let (infrastructure, placement) = member::finished_cluster(pass, &owners, is_built)?;
+        member::join_if_eks(pass, &owners, &infrastructure, &placement);
+        let data = machine_pool::bootstrap_data(pass, &owners, is_built).await?;
         let mut intent = super::read(pass, &owners, &placement, data.as_ref())?;
-        if data.is_none() && !pass.has_finalizer() && !pool::is_built(pass.object()) {
-            let requeue = if intent.secret.is_some() {
-                Requeue::After(SECRET_POLL)
-            } else {
-                Requeue::OnChange
-            };
-            return Err(Halt::new(Verdict::waiting_for_bootstrap_data(), requeue).into());
-        }
-        if pass.settings().lifetime == Lifetime::Resident
-            && (intent.bootstrap.is_none() || is_bootstrap_pending(pass, &owners))
-        {
-            intent.data_state = DataState::Awaited;
-        }
+        machine_pool::judge_data(pass, &owners, &mut intent, data.is_some() || is_built)?;
         let machines = PoolMachines::of(pass, owners.machine_pool.as_ref());
         intent
             .listed
@@ -103,7 +71,7 @@ impl Reconciler for Upkeep {
             cloud: None,
             before: None,
             setbacks: Unfinished::new(),
-            departed: BTreeSet::new(),
+            departures: Departures::default(),
             needs_another_look: false,
         })
     }
@@ -123,7 +91,8 @@ impl Reconciler for Upkeep {
     }
 
     fn presence(&self, snapshot: &Snapshot) -> Presence {
-        if super::has_resources(&self.intent, snapshot) {
+        let seen = &snapshot.inventory;
+        if self.intent.group(seen).is_some() || self.intent.template(seen).is_some() {
             Presence::Seen
         } else {
             Presence::ToBeMade
@@ -137,13 +106,22 @@ impl Reconciler for Upkeep {
         if self.intent.scope == Scope::Everything {
             pool::record_before(pass.object_mut(), &self.intent);
         }
-        self.note_departures(pass, seen);
+        let missing = self.intent.missing_instances(seen).collect();
+        self.departures = Departures::note(pass, &self.intent.listed, missing, seen);
+        self.needs_another_look |= self.departures.are_open;
         let plan = self.intent.plan(snapshot);
         self.describe(pass, snapshot, &StepTracker::of(&plan).unfinished());
         if let Some(cloud) = self.cloud.take()
             && pass.settings().lifetime == Lifetime::Resident
         {
-            let lookout = Lookout::new(pass, cloud, &self.intent, seen, self.data);
+            let lookout = Lookout::new(
+                pass,
+                cloud,
+                self.intent.group_id(),
+                Some(&self.intent),
+                seen,
+                self.data,
+            );
             pass.inputs.post_lookout(lookout.until_change());
         }
         self.before = Some(Box::new(snapshot.clone()));
@@ -153,11 +131,14 @@ impl Reconciler for Upkeep {
 
     async fn tend_others(&mut self, pass: &mut Pass<'_>, observed: &Observed) {
         let seen = &observed.observation.snapshot.inventory;
-        let mut edits = Vec::from_iter(self.follow_autoscaler(pass, observed));
+        let group = self.intent.group(seen).filter(|group| !group.deleting);
+        let capacity = group.map(|group| group.desired);
+        self.needs_another_look |=
+            !machine_pool::follow_autoscaler(pass, &self.owners, observed, capacity).await;
         if let Some(machines) = &self.machines {
-            edits.extend(machines.edits(pass, &self.intent, seen, &self.departed));
+            let edits = machines.edits(pass, &self.intent, seen, &self.departures.sure);
+            self.needs_another_look |= !member::make_edits(pass, edits).await;
         }
-        self.needs_another_look |= !super::make_edits(pass, edits).await;
     }
 
     fn show_progress(&self, conditions: &mut Conditions<'_>, unfinished: &Unfinished) {
@@ -189,11 +170,7 @@ impl Reconciler for Upkeep {
         }
         self.describe(pass, snapshot, &converged.unfinished);
         pass.conditions().show_withheld(&outcome.plan);
-        for notice in &outcome.plan.notices {
-            if let Notice::Kept(what) = notice {
-                pass.warn("Kept", &format!("keeping {what}"));
-            }
-        }
+        machine_pool::warn_of_what_is_kept(pass, &outcome.plan);
         let is_under_way = matches!(
             intent.fullness(snapshot),
             Fullness::Growing(_) | Fullness::LaunchFailed(_)
@@ -213,7 +190,7 @@ impl Reconciler for Upkeep {
         Conclusion::Save
     }
 
-    fn lasting_failure(object: &Value) -> Option<String> {
+    fn lasting_failure(&self, object: &Value) -> Option<String> {
         pool::lasting_failure(object).map(str::to_owned)
     }
 }
@@ -226,36 +203,9 @@ impl Upkeep {
         all
     }
 
-    fn note_departures(&mut self, pass: &mut Pass<'_>, seen: &Inventory) {
-        let patience = match pass.settings().lifetime {
-            Lifetime::Resident => pass.settings().timing.read_lag,
-            // No later pass would drop them, and no Node goes with them.
-            Lifetime::OneRun => Duration::ZERO,
-        };
-        let missing: Vec<_> = self.intent.missing_instances(seen).collect();
-        let lasting = pass
-            .absences()
-            .lasting(missing.iter().map(|id| id.handle()).collect(), patience);
-        let ending = self
-            .intent
-            .listed
-            .iter()
-            .filter(|id| seen.is_ending(&id.handle()));
-        self.departed = lasting
-            .map(|handle| handle.id.typed())
-            .chain(ending.cloned())
-            .collect();
-        self.needs_another_look |= missing.iter().any(|id| !self.departed.contains(id));
-    }
-
     fn describe(&self, pass: &mut Pass<'_>, snapshot: &Snapshot, unfinished: &Unfinished) {
         let seen = &snapshot.inventory;
-        let instances = seen.instances.iter().map(|instance| instance.id.handle());
-        let ending = instances.filter(|handle| seen.is_ending(handle));
-        let read_lag = pass.settings().timing.read_lag;
-        let ended = pass.absences().ended(ending, read_lag);
-        let mut departed = self.departed.clone();
-        departed.extend(ended.map(|handle| handle.id.typed()));
+        let departed = self.departures.with_ended(pass, seen);
         pool::list_instances(pass.object_mut(), &self.intent, seen, &departed);
         let machine_kind = self.machines.as_ref().map(|_| ObjectKind::Machine.name());
         json::set_or_remove(
@@ -271,70 +221,5 @@ impl Upkeep {
             snapshot,
             &self.with_setbacks(unfinished),
         );
-    }
-
-    /// The MachinePool shows the capacity that an autoscaler has set, but never one that we only remember.
-    fn follow_autoscaler(&mut self, pass: &Pass<'_>, observed: &Observed) -> Option<Edit> {
-        let machine_pool = self
-            .owners
-            .machine_pool
-            .as_ref()
-            .filter(|pool| pool.is_autoscaled)?;
-        if !observed.observation.caught_up {
-            self.needs_another_look = true;
-            return None;
-        }
-        let group = self
-            .intent
-            .group(&observed.observation.snapshot.inventory)?;
-        let key = Key::new(
-            CoreKind::MachinePool,
-            &pass.key().namespace,
-            &machine_pool.name,
-        );
-        (group.desired != machine_pool.replicas && !group.deleting)
-            .then_some(Edit::Scale(key, group.desired))
-    }
-}
-
-/// Not among the pass's inputs: a roll that waits for it looks again by itself.
-fn is_bootstrap_pending(pass: &Pass<'_>, owners: &Owners) -> bool {
-    owners.machine_pool.as_ref().is_some_and(|pool| {
-        let key = Key::new(CoreKind::MachinePool, &pass.key().namespace, &pool.name);
-        let progress = Inputs::default().view::<BootstrapProgress>(pass.store(), &key);
-        progress.found().is_some_and(|progress| progress.is_pending)
-    })
-}
-
-/// Yields nothing while the Secret does not exist. A pool in service carries on without it.
-async fn bootstrap_data(pass: &Pass<'_>, owners: &Owners) -> Result<Option<BootstrapData>, Halt> {
-    let Some(secret) = owners
-        .machine_pool
-        .as_ref()
-        .and_then(|pool| pool.bootstrap_secret.as_ref())
-    else {
-        return Ok(None);
-    };
-    match pass
-        .lifecycle
-        .host
-        .bootstrap_data(&pass.key().namespace, secret)
-        .await
-    {
-        Ok(None)
-            if pool::is_built(pass.object()) && pass.settings().lifetime == Lifetime::Resident =>
-        {
-            let message = format!(
-                "Secret {secret} does not exist, so new nodes get the data that the template has"
-            );
-            pass.warn("FailedGetBootstrapData", &message);
-            Ok(None)
-        }
-        Ok(data) => Ok(data),
-        Err(message) if pool::is_built(pass.object()) => {
-            pass.warn("FailedGetBootstrapData", &message);
-            Ok(None)
-        }
-        Err(message) => Err(Halt::failed("FailedGetBootstrapData", message)),
     }
 }

@@ -282,6 +282,7 @@ fn instance(launch: &Launch, id: Id<Instance>) -> Instance {
         instance_type: launch.options.instance_type,
         image: launch.image,
         key_name: launch.options.key_name,
+        profile: launch.options.profile,
         spot,
         host: launch.host,
         attributes: launch.options.attributes,

@@ -22,7 +22,7 @@ pub(super) fn apply(write: &ScalingWrite, world: &mut Inventory, id: &RawId) {
             world.refreshes.retain(|refresh| refresh.group != *group);
             world.activities.retain(|activity| activity.group != *group);
         }
-        ScalingWrite::Tag { group, tags } => world.set_tags(&group.handle(), tags),
+        ScalingWrite::Tag { group, tags, .. } => world.set_tags(&group.handle(), tags),
         ScalingWrite::Untag { group, keys } => world.remove_tags(&group.handle(), keys),
         ScalingWrite::Suspend { group, processes } => {
             groups.update(group, |group| group.suspended.extend(processes.clone()));

@@ -28,6 +28,8 @@ pub enum ScalingWrite {
     Tag {
         group: Id<ScalingGroup>,
         tags: Tags,
+        /// The instances that it launches from now on get them too.
+        propagates: bool,
     },
     Untag {
         group: Id<ScalingGroup>,

@@ -1,13 +1,14 @@
 //! `iam`: the policies and roles as a CloudFormation template, under the names that the stock templates use.
 
 mod actions;
+mod eks;
 mod trust;
 
 use serde_json::{Value, json};
 use slackwater_api::json::set;
 
 use self::actions::*;
-use crate::trust_flags::TrustFlags;
+use crate::args::Iam;
 
 const SUFFIX: &str = "cluster-api-provider-aws.sigs.k8s.io";
 const SECRETS: &str = "secretsmanager:*:*:secret:aws.cluster.x-k8s.io/*";
@@ -26,7 +27,7 @@ const NODE_POLICIES: [&str; 2] = ["AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Po
 /// The controller may run on a control-plane machine, as it does in a cluster that manages itself.
 const RUN_THE_CONTROLLER: [&str; 2] = ["ControllerRole", "ControlPlaneRole"];
 
-pub fn template(args: &TrustFlags) -> Value {
+pub fn template(args: &Iam) -> Value {
     let mut resources = json!({
         "ControllerPolicy": controller_policy(),
         "OptionalControllerPolicy": optional_controller_policy(),
@@ -41,7 +42,7 @@ pub fn template(args: &TrustFlags) -> Value {
         set(&mut resources, &role_id, role(&name));
         set(&mut resources, &format!("{id}Profile"), profile);
     }
-    let trust = document(&trust::of_controller(args));
+    let trust = document(&trust::of_controller(&args.trust));
     set(
         &mut resources,
         "ControllerRole.Properties.AssumeRolePolicyDocument",
@@ -53,6 +54,9 @@ pub fn template(args: &TrustFlags) -> Value {
         "NodeRole.Properties.ManagedPolicyArns",
         of_aws.to_vec(),
     );
+    if args.eks {
+        eks::add(&mut resources, args.eks_enable_iam);
+    }
     json!({
         "AWSTemplateFormatVersion": "2010-09-09",
         "Description": "Policies and roles for Slackwater and the machines that it launches",

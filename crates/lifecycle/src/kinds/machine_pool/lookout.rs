@@ -17,9 +17,9 @@ use crate::host::Host;
 use crate::pass::Pass;
 
 /// With the pass that follows, a change shows within a minute.
-pub(super) const BEAT: Duration = Duration::from_secs(30);
+pub(in crate::kinds) const BEAT: Duration = Duration::from_secs(30);
 
-pub(super) struct Lookout {
+pub(in crate::kinds) struct Lookout {
     host: Arc<dyn Host>,
     cloud: Batched,
     timing: Timing,
@@ -36,7 +36,8 @@ impl Lookout {
     pub fn new(
         pass: &Pass<'_>,
         cloud: Batched,
-        intent: &PoolIntent,
+        group: Id<ScalingGroup>,
+        template: Option<&PoolIntent>,
         seen: &Inventory,
         seen_data: u64,
     ) -> Self {
@@ -44,12 +45,12 @@ impl Lookout {
             host: pass.lifecycle.host.clone(),
             cloud,
             timing: pass.settings().timing,
-            group: intent.group_id(),
-            namespace: intent.namespace.clone(),
-            secret: intent.secret.clone(),
-            seen_group: state_of(&intent.group_id(), seen),
+            seen_group: state_of(&group, seen),
+            group,
+            namespace: pass.key().namespace.clone(),
+            secret: template.and_then(|template| template.secret.clone()),
             seen_data,
-            renewal: intent.next_renewal(seen),
+            renewal: template.and_then(|template| template.next_renewal(seen)),
         }
     }
 
