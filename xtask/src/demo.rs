@@ -78,13 +78,17 @@ fn in_sandbox(region: &str, work: impl FnOnce(&Account) -> Result<()>) -> Result
     Ok(())
 }
 
-pub fn sandbox() -> Result<()> {
+pub fn sandbox(has_stock_roles: bool) -> Result<()> {
     let binary = binary("dev")?;
     install_sandbox()?;
     let sandbox = Sandbox::start();
+    let account = sandbox.new_account("eu-west-1");
+    if has_stock_roles {
+        account.add_stock_roles();
+    }
     eprintln!("The sandbox runs until Ctrl-C. Paste this into another shell:\n");
     println!("unset AWS_PROFILE AWS_SESSION_TOKEN");
-    for (name, value) in sandbox.new_account("eu-west-1").variables() {
+    for (name, value) in account.variables() {
         println!("export {name}={value}");
     }
     let folder = binary.parent().unwrap_or(&binary);

@@ -22,7 +22,11 @@ enum Task {
     /// Apply an example cluster in the sandbox, show that it holds still, and destroy it
     Demo,
     /// Keep a sandbox running, and print the variables that point at it
-    Sandbox,
+    Sandbox {
+        /// Have the IAM roles ready that EKS clusters use by default
+        #[arg(long)]
+        stock_roles: bool,
+    },
     /// Run every test
     Test {
         /// A folder with capa-v2.11.1/ and cases/, for the tests that check against CAPA's own files
@@ -81,7 +85,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Demo => demo::demo(),
-        Task::Sandbox => demo::sandbox(),
+        Task::Sandbox { stock_roles } => demo::sandbox(stock_roles),
         Task::Test { shared, arguments } => checks::test(shared, &arguments),
         Task::Lint => checks::lint(),
         Task::Tools => tools::install_all(),

@@ -14,6 +14,8 @@ use crate::{
 /// The second is the name of the controller's service account, so that its RBAC applies.
 const USERS: &str = "admin,admin,1,system:masters\ncontroller,system:serviceaccount:capa-system:capa-controller-manager,2\n";
 
+const TOKEN_WEBHOOK: &str = "token-webhook";
+
 pub struct Kubernetes {
     pub(crate) processes: Vec<Process>,
     /// Takes plain HTTP, as the administrator.
@@ -34,6 +36,15 @@ pub(crate) fn strings<const N: usize>(line: [&str; N]) -> Vec<String> {
 
 impl Kubernetes {
     pub fn start() -> Self {
+        Self::start_with(None)
+    }
+
+    /// Asks `webhook` about each token that it does not know, as EKS's API servers ask their authenticator.
+    pub fn authenticating_at(webhook: &str) -> Self {
+        Self::start_with(Some(webhook))
+    }
+
+    fn start_with(token_webhook: Option<&str>) -> Self {
         let folder = tempfile::Builder::new()
             .prefix("slackwater-")
             .tempdir()
@@ -56,6 +67,16 @@ impl Kubernetes {
         std::fs::write(this.path("users"), USERS).unwrap();
         for user in ["admin", "controller"] {
             this.write_kubeconfig(user, user, api_port);
+        }
+        if let Some(url) = token_webhook {
+            let config = json!({
+                "apiVersion": "v1",
+                "kind": "Config",
+                "current-context": "eks",
+                "clusters": [{"name": "eks", "cluster": {"server": url}}],
+                "contexts": [{"name": "eks", "context": {"cluster": "eks"}}],
+            });
+            std::fs::write(this.path(TOKEN_WEBHOOK), config.to_string()).unwrap();
         }
         this.run_etcd("etcd");
         this.run_api_server();
@@ -100,7 +121,7 @@ impl Kubernetes {
     fn run_api_server(&mut self) {
         let port = self.api_port;
         let here = self.folder().display();
-        let arguments = strings([
+        let mut arguments = strings([
             &format!("--etcd-servers={} --secure-port={port}", self.etcd),
             "--bind-address=127.0.0.1 --advertise-address=127.0.0.1",
             &format!("--tls-cert-file={here}/tls.crt --tls-private-key-file={here}/tls.key"),
@@ -111,6 +132,12 @@ impl Kubernetes {
             "--endpoint-reconciler-type=none --disable-admission-plugins=ServiceAccount",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
         ]);
+        if self.path(TOKEN_WEBHOOK).exists() {
+            arguments.extend(strings([
+                &format!("--authentication-token-webhook-config-file={here}/{TOKEN_WEBHOOK}"),
+                "--authentication-token-webhook-version=v1",
+            ]));
+        }
         self.run("kube-apiserver", arguments);
     }
 
@@ -206,6 +233,8 @@ impl Kubernetes {
     pub fn send(&self, method: &str, path: &str, body: &Value) -> (u16, Value) {
         let (namespace, rest) = path.split_once('/').unwrap();
         let root = match rest.split(['/', '?']).next().unwrap() {
+            "awsmanagedcontrolplanes" => "apis/controlplane.cluster.x-k8s.io/v1beta2",
+            "eksconfigs" | "nodeadmconfigs" => "apis/bootstrap.cluster.x-k8s.io/v1beta2",
             plural if plural.starts_with("aws") => "apis/infrastructure.cluster.x-k8s.io/v1beta2",
             "clusters" | "machines" | "machinesets" | "machinedeployments" | "machinepools" => {
                 "apis/cluster.x-k8s.io/v1beta2"
@@ -218,7 +247,7 @@ impl Kubernetes {
             "certificates" => "apis/cert-manager.io/v1",
             "deployments" => "apis/apps/v1",
             "providers" => "apis/clusterctl.cluster.x-k8s.io/v1alpha3",
-            "services" | "events" | "namespaces" | "nodes" | "secrets" => "api/v1",
+            "configmaps" | "services" | "events" | "namespaces" | "nodes" | "secrets" => "api/v1",
             // The server's 404 would pass for an object that is gone.
             unknown => panic!("the API group of {unknown} is not known here"),
         };

@@ -10,6 +10,9 @@ use crate::{
     Account, Kubernetes, Process, documents, free_port, output, text, tools, wait_until_ready,
 };
 
+/// A replica that can never have the lease serves the webhooks of every kind, and reconciles none.
+const STANDBY: &str = "--leader-elect --leader-elect-namespace=nowhere --cache-sync-timeout=1h";
+
 pub enum Crds<'a> {
     /// With our webhooks, served by this binary.
     Ours(&'a Path),
@@ -93,7 +96,7 @@ impl Management {
                 let flags = this.serving_flags(
                     port,
                     health,
-                    "--disable-controllers=unmanaged --webhook-host=127.0.0.1",
+                    &format!("{STANDBY} --webhook-host=127.0.0.1"),
                 );
                 this.kubernetes.processes.push(Process::tethered(
                     binary,
@@ -204,7 +207,10 @@ impl Management {
 
     fn install_crds(&self, mut crds: Vec<Value>, contract: &str, converter: Option<u16>) {
         for crd in &mut crds {
-            crd["metadata"]["labels"][contract] = "v1beta2".into();
+            let label = &mut crd["metadata"]["labels"][contract];
+            if label.is_null() {
+                *label = "v1beta2".into();
+            }
             crd["metadata"]["labels"]["clusterctl.cluster.x-k8s.io"] = "".into();
             if let Some(port) = converter {
                 let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": self.client_config(port, "/convert")});

@@ -87,11 +87,15 @@ impl Account {
         command
     }
 
-    pub fn control(&self, command: &str, body: Value) -> Value {
-        let url = format!(
+    pub fn control_url(&self, command: &str) -> String {
+        format!(
             "{}/_sandbox/{}/{}/{command}",
             self.url, self.id, self.region
-        );
+        )
+    }
+
+    pub fn control(&self, command: &str, body: Value) -> Value {
+        let url = self.control_url(command);
         let (status, reply) = request("POST", &url, "application/json", &body).unwrap();
         assert_eq!(status, 200, "{reply}");
         serde_json::from_str(&reply).unwrap()
@@ -108,6 +112,11 @@ impl Account {
         let reply = self.control(operation, parameters);
         assert!(reply["Error"].is_null(), "{operation}: {reply}");
         reply
+    }
+
+    /// The roles that EKS's objects assume by default, as an administrator would have made them.
+    pub fn add_stock_roles(&self) {
+        self.control("stock-roles", json!({}));
     }
 
     pub fn inventory(&self) -> Value {

@@ -1,5 +1,6 @@
 //! Take-over in both directions, and whether both sides build the same.
 
+mod eks;
 mod pools;
 
 use std::collections::BTreeMap;
@@ -60,6 +61,9 @@ pub fn run(options: Options) -> Result<()> {
     }
     for (name, case) in pools::CASES {
         attempt(name, &|| pools::compare(&stage, name, case));
+    }
+    for (name, case) in eks::CASES {
+        attempt(name, &|| eks::compare(&stage, name, case));
     }
     ensure!(
         failed.is_empty(),
@@ -162,36 +166,47 @@ struct Built<'a> {
     objects: Vec<String>,
 }
 
+impl<'a> Built<'a> {
+    /// Runs a manager while `create` makes objects, and until it is quiet.
+    fn by(side: Side, lane: Lane<'a>, create: impl FnOnce(&Lane)) -> Self {
+        let before = lane.account.facts();
+        let _manager = lane.start(side, &[]);
+        create(&lane);
+        lane.calls_until_quiet(0, QUIET, RESTLESS);
+
+        let without_namespace = |lines: Vec<String>| {
+            lines
+                .iter()
+                .map(|line| {
+                    line.replace(&lane.name, "<ns>")
+                        .replace(&lane.account.id, "<account>")
+                })
+                .collect()
+        };
+        let objects = without_namespace(object_fields(&lane));
+        let added = surplus(&lane.account.facts(), &before);
+        let facts = without_namespace([added, pools::settings(&lane)].concat());
+        Self {
+            lane,
+            before,
+            facts,
+            objects,
+        }
+    }
+}
+
 /// Builds a cluster, to which `add_nodes` adds machines or a pool.
 fn build(lane: Lane<'_>, mut spec: Value, side: Side, add_nodes: impl FnOnce(&Lane)) -> Built<'_> {
     if spec["s3Bucket"].is_object() {
         spec["s3Bucket"]["name"] = format!("{}-bucket", lane.name).into();
     }
-    let before = lane.account.facts();
-
-    let _manager = lane.start(side, &[]);
-    let [aws_cluster, owner] = cluster("c", spec);
-    lane.create([lane.with_defaults(&aws_cluster), owner]);
-    lane.wait_until_ready("awsclusters", PATIENCE);
-    lane.mark_provisioned("c");
-    add_nodes(&lane);
-    lane.calls_until_quiet(0, QUIET, RESTLESS);
-
-    let without_namespace = |lines: Vec<String>| {
-        lines
-            .iter()
-            .map(|line| line.replace(&lane.name, "<ns>"))
-            .collect()
-    };
-    let objects = without_namespace(object_fields(&lane));
-    let added = surplus(&lane.account.facts(), &before);
-    let facts = without_namespace([added, pools::settings(&lane)].concat());
-    Built {
-        lane,
-        before,
-        facts,
-        objects,
-    }
+    Built::by(side, lane, |lane| {
+        let [aws_cluster, owner] = cluster("c", spec);
+        lane.create([lane.with_defaults(&aws_cluster), owner]);
+        lane.wait_until_ready("awsclusters", PATIENCE);
+        lane.mark_provisioned("c");
+        add_nodes(lane);
+    })
 }
 
 /// Short enough that no load balancer's name is hashed.
@@ -228,7 +243,14 @@ fn launch_machines(lane: &Lane) {
 fn object_fields(lane: &Lane) -> Vec<String> {
     let names = labels(&lane.account.inventory());
     let mut lines = Vec::new();
-    let kinds = ["awsclusters", "awsmachines", "awsmachinepools"];
+    let kinds = [
+        "awsclusters",
+        "awsmachines",
+        "awsmachinepools",
+        "awsmanagedcontrolplanes",
+        "awsmanagedmachinepools",
+        "awsfargateprofiles",
+    ];
     for object in kinds.into_iter().flat_map(|plural| lane.list(plural)) {
         let name = text(&object["metadata"]["name"]);
         for part in ["spec", "status"] {

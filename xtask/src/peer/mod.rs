@@ -57,6 +57,8 @@ struct Lane<'a> {
     account: Account,
     /// Whether its managers get the gate MachinePool.
     has_pools: bool,
+    /// Whether they get the gates EKS and EKSFargate.
+    has_eks: bool,
 }
 
 impl Stage {
@@ -82,6 +84,7 @@ impl Stage {
         let crds = options.shared.join("capa-v2.11.1/crds");
         let kube = Management::without_managers(Crds::Others(&crds), "v1beta2");
         kube.add_crds(&options.shared.join("capa-v2.11.1/pools/crds"));
+        kube.add_crds(&options.shared.join("capa-v2.11.1/eks/crds"));
         let for_everybody = json!({"allowedNamespaces": {}});
         let identity = objects::ours("AWSClusterControllerIdentity", "default", for_everybody);
         kube.create("-", &identity);
@@ -106,6 +109,7 @@ impl Stage {
             name: name.into(),
             account: self.sandbox.new_account("us-east-2"),
             has_pools: false,
+            has_eks: false,
         }
     }
 
@@ -120,8 +124,9 @@ impl Lane<'_> {
         let stage = self.stage;
         let namespace = format!("--namespace={}", self.name);
         let gates = format!(
-            "--feature-gates=EKS=false,MachinePool={},BootstrapFormatIgnition=true",
-            self.has_pools
+            "--feature-gates=EKS={eks},EKSFargate={eks},MachinePool={pools},BootstrapFormatIgnition=true",
+            eks = self.has_eks,
+            pools = self.has_pools
         );
         let mut flags = vec![namespace.as_str(), &gates];
         if side == Side::Peer

@@ -226,15 +226,18 @@ fn the_field_reference_is_current_and_completions_are_printed() {
 
 /// The actions that the controller's two policies allow: required, then optional.
 pub fn policies() -> [Vec<String>; 2] {
-    let template: Value = serde_saphyr::from_str(&printed(&["iam"])).unwrap();
-    ["ControllerPolicy", "OptionalControllerPolicy"].map(|name| {
-        let document = &template["Resources"][name]["Properties"]["PolicyDocument"];
-        items(&document["Statement"])
-            .iter()
-            .flat_map(|statement| items(&statement["Action"]))
-            .map(|action| text(action).to_owned())
-            .collect()
-    })
+    ["ControllerPolicy", "OptionalControllerPolicy"].map(|name| actions_of(&["iam"], name))
+}
+
+/// The actions that one policy allows, in the template that `command` prints.
+pub fn actions_of(command: &[&str], policy: &str) -> Vec<String> {
+    let template: Value = serde_saphyr::from_str(&printed(command)).unwrap();
+    let document = &template["Resources"][policy]["Properties"]["PolicyDocument"];
+    items(&document["Statement"])
+        .iter()
+        .flat_map(|statement| items(&statement["Action"]))
+        .map(|action| text(action).to_owned())
+        .collect()
 }
 
 /// What IAM calls the action, if a string literal such as `elbv2:AddTags` names one.
@@ -242,7 +245,7 @@ fn iam_action(literal: &str) -> Option<String> {
     let (service, name) = literal.split_once(':')?;
     let service = match service {
         "elb" | "elbv2" | "elasticloadbalancing" => "elasticloadbalancing",
-        "autoscaling" | "ec2" | "s3" | "secretsmanager" | "ssm" => service,
+        "autoscaling" | "ec2" | "eks" | "iam" | "s3" | "secretsmanager" | "ssm" => service,
         // The others are EC2's filters, such as `tag:Name`.
         "tag" if name.starts_with("Get") => service,
         _ => return None,
@@ -268,7 +271,9 @@ fn actions_in_the_code() -> Vec<String> {
 
 #[test]
 fn the_iam_policy_has_every_action_that_the_code_names_and_passes_cfn_lint() {
-    let allowed = policies().concat();
+    let everything = ["iam", "--eks", "--eks-enable-iam"];
+    let mut allowed = policies().concat();
+    allowed.extend(actions_of(&everything, "EksControllerPolicy"));
     let named = actions_in_the_code();
     assert!(named.len() > 100);
     let missing: Vec<_> = named
@@ -277,7 +282,7 @@ fn the_iam_policy_has_every_action_that_the_code_names_and_passes_cfn_lint() {
         .collect();
     assert_eq!(missing, [""; 0]);
 
-    let case = Case::of_text(printed(&["iam"]));
+    let case = Case::of_text(printed(&everything));
     let lint = Ran::of(case.account.command(tool("cfn-lint")).arg(case.file()));
     assert_eq!(lint.code, 0, "{}", lint.out);
 }

@@ -205,6 +205,7 @@ fn our_examples_and_templates_are_valid() {
         ("examples/private-api.yaml", "b"),
         ("examples/borrowed-vpc.yaml", "c"),
         ("templates/cluster-template.yaml", "d"),
+        ("examples/eks.yaml", "e"),
     ] {
         let mut case = Case::of_text(std::fs::read(repository().join(file)).unwrap());
         case.variables = vec![

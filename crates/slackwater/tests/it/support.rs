@@ -7,10 +7,21 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use slackwater_rig::facts::{assert_same, surplus};
 use slackwater_rig::objects::{give_owner, machine, namespace, secret};
-use slackwater_rig::{Account, Crds, Management, Process, Sandbox, eventually, manifest};
+use slackwater_rig::{Account, Crds, Management, Process, Sandbox, eventually, manifest, output};
 use tempfile::TempDir;
 
 pub const OFTEN: &str = "--sync-period=2s";
+
+/// Their CRDs may be absent.
+const OPTIONAL_KINDS: [&str; 7] = [
+    "awsmachinepools",
+    "awsmanagedclusters",
+    "awsmanagedcontrolplanes",
+    "awsmanagedmachinepools",
+    "awsfargateprofiles",
+    "eksconfigs",
+    "nodeadmconfigs",
+];
 
 pub fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_slackwater"))
@@ -137,6 +148,13 @@ pub fn management() -> &'static Management {
     &SHARED
 }
 
+/// Where clusters are moved to.
+pub fn second_management() -> &'static Management {
+    static SHARED: LazyLock<Management> =
+        LazyLock::new(|| Management::start(Crds::Ours(binary())).with_kubeadm());
+    &SHARED
+}
+
 /// An AWSMachine and its Machine, outside the control plane.
 pub fn worker(cluster: &str, name: &str) -> [Value; 2] {
     machine(cluster, name, false, json!({"instanceType": "m6i.large"}))
@@ -206,9 +224,9 @@ impl<'a> Tenant<'a> {
         let versions = || {
             let always =
                 ["awsclusters", "awsmachines"].map(|plural| self.kube.list(&self.path(plural)));
-            // Their CRD may be absent.
-            let pools = self.kube.get(&self.path("awsmachinepools"));
-            (always, pools["items"].clone())
+            let others =
+                OPTIONAL_KINDS.map(|plural| self.kube.get(&self.path(plural))["items"].take());
+            (always, others)
         };
         self.wait_for_two_resyncs();
         let before = versions();
@@ -227,6 +245,14 @@ impl<'a> Tenant<'a> {
                 .filter(|call| call["action"] == "ec2:DescribeAvailabilityZones");
             (zone_reads.count() >= 2).then_some(())
         });
+    }
+
+    pub fn move_to(&self, target: &Management) {
+        let mut clusterctl = self.kube.command("clusterctl");
+        clusterctl
+            .args(["move", "-n", self.name, "--to-kubeconfig"])
+            .arg(target.path("admin"));
+        output(&mut clusterctl, "");
     }
 
     #[track_caller]

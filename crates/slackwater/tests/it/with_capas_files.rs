@@ -1,14 +1,16 @@
 //! Checks against CAPA's own CRDs, templates and IAM policy, from the folder that `cargo xtask test --shared` names.
 
 mod crds;
+mod eks;
 mod managed;
 mod pools;
 mod swap;
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use slackwater_rig::facts::assert_same;
+use slackwater_rig::{Account, text};
 
 use crate::support::{Case, assert_has};
 
@@ -46,6 +48,14 @@ fn capas_actions_with_pools() -> Vec<String> {
     .concat()
 }
 
+fn capas_actions_with_eks() -> Vec<String> {
+    [
+        capas_actions_with_pools(),
+        actions_in("capa-v2.11.1/eks/iam-actions.txt"),
+    ]
+    .concat()
+}
+
 fn actions_in(path: &str) -> Vec<String> {
     read(path).lines().map(str::to_owned).collect()
 }
@@ -56,6 +66,21 @@ fn case(path: &str) -> Case {
     case.variables = [&VARIABLES[..], &[("AWS_S3_BUCKET_NAME", "stock")]].concat();
     case.account.configure(json!({"allowed": capas_actions()}));
     case
+}
+
+/// The writes that the account's policy refused.
+fn denied_writes(account: &Account) -> Vec<Value> {
+    let is_denial = |code: &str| {
+        [
+            "AccessDenied",
+            "AccessDeniedException",
+            "UnauthorizedOperation",
+        ]
+        .contains(&code)
+    };
+    let mut calls = account.calls(0);
+    calls.retain(|call| call["write"] == true && is_denial(text(&call["error"])));
+    calls
 }
 
 #[test]

@@ -94,12 +94,16 @@ fn every_field_of_capas_crds_is_in_ours_with_the_same_type_and_constraints() {
     assert!(table.lines().count() > 900);
 
     let mut differences = Vec::new();
-    let of_pools = read("capa-v2.11.1/pools/fields.tsv");
-    for row in table.lines().skip(1).chain(of_pools.lines().skip(1)) {
+    let tables = [
+        table,
+        read("capa-v2.11.1/pools/fields.tsv"),
+        read("capa-v2.11.1/eks/fields.tsv"),
+    ];
+    for row in tables.iter().flat_map(|table| table.lines().skip(1)) {
         let (path, theirs) = parse_row(row);
         let found = ours.remove(&path);
         // It has no type in ours, so that it can hold CAPA's map and contract v1beta2's list.
-        let is_untyped = path.starts_with("AWSCluster.status.failureDomains");
+        let is_untyped = path.contains(".status.failureDomains");
         if found != Some(theirs) && !is_untyped {
             differences.push(format!("{row}: {found:?}"));
         }

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use slackwater_rig::facts::assert_same;
 use slackwater_rig::objects::{is_ready, namespace};
-use slackwater_rig::{Crds, Management, eventually, items, output};
+use slackwater_rig::{Management, eventually, items};
 
 use super::managed::generate_with;
-use super::{capas_actions_with_pools, case};
+use super::{capas_actions_with_pools, case, denied_writes};
 use crate::clusterctl::{access_to, run_nodes};
 use crate::pools::{group, listed, members};
-use crate::support::{OFTEN, Tenant, binary, management};
+use crate::support::{OFTEN, Tenant, management, second_management};
 
 const POOL: &str = "awsmachinepools/stock-mp-0";
 const MACHINE_POOL: &str = "machinepools/stock-mp-0";
@@ -30,13 +30,12 @@ fn the_command_line_applies_a_template_and_skips_its_pool() {
 #[test]
 fn both_templates_come_up_scale_roll_move_and_delete_cleanly() {
     // It plays each cluster's own API server too.
-    let target = Management::start(Crds::Ours(binary())).with_kubeadm();
+    let target = second_management();
     let initialised =
         json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "kubeadm-config"}});
     target.apply("kube-system", &[initialised]);
     std::thread::scope(|scope| {
         for flavour in ["machinepool", "flatcar-machinepool"] {
-            let target = &target;
             scope.spawn(move || live(Tenant::new(management(), flavour), target));
         }
     });
@@ -92,13 +91,7 @@ fn live(tenant: Tenant, target: &Management) {
     };
     let _successor = moved.controller(&[OFTEN]);
     let writes = account.writes_during(|| {
-        let mut clusterctl = tenant.kube.command("clusterctl");
-        output(
-            clusterctl
-                .args(["move", "-n", tenant.name, "--to-kubeconfig"])
-                .arg(target.path("admin")),
-            "",
-        );
+        tenant.move_to(target);
         moved.until(POOL, is_ready);
         moved.assert_holds_still();
     });
@@ -107,16 +100,7 @@ fn live(tenant: Tenant, target: &Management) {
 
     moved.delete_cluster("stock");
     assert_same(&account.facts(), &before);
-    let denied: Vec<_> = account
-        .calls(0)
-        .into_iter()
-        .filter(|call| call["write"] == true && call["error"].as_str().is_some_and(is_denial))
-        .collect();
-    assert_eq!(denied, [Value::Null; 0]);
-}
-
-fn is_denial(code: &str) -> bool {
-    ["AccessDenied", "UnauthorizedOperation"].contains(&code)
+    assert_eq!(denied_writes(account), [Value::Null; 0]);
 }
 
 /// Waits until the group passes `test`, and Cluster API has its instances.

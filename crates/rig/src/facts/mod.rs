@@ -1,6 +1,8 @@
 //! What the sandbox holds, as sorted sentences in which names stand for IDs. It goes by AWS's own replies and shares no
 //! code with the product.
 
+mod eks;
+
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -8,7 +10,9 @@ use serde_json::Value;
 use crate::{items, text};
 
 /// Each list of the inventory with the key of its IDs, and the fields that say what a resource is.
-const KINDS: [(&str, &str, &[&str]); 21] = [
+const KINDS: [(&str, &str, &[&str]); 23] = [
+    ("Roles", "Arn", &["AttachedPolicies.PolicyArn"]),
+    ("OidcProviders", "Arn", &["ClientIDList"]),
     (
         "LaunchTemplates",
         "LaunchTemplateId",
@@ -177,10 +181,15 @@ pub fn labels(inventory: &Value) -> BTreeMap<String, String> {
     let mut labels = BTreeMap::<String, String>::new();
     for (list, id, _) in KINDS {
         for row in items(&inventory[list]) {
-            let name = [&row["GroupName"], &row["LoadBalancerName"], &row["Name"]]
-                .into_iter()
-                .find_map(Value::as_str)
-                .or(tag(row, "Name"));
+            let name = [
+                &row["GroupName"],
+                &row["LoadBalancerName"],
+                &row["RoleName"],
+                &row["Name"],
+            ]
+            .into_iter()
+            .find_map(Value::as_str)
+            .or(tag(row, "Name"));
             let detail = match list {
                 "NatGateways" => format!(" in {}", labels[text(&row["SubnetId"])]),
                 "TargetGroups" | "Listeners" => format!(":{}", row["Port"]),
@@ -241,7 +250,7 @@ fn values_at<'a>(value: &'a Value, path: &[&str]) -> Vec<&'a Value> {
 
 pub fn of(inventory: &Value) -> Vec<String> {
     let labels = labels(inventory);
-    let mut facts = Vec::new();
+    let mut facts = eks::of(inventory, &labels);
     for (list, id, fields) in KINDS {
         for row in items(&inventory[list]) {
             let label = &labels[text(&row[id])];
