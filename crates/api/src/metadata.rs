@@ -49,7 +49,9 @@ pub fn remove_annotation(object: &mut Value, key: &str) {
 }
 
 pub fn is_externally_managed(object: &Value) -> bool {
-    annotation(object, keys::MANAGED_BY).is_some()
+    // The contract has the annotation for infrastructure alone.
+    json::text(object, "kind") != "AWSManagedControlPlane"
+        && annotation(object, keys::MANAGED_BY).is_some()
 }
 
 /// Whether `clusterctl move` has handed the object to another management cluster, and is deleting this copy.

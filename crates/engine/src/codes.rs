@@ -226,6 +226,9 @@ const EKS_MESSAGES: Table = &[
         &[
             "could not be assumed",
             "does not exist",
+            "doesn't have the Amazon EKS Managed Policies",
+            "Error in role params",
+            "IAM role's policy must include",
             "invalid principal",
             "Misconfigured PodExecutionRole",
             "required service principals",
@@ -367,6 +370,20 @@ mod tests {
         ];
         for (service, code, class) in classes {
             assert_eq!(classify(service, code, ""), class, "{code}");
+        }
+    }
+
+    #[test]
+    fn a_policy_that_eks_does_not_see_on_a_role_may_be_lag() {
+        for message in [
+            "Error in role params",
+            "The provided role doesn't have the Amazon EKS Managed Policies associated with it",
+            "IAM role's policy must include the `ec2:DescribeSubnets` action",
+        ] {
+            assert_eq!(
+                classify(Service::Eks, "InvalidParameterException", message),
+                Class::NotYet
+            );
         }
     }
 

@@ -54,6 +54,11 @@ impl Failure {
                 return "Check its volumes, and that these credentials may use their KMS keys"
                     .into();
             }
+            // EKS accepts an update, and tells only later and elsewhere that it has failed.
+            Cause::Flapping { .. } if self.action.starts_with("eks:Update") => {
+                return "The update may have failed: `aws eks list-updates` and `describe-update` tell why. If not, find what \
+                        else changes this resource".into();
+            }
             Cause::Flapping { .. } => {
                 return "Find what else changes this resource; if nothing does, report this as a bug"
                     .into();

@@ -15,6 +15,9 @@ use crate::value::{RawId, StepId, Tags};
 use crate::write::{Configurable, Deletable, EksWrite, Milestone, Receipt, Reference, Write};
 use crate::{Area, Change, Line, Notice, Operation, Plan, Problem, Step, Subject, names};
 
+/// CAPA's policy allows the action only on clusters and node groups.
+const UNTAGGING_PARTS: &str = "eks:UntagResource on add-ons, profiles and entries";
+
 pub(crate) struct Draft<'a> {
     pub snapshot: &'a Snapshot,
     /// Judges by the snapshot, so no step can make a resource ours.
@@ -112,12 +115,23 @@ impl<'a> Draft<'a> {
         write: impl Into<Write>,
         after: impl IntoIterator<Item = StepId>,
     ) -> Option<StepId> {
-        let write = write.into();
+        self.optionally(permission, write.into(), |draft, write| {
+            draft.write(proof, write, after)
+        })
+    }
+
+    /// Has `add` add the write, unless the permission was denied.
+    fn optionally(
+        &mut self,
+        permission: String,
+        write: Write,
+        add: impl FnOnce(&mut Self, Write) -> StepId,
+    ) -> Option<StepId> {
         if self.snapshot.denied.contains(&permission) {
             self.warn_of_denial(&permission, &write);
             return None;
         }
-        let id = self.write(proof, write, after);
+        let id = add(self, write);
         self.amend(id, |step| step.optional = Some(permission));
         Some(id)
     }
@@ -273,6 +287,13 @@ impl<'a> Draft<'a> {
         let mut last = None;
         for write in writes {
             match write {
+                Some(write @ Write::Eks(EksWrite::Untag { .. }))
+                    if !matches!(on.kind, Kind::EksCluster | Kind::NodeGroup) =>
+                {
+                    last = self.optionally(UNTAGGING_PARTS.into(), write, |draft, write| {
+                        draft.add(write, None)
+                    });
+                }
                 Some(write) => last = Some(self.add(write, last)),
                 None => self.warn(format!("the tags of {on} differ, and cannot be changed")),
             }

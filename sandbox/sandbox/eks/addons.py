@@ -84,7 +84,7 @@ def _is_mapping(text: str) -> bool:
 
 
 def _accepted(region: Region, cluster: Cluster, params: Json, addon: Resource | None) -> Json:
-    """What a request leaves out stays, and an empty configuration clears."""
+    """What a request leaves out stays, and an empty configuration clears. Without a role it uses the nodes'."""
     if not re.fullmatch(r"v\d+\.\d+\.\d+-eksbuild\.\d+", params.get("addonVersion", "v1.0.0-eksbuild.1")):
         raise invalid("Addon version specified is not supported")
     if not re.fullmatch(r"arn:aws:iam::\d+:role/.+", params.get("serviceAccountRoleArn", "arn:aws:iam::0:role/none")):
@@ -94,7 +94,7 @@ def _accepted(region: Region, cluster: Cluster, params: Json, addon: Resource | 
     for wanted in params.get("podIdentityAssociations", []):
         pods.check_new(region, cluster, {"namespace": "kube-system", **wanted}, addon)
     settings = given(params, "addonVersion", "serviceAccountRoleArn", "configurationValues")
-    return {key: value or None for key, value in settings.items()}
+    return {"serviceAccountRoleArn": None} | {key: value or None for key, value in settings.items()}
 
 
 def _set_associations(region: Region, cluster: Cluster, addon: Resource, wanted: list[Json]) -> None:

@@ -1,5 +1,7 @@
 //! The MIME message from which nodeadm and cloud-init each take their parts, on Amazon Linux 2023.
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use slackwater_plan::names;
 
@@ -7,6 +9,10 @@ use super::{Referenced, cloud_config};
 use crate::control_plane::kubeconfig::Server;
 use crate::json;
 use crate::types::{HostSetup, NodeadmConfigSpec};
+
+const NODE_CONFIG: &str = "application/node.eks.aws";
+/// In base64 they fill the 76 characters that MIME allows.
+const BYTES_PER_LINE: usize = 57;
 
 pub(super) fn render(
     spec: &NodeadmConfigSpec,
@@ -22,7 +28,7 @@ pub(super) fn render(
         parts.push(("text/x-shellscript", script));
     }
     parts.push((
-        "application/node.eks.aws",
+        NODE_CONFIG,
         cloud_config::escaped(&node_config(spec, server)?) + "\n",
     ));
     if spec.host != HostSetup::default() {
@@ -37,10 +43,26 @@ pub(super) fn render(
     let mut message =
         format!("MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"{boundary}\"\n\n");
     for (media_type, body) in parts {
-        message +=
-            &format!("--{boundary}\nContent-Type: {media_type}; charset=\"utf-8\"\n\n{body}\n");
+        message += &format!("--{boundary}\n{}\n", part(media_type, &body));
     }
     Ok(message + &format!("--{boundary}--\n"))
+}
+
+/// cloud-init takes a part without a transfer encoding for ASCII, whatever its charset. nodeadm reads its own as it is.
+fn part(media_type: &str, body: &str) -> String {
+    let header = format!("Content-Type: {media_type}; charset=\"utf-8\"");
+    if body.is_ascii() || media_type == NODE_CONFIG {
+        return format!("{header}\n\n{body}");
+    }
+    let lines: Vec<_> = body
+        .as_bytes()
+        .chunks(BYTES_PER_LINE)
+        .map(|bytes| BASE64_STANDARD.encode(bytes))
+        .collect();
+    format!(
+        "{header}\nContent-Transfer-Encoding: base64\n\n{}",
+        lines.join("\n")
+    )
 }
 
 fn node_config(spec: &NodeadmConfigSpec, server: &Server) -> Result<Value, String> {

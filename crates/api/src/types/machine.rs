@@ -131,7 +131,7 @@ api_types! {
     pub struct ImageRef {
         /// The image's ID.
         pub id: String,
-        /// For EKS clusters, which are not supported.
+        /// Which of AWS's images a node of an EKS cluster gets, if no ID or look-up is given.
         pub eks_lookup_type: Option<EksLookup>,
     }
 

@@ -16,11 +16,13 @@ pub async fn eks(trial: &mut Trial<'_>) {
         .as_ref()
         .unwrap()
         .control("stock-roles", json!({}));
+    trial.end_delay("group_deletion").await;
     let vpc = trial.vpc(None).await;
-    let subnets = vec![
+    let mut subnets = vec![
         trial.subnet(&vpc, 0, 0).await,
         trial.subnet(&vpc, 1, 1).await,
     ];
+    subnets.sort();
     let groups = [
         trial.group(&vpc, "one").await,
         trial.group(&vpc, "other").await,

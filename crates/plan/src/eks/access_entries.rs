@@ -132,7 +132,7 @@ fn ensure(draft: &mut Draft, intent: &ClusterIntent, eks: &EksIntent, wanted: &E
     let Some(entry) = draft.owner.owned(found) else {
         return report_clash(draft, intent, wanted, found);
     };
-    if entry.settings.kind != wanted.settings.kind {
+    if entry.settings.kind != wanted.settings.kind || drops_username(found, wanted) {
         let deleted = draft.delete(entry, []);
         return create(draft, intent, eks, wanted, Some(deleted));
     }
@@ -165,6 +165,14 @@ fn ensure(draft: &mut Draft, intent: &ClusterIntent, eks: &EksIntent, wanted: &E
             grants.clone(),
         );
     }
+}
+
+/// No update gives an entry EKS's own username back, which for a person is an ARN.
+fn drops_username(entry: &AccessEntry, wanted: &EntryIntent) -> bool {
+    let current = entry.settings.username.as_ref();
+    wanted.settings.kind == EntrySettings::STANDARD
+        && wanted.settings.username.is_none()
+        && current.is_some_and(|name| !name.starts_with("arn:"))
 }
 
 /// What the spec leaves out, EKS fills in.

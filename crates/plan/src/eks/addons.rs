@@ -37,8 +37,10 @@ pub(super) fn plan(
         }
         match draft.owner.owned(addon) {
             Some(addon) => {
-                let preserves = addon.tags.contains_key(names::PRESERVE)
-                    || eks.record.preserved_addons.contains(&addon.name);
+                let preserves = match addon.tags.get(names::PRESERVE) {
+                    Some(value) => value == "true",
+                    None => eks.record.preserved_addons.contains(&addon.name),
+                };
                 remove(draft, addon, preserves);
             }
             None => draft.keep(addon.mention()),
@@ -46,10 +48,10 @@ pub(super) fn plan(
     }
 }
 
-fn tags(intent: &ClusterIntent, is_preserved: bool) -> Tags {
+fn tags(intent: &ClusterIntent, preservation: Option<bool>) -> Tags {
     let mut tags = intent.part_tags();
-    if is_preserved {
-        tags.insert(names::PRESERVE.into(), true.to_string());
+    if let Some(is_preserved) = preservation {
+        tags.insert(names::PRESERVE.into(), is_preserved.to_string());
     }
     tags
 }
@@ -65,7 +67,7 @@ fn create(
         settings: wanted.settings.clone(),
         on_conflict: wanted.on_conflict.clone(),
     };
-    let tags = tags(intent, wanted.is_preserved);
+    let tags = tags(intent, wanted.is_preserved.then_some(true));
     let created = draft.create(addon.named(&eks.id(), &wanted.name, tags), after);
     let id = EksCluster::part_id::<Addon>(&eks.id(), &wanted.name);
     draft.wait(Milestone::Ready(id.handle()), [created]);
@@ -95,16 +97,11 @@ fn maintain(
         let gone = remove(draft, addon, true);
         return create(draft, intent, eks, wanted, Some(gone));
     }
-    // One from CAPA has no such tag, and its record is enough.
-    let needs_tag = addon.tags.contains_key(names::PRESERVE)
-        || !eks.record.preserved_addons.contains(&addon.name);
-    let preserve = names::PRESERVE.to_owned();
-    let removable = intent.tag_record.common.iter().chain([&preserve]);
-    draft.ensure_tags(
-        addon,
-        &tags(intent, wanted.is_preserved && needs_tag),
-        removable,
-    );
+    // One from CAPA has no such tag, and its record is enough. Under CAPA's policy the tag can change, but not go.
+    let is_recorded = eks.record.preserved_addons.contains(&addon.name);
+    let needs_tag = addon.tags.contains_key(names::PRESERVE) || wanted.is_preserved && !is_recorded;
+    let tags = tags(intent, needs_tag.then_some(wanted.is_preserved));
+    draft.ensure_tags(addon, &tags, &intent.tag_record.common);
 
     let health = format!("{} is {}", addon.mention(), addon.life);
     match state {

@@ -108,6 +108,11 @@ fn create(
 
     draft.area = Area::ControlPlane;
     let auto_mode = eks.auto_mode.as_ref().and_then(AutoModeIntent::settings);
+    let endpoint = if eks.services == ServiceAddresses::Ipv6 && !eks.endpoint.asks_for_ranges {
+        eks.endpoint.access.for_both_families()
+    } else {
+        eks.endpoint.access.clone()
+    };
     let new = NewEksCluster {
         cluster: eks.id(),
         version: eks.version,
@@ -115,7 +120,7 @@ fn create(
         subnets: subnets.iter().map(|subnet| subnet.id.clone()).collect(),
         groups: groups(eks, layout).into_iter().collect(),
         services: eks.services,
-        endpoint: eks.endpoint.access.clone(),
+        endpoint,
         logging: eks.logging.clone().unwrap_or_default(),
         encryption: eks.encryption.clone(),
         mode: eks.mode.unwrap_or_default(),

@@ -21,12 +21,13 @@ fn update(draft: &mut Draft, cluster: Owned<EksCluster>, update: ClusterUpdate) 
 }
 
 pub(super) fn plan_endpoint(draft: &mut Draft, eks: &EksIntent, cluster: Owned<EksCluster>) {
-    if eks.endpoint.access != cluster.endpoint {
-        update(
-            draft,
-            cluster,
-            ClusterUpdate::Endpoint(eks.endpoint.access.clone()),
-        );
+    let mut wanted = eks.endpoint.access.for_both_families();
+    // Only newer clusters with IPv6 take `::/0`, so it is kept and never added.
+    if wanted.public != cluster.endpoint.public {
+        wanted = eks.endpoint.access.clone();
+    }
+    if wanted != cluster.endpoint {
+        update(draft, cluster, ClusterUpdate::Endpoint(wanted));
     }
 }
 

@@ -62,16 +62,25 @@ pub struct EndpointAccess {
 }
 
 impl EndpointAccess {
-    /// An empty list means anyone. To a cluster with IPv6, EKS then adds `::/0` by itself.
+    /// An empty list means anyone with IPv4.
     pub fn new(public: bool, ranges: impl IntoIterator<Item = Cidr>, private: bool) -> Self {
         let mut ranges: BTreeSet<_> = ranges.into_iter().collect();
-        if ranges.is_empty() || ranges == [Cidr::ANY_V4, Cidr::ANY_V6].into() {
+        if ranges.is_empty() {
             ranges = [Cidr::ANY_V4].into();
         }
         Self {
             public: public.then_some(ranges),
             private,
         }
+    }
+
+    /// If it is open to all of IPv4 and no more, it gains IPv6. That is EKS's default for a cluster with IPv6.
+    pub(crate) fn for_both_families(&self) -> Self {
+        let mut access = self.clone();
+        if access.public == Some([Cidr::ANY_V4].into()) {
+            access.public = Some([Cidr::ANY_V4, Cidr::ANY_V6].into());
+        }
+        access
     }
 
     pub fn admits(&self, clients: &Cidr) -> bool {

@@ -159,6 +159,9 @@ impl NodeGroupIntent {
     }
 
     fn create(&self, draft: &mut Draft, after: Option<StepId>) -> Result<(), Problem> {
+        if let Some(reason) = roll::ahead_of_cluster(draft, self) {
+            return Err(draft.problem(reason));
+        }
         let subnets = subnets::wanted(&self.subnets, &self.site, &draft.snapshot.inventory);
         let subnets = subnets.map_err(|reason| draft.problem(reason))?;
         let settings = settings::of_new_group(self).map_err(|reason| draft.problem(reason))?;

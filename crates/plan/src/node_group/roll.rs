@@ -30,13 +30,8 @@ pub(super) fn plan(
     let Some(Roll { software, causes }) = roll else {
         return;
     };
-    if let Some(version) = intent
-        .version
-        .filter(|version| intent.cluster_version.max(running(draft, intent)) < Some(*version))
-    {
-        return draft.obstruct(format!(
-            "the MachinePool asks for {version}, and nodes cannot be ahead of the control plane. Raise its version first"
-        ));
+    if let Some(reason) = ahead_of_cluster(draft, intent) {
+        return draft.obstruct(reason);
     }
     let after = await_cluster(draft, intent);
     let update = PartUpdate::Nodes(software).of(&group.cluster, &group.name);
@@ -51,6 +46,15 @@ pub(super) fn plan(
     draft.amend(sent, |step| {
         step.lines.insert(0, Line::new(Change::Update, text))
     });
+}
+
+/// The complaint, if the nodes are to get a version that the control plane neither has nor is to get.
+pub(super) fn ahead_of_cluster(draft: &Draft, intent: &NodeGroupIntent) -> Option<String> {
+    let version = intent.version?;
+    let cluster_version = intent.cluster_version.max(running(draft, intent))?;
+    (cluster_version < version).then(|| format!(
+"the MachinePool asks for {version}, and nodes cannot be ahead of the control plane. Raise its version first"
+))
 }
 
 /// The version that the control plane has now.

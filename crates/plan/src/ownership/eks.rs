@@ -19,10 +19,12 @@ impl ClusterOwner<'_> {
     pub(super) fn of_eks(&self, handle: &Handle) -> Option<Standing> {
         let eks = self.intent.eks.as_ref()?;
         let found = self.seen.find(handle);
-        if handle.kind == Kind::Role {
-            return Some(of_role(&eks.role, handle, self.seen));
-        }
         let cluster = self.seen.eks_clusters.get(&eks.id());
+        if handle.kind == Kind::Role {
+            let was_built = eks.endpoint_url.is_some()
+                || cluster.is_some_and(|cluster| self.owns_eks_cluster(eks, cluster));
+            return Some(of_role(&eks.role, was_built, handle, self.seen));
+        }
         if cluster.is_some_and(|cluster| !self.owns_eks_cluster(eks, cluster)) {
             return Some(Foreign);
         }
@@ -82,15 +84,19 @@ impl ClusterOwner<'_> {
 }
 
 /// IAM is global, so the tag is also on the role of a namesake in any region. A role that we made says whose it is.
-fn of_role(intent: &RoleIntent, handle: &Handle, seen: &Inventory) -> Standing {
+/// One that CAPA made does not, and counts only for an object that `was_built`.
+fn of_role(intent: &RoleIntent, was_built: bool, handle: &Handle, seen: &Inventory) -> Standing {
     if *handle != intent.id().handle() {
         return Foreign;
     }
     let Some(role) = seen.roles.get(&intent.id()) else {
         return owned_if(intent.is_managed);
     };
-    let is_a_namesakes =
-        role.description.starts_with(RoleIntent::MARK) && role.description != intent.description;
+    let is_a_namesakes = if role.description.starts_with(RoleIntent::MARK) {
+        role.description != intent.description
+    } else {
+        !was_built
+    };
     let has_tag = names::is_cloud_owned_by(&role.tags, &intent.cluster);
     if intent.is_managed && has_tag && !is_a_namesakes {
         Owned
@@ -148,7 +154,7 @@ impl NodeGroupOwner<'_> {
                 seen.instance_with(handle)
                     .is_some_and(|node| is_a_node(&node.id)),
             ),
-            Kind::Role => of_role(&intent.role, handle, seen),
+            Kind::Role => of_role(&intent.role, owns_group && group.is_some(), handle, seen),
             Kind::LaunchTemplate => match &intent.template {
                 Some(intent) => PoolOwner { intent, seen }.standing(handle),
                 None => Foreign,
@@ -167,15 +173,20 @@ impl FargateOwner<'_> {
     pub(super) fn standing(&self, handle: &Handle) -> Standing {
         let Self { intent, seen } = *self;
         let has_cluster = is_own_cluster(&intent.site, &intent.namespace, seen);
+        let profile = seen.fargate_profiles.get(&intent.id());
+        let owns_profile = has_cluster
+            && profile.is_none_or(|profile| {
+                names::is_cloud_owned_by(&profile.tags, &intent.role.cluster)
+            });
         match handle.kind {
             Kind::EksCluster if has_cluster => Borrowed,
-            Kind::FargateProfile if has_cluster && *handle == intent.id().handle() => {
-                let profile = seen.fargate_profiles.get(&intent.id());
-                owned_if(profile.is_none_or(|profile| {
-                    names::is_cloud_owned_by(&profile.tags, &intent.role.cluster)
-                }))
-            }
-            Kind::Role => of_role(&intent.role, handle, seen),
+            Kind::FargateProfile => owned_if(owns_profile && *handle == intent.id().handle()),
+            Kind::Role => of_role(
+                &intent.role,
+                owns_profile && profile.is_some(),
+                handle,
+                seen,
+            ),
             _ => Foreign,
         }
     }

@@ -204,3 +204,18 @@ fn issue_4747_pod_identities_follow_their_annotation() {
         );
     });
 }
+
+#[test]
+fn a_username_that_the_spec_drops_is_given_up() {
+    run(async {
+        let mut named = viewer(ADMIN);
+        named["username"] = json!("root");
+        let mut operator = built(with_entries(json!([named]))).await;
+        operator.edit("accessEntries", json!([viewer(ADMIN)]));
+        rest(&mut operator).await;
+        let account = operator.account.truth();
+        let entry = account.access_entries.iter().next().unwrap();
+        assert_ne!(entry.settings.username.as_deref(), Some("root"));
+        assert_eq!(rest(&mut operator).await, NOTHING);
+    });
+}

@@ -86,3 +86,17 @@ fn a_missing_key_is_named_and_no_node_starts_without_it() {
         assert!(!conditions::is_ready(&config) && nodes(&operator).is_empty());
     });
 }
+
+/// cloud-init reads a part of a MIME message as ASCII, unless it has a transfer encoding.
+#[test]
+fn text_beyond_ascii_reaches_cloud_init_in_base64() {
+    run(async {
+        let config = json!({"preNodeadmCommands": ["echo José"]});
+        let operator = with_worker(json!({}), ObjectKind::NodeadmConfig, config).await;
+        let script = "IyEvYmluL2Jhc2gKc2V0IC1ldW8gcGlwZWZhaWwKZWNobyBKb3PDqQo=";
+        assert_says(
+            &secret_text(&operator, "worker-config"),
+            &format!("Content-Transfer-Encoding: base64\n\n{script}\n"),
+        );
+    });
+}

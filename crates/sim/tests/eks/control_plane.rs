@@ -365,3 +365,29 @@ fn what_eks_cannot_change_is_refused_at_admission() {
     assert_eq!(faults(json!({"region": "us-east-1"})), ["spec.region"]);
     assert_eq!(faults(json!({"accessConfig": null})), ["spec.accessConfig"]);
 }
+
+#[test]
+fn an_open_endpoint_of_a_cluster_with_ipv6_stays_open_to_both_families() {
+    run(async {
+        let network = json!({"subnets": null, "vpc": {"ipv6": {}}});
+        let addons = json!([{"name": "vpc-cni", "version": "v1"}]);
+        let mut operator = built(json!({"network": network, "addons": addons})).await;
+        let both = Some([Cidr::ANY_V4, Cidr::ANY_V6].into());
+        assert_eq!(cluster(&operator).endpoint.public, both);
+        operator.edit("endpointAccess.private", json!(true));
+        assert_eq!(rest(&mut operator).await, ["eks:UpdateClusterConfig"]);
+        assert_eq!(cluster(&operator).endpoint.public, both);
+    });
+}
+
+#[test]
+fn a_control_plane_that_is_marked_as_managed_by_another_is_still_deleted() {
+    run(async {
+        let mut operator = unbuilt(1, json!({}));
+        annotate(&operator, "cluster.x-k8s.io/managed-by", "another");
+        rest(&mut operator).await;
+        assert!(conditions::is_ready(&operator.object()));
+        operator.destroy().await;
+        assert_eq!(remains(&operator), [""; 0]);
+    });
+}

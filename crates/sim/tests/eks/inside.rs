@@ -119,3 +119,42 @@ fn a_cluster_that_cannot_be_reached_says_so_and_holds_up_nothing_in_aws() {
         assert_eq!(operator.workload().inside().writes, 1);
     });
 }
+
+/// CAPA's policy lets no tag be removed from an add-on.
+#[test]
+fn an_addon_s_preservation_ends_without_untagging() {
+    run(async {
+        let addon = |preserves| json!([{"name": "coredns", "version": "v1", "preserveOnDelete": preserves}]);
+        let mut operator =
+            built(json!({"addons": addon(true), "additionalTags": {"a": "1"}})).await;
+        operator.edit("addons", addon(false));
+        assert_eq!(rest(&mut operator).await, ["eks:TagResource"]);
+
+        operator.edit("additionalTags", Value::Null);
+        let plan = operator.plan().await;
+        let optional = plan
+            .steps
+            .iter()
+            .filter_map(|step| step.optional.as_deref());
+        assert_eq!(
+            optional.collect::<Vec<_>>(),
+            ["eks:UntagResource on add-ons, profiles and entries"]
+        );
+
+        operator.edit("addons", Value::Null);
+        rest(&mut operator).await;
+        let is_purged = |write: &EksWrite| {
+            matches!(
+                write,
+                EksWrite::Delete {
+                    what: EksDeletion::Addon {
+                        preserves: false,
+                        ..
+                    },
+                    ..
+                }
+            )
+        };
+        assert!(eks_writes(&operator).iter().any(is_purged));
+    });
+}

@@ -123,3 +123,45 @@ fn issue_4728_the_profiles_of_a_deleted_cluster_go_first() {
         assert_eq!(remains(&operator), NOTHING);
     });
 }
+
+/// CAPA's roles have no description, and neither their names nor their tags hold a namespace or a region.
+#[test]
+fn a_role_that_capa_made_for_a_namesake_is_neither_used_nor_deleted() {
+    run(async {
+        let mut operator = unbuilt(1, json!({}));
+        let_it_make_roles(&mut operator);
+        let name = "demo-iam-service-role";
+        operator.account.add_role("/", name);
+        let tags = [("kubernetes.io/cluster/demo".into(), "owned".into())];
+        operator.account.tamper(|world| {
+            world
+                .roles
+                .update(&Id::new(name), |role| role.tags = tags.into())
+        });
+        let Reconciled::Refused(problem) = operator.reconcile().await else {
+            panic!("it was not refused")
+        };
+        assert_says(&problem.message, "exists, and is not this cluster's");
+        operator.destroy().await;
+        assert!(operator.account.writes().is_empty());
+    });
+}
+
+#[test]
+fn the_roles_that_capa_made_for_a_cluster_go_with_it() {
+    run(async {
+        let mut operator = unbuilt(1, json!({}));
+        let_it_make_roles(&mut operator);
+        operator.add_node_group(GROUP, 1, json!({}));
+        operator.add_fargate_profile("pods", selecting("default"));
+        rest(&mut operator).await;
+        operator.account.tamper(|world| {
+            let ids: Vec<_> = world.roles.iter().map(|role| role.id.clone()).collect();
+            for id in ids {
+                world.roles.update(&id, |role| role.description.clear());
+            }
+        });
+        operator.destroy().await;
+        assert_eq!(remains(&operator), [""; 0]);
+    });
+}

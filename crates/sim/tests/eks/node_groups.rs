@@ -233,3 +233,19 @@ fn issues_3585_and_3565_a_group_takes_several_types_and_tags_the_nodes_that_it_h
         assert_eq!(teams, ["a", "a"]);
     });
 }
+
+#[test]
+fn a_new_group_is_not_ahead_of_its_control_plane() {
+    run(async {
+        let mut operator = built(json!({})).await;
+        operator.add_node_group(GROUP, 2, json!({}));
+        operator.update_owner(GROUP, |pool| {
+            pool["spec"]["template"]["spec"]["version"] = json!("v1.33.0");
+        });
+        assert_eq!(rest(&mut operator).await, NOTHING);
+        assert_says(
+            &condition(&operator.member(GROUP), "Ready"),
+            "cannot be ahead of the control plane",
+        );
+    });
+}

@@ -50,7 +50,7 @@ static OTHERS: LazyLock<Value> = LazyLock::new(|| {
         "version": text,
         "failureDomain": text,
         "infrastructureRef": texts,
-    "controlPlaneRef": texts,
+        "controlPlaneRef": texts,
         "bootstrap": {"properties": {"dataSecretName": text, "configRef": texts}},
         "clusterNetwork": {"properties": {"apiServerPort": {"type": "integer"}}},
     });

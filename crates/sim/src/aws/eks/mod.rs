@@ -101,7 +101,7 @@ impl State {
                     entry
                         .settings
                         .username
-                        .get_or_insert_with(|| "chosen-by-eks".into());
+                        .get_or_insert_with(|| "arn:chosen-by-eks".into());
                 };
                 self.truth
                     .access_entries

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use slackwater_rig::facts::assert_same;
-use slackwater_rig::{documents, items, manifest, text};
+use slackwater_rig::{documents, items, manifest, repository, text};
 
 use super::{VARIABLES, eks_cluster, prepare, template};
 use crate::cli::actions_of;
@@ -86,7 +86,7 @@ fn every_command_says_that_it_leaves_rosa_alone() {
 #[test]
 fn the_policy_for_eks_goes_beyond_capas_only_where_the_manual_says() {
     let capas = capas_actions_with_eks();
-    let manual = include_str!("../../../../../../docs/eks.md");
+    let manual = std::fs::read_to_string(repository().join("docs/eks.md")).unwrap();
     let mut beyond = actions_of(&["iam", "--eks"], "EksControllerPolicy");
     assert!(beyond.len() > 40);
     beyond.retain(|action| {

@@ -45,6 +45,9 @@ fn live(tenant: &Tenant, nodes: &str) {
 /// The tenant has the name of its template.
 fn bring_up(tenant: &Tenant, nodes: &str) {
     let mut objects = generate_with(tenant, &template(tenant.name), &VARIABLES);
+    if tenant.name == "eks-nodeadm-clusterclass" {
+        mend_class(&mut objects);
+    }
     if tenant.name.ends_with("clusterclass") {
         objects.push(cluster_of_the_class());
     }
@@ -68,6 +71,17 @@ fn bring_up(tenant: &Tenant, nodes: &str) {
     tenant.until("awsmanagedcontrolplanes", |list| {
         is_ready(&list["items"][0])
     });
+}
+
+/// As published, this class claims v1beta2 with the fields of v1beta1, and names a kind of template that is not there.
+fn mend_class(objects: &mut [Value]) {
+    let class = objects
+        .iter_mut()
+        .find(|object| object["kind"] == "ClusterClass")
+        .unwrap();
+    class["apiVersion"] = json!("cluster.x-k8s.io/v1beta1");
+    let workers = &mut class["spec"]["workers"]["machineDeployments"][0];
+    workers["template"]["bootstrap"]["ref"]["kind"] = json!("NodeadmConfigTemplate");
 }
 
 fn cluster_of_the_class() -> Value {
