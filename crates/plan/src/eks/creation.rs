@@ -8,7 +8,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::value::{Id, StepId, Tags};
-use crate::write::{EksWrite, Milestone, NewEksCluster};
+use crate::write::{EksWrite, Milestone, NewEksCluster, ServiceAddresses};
 use crate::{Area, Problem};
 
 /// Nothing is built for a cluster whose name someone else has.
@@ -108,7 +108,7 @@ fn create(
 
     draft.area = Area::ControlPlane;
     let auto_mode = eks.auto_mode.as_ref().and_then(AutoModeIntent::settings);
-    let endpoint = if eks.services == ServiceAddresses::Ipv6 && !eks.endpoint.asks_for_ranges {
+    let endpoint = if eks.services == ServiceAddresses::Ipv6 && !eks.endpoint.lists_ranges {
         eks.endpoint.access.for_both_families()
     } else {
         eks.endpoint.access.clone()

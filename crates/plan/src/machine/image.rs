@@ -157,18 +157,24 @@ impl ImageChoice {
             Self::Published { for_x86, for_arm } => {
                 let name = parameter(for_x86, for_arm, instance_type, seen);
                 let answer = seen.image_parameters.get(&name);
-                answer.and_then(|answer| seen.images.get(&answer.image)).ok_or_else(|| {
-let advice = if name.contains("/amazon-linux-2/") || name.contains("/amazon-linux-2-") {
-"Amazon Linux 2 ends with Kubernetes 1.32: for a later version, choose Amazon Linux 2023 in amiType or \
-                         ami.eksLookupType, and use a NodeadmConfig"
-} else { "Check the Kubernetes version and the instance type's architecture" };
-format!("AWS publishes no image as {name}. {advice}")
-                })
+                let image = answer.and_then(|answer| seen.images.get(&answer.image));
+                image.ok_or_else(|| unpublished(&name.to_string()))
             }
             Self::Parameter(name) => Err(format!("only EC2 can look up {name}")),
             Self::Unknown(reason) => Err(reason.clone()),
         }
     }
+}
+
+fn unpublished(parameter: &str) -> String {
+    let advice = if parameter.contains("/amazon-linux-2/") || parameter.contains("/amazon-linux-2-")
+    {
+        "Amazon Linux 2 ends with Kubernetes 1.32: for a later version, choose Amazon Linux 2023 in amiType or \
+         ami.eksLookupType, and use a NodeadmConfig"
+    } else {
+        "Check the Kubernetes version and the instance type's architecture"
+    };
+    format!("AWS publishes no image as {parameter}. {advice}")
 }
 
 fn parameter(

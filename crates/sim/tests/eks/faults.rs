@@ -82,10 +82,10 @@ fn a_crash_or_a_lost_reply_after_any_write_to_eks_or_iam_repeats_and_leaks_nothi
     assert!(struck.len() >= 20, "{struck:?}");
 }
 
-/// `SLACKWATER_EKS_SEEDS` plays more.
+/// `SLACKWATER_SEEDS` plays more.
 #[test]
 fn seeded_lives_with_lagging_reads_and_faults_end_as_a_calm_one_does() {
-    let seeds = std::env::var("SLACKWATER_EKS_SEEDS").map_or(6, |count| count.parse().unwrap());
+    let seeds = std::env::var("SLACKWATER_SEEDS").map_or(6, |count| count.parse().unwrap());
     for seed in 0..seeds {
         println!("seed {seed}");
         run(async {
