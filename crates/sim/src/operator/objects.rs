@@ -123,9 +123,10 @@ impl Operator {
             "ownerReferences": [reference],
         });
         self.put_owner(owner);
-        self.host
-            .store
-            .put(kind.into(), &json!({"metadata": metadata, "spec": spec}));
+        self.host.store.put(
+            kind.into(),
+            &json!({"kind": kind.name(), "metadata": metadata, "spec": spec}),
+        );
     }
 
     pub(super) fn put_owner(&self, owner: &Value) {

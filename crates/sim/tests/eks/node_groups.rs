@@ -242,7 +242,9 @@ fn a_new_group_is_not_ahead_of_its_control_plane() {
         operator.update_owner(GROUP, |pool| {
             pool["spec"]["template"]["spec"]["version"] = json!("v1.33.0");
         });
-        assert_eq!(rest(&mut operator).await, NOTHING);
+        let writes = operator.account.writes().len();
+        operator.run_for(MINUTE, |_| {}).await;
+        assert_eq!(operator.account.writes().len(), writes);
         assert_says(
             &condition(&operator.member(GROUP), "Ready"),
             "cannot be ahead of the control plane",
