@@ -26,6 +26,7 @@ pub mod kind;
 pub mod machine;
 pub mod metadata;
 pub mod node_group;
+mod partition;
 pub mod pool;
 pub mod printable;
 mod removal;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::kind::CORE_GROUP;
+use crate::kind::{CORE_GROUP, ObjectKind};
 use crate::{CoreKind, json, keys};
 
 pub fn name(object: &Value) -> &str {
@@ -50,7 +50,7 @@ pub fn remove_annotation(object: &mut Value, key: &str) {
 
 pub fn is_externally_managed(object: &Value) -> bool {
     // The contract has the annotation for infrastructure alone.
-    json::text(object, "kind") != "AWSManagedControlPlane"
+    json::text(object, "kind") != ObjectKind::ControlPlane.name()
         && annotation(object, keys::MANAGED_BY).is_some()
 }
 
@@ -107,4 +107,29 @@ pub fn remove_finalizer(object: &mut Value, name: &str) {
 /// Whether the object is being deleted and nothing holds it, so that this version is its last.
 pub fn is_released(object: &Value) -> bool {
     is_deleting(object) && finalizers(object).next().is_none()
+}
+
+impl ObjectKind {
+    /// The name of the Cluster that a machine, a pool or a profile says it is in.
+    pub fn cluster_of(self, object: &Value) -> Option<&str> {
+        match self {
+            Self::FargateProfile => json::get(object, "spec.clusterName").as_str(),
+            _ => label(object, keys::CLUSTER_NAME),
+        }
+    }
+
+    /// The object of Cluster API's that `object` belongs to. The name is empty while it has none.
+    pub fn owner_of(self, object: &Value) -> Option<(CoreKind, &str)> {
+        let kind = self.definition().owner?;
+        // Cluster API does not know of it.
+        if self == Self::FargateProfile {
+            return Some((kind, json::text(object, "spec.clusterName")));
+        }
+        if self.is_config()
+            && let Some(pool) = owner(object, CoreKind::MachinePool)
+        {
+            return Some((CoreKind::MachinePool, pool));
+        }
+        Some((kind, owner(object, kind).unwrap_or_default()))
+    }
 }

@@ -14,6 +14,7 @@ use slackwater_plan::model::Confidential;
 use slackwater_plan::workload::{Place, WorkloadChange};
 use tokio::sync::OwnedSemaphorePermit;
 
+use crate::regarding::Regarding;
 use crate::secrets::{OwnedSecret, Secret};
 use crate::store::{Inputs, Key, SaveError, Store};
 
@@ -150,13 +151,6 @@ impl SignInError {
             Self::Aws(_) => "PrincipalCredentialRetrievalFailed",
         }
     }
-}
-
-/// The object that a report is about.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Regarding {
-    pub key: Key,
-    pub uid: String,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -15,6 +15,7 @@ mod host;
 pub mod identities;
 mod kinds;
 mod pass;
+mod regarding;
 mod reservations;
 mod secrets;
 mod settings;
@@ -23,10 +24,11 @@ mod task;
 
 pub use context::Lifecycle;
 pub use host::{
-    CREDENTIALS_RETRIEVED, Edit, Host, Part, Regarding, Report, Session, SignInError, Turn,
-    USAGE_ALLOWED, WorkloadApi,
+    CREDENTIALS_RETRIEVED, Edit, Host, Part, Report, Session, SignInError, Turn, USAGE_ALLOWED,
+    WorkloadApi,
 };
 pub use pass::{Ending, Requeue, RunSummary, event_reason};
+pub use regarding::Regarding;
 pub use secrets::{OwnedSecret, Secret};
 pub use settings::{
     Lifetime, MachineStart, Mode, RiskySteps, Settings, Takeover, UnnamedInstances,

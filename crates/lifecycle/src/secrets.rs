@@ -7,7 +7,7 @@ use slackwater_api::machine::BootstrapData;
 use slackwater_api::view::Reference;
 use slackwater_plan::model::Confidential;
 
-use crate::host::Regarding;
+use crate::regarding::Regarding;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Secret {

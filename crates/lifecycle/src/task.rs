@@ -10,9 +10,9 @@ use slackwater_plan::{Plan, fingerprint};
 use tokio::time::{Instant, sleep};
 
 use crate::context::Lifecycle;
-use crate::host::Regarding;
 use crate::kinds;
 use crate::pass::{Ending, Pass, Requeue, TaskState};
+use crate::regarding::Regarding;
 use crate::store::{Inputs, Key};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);

@@ -8,6 +8,7 @@ mod balancers;
 mod extras;
 mod network;
 mod openings;
+mod rule_quota;
 mod rules;
 mod status;
 mod write_back;
@@ -136,7 +137,7 @@ pub(crate) fn read_spec(
         findings.check_portable_tags(&path.at("additionalTags"), &spec.additional_tags);
     }
     findings.check_key_name(&path.at("sshKeyName"), spec.ssh_key_name.as_deref());
-    let rule_quota = rules::quota(&source, findings);
+    let rule_quota = rule_quota::read(&source, findings);
     let mut intent = ClusterIntent {
         name: source.name.to_owned(),
         namespace: metadata::namespace(object).into(),
@@ -267,27 +268,11 @@ impl Cluster {
 impl ClusterSpec {
     pub fn partition(&self) -> &str {
         if self.partition.is_empty() {
-            partition_of(&self.region)
+            crate::partition::of(&self.region)
         } else {
             &self.partition
         }
     }
-}
-
-pub fn partition_of(region: &str) -> &'static str {
-    let partitions = [
-        ("cn-", "aws-cn"),
-        ("us-gov-", "aws-us-gov"),
-        ("us-iso-", "aws-iso"),
-        ("us-isob-", "aws-iso-b"),
-        ("eu-isoe-", "aws-iso-e"),
-        ("us-isof-", "aws-iso-f"),
-        ("eusc-", "aws-eusc"),
-    ];
-    partitions
-        .into_iter()
-        .find(|(start, _)| region.starts_with(start))
-        .map_or("aws", |(_, partition)| partition)
 }
 
 /// The name goes into tag keys and filters, and it may come from a label that no API server has checked.

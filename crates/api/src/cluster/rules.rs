@@ -1,18 +1,16 @@
 //! Gathers, for each security group, the rules of everything that contributes to it.
 
-use std::collections::HashSet;
-
-use slackwater_plan::cluster::{Basis, GroupIntent, Peer, RULE_QUOTA, RuleIntent};
+use slackwater_plan::cluster::{Basis, GroupIntent, Peer, RuleIntent};
 use slackwater_plan::names::role::{
     API_BALANCER, BASTION, CONTROL_PLANE, EKS_NODE, NODE, SERVICE_BALANCER,
 };
 use slackwater_plan::value::{Cidr, Id, Traffic};
 
 use super::balancers::MOST_LISTENERS;
-use super::{ControlPlane, DEFAULT_API_PORT, Source, openings, switch};
+use super::{ControlPlane, DEFAULT_API_PORT, Source, openings, rule_quota, switch};
 use crate::text::IpFamily;
 use crate::types::*;
-use crate::{Findings, Path, annotation, defaults, json, keys, metadata};
+use crate::{Findings, Path, defaults, json, keys};
 
 const BUILT_IN: &str = "built in";
 const API_RULES: &str = "controlPlaneLoadBalancer.ingressRules";
@@ -26,7 +24,7 @@ pub(super) fn read(source: &Source, quota: usize, findings: &mut Findings) -> Ve
         ControlPlane::Eks => reader.groups_beside_eks(),
     };
     apply_overrides(source, &mut groups, findings);
-    check_quota(source, &groups, quota, findings);
+    rule_quota::check(source, &groups, quota, findings);
     groups
 }
 
@@ -567,39 +565,4 @@ impl Reader<'_> {
         let overrides = &spec.network.security_group_overrides;
         is_ours || overrides.contains_key(role.as_str())
     }
-}
-
-pub(super) fn quota(source: &Source, findings: &mut Findings) -> usize {
-    let raised = metadata::annotation(source.object, keys::RULE_QUOTA)
-        .and_then(|text| findings.take(&annotation::path(keys::RULE_QUOTA), text.parse()));
-    raised.unwrap_or(RULE_QUOTA)
-}
-
-fn check_quota(source: &Source, groups: &[GroupIntent], quota: usize, findings: &mut Findings) {
-    for group in groups {
-        let most = count_rules(group, IpFamily::V4).max(count_rules(group, IpFamily::V6));
-        if most > quota {
-            let message = format!(
-                "group {} would have {most} rules, one for each source, and AWS allows {quota}. \
-                 If your quota is higher, say so in the annotation {}",
-                group.role,
-                keys::RULE_QUOTA
-            );
-            findings.error(&source.path.at("network"), message);
-        }
-    }
-}
-
-/// AWS applies the quota to each family, and a rule whose source is a group counts in both.
-fn count_rules(group: &GroupIntent, family: IpFamily) -> usize {
-    let counts = |peer: &Peer| match peer {
-        Peer::Cidr(cidr) => family == IpFamily::of(*cidr),
-        Peer::Group(_) | Peer::Role(_) => true,
-        Peer::VpcIpv4 | Peer::NatAddresses { .. } => family == IpFamily::V4,
-        Peer::VpcIpv6 => family == IpFamily::V6,
-        Peer::WithoutNat(_) => false,
-    };
-    let counted = group.rules.iter().filter(|rule| counts(&rule.peer));
-    let distinct: HashSet<_> = counted.map(|rule| (rule.traffic, &rule.peer)).collect();
-    distinct.len()
 }

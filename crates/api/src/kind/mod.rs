@@ -10,10 +10,10 @@ mod table;
 use std::fmt;
 
 pub use columns::Column;
-use serde_json::Value;
+
 pub use table::{Crd, Definition, ROSA_NEEDS_CAPA, Scope, UNSUPPORTED, Use};
 
-use crate::{Gates, json, keys, metadata};
+use crate::Gates;
 
 pub const GROUP: &str = "infrastructure.cluster.x-k8s.io";
 pub const CORE_GROUP: &str = "cluster.x-k8s.io";
@@ -108,29 +108,6 @@ impl ObjectKind {
     /// Whether an object of this kind makes bootstrap data.
     pub fn is_config(self) -> bool {
         matches!(self, Self::EksConfig | Self::NodeadmConfig)
-    }
-
-    /// The name of the Cluster that a machine, a pool or a profile says it is in.
-    pub fn cluster_of(self, object: &Value) -> Option<&str> {
-        match self {
-            Self::FargateProfile => json::get(object, "spec.clusterName").as_str(),
-            _ => metadata::label(object, keys::CLUSTER_NAME),
-        }
-    }
-
-    /// The object of Cluster API's that `object` belongs to. The name is empty while it has none.
-    pub fn owner_of(self, object: &Value) -> Option<(CoreKind, &str)> {
-        let kind = self.definition().owner?;
-        // Cluster API does not know of it.
-        if self == Self::FargateProfile {
-            return Some((kind, json::text(object, "spec.clusterName")));
-        }
-        if self.is_config()
-            && let Some(pool) = metadata::owner(object, CoreKind::MachinePool)
-        {
-            return Some((CoreKind::MachinePool, pool));
-        }
-        Some((kind, metadata::owner(object, kind).unwrap_or_default()))
     }
 
     /// Cluster API tells a template by its name.

@@ -10,7 +10,7 @@ use slackwater_plan::names;
 use slackwater_plan::value::{Id, Minor, Tags};
 
 use super::Login;
-use crate::cluster::partition_of;
+use crate::partition;
 use crate::text::given;
 use crate::types::{BalancerSpec, BalancerType, BucketSpec, ClusterSpec, SubnetSpec, ZoneType};
 use crate::{account, defaults, json, metadata};
@@ -144,7 +144,7 @@ impl Placement {
             control_plane_name: metadata::name(object).into(),
             version: spec("version").and_then(|version| version.parse().ok()),
             partition: spec("partition")
-                .unwrap_or_else(|| partition_of(&placement.login.region).into()),
+                .unwrap_or_else(|| partition::of(&placement.login.region).into()),
             ssh_key_name: spec("sshKeyName"),
         });
         Ok(placement)

@@ -33,8 +33,9 @@ use self::report::Reporter;
 pub use self::report::event_reason;
 pub(crate) use self::stages::{run, run_locally};
 use crate::context::Lifecycle;
-use crate::host::{Regarding, Report, Session, SignInError};
+use crate::host::{Report, Session, SignInError};
 use crate::identities::{self, Errand};
+use crate::regarding::Regarding;
 use crate::settings::Settings;
 use crate::store::{Inputs, Key, Lookup, Store, View};
 

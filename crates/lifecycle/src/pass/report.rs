@@ -9,7 +9,8 @@ use slackwater_plan::{Area, Change, Notice, Plan, Step};
 
 use super::TaskState;
 use crate::context::Lifecycle;
-use crate::host::{Host, Regarding, Report};
+use crate::host::{Host, Report};
+use crate::regarding::Regarding;
 use crate::settings::Mode;
 
 const MOST_REMEMBERED: usize = 64;

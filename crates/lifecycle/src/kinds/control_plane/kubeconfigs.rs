@@ -12,9 +12,10 @@ use slackwater_plan::model::Confidential;
 use tokio::time::sleep;
 
 use crate::context::Lifecycle;
-use crate::host::{Host, Regarding, Report, Session};
+use crate::host::{Host, Report, Session};
 use crate::identities::{self, Errand};
 use crate::pass::{Pass, is_paused};
+use crate::regarding::Regarding;
 use crate::secrets::OwnedSecret;
 use crate::settings::Mode;
 use crate::store::{Inputs, Key, Lookup};

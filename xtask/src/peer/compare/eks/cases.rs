@@ -191,6 +191,8 @@ fn create_with_config(lane: &Lane, [mut owned, mut owner]: [Value; 2], kind: &st
         machine["bootstrap"] = json!({"configRef": reference(BOOTSTRAP_GROUP, kind, &name)});
     }
     let owner = kube.create(&lane.name, &owner);
+    give_owner(&mut owned, &owner);
+    kube.create(&lane.name, &owned);
     let mut config = of_group(BOOTSTRAP_GROUP, kind, &name, json!({}));
     give_owner(&mut config, &owner);
     let path = objects::path(&kube.create(&lane.name, &config));
@@ -205,8 +207,6 @@ fn create_with_config(lane: &Lane, [mut owned, mut owner]: [Value; 2], kind: &st
         machine
     };
     kube.patch(&objects::path(&owner), json!({"spec": spec}));
-    give_owner(&mut owned, &owner);
-    kube.create(&lane.name, &owned);
 }
 
 /// CAPA looks at what is pending only after 10 to 30 s, unless it is nudged.
