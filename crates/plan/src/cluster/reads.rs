@@ -15,6 +15,11 @@ pub(super) fn for_building(intent: &ClusterIntent, seen: &Inventory) -> Vec<Quer
     queries.extend(bastion::reads(intent, seen));
     if let Some(wanted) = &intent.eks {
         queries.extend(eks::reads(wanted, seen));
+        // They tell of an EKS cluster that stands here under another name.
+        if seen.eks_clusters.get(&wanted.id()).is_none() {
+            let interfaces = |vpc: &Vpc| Query::list(Kind::Interface, [Key::Parent(vpc.handle())]);
+            queries.extend(vpcs(intent, seen).map(interfaces));
+        }
     }
     if intent.network.vpc.is_none() && vpcs(intent, seen).next().is_none() {
         queries.extend(for_new_vpc(intent));

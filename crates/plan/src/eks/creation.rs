@@ -11,6 +11,9 @@ use crate::value::{Id, StepId, Tags};
 use crate::write::{EksWrite, Milestone, NewEksCluster, ServiceAddresses};
 use crate::{Area, Problem};
 
+/// EKS describes its network interfaces by this and the name of their cluster.
+const INTERFACE_PREFIX: &str = "Amazon EKS ";
+
 /// Nothing is built for a cluster whose name someone else has.
 pub(crate) fn check_name_is_ours(draft: &mut Draft, eks: &EksIntent) -> Result<(), Problem> {
     draft.area = Area::ControlPlane;
@@ -31,8 +34,32 @@ pub(crate) fn check_name_is_ours(draft: &mut Draft, eks: &EksIntent) -> Result<(
         None if eks.endpoint_url.is_some() => Err(draft.doubt(format!(
             "EKS cluster {name} does not exist in this account and region, and a new one would be no replacement"
         ))),
-        Some(_) | None => Ok(()),
-    }
+        None => check_no_other_name(draft, eks),
+Some(_) => Ok(()),
+}
+}
+
+/// A file with a wrong name must neither put a second cluster into the network, nor take the network from the first.
+pub(super) fn check_no_other_name(draft: &Draft, eks: &EksIntent) -> Result<(), Problem> {
+    let seen = &draft.snapshot.inventory;
+    let is_ours = |id| {
+        seen.groups
+            .get(id)
+            .is_some_and(|group| draft.owner.owned(group).is_some())
+    };
+    let other = seen
+        .interfaces
+        .iter()
+        .filter(|interface| interface.groups.iter().any(is_ours))
+        .filter_map(|interface| interface.description.strip_prefix(INTERFACE_PREFIX))
+        .find(|name| *name != eks.name);
+    match other {
+Some(other) => Err(draft.problem(format!(
+            "eksClusterName is {}, but EKS cluster {other} uses this cluster's network. The name cannot change",
+eks.name
+))),
+None => Ok(()),
+}
 }
 
 /// Adds the group that EKS makes to `layout`.

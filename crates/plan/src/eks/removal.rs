@@ -1,5 +1,6 @@
 //! Removes an EKS cluster, before the network that it stands in.
 
+use super::creation::check_no_other_name;
 use super::identity::oidc_provider_of;
 use super::{EksIntent, parts};
 use crate::cluster::Machines;
@@ -39,6 +40,9 @@ pub(crate) fn remove(
 ) -> Result<Option<StepId>, Problem> {
     let seen = &draft.snapshot.inventory;
     let found = seen.eks_clusters.get(&eks.id());
+    if found.is_none() {
+        check_no_other_name(draft, eks)?;
+    }
     let cluster = found.and_then(|cluster| draft.owner.owned(cluster));
     if let (Some(foreign), None) = (found, cluster) {
         draft.warn(format!(

@@ -9,6 +9,9 @@ use crate::ownership::Owned;
 use crate::value::Id;
 use crate::write::{ClusterUpdate, EksWrite};
 
+/// Nodes may lag this many minor versions behind. A longer way is more likely a typo, and no step can be undone.
+const MOST_STEPS: usize = 3;
+
 fn update(draft: &mut Draft, cluster: Owned<EksCluster>, update: ClusterUpdate) {
     draft.area = Area::ControlPlaneUpdate;
     let write = EksWrite::UpdateCluster {
@@ -150,6 +153,12 @@ pub(super) fn plan_version(draft: &mut Draft, eks: &EksIntent, cluster: Owned<Ek
         ));
     } else if current < wanted && current.steps_to(wanted).next().is_none() {
         draft.obstruct(format!("no upgrade leads from {current} to {wanted}"));
+    }
+    if current.steps_to(wanted).nth(MOST_STEPS).is_some() {
+        return draft.obstruct(format!(
+            "{} runs {current}, and {wanted} is over {MOST_STEPS} minor versions ahead. Check version, or raise it in stages",
+cluster.mention()
+));
     }
     for version in current.steps_to(wanted) {
         update(draft, cluster, ClusterUpdate::Version(version));

@@ -128,7 +128,7 @@ pub(super) fn plan(workload: &Workload, contents: &Contents, plan: &mut Workload
                     rewritten
                         .added
                         .iter()
-                        .map(|mapping| Line::add(mapping.to_string())),
+                        .map(|mapping| addition(mapping, &rewritten.unasked)),
                 );
                 lines.extend(
                     rewritten
@@ -172,10 +172,21 @@ pub(super) fn plan(workload: &Workload, contents: &Contents, plan: &mut Workload
     }
 }
 
+fn addition(mapping: &Mapping, unasked: &[Mapping]) -> Line {
+    match unasked.iter().find(|other| other.arn == mapping.arn) {
+        Some(other) => Line::add(format!(
+            "{mapping}, beside a row that is not known to be ours and stays: {other}"
+        )),
+        None => Line::add(mapping.to_string()),
+    }
+}
+
 struct Rewritten {
     text: String,
     added: Vec<Mapping>,
     removed: Vec<Mapping>,
+    /// The rows that stay, though the spec does not ask for them.
+    unasked: Vec<Mapping>,
 }
 
 /// Yields nothing if the list is as it should be.
@@ -220,5 +231,33 @@ fn rewrite(
         text: serde_saphyr::to_string(&rows).map_err(drop)?,
         added,
         removed,
+        unasked: present
+            .difference(wanted)
+            .filter(|row| !dropped.contains(row))
+            .cloned()
+            .collect(),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_row_names_the_one_that_stays_for_the_same_role() {
+        let arn = "arn:aws:iam::123456789012:role/dev";
+        let text = format!("- {{rolearn: '{arn}', username: d, groups: [system:masters]}}");
+        let narrower = Mapping {
+            arn: arn.into(),
+            username: "d".into(),
+            groups: ["viewers".into()].into(),
+        };
+        let rewritten = rewrite(&text, "rolearn", &[narrower.clone()].into(), &[].into());
+        let line = addition(&narrower, &rewritten.unwrap().unwrap().unasked);
+        assert!(
+            line.text.ends_with("as d in system:masters"),
+            "{}",
+            line.text
+        );
+    }
 }

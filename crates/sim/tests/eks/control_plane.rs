@@ -391,3 +391,14 @@ fn a_control_plane_that_is_marked_as_managed_by_another_is_still_deleted() {
         assert_eq!(remains(&operator), [""; 0]);
     });
 }
+
+#[test]
+fn a_version_far_ahead_starts_no_upgrade() {
+    run(async {
+        let mut operator = built(json!({})).await;
+        operator.edit("version", json!("v1.43.0"));
+        assert_eq!(rest(&mut operator).await, NOTHING);
+        let conditions = operator.object()["status"]["conditions"].to_string();
+        assert_says(&conditions, "over 3 minor versions ahead");
+    });
+}

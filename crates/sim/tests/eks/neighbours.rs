@@ -5,7 +5,7 @@ use slackwater_api::ObjectKind;
 use slackwater_plan::model::*;
 use slackwater_plan::value::Id;
 use slackwater_plan::write::Write;
-use slackwater_sim::{Front, Operator, Reconciled, run};
+use slackwater_sim::{Command, Front, Operator, Reconciled, run};
 
 use crate::support::*;
 
@@ -163,5 +163,20 @@ fn the_roles_that_capa_made_for_a_cluster_go_with_it() {
         });
         operator.destroy().await;
         assert_eq!(remains(&operator), [""; 0]);
+    });
+}
+
+#[test]
+fn a_file_with_a_wrong_name_neither_builds_a_second_cluster_nor_takes_the_network() {
+    run(async {
+        let mut operator = unbuilt(1, json!({}));
+        operator.front = Front::CommandLine;
+        rest(&mut operator).await;
+        let writes = operator.account.writes().len();
+        operator.edit("eksClusterName", json!("typo"));
+        for command in [Command::Apply, Command::Destroy] {
+            operator.run_with_prompt(command, |_| true).await;
+            assert_eq!(operator.account.writes().len(), writes);
+        }
     });
 }

@@ -88,7 +88,7 @@ fn addons(world: &Inventory) -> String {
 
 fn access_entries(world: &Inventory) -> String {
     let row = |entry: &AccessEntry| {
-        let policies = world.attributes_of(&entry.handle()).into_iter().flatten();
+        let policies = world.attributes_of(&entry.handle());
         let policy = |(arn, scope): (&String, &String)| {
             format!("{} in {scope}", arn.rsplit('/').next().unwrap_or(arn))
         };
@@ -96,7 +96,7 @@ fn access_entries(world: &Inventory) -> String {
             entry.name.clone(),
             entry.settings.kind.clone(),
             list(&entry.settings.groups),
-            list(policies.map(policy)),
+            policies.map_or_else(|| "(not read)".into(), |all| list(all.iter().map(policy))),
         ]
     };
     table(

@@ -109,6 +109,11 @@ fn create_control_plane(lane: &Lane, spec: Value) {
     }
     lane.wait_until_ready("awsmanagedcontrolplanes", PATIENCE);
 
+    let endpoint = kube.get(&lane.path(CONTROL_PLANE))["spec"]["controlPlaneEndpoint"].take();
+    lane.patch(
+        "clusters/c",
+        json!({"spec": {"controlPlaneEndpoint": endpoint}}),
+    );
     let initialised = json!({
         "type": "ControlPlaneInitialized",
         "status": "True",
@@ -150,9 +155,15 @@ fn add_node_group_with_template(lane: &Lane) {
 }
 
 fn add_fargate_profile(lane: &Lane) {
+    // By default CAPA would send the names of the subnets for their IDs.
+    let control_plane = lane.stage.kube.get(&lane.path(CONTROL_PLANE));
+    let subnets = items(&control_plane["spec"]["network"]["subnets"]).iter();
+    let private = subnets.filter(|subnet| subnet["isPublic"] != true);
+    let ids: Vec<_> = private.map(|subnet| &subnet["resourceID"]).collect();
     let spec = json!({
         "clusterName": "c",
         "profileName": WORKERS,
+        "subnetIDs": ids,
         "roleName": format!("eks-fargate.{STOCK}"),
         "selectors": [{"namespace": "default"}],
     });
