@@ -69,6 +69,8 @@ impl Case {
             });
             spec["accessEntries"] = json!([{
                 "principalARN": format!("arn:aws:iam::{}:role/eks-fargate.{STOCK}", lane.account.id),
+                // Without one, CAPA would make the entry anew on every pass.
+                "username": "viewer",
                 "kubernetesGroups": ["viewers"],
                 "accessPolicies": [policy],
             }]);
@@ -109,7 +111,10 @@ fn create_control_plane(lane: &Lane, spec: Value) {
     }
     lane.wait_until_ready("awsmanagedcontrolplanes", PATIENCE);
 
-    let endpoint = kube.get(&lane.path(CONTROL_PLANE))["spec"]["controlPlaneEndpoint"].take();
+    let has_endpoint =
+        |object: &Value| !text(&object["spec"]["controlPlaneEndpoint"]["host"]).is_empty();
+    let endpoint =
+        kube.until(&lane.path(CONTROL_PLANE), has_endpoint)["spec"]["controlPlaneEndpoint"].take();
     lane.patch(
         "clusters/c",
         json!({"spec": {"controlPlaneEndpoint": endpoint}}),
