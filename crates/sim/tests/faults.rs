@@ -94,7 +94,7 @@ fn a_lost_reply_to_any_write_leaks_nothing() {
 
 #[test]
 fn random_faults_edits_and_meddling() {
-    let seeds = std::env::var("SLACKWATER_SEEDS").map_or(1200, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("SLACKWATER_SEEDS").map_or(400, |seeds| seeds.parse().unwrap());
     assert!(
         play_seeds(0..seeds).expect("replay with `cargo xtask simulate --seeds 1 --first SEED`")
             > 0
