@@ -109,7 +109,7 @@ fn a_copy_of_the_pod_that_only_observes_stays_out_of_the_webhook_service() {
             "--diagnostics-address=0",
         ])
         .args([
-            "--feature-gates=EKS=true",
+            "--feature-gates=ROSA=true",
             "--feature-gates=AllAlpha=false",
             "--v=0",
             "--v=2",
@@ -125,7 +125,7 @@ fn a_copy_of_the_pod_that_only_observes_stays_out_of_the_webhook_service() {
     assert_eq!(eventually("it is alive", || probe("healthz")), 200);
     assert_eq!(probe("readyz"), Some(503));
     assert!(
-        observer.log().contains("EKS"),
+        observer.log().contains("ROSA"),
         "the first --feature-gates was dropped"
     );
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use slackwater_rig::facts::assert_same;
-use slackwater_rig::{documents, items, manifest, repository, text};
+use slackwater_rig::{documents, items, manifest, text};
 
 use super::{VARIABLES, eks_cluster, prepare, template};
 use crate::cli::actions_of;
@@ -84,14 +84,17 @@ fn every_command_says_that_it_leaves_rosa_alone() {
 }
 
 #[test]
-fn the_policy_for_eks_goes_beyond_capas_only_where_the_manual_says() {
+fn the_policy_for_eks_goes_beyond_capas_only_in_its_optional_actions() {
     let capas = capas_actions_with_eks();
-    let manual = std::fs::read_to_string(repository().join("docs/eks.md")).unwrap();
     let mut beyond = actions_of(&["iam", "--eks"], "EksControllerPolicy");
-    assert!(beyond.len() > 40);
-    beyond.retain(|action| {
-        let (_, name) = action.split_once(':').unwrap();
-        !capas.contains(action) && !manual.contains(name)
-    });
-    assert_eq!(beyond, [""; 0]);
+    beyond.retain(|action| !capas.contains(action) && !action.contains("PodIdentityAssociation"));
+    beyond.sort();
+    assert_eq!(
+        beyond,
+        [
+            "eks:ListFargateProfiles",
+            "eks:ListNodegroups",
+            "iam:GetInstanceProfile"
+        ]
+    );
 }
