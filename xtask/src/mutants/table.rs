@@ -405,7 +405,7 @@ pub const MUTANTS: &[Mutant] = &[
     },
     Mutant {
         safeguard: "pools: no Node is lost to a lagging read",
-        file: "lifecycle/src/kinds/pool/upkeep.rs",
+        file: "lifecycle/src/kinds/machine_pool/departures.rs",
         sound: "Lifetime::Resident => pass.settings().timing.read_lag,",
         broken: "Lifetime::Resident => Duration::ZERO,",
         caught_by: "pools a_detached_instance_leaves_the_list",

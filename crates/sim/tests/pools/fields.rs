@@ -132,11 +132,6 @@ fn answered() -> Vec<(&'static str, Value, &'static str)> {
             "it has no effect",
         ),
         (
-            "awsLaunchTemplate.ami.eksLookupType",
-            json!("AmazonLinux"),
-            "EKS is not supported",
-        ),
-        (
             "refreshPreferences.strategy",
             json!("ReplaceRootVolume"),
             "it can only be Rolling",
@@ -155,7 +150,11 @@ fn answered() -> Vec<(&'static str, Value, &'static str)> {
     ]
 }
 
-const WITHOUT_A_CASE: [(&str, &str); 2] = [
+const WITHOUT_A_CASE: [(&str, &str); 3] = [
+    (
+        "awsLaunchTemplate.ami.eksLookupType",
+        "it is refused unless the control plane is EKS",
+    ),
     (
         "awsLaunchTemplate.imageLookupOrg",
         "images have no owner here; the sandbox's test of the fields has it",
