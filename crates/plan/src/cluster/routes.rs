@@ -98,7 +98,14 @@ fn ensure_table(
         meant_for: subnet.id.clone(),
         tags,
     };
-    draft.create(create, []).id()
+    // It is associated only once it has its route. Made long before, it would be made again by every new plan.
+    let nat_ready = match ipv4_target(layout, subnet) {
+        Some(RouteTarget::Nat(nat)) if has_sibling && subnet.id.known().is_some() => {
+            draft.gate_of(&nat.handle())
+        }
+        _ => None,
+    };
+    draft.create(create, nat_ready).id()
 }
 
 /// A subnet in use leaves the main table only once the new one can carry its traffic.
