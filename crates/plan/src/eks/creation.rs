@@ -35,8 +35,8 @@ pub(crate) fn check_name_is_ours(draft: &mut Draft, eks: &EksIntent) -> Result<(
             "EKS cluster {name} does not exist in this account and region, and a new one would be no replacement"
         ))),
         None => check_no_other_name(draft, eks),
-Some(_) => Ok(()),
-}
+        Some(_) => Ok(()),
+    }
 }
 
 /// A file with a wrong name must neither put a second cluster into the network, nor take the network from the first.
@@ -54,12 +54,12 @@ pub(super) fn check_no_other_name(draft: &Draft, eks: &EksIntent) -> Result<(), 
         .filter_map(|interface| interface.description.strip_prefix(INTERFACE_PREFIX))
         .find(|name| *name != eks.name);
     match other {
-Some(other) => Err(draft.problem(format!(
+        Some(other) => Err(draft.problem(format!(
             "eksClusterName is {}, but EKS cluster {other} uses this cluster's network. The name cannot change",
-eks.name
-))),
-None => Ok(()),
-}
+            eks.name
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Adds the group that EKS makes to `layout`.

@@ -157,8 +157,8 @@ pub(super) fn plan_version(draft: &mut Draft, eks: &EksIntent, cluster: Owned<Ek
     if current.steps_to(wanted).nth(MOST_STEPS).is_some() {
         return draft.obstruct(format!(
             "{} runs {current}, and {wanted} is over {MOST_STEPS} minor versions ahead. Check version, or raise it in stages",
-cluster.mention()
-));
+            cluster.mention()
+        ));
     }
     for version in current.steps_to(wanted) {
         update(draft, cluster, ClusterUpdate::Version(version));

@@ -52,9 +52,11 @@ pub(super) fn plan(
 pub(super) fn ahead_of_cluster(draft: &Draft, intent: &NodeGroupIntent) -> Option<String> {
     let version = intent.version?;
     let cluster_version = intent.cluster_version.max(running(draft, intent))?;
-    (cluster_version < version).then(|| format!(
-"the MachinePool asks for {version}, and nodes cannot be ahead of the control plane. Raise its version first"
-))
+    (cluster_version < version).then(|| {
+        format!(
+            "the MachinePool asks for {version}, and nodes cannot be ahead of the control plane. Raise its version first"
+        )
+    })
 }
 
 /// The version that the control plane has now.

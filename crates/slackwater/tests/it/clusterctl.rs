@@ -204,14 +204,7 @@ fn a_deployment_scales_and_rolls_then_moves_without_a_write_and_deletes_cleanly(
     };
     let _successor = moved.controller(&[OFTEN]);
     let writes = tenant.account.writes_during(|| {
-        output(
-            tenant
-                .kube
-                .command("clusterctl")
-                .args(["move", "-n", "fleet", "--to-kubeconfig"])
-                .arg(target.path("admin")),
-            "",
-        );
+        tenant.move_to(&target);
         moved.until("awsmachines", |list| {
             items(&list["items"])
                 .iter()
