@@ -71,8 +71,9 @@ impl Process {
         self.child.id()
     }
 
+    /// What a running process has written so far may end in the middle of a character.
     pub fn log(&self) -> String {
-        std::fs::read_to_string(&self.log).unwrap()
+        String::from_utf8_lossy(&std::fs::read(&self.log).unwrap()).into_owned()
     }
 
     pub fn type_in(&mut self, text: &str) {
@@ -101,7 +102,8 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let log = std::fs::read_to_string(&self.log).unwrap_or_default();
+            let log = std::fs::read(&self.log).unwrap_or_default();
+            let log = String::from_utf8_lossy(&log);
             let lines: Vec<_> = log.lines().collect();
             eprintln!(
                 "--- {}\n{}",

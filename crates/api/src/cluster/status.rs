@@ -19,8 +19,11 @@ pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory, is_e
         .and_then(|id| world.instances.get(id));
     let bastion = instance.map(|instance| bastion(instance, world));
 
+    let mut network = json!(network(layout, world));
+    keep_unseen_groups(&mut network, object, layout);
+
     let status = json::slot(object, "status");
-    json::set(status, "networkStatus", json!(network(layout, world)));
+    json::set(status, "networkStatus", network);
     json::set(status, "failureDomains", json!(domains));
     json::set(status, "bastion", json!(bastion));
     let kind = if is_eks {
@@ -30,6 +33,19 @@ pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory, is_e
     };
     let schema = json::get(schema::of(kind), "properties.status");
     schema::omit_empty(schema, status);
+}
+
+/// A lagging read may miss a group. Machines and pools would take its absence for an edit, and leave it.
+fn keep_unseen_groups(network: &mut Value, object: &Value, layout: &Layout) {
+    let recorded = json::get(object, "status.networkStatus.securityGroups");
+    for role in layout.groups.keys() {
+        if let Some(earlier) = recorded.get(role) {
+            let group = json::member(json::slot(network, "securityGroups"), role);
+            if group.is_null() {
+                *group = earlier.clone();
+            }
+        }
+    }
 }
 
 fn network(layout: &Layout, world: &Inventory) -> NetworkStatus {

@@ -86,8 +86,9 @@ fn a_crash_or_a_lost_reply_after_any_write_to_eks_or_iam_repeats_and_leaks_nothi
 #[test]
 fn seeded_lives_with_lagging_reads_and_faults_end_as_a_calm_one_does() {
     let seeds = std::env::var("SLACKWATER_SEEDS").map_or(6, |count| count.parse().unwrap());
+    // Seed 75 misses a security group that the status already has, which must roll no node.
     // Seed 181 plans many times while a NAT gateway is pending, for subnets whose route tables share a name.
-    for seed in (0..seeds).chain([181]) {
+    for seed in (0..seeds).chain([75, 181]) {
         println!("seed {seed}");
         run(async {
             let mut operator = with_everything(seed);

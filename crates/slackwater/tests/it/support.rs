@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use slackwater_rig::facts::{assert_same, surplus};
 use slackwater_rig::objects::{give_owner, machine, namespace, secret};
-use slackwater_rig::{Account, Crds, Management, Process, Sandbox, eventually, manifest, output};
+use slackwater_rig::{
+    Account, Crds, Management, Process, Sandbox, eventually, items, manifest, output,
+};
 use tempfile::TempDir;
 
 pub const OFTEN: &str = "--sync-period=2s";
@@ -247,7 +249,22 @@ impl<'a> Tenant<'a> {
         });
     }
 
+    /// Cluster API marks a control plane as initialized some time after its machines run, and clusterctl does not wait.
+    #[track_caller]
+    pub fn wait_until_movable(&self) {
+        let is_initialized = |cluster: &Value| {
+            let mut conditions = items(&cluster["status"]["conditions"]).iter();
+            conditions.any(|found| {
+                found["type"] == "ControlPlaneInitialized" && found["status"] == "True"
+            })
+        };
+        self.until("clusters", |list| {
+            items(&list["items"]).iter().all(is_initialized)
+        });
+    }
+
     pub fn move_to(&self, target: &Management) {
+        self.wait_until_movable();
         let mut clusterctl = self.kube.command("clusterctl");
         clusterctl
             .args(["move", "-n", self.name, "--to-kubeconfig"])

@@ -127,6 +127,8 @@ fn clusterctl_upgrades_from_capa_rolls_back_and_moves_while_a_cluster_is_in_serv
         machines.all(|machine| machine["spec"]["cloudInit"]["secretPrefix"].is_null())
     });
     store_faulty_template(&tenant);
+    tenant.wait_until_movable();
+
     let writes = tenant.account.writes_during(|| {
         let words = format!(
             "move -n swap --to-kubeconfig {}",
