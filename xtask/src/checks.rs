@@ -1,12 +1,16 @@
 //! Tests and lints.
 
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use slackwater_rig::{repository, tool, tools};
 
 use crate::shell::{cargo, command, run};
+
+/// How much of a failed test's message is repeated at the end.
+const PANIC_LINES: usize = 20;
 
 /// Brings loopback up, then becomes the command that follows.
 const WITH_LOOPBACK: &str = "import fcntl, os, socket, struct, sys
@@ -57,7 +61,35 @@ pub fn test(shared: Option<PathBuf>, arguments: &[String]) -> Result<()> {
             "This system gives no network namespace, so Cluster API's webhooks listen on every interface."
         );
     }
-    run(&mut isolated.unwrap_or(tests))
+    run_and_repeat_panics(&mut isolated.unwrap_or(tests))
+}
+
+/// Whoever sees only the end of a long log still learns why each test failed.
+fn run_and_repeat_panics(tests: &mut Command) -> Result<()> {
+    let mut child = tests.stdout(Stdio::piped()).spawn()?;
+    let stdout = child.stdout.take().context("the tests have no output")?;
+    let mut panics = Vec::new();
+    let mut lines_to_keep = 0;
+    for line in BufReader::new(stdout).lines() {
+        let line = line?;
+        println!("{line}");
+        if line.contains(" panicked at ") {
+            lines_to_keep = PANIC_LINES;
+        } else if line.starts_with("stack backtrace:") || line.starts_with("---") {
+            lines_to_keep = 0;
+        }
+        if lines_to_keep > 0 {
+            lines_to_keep -= 1;
+            panics.push(line);
+        }
+    }
+    let status = child.wait()?;
+    ensure!(
+        status.success(),
+        "the tests failed: {status}\n{}",
+        panics.join("\n")
+    );
+    Ok(())
 }
 
 pub fn lint() -> Result<()> {
