@@ -9,6 +9,8 @@ use slackwater_rig::{repository, tool, tools};
 
 use crate::shell::{cargo, command, run};
 
+const THREADS: &str = "RUST_TEST_THREADS";
+
 /// How much of a failed test's message is repeated at the end.
 const PANIC_LINES: usize = 20;
 
@@ -45,6 +47,11 @@ pub fn test(shared: Option<PathBuf>, arguments: &[String]) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let mut tests = cargo("test --offline --workspace --no-fail-fast");
     tests.args(arguments).env("TMPDIR", scratch.path());
+    if std::env::var_os(THREADS).is_none() {
+        // A test spends a third of its time waiting for other processes.
+        let cores = std::thread::available_parallelism()?.get();
+        tests.env(THREADS, (cores + cores / 2).to_string());
+    }
     if !arguments.iter().any(|argument| argument == "--") {
         tests.arg("--");
     }
