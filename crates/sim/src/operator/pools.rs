@@ -1,15 +1,35 @@
 //! What a user and Cluster API do to pools.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use slackwater_api::{CoreKind, ObjectKind, json};
 use slackwater_lifecycle::Edit;
 use slackwater_lifecycle::store::Key;
+use slackwater_plan::model::Instance;
 
 use super::Operator;
 use super::objects::Member;
 use crate::host::{CLOUD_INIT, IGNITION};
 
 impl Operator {
+    /// The account's instances that are not ending.
+    pub fn nodes(&self) -> Vec<Instance> {
+        let world = self.account.truth();
+        let instances = world.instances.iter();
+        instances
+            .filter(|instance| !instance.state.is_ending())
+            .cloned()
+            .collect()
+    }
+
+    pub fn node_ids(&self) -> BTreeSet<String> {
+        self.nodes()
+            .iter()
+            .map(|node| node.id.to_string())
+            .collect()
+    }
+
     pub fn add_pool(&mut self, name: &str, replicas: i32, spec: Value) {
         let secret = if spec["ignition"].is_null() {
             CLOUD_INIT

@@ -133,7 +133,7 @@ fn issue_6075_a_later_node_is_let_in_at_once_under_its_profile_s_role_without_th
         operator.delete_member("worker");
         operator
             .run_for(25 * MINUTE, |operator| {
-                assert!(nodes(operator).is_empty() || mapped_roles(operator).contains("runner"))
+                assert!(operator.nodes().is_empty() || mapped_roles(operator).contains("runner"))
             })
             .await;
         assert!(!mapped_roles(&operator).contains("runner"));

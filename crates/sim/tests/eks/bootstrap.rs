@@ -50,7 +50,7 @@ fn a_node_gets_the_range_that_eks_chose_and_the_user_s_text_as_it_is() {
             operator.member("worker-config")["status"]["initialization"]["dataSecretCreated"],
             true
         );
-        assert_eq!(nodes(&operator).len(), 1);
+        assert_eq!(operator.nodes().len(), 1);
     });
 }
 
@@ -83,7 +83,7 @@ fn a_missing_key_is_named_and_no_node_starts_without_it() {
             &condition(&config, "Ready"),
             "there is no Secret unwritten with the key a",
         );
-        assert!(!conditions::is_ready(&config) && nodes(&operator).is_empty());
+        assert!(!conditions::is_ready(&config) && operator.nodes().is_empty());
     });
 }
 

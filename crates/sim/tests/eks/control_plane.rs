@@ -100,7 +100,7 @@ fn the_command_line_builds_and_destroys_it_all_from_files_alone() {
         let mut operator = with_everything(2);
         operator.front = Front::CommandLine;
         operator.settle().await;
-        assert_eq!(nodes(&operator).len(), 3);
+        assert_eq!(operator.nodes().len(), 3);
         assert_eq!(rest(&mut operator).await, NOTHING);
         operator.destroy().await;
         assert_eq!(remains(&operator), NOTHING);
@@ -111,7 +111,7 @@ fn the_command_line_builds_and_destroys_it_all_from_files_alone() {
 fn an_upgrade_is_shown_and_made_one_minor_at_a_time_before_the_nodes_go() {
     run(async {
         let mut operator = with_node_group(json!({})).await;
-        let old_nodes = node_ids(&operator);
+        let old_nodes = operator.node_ids();
         operator.edit("version", json!("v1.34.1"));
         operator.update_owner(GROUP, |pool| {
             pool["spec"]["template"]["spec"]["version"] = json!("v1.34.1")
@@ -136,7 +136,7 @@ fn an_upgrade_is_shown_and_made_one_minor_at_a_time_before_the_nodes_go() {
 
         let check = |operator: &Operator| {
             let runs = cluster(operator).server.unwrap().version.to_string();
-            assert!(runs == "1.34" || node_ids(operator) == old_nodes);
+            assert!(runs == "1.34" || operator.node_ids() == old_nodes);
             assert!(runs == "1.34" || operator.object()["status"]["version"] != "1.34.1");
             assert!(conditions::is_ready(&operator.object()));
         };
@@ -145,7 +145,7 @@ fn an_upgrade_is_shown_and_made_one_minor_at_a_time_before_the_nodes_go() {
         assert_eq!(updates(&operator), [minor("1.33"), minor("1.34")]);
         assert_eq!(operator.object()["status"]["version"], "1.34.1");
         assert_eq!(node_group(&operator).software.version, "1.34".parse().ok());
-        assert!(node_ids(&operator).is_disjoint(&old_nodes));
+        assert!(operator.node_ids().is_disjoint(&old_nodes));
         assert_eq!(operator.member(GROUP)["status"]["replicas"], 2);
     });
 }

@@ -26,7 +26,7 @@ fn edit_much(operator: &mut Operator) {
 /// Builds, edits and destroys, and checks the account after each.
 async fn live(operator: &mut Operator) {
     rest(operator).await;
-    assert_eq!(nodes(operator).len(), 3);
+    assert_eq!(operator.nodes().len(), 3);
     edit_much(operator);
     rest(operator).await;
     let world = operator.account.truth();
@@ -119,7 +119,7 @@ fn a_machine_whose_id_was_not_saved_is_found_under_the_name_in_eks() {
             json!({"instanceType": "m6i.large", "ami": {"id": "ami-1"}}),
         );
         rest(&mut operator).await;
-        let node = nodes(&operator).remove(0);
+        let node = operator.nodes().remove(0);
         assert_eq!(
             node.tags["sigs.k8s.io/cluster-api-provider-aws/cluster/default_demo"],
             "owned"

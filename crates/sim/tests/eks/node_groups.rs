@@ -41,11 +41,11 @@ async fn with_template() -> Operator {
 fn the_list_of_nodes_follows_the_group_within_a_minute() {
     run(async {
         let mut operator = with_node_group(json!({"scaling": {"minSize": 1, "maxSize": 5}})).await;
-        assert_eq!(listed(&operator), node_ids(&operator));
+        assert_eq!(listed(&operator), operator.node_ids());
         for replicas in [4, 1] {
             scale(&mut operator, replicas);
             operator.run_for(2 * MINUTE, |_| {}).await;
-            assert_eq!(listed(&operator), node_ids(&operator));
+            assert_eq!(listed(&operator), operator.node_ids());
             assert_eq!(operator.member(GROUP)["status"]["replicas"], replicas);
         }
     });
@@ -83,7 +83,7 @@ fn an_autoscaler_s_size_is_kept_and_shown() {
 fn labels_and_taints_change_in_place() {
     run(async {
         let mut operator = with_node_group(json!({"labels": {"old": "1"}})).await;
-        let before = node_ids(&operator);
+        let before = operator.node_ids();
         edit(&operator, "spec.labels", json!({"new": "2"}));
         edit(
             &operator,
@@ -94,7 +94,7 @@ fn labels_and_taints_change_in_place() {
         let settings = node_group(&operator).settings;
         assert_eq!(settings.labels, [("new".into(), "2".into())].into());
         assert_eq!(settings.taints.first().unwrap().effect, "NO_SCHEDULE");
-        assert_eq!(node_ids(&operator), before);
+        assert_eq!(operator.node_ids(), before);
     });
 }
 
@@ -131,7 +131,7 @@ fn issue_5530_the_image_of_a_template_follows_the_ami_type() {
     run(async {
         let operator = with_template().await;
         assert_eq!(
-            nodes(&operator)[0].image,
+            operator.nodes()[0].image,
             "ami-amazon-linux-2023-x86_64-standard-1.33-v1"
         );
     });
@@ -141,7 +141,7 @@ fn issue_5530_the_image_of_a_template_follows_the_ami_type() {
 fn a_new_image_of_aws_s_replaces_no_node_and_an_edit_replaces_each_once() {
     run(async {
         let mut operator = with_template().await;
-        let before = node_ids(&operator);
+        let before = operator.node_ids();
         operator
             .account
             .publish_eks_image("1.33", "amazon-linux-2023/x86_64/standard", 2);
@@ -154,10 +154,11 @@ fn a_new_image_of_aws_s_replaces_no_node_and_an_edit_replaces_each_once() {
             json!("m7i.large"),
         );
         assert_eq!(rest(&mut operator).await, ROLL);
-        assert!(node_ids(&operator).is_disjoint(&before));
-        assert_eq!(listed(&operator), node_ids(&operator));
+        assert!(operator.node_ids().is_disjoint(&before));
+        assert_eq!(listed(&operator), operator.node_ids());
         assert!(
-            nodes(&operator)
+            operator
+                .nodes()
                 .iter()
                 .all(|node| node.instance_type == "m7i.large")
         );
@@ -226,7 +227,8 @@ fn issues_3585_and_3565_a_group_takes_several_types_and_tags_the_nodes_that_it_h
             node_group(&operator).fixed.instance_types,
             ["m6i.large", "m7i.large"]
         );
-        let teams: Vec<_> = nodes(&operator)
+        let teams: Vec<_> = operator
+            .nodes()
             .iter()
             .map(|node| node.tags["team"].clone())
             .collect();

@@ -1,6 +1,5 @@
 //! An EKS cluster, and what the account says of it.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -127,23 +126,6 @@ pub fn node_group(operator: &Operator) -> NodeGroup {
         .next()
         .unwrap()
         .clone()
-}
-
-pub fn nodes(operator: &Operator) -> Vec<Instance> {
-    let world = operator.account.truth();
-    world
-        .instances
-        .iter()
-        .filter(|instance| !instance.state.is_ending())
-        .cloned()
-        .collect()
-}
-
-pub fn node_ids(operator: &Operator) -> BTreeSet<String> {
-    nodes(operator)
-        .iter()
-        .map(|node| node.id.to_string())
-        .collect()
 }
 
 /// Such as "False Reason: message".

@@ -119,10 +119,10 @@ fn each_edit_makes_its_own_writes_and_only_a_roll_replaces_nodes() {
     for (field, value, expected) in table {
         run(async {
             let mut operator = built(&[]).await;
-            let before = node_ids(&operator);
+            let before = operator.node_ids();
             operator.edit_pool(POOL, field, value.clone());
             assert_eq!(rest(&mut operator).await, expected, "{field}: {value}");
-            let kept = node_ids(&operator).intersection(&before).count();
+            let kept = operator.node_ids().intersection(&before).count();
             assert_eq!(kept, if expected == ROLL { 0 } else { 3 }, "{field}");
             assert_eq!(listed(&operator).len(), 3, "{field}");
         });
@@ -167,11 +167,11 @@ fn what_the_spec_drops_is_taken_back() {
 fn a_tag_changes_in_place_even_if_it_is_the_clusters() {
     run(async {
         let mut operator = built(&[("additionalTags", json!({"old": "x"}))]).await;
-        let before = node_ids(&operator);
+        let before = operator.node_ids();
         operator.edit("additionalTags", json!({"team": "a", "cost": "cluster"}));
         operator.edit_pool(POOL, "additionalTags", json!({"cost": "pool"}));
         assert!(!rest(&mut operator).await.contains(&REFRESH));
-        assert_eq!(node_ids(&operator), before);
+        assert_eq!(operator.node_ids(), before);
 
         let world = operator.account.truth();
         let template = template(&operator);
@@ -180,7 +180,7 @@ fn a_tag_changes_in_place_even_if_it_is_the_clusters() {
             template.tags,
             template.latest.data.instance_tags,
         ];
-        all.extend(nodes(&operator).into_iter().map(|node| node.tags));
+        all.extend(operator.nodes().into_iter().map(|node| node.tags));
         all.extend(world.volumes.iter().map(|volume| volume.tags.clone()));
         assert_eq!(all.len(), 9);
         for tags in all {
@@ -205,7 +205,7 @@ fn a_rotated_token_reaches_the_template_within_a_minute_and_old_versions_go() {
             ROLL,
             "more than the token differs"
         );
-        let before = node_ids(&operator);
+        let before = operator.node_ids();
         let script = async {
             for data in [
                 "token: bbbbbb.0123456789abcdef",
@@ -220,7 +220,7 @@ fn a_rotated_token_reaches_the_template_within_a_minute_and_old_versions_go() {
             }
         };
         operator.run_controller(script).await;
-        assert_eq!(node_ids(&operator), before);
+        assert_eq!(operator.node_ids(), before);
         assert_eq!((count(&operator, REFRESH), count(&operator, PRUNE)), (1, 2));
         let world = operator.account.truth();
         let versions: Vec<_> = world
@@ -255,7 +255,7 @@ fn a_newer_image_is_a_notice_until_the_pool_follows_it() {
         operator.edit_pool(POOL, TYPE, json!("m7i.large"));
         rest(&mut operator).await;
         assert!(
-            nodes(&operator).iter().all(|node| node.image == "ami-2"),
+            operator.nodes().iter().all(|node| node.image == "ami-2"),
             "another edit brought it in"
         );
 
@@ -263,7 +263,7 @@ fn a_newer_image_is_a_notice_until_the_pool_follows_it() {
             metadata::annotate(pool, keys::FOLLOW_IMAGE, "true".into())
         });
         assert_eq!(rest(&mut operator).await, ROLL);
-        assert!(nodes(&operator).iter().all(|node| node.image == "ami-3"));
+        assert!(operator.nodes().iter().all(|node| node.image == "ami-3"));
     });
 }
 
@@ -288,7 +288,7 @@ fn an_image_that_vanishes_replaces_no_node_and_a_new_kubernetes_version_does() {
             json::set(pool, "spec.template.spec.version", "v1.35.0")
         });
         assert_eq!(rest(&mut operator).await, ROLL);
-        assert!(nodes(&operator).iter().all(|node| node.image == "ami-5"));
+        assert!(operator.nodes().iter().all(|node| node.image == "ami-5"));
     });
 }
 
@@ -317,7 +317,8 @@ fn an_edit_during_a_roll_cancels_it_and_starts_one_more() {
         operator.edit_pool(POOL, TYPE, json!("c7i.large"));
         operator.run_for(30 * MINUTE, |_| {}).await;
         assert!(
-            nodes(&operator)
+            operator
+                .nodes()
                 .iter()
                 .all(|node| node.instance_type == "c7i.large")
         );
@@ -361,7 +362,8 @@ fn a_failed_launch_and_a_failed_refresh_show_with_awss_reason() {
         rest(&mut operator).await;
         assert_eq!(condition(&operator, "Ready"), "True Ready: ");
         assert_eq!(
-            nodes(&operator)
+            operator
+                .nodes()
                 .iter()
                 .filter(|node| node.instance_type == "m7i.large")
                 .count(),

@@ -20,7 +20,7 @@ async fn run_watching_the_list(operator: &mut Operator, duration: Duration) {
             return;
         }
         let now = listed(operator);
-        let running = node_ids(operator);
+        let running = operator.node_ids();
         earlier.retain(|id| now.contains(id) || running.contains(id));
         assert!(now.starts_with(&earlier), "{now:?} follows {earlier:?}");
         earlier = now;
@@ -29,12 +29,13 @@ async fn run_watching_the_list(operator: &mut Operator, duration: Duration) {
 }
 
 fn assert_all_are(operator: &Operator, instance_type: &str, count: usize) {
-    let types: Vec<_> = nodes(operator)
+    let types: Vec<_> = operator
+        .nodes()
         .into_iter()
         .map(|node| node.instance_type)
         .collect();
     assert_eq!(types, vec![instance_type; count]);
-    assert_eq!(BTreeSet::from_iter(listed(operator)), node_ids(operator));
+    assert_eq!(BTreeSet::from_iter(listed(operator)), operator.node_ids());
 }
 
 #[test]
@@ -79,7 +80,7 @@ fn the_command_line_resumes_a_roll_that_a_crash_left() {
         operator.edit_pool(POOL, TYPE, json!("m7i.large"));
         assert_eq!(rest(&mut operator).await, ROLL);
         operator.destroy().await;
-        assert_eq!(nodes(&operator), []);
+        assert_eq!(operator.nodes(), []);
     });
 }
 
@@ -175,7 +176,7 @@ async fn live(seed: u64) {
             .all(|member| member.state == MemberState::Active)
     );
     let wanted = operator.pool(POOL)["spec"]["additionalTags"].clone();
-    for node in nodes(&operator) {
+    for node in operator.nodes() {
         let edited = node
             .tags
             .into_iter()

@@ -37,7 +37,7 @@ fn the_list_follows_a_swap_within_a_minute() {
                 .account
                 .meddle(Ec2Deletion::Instance(Id::new(&before[1])))
                 .unwrap();
-            while nodes(&operator).len() < 3 {
+            while operator.nodes().len() < 3 {
                 sleep(MINUTE / 60).await;
             }
             sleep(MINUTE).await;
@@ -45,7 +45,7 @@ fn the_list_follows_a_swap_within_a_minute() {
         operator.run_controller(script).await;
         let after = listed(&operator);
         assert_eq!(after[..2], [before[0].clone(), before[2].clone()]);
-        assert_eq!(BTreeSet::from_iter(after), node_ids(&operator));
+        assert_eq!(BTreeSet::from_iter(after), operator.node_ids());
     });
 }
 
@@ -154,7 +154,7 @@ fn on_scale_in_a_node_runs_until_its_machine_is_drained() {
             };
             let instance = machine.name.replace("workers-", "i-");
             assert!(
-                node_ids(&operator).contains(&instance) && listed(&operator).contains(&instance)
+                operator.node_ids().contains(&instance) && listed(&operator).contains(&instance)
             );
             // As the deletion of its AWSMachine does, once Cluster API has drained the node.
             operator

@@ -72,12 +72,12 @@ fn a_signed_url_is_renewed_at_half_of_its_life_and_replaces_no_node() {
     run(async {
         let mut operator = with_bucket(json!({"name": "data", "presignedURLDuration": "1h"}));
         rest(&mut operator).await;
-        let before = node_ids(&operator);
+        let before = operator.node_ids();
         operator
             .run_controller(tokio::time::sleep(125 * MINUTE))
             .await;
         assert_eq!(count(&operator, VERSION), 4);
-        assert_eq!(node_ids(&operator), before);
+        assert_eq!(operator.node_ids(), before);
     });
 }
 

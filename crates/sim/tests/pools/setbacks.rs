@@ -128,11 +128,11 @@ fn a_version_that_ec2_refuses_does_not_hold_up_the_token() {
 fn no_node_goes_for_a_version_that_the_group_cannot_launch() {
     run(async {
         let mut operator = built(&[]).await;
-        let before = node_ids(&operator);
+        let before = operator.node_ids();
         operator.edit_pool(POOL, "awsLaunchTemplate.sshKeyName", json!(UNKNOWN_KEY));
         assert_eq!(actions_of_a_while(&mut operator).await, [VERSION]);
         assert!(condition(&operator, "Ready").contains("key pair"));
-        assert_eq!(node_ids(&operator), before);
+        assert_eq!(operator.node_ids(), before);
     });
 }
 
@@ -242,13 +242,13 @@ fn an_edit_that_is_taken_back_before_any_node_has_it_replaces_none() {
     for edits in stories {
         run(async {
             let mut operator = built(&[]).await;
-            let before = node_ids(&operator);
+            let before = operator.node_ids();
             for (field, value) in edits.iter().chain([&(key, Value::Null)]) {
                 operator.edit_pool(POOL, field, value.clone());
                 actions_of_a_while(&mut operator).await;
             }
             assert_eq!(
-                (count(&operator, REFRESH), node_ids(&operator)),
+                (count(&operator, REFRESH), operator.node_ids()),
                 (0, before),
                 "{edits:?}"
             );
@@ -262,7 +262,7 @@ fn taking_an_edit_back_cancels_a_refresh_that_has_yet_to_act() {
     run(async {
         let suspension = "suspendProcesses.processes.instanceRefresh";
         let mut operator = built(&[(suspension, json!(true))]).await;
-        let before = node_ids(&operator);
+        let before = operator.node_ids();
         for (field, value) in [
             (TYPE, json!("m7i.large")),
             (TYPE, json!("m6i.large")),
@@ -273,7 +273,7 @@ fn taking_an_edit_back_cancels_a_refresh_that_has_yet_to_act() {
         }
         assert!(was_warned(&operator, "InstanceRefresh is suspended"));
         assert_eq!(
-            (count(&operator, REFRESH), node_ids(&operator)),
+            (count(&operator, REFRESH), operator.node_ids()),
             (1, before)
         );
     });

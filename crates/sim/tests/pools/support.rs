@@ -1,6 +1,5 @@
 //! A cluster with one pool, and what the account says of it.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -92,23 +91,6 @@ pub fn template(operator: &Operator) -> LaunchTemplate {
         .next()
         .unwrap()
         .clone()
-}
-
-pub fn nodes(operator: &Operator) -> Vec<Instance> {
-    let world = operator.account.truth();
-    world
-        .instances
-        .iter()
-        .filter(|instance| !instance.state.is_ending())
-        .cloned()
-        .collect()
-}
-
-pub fn node_ids(operator: &Operator) -> BTreeSet<String> {
-    nodes(operator)
-        .iter()
-        .map(|node| node.id.to_string())
-        .collect()
 }
 
 /// The instances in `providerIDList`, in its order.

@@ -65,7 +65,8 @@ fn a_held_pool_scales_and_gets_its_token_and_the_edit_waits() {
         assert_eq!(rest(&mut operator).await, [UPDATE, VERSION]);
         assert_eq!(listed(&operator).len(), 4);
         assert!(
-            nodes(&operator)
+            operator
+                .nodes()
                 .iter()
                 .all(|node| node.instance_type == "m6i.large")
         );
@@ -78,7 +79,8 @@ fn a_held_pool_scales_and_gets_its_token_and_the_edit_waits() {
         approve(&operator);
         rest(&mut operator).await;
         assert!(
-            nodes(&operator)
+            operator
+                .nodes()
                 .iter()
                 .all(|node| node.instance_type == "m7i.large")
         );
