@@ -9,8 +9,7 @@ use slackwater_rig::{repository, tool, tools};
 
 use crate::shell::{command, read, run};
 
-const PROGRAMS: &str =
-    "etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34 go-nocgo>=1.26 shellcheck actionlint";
+const PROGRAMS: &str = "etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34 go-nocgo>=1.26 shellcheck actionlint prometheus";
 const CLUSTER_API: &str = "sigs.k8s.io/cluster-api";
 const CLUSTER_API_VERSION: &str = "v1.13.5";
 const NEXT_CORE_VERSION: &str = "v1.14.0";

@@ -9,7 +9,8 @@ use crate::{json, printable};
 
 pub const READY: &str = "Ready";
 pub const PAUSED: &str = "Paused";
-const LONGEST_MESSAGE: usize = 4096;
+pub const WAITING_FOR_APPROVAL: &str = "WaitingForApproval";
+pub(crate) const LONGEST_MESSAGE: usize = 4096;
 
 /// What a condition says: its reason and, where it has one, its message.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +73,25 @@ pub fn find<'a>(object: &'a Value, name: &str) -> Option<&'a Value> {
 
 pub fn is_ready(object: &Value) -> bool {
     json::get(object, "status.ready") == true
+}
+
+/// Whether the object is ready, and the reason. One without the condition says why it has none.
+pub fn readiness(object: &Value) -> (bool, &str) {
+    let is_true = |condition: &Value| json::text(condition, "status") == "True";
+    match find(object, READY) {
+        Some(ready) if is_true(ready) => (true, READY),
+        Some(ready) => (false, json::text(ready, "reason")),
+        None if is_ready(object) => (true, READY),
+        None if find(object, PAUSED).is_some_and(is_true) => (false, PAUSED),
+        None if find(object, PAUSED).is_some() => (false, "Reconciling"),
+        None => (false, "WaitingForOwner"),
+    }
+}
+
+/// Whether a take-over or a change is held.
+pub fn awaits_approval(object: &Value) -> bool {
+    let mut all = json::items(object, "status.conditions").iter();
+    all.any(|condition| json::text(condition, "reason") == WAITING_FOR_APPROVAL)
 }
 
 impl Conditions<'_> {

@@ -3,6 +3,12 @@
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
 pub const POOL_NAME: &str = "cluster.x-k8s.io/pool-name";
+pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
+/// The name that a MachineDeployment or a MachinePool has in its Cluster's topology.
+pub const TOPOLOGY_DEPLOYMENT: &str = "topology.cluster.x-k8s.io/deployment-name";
+pub const TOPOLOGY_POOL: &str = "topology.cluster.x-k8s.io/pool-name";
+pub const TOPOLOGY_OWNED: &str = "topology.cluster.x-k8s.io/owned";
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
@@ -33,6 +39,10 @@ pub const BOOTSTRAP_OBJECT: &str = "slackwater/bootstrap-object";
 pub const EARLIER_BOOTSTRAP: &str = "slackwater/earlier-bootstrap-data";
 /// `true` releases the plan that is held when we take a cluster or a pool over.
 pub const APPROVE_TAKEOVER: &str = "slackwater/approve-takeover";
+/// With `true`, the controller holds revokes, deletions, openings and rolls until they are [`APPROVED`].
+pub const REQUIRE_APPROVAL: &str = "slackwater/require-approval";
+/// The IDs of the held changes that may be made.
+pub const APPROVED: &str = "slackwater/approved";
 /// The DNS name of a vanished load balancer that may be made anew.
 pub const REPLACE_BALANCER: &str = "slackwater/replace-load-balancer";
 /// The secondary load balancer whose rules are, or last were, all that restricts the API.

@@ -109,6 +109,18 @@ pub fn is_released(object: &Value) -> bool {
     is_deleting(object) && finalizers(object).next().is_none()
 }
 
+impl CoreKind {
+    /// The objects of ours that `owner`, which is of this kind, refers to and so comes to own.
+    pub fn owned_by(self, owner: &Value) -> impl Iterator<Item = (ObjectKind, &str)> {
+        let fields = [self.infrastructure_field(), "spec.controlPlaneRef"];
+        fields.into_iter().filter_map(move |field| {
+            let reference = json::get(owner, field);
+            let kind = ObjectKind::named(json::text(reference, "kind"))?;
+            (kind.definition().owner == Some(self)).then(|| (kind, json::text(reference, "name")))
+        })
+    }
+}
+
 impl ObjectKind {
     /// The name of the Cluster that a machine, a pool or a profile says it is in.
     pub fn cluster_of(self, object: &Value) -> Option<&str> {

@@ -108,6 +108,7 @@ impl Cloud for Aws {
             | Kind::Volume
             | Kind::Host
             | Kind::Image
+            | Kind::KeyPair
             | Kind::InstanceType => Box::pin(self.read_ec2(query)).await,
             Kind::LoadBalancer => Box::pin(self.read_balancers(query)).await,
             Kind::ClassicBalancer => Box::pin(self.read_classic(query)).await,

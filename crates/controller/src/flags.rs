@@ -36,6 +36,9 @@ pub struct Flags {
     /// Do not hold the first plan for a cluster that CAPA built
     #[arg(long)]
     pub approve_takeover: bool,
+    /// Hold every revoke, deletion, opening and roll until it is approved, as the annotation slackwater/require-approval does
+    #[arg(long)]
+    pub require_approval: bool,
     /// `unmanaged` turns off every controller but those of EKS's own kinds
     #[arg(long, value_delimiter = ',', value_parser = ["unmanaged", ""], hide_possible_values = true, value_name = "GROUPS")]
     pub disable_controllers: Vec<String>,

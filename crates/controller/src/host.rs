@@ -135,6 +135,13 @@ impl Host for KubernetesHost {
                     &title,
                 );
             }
+            Report::Repaired(title) => {
+                self.metrics.count_repair(&regarding.key);
+                let message = format!("repaired a change that no edit asked for: {title}");
+                self.events
+                    .publish(regarding, EventType::Warning, "DriftRepaired", &message);
+            }
+            Report::Status(object) => self.metrics.note_status(&regarding.key, object),
             Report::Ended(end) => self
                 .metrics
                 .set_flapping(&regarding.key, flapping_writes(end)),

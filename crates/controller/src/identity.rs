@@ -8,16 +8,18 @@ use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::Api;
 use kube::api::{Patch, PatchParams, PostParams};
 use serde_json::{Value, json};
-use slackwater_api::types::{ControllerIdentitySpec, IdentityKind, IdentityRef, RoleIdentitySpec};
+use slackwater_api::types::{ControllerIdentitySpec, IdentityKind, IdentityRef};
 use slackwater_api::view::{Credentials, IdentityView, Login};
 use slackwater_api::{Gates, ObjectKind};
-use slackwater_aws::{AccessKey, Identity, Role};
+use slackwater_aws::{AccessKey, Identity};
 use slackwater_lifecycle::SignInError;
+use slackwater_lifecycle::batch::Secrets;
 use slackwater_lifecycle::store::{Inputs, Key, Lookup, Store};
 use slackwater_plan::model::Confidential;
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
+use crate::credentials::{access_key, role};
 use crate::kubernetes::{Kubernetes, bounded, into_json};
 
 /// Secrets and namespaces are fetched and not watched. A change shows after this long at most.
@@ -40,6 +42,14 @@ pub struct Identities {
     access: Access,
     keys: Cache<AccessKey>,
     namespace_labels: Cache<Labels>,
+    pub given: Given,
+}
+
+/// What a plan takes from files, in place of asking Kubernetes.
+#[derive(Clone, Default)]
+pub struct Given {
+    pub secrets: Secrets,
+    pub namespace_labels: BTreeMap<String, Labels>,
 }
 
 impl Identities {
@@ -51,6 +61,7 @@ impl Identities {
             access,
             keys: Cache(Mutex::default()),
             namespace_labels: Cache(Mutex::default()),
+            given: Given::default(),
         }
     }
 
@@ -173,6 +184,9 @@ impl Identities {
     }
 
     async fn read_labels(&self, namespace: &str) -> Result<Labels, SignInError> {
+        if let Some(labels) = self.given.namespace_labels.get(namespace) {
+            return Ok(labels.clone());
+        }
         let namespaces = Api::<Namespace>::all(self.kubernetes.client.clone());
         match bounded(namespaces.get(namespace)).await {
             Ok(found) => Ok(found.metadata.labels.unwrap_or_default()),
@@ -192,6 +206,13 @@ impl Identities {
         let fault = |what: String| {
             SignInError::BadIdentity(format!("Secret {}/{name}: {what}", self.namespace))
         };
+        if let Some(given) = self
+            .given
+            .secrets
+            .get(&(self.namespace.clone(), name.into()))
+        {
+            return access_key(&given.data).map_err(fault);
+        }
         let secret = bounded(secrets.get(name))
             .await
             .map_err(|error| fault(error.to_string()))?;
@@ -217,36 +238,18 @@ impl Identities {
             }
         }
 
-        let data = secret.data.unwrap_or_default();
-        let optional = |key: &str| {
-            let value = data.get(key).filter(|value| !value.0.is_empty())?;
-            Some(Confidential::new(value.0.as_slice()))
-        };
-        let required = |key: &str| optional(key).ok_or_else(|| fault(format!("it lacks {key}")));
-        Ok(AccessKey {
-            id: String::from_utf8_lossy(required("AccessKeyID")?.expose()).into_owned(),
-            secret: required("SecretAccessKey")?,
-            token: optional("SessionToken"),
-        })
+        let data = secret.data.into_iter().flatten();
+        access_key(
+            &data
+                .map(|(key, value)| (key, Confidential::new(value.0)))
+                .collect(),
+        )
+        .map_err(fault)
     }
 }
 
 fn label(link: &IdentityRef) -> String {
     format!("{} {}", link.kind.as_str(), link.name)
-}
-
-fn role(spec: &RoleIdentitySpec) -> Role {
-    let given = |text: &String| (!text.is_empty()).then(|| text.clone());
-    Role {
-        arn: spec.role_arn.clone(),
-        session_name: given(&spec.session_name),
-        external_id: given(&spec.external_id),
-        policy: given(&spec.inline_policy),
-        policy_arns: spec.policy_arns.clone(),
-        duration: spec
-            .duration_seconds
-            .map(|seconds| Duration::from_secs(seconds.unsigned_abs().into())),
-    }
 }
 
 /// Answers that all who ask within [`CACHE_LIFETIME`] share.

@@ -11,7 +11,7 @@ use kube::core::Status;
 use kube::{Api, Client, Config};
 use serde_json::{Value, json};
 use slackwater_api::kind::{CORE_GROUP, Scope};
-use slackwater_api::{AnyKind, VERSION};
+use slackwater_api::{AnyKind, VERSION, keys};
 use slackwater_lifecycle::Turn;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -66,16 +66,17 @@ impl From<Status> for RequestError {
     }
 }
 
-pub async fn config(kubeconfig: Option<&Path>) -> Result<Config> {
-    Ok(match kubeconfig {
-        Some(path) => {
-            Config::from_custom_kubeconfig(
-                Kubeconfig::read_from(path)?,
-                &KubeConfigOptions::default(),
-            )
-            .await?
+pub async fn config(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Config> {
+    let options = KubeConfigOptions {
+        context: context.map(str::to_owned),
+        ..KubeConfigOptions::default()
+    };
+    Ok(match (kubeconfig, context) {
+        (Some(path), _) => {
+            Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
         }
-        None => Config::infer().await.context("there is no kubeconfig")?,
+        (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+        (None, None) => Config::infer().await.context("there is no kubeconfig")?,
     })
 }
 
@@ -166,12 +167,17 @@ pub async fn within<T>(
     }
 }
 
-/// Without the parts that are large and that we never read. Moves the spec and status, which serialising would copy.
+/// Without the parts that are large, and that only tell how it was applied.
 pub fn into_json(mut object: DynamicObject) -> Value {
     object.metadata.managed_fields = None;
     if let Some(annotations) = &mut object.metadata.annotations {
-        annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+        annotations.remove(keys::LAST_APPLIED);
     }
+    into_whole_json(object)
+}
+
+/// Moves the spec and status, which serialising would copy.
+fn into_whole_json(mut object: DynamicObject) -> Value {
     let body = std::mem::replace(&mut object.data, json!({}));
     let mut whole = serde_json::to_value(object).unwrap_or_default();
     if let (Value::Object(whole), Value::Object(body)) = (&mut whole, body) {
@@ -182,9 +188,27 @@ pub fn into_json(mut object: DynamicObject) -> Value {
 
 /// A kind that is not installed has no objects.
 pub async fn list(api: Api<DynamicObject>) -> Result<Vec<Value>> {
+    list_as(api, into_json).await
+}
+
+/// The same, with all that tells how each was applied.
+pub async fn list_whole(api: Api<DynamicObject>) -> Result<Vec<Value>> {
+    list_as(api, into_whole_json).await
+}
+
+async fn list_as(
+    api: Api<DynamicObject>,
+    convert: fn(DynamicObject) -> Value,
+) -> Result<Vec<Value>> {
     match bounded(api.list(&ListParams::default())).await {
-        Ok(list) => Ok(list.items.into_iter().map(into_json).collect()),
+        Ok(list) => Ok(list.items.into_iter().map(convert).collect()),
         Err(error) if error.status == Some(404) => Ok(Vec::new()),
         Err(error) => Err(error).with_context(|| format!("cannot list {}", api.resource_url())),
     }
+}
+
+pub fn is_forbidden(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<RequestError>()
+        .is_some_and(|error| error.status == Some(403))
 }

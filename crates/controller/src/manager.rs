@@ -9,7 +9,7 @@ use slackwater_api::{AnyKind, Gate, Gates, ObjectKind};
 use slackwater_aws::Sessions;
 use slackwater_engine::Timing;
 use slackwater_lifecycle::store::Store;
-use slackwater_lifecycle::{Lifecycle, Mode, Settings, Takeover};
+use slackwater_lifecycle::{Lifecycle, Mode, RiskySteps, Settings, Takeover};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -50,7 +50,7 @@ pub async fn run(flags: Flags, environment: Environment) -> Result<()> {
     let stop = CancellationToken::new();
     stop_on_signal(stop.clone())?;
 
-    let config = kubernetes::config(flags.kubeconfig.as_deref()).await?;
+    let config = kubernetes::config(flags.kubeconfig.as_deref(), None).await?;
     let metrics = Metrics::new();
     let lifeline = Lifeline::start()?;
     let serving = serve::start(
@@ -259,6 +259,9 @@ impl Manager {
         }
         if self.flags.approve_takeover {
             settings.takeover = Takeover::Approved;
+        }
+        if self.flags.require_approval {
+            settings.risky_steps = RiskySteps::Held;
         }
         if !self.flags.watch_filter.is_empty() {
             settings.watch_filter = Some(self.flags.watch_filter.clone());

@@ -1,6 +1,7 @@
 //! Prometheus metrics: CAPA's three, and what only a planner can tell.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use k8s_openapi::jiff::Timestamp;
 use prometheus_client::metrics::counter::Counter;
@@ -8,6 +9,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use serde_json::Value;
+use slackwater_api::{conditions, json};
 use slackwater_aws::{Call, Recorder};
 use slackwater_lifecycle::store::Key;
 
@@ -21,6 +24,12 @@ pub struct Metrics {
     pending: Family<Labels, Gauge>,
     flapping: Family<Labels, Gauge>,
     last_success: Family<Labels, Gauge>,
+    ready: Family<Labels, Gauge>,
+    /// The one that each object's series in `ready` has now.
+    reasons: Mutex<BTreeMap<Key, String>>,
+    awaiting_approval: Family<Labels, Gauge>,
+    deleted_at: Family<Labels, Gauge>,
+    repairs: Family<Labels, Counter>,
 }
 
 impl Metrics {
@@ -35,6 +44,11 @@ impl Metrics {
             pending: Family::default(),
             flapping: Family::default(),
             last_success: Family::default(),
+            ready: Family::default(),
+            reasons: Mutex::default(),
+            awaiting_approval: Family::default(),
+            deleted_at: Family::default(),
+            repairs: Family::default(),
         };
         let registry = &mut metrics.registry;
         registry.register(
@@ -53,20 +67,45 @@ impl Metrics {
             metrics.retries.clone(),
         );
         registry.register(
-            "slackwater_pending_changes",
-            "Writes in the object's latest plan",
-            metrics.pending.clone(),
+            "slackwater_drift_repairs",
+            "Writes that put back what someone else had changed",
+            metrics.repairs.clone(),
         );
-        registry.register(
-            "slackwater_flapping_changes",
-            "Writes that are backed off because they keep being undone",
-            metrics.flapping.clone(),
-        );
-        registry.register(
-            "slackwater_last_success_timestamp_seconds",
-            "When AWS last matched the object",
-            metrics.last_success.clone(),
-        );
+        let gauges = [
+            (
+                "slackwater_pending_changes",
+                "Writes in the object's latest plan",
+                &metrics.pending,
+            ),
+            (
+                "slackwater_flapping_changes",
+                "Writes that are backed off because they keep being undone",
+                &metrics.flapping,
+            ),
+            (
+                "slackwater_last_success_timestamp_seconds",
+                "When AWS last matched the object",
+                &metrics.last_success,
+            ),
+            (
+                "slackwater_ready",
+                "1 if the object is ready, else 0, with the reason",
+                &metrics.ready,
+            ),
+            (
+                "slackwater_awaiting_approval",
+                "1 while changes of the object wait for approval",
+                &metrics.awaiting_approval,
+            ),
+            (
+                "slackwater_deletion_timestamp_seconds",
+                "When the object's deletion was asked for",
+                &metrics.deleted_at,
+            ),
+        ];
+        for (name, help, family) in gauges {
+            registry.register(name, help, family.clone());
+        }
         Arc::new(metrics)
     }
 
@@ -116,10 +155,53 @@ impl Metrics {
             .set(Timestamp::now().as_second());
     }
 
+    pub fn count_repair(&self, key: &Key) {
+        self.repairs.get_or_create(&labels(key)).inc();
+    }
+
+    pub fn note_status(&self, key: &Key, object: &Value) {
+        let (is_ready, reason) = conditions::readiness(object);
+        self.ready
+            .get_or_create(&with_reason(key, reason))
+            .set(is_ready.into());
+        let former = self.reasons().insert(key.clone(), reason.into());
+        if let Some(former) = former.filter(|former| former != reason) {
+            self.ready.remove(&with_reason(key, &former));
+        }
+        // A counter that starts at 1 shows no increase.
+        self.repairs.get_or_create(&labels(key)).inc_by(0);
+
+        let deleted = json::text(object, "metadata.deletionTimestamp").parse::<Timestamp>();
+        set_or_remove(
+            &self.deleted_at,
+            key,
+            deleted.ok().map(|time| time.as_second()),
+        );
+        set_or_remove(
+            &self.awaiting_approval,
+            key,
+            conditions::awaits_approval(object).then_some(1),
+        );
+    }
+
     pub fn forget(&self, key: &Key) {
-        for family in [&self.pending, &self.flapping, &self.last_success] {
+        for family in [
+            &self.pending,
+            &self.flapping,
+            &self.last_success,
+            &self.awaiting_approval,
+            &self.deleted_at,
+        ] {
             family.remove(&labels(key));
         }
+        self.repairs.remove(&labels(key));
+        if let Some(reason) = self.reasons().remove(key) {
+            self.ready.remove(&with_reason(key, &reason));
+        }
+    }
+
+    fn reasons(&self) -> MutexGuard<'_, BTreeMap<Key, String>> {
+        self.reasons.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn render(&self) -> String {
@@ -128,6 +210,21 @@ impl Metrics {
         let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
         text
     }
+}
+
+fn set_or_remove(family: &Family<Labels, Gauge>, key: &Key, value: Option<i64>) {
+    if let Some(value) = value {
+        family.get_or_create(&labels(key)).set(value);
+    } else {
+        family.remove(&labels(key));
+    }
+}
+
+/// Others write the status of a cluster that they manage, and nothing escapes a label's value.
+fn with_reason(key: &Key, reason: &str) -> Labels {
+    let mut labels = labels(key);
+    labels.push(("reason", reason.replace(|c: char| !c.is_alphanumeric(), "")));
+    labels
 }
 
 fn labels(key: &Key) -> Labels {

@@ -1,7 +1,10 @@
 //! The outer loop: observe, plan and run, until the plan is empty or only a person can help.
 
+use std::collections::BTreeSet;
+
 use slackwater_plan::model::Snapshot;
-use slackwater_plan::{Goal, Plan, Problem, Step};
+use slackwater_plan::value::StepId;
+use slackwater_plan::{Change, Goal, Plan, Problem, Step};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -21,10 +24,13 @@ pub struct Run<'a> {
     pub until_visible: bool,
     /// The caller stores the object's record, so stop for it whenever a plan [outruns](Goal::outruns_record) that.
     pub keeps_record: bool,
-    /// Asked before each plan runs, with the snapshot that it was made from. If it says no, none of the plan runs.
-    pub is_approved: &'a (dyn Fn(&Plan, &Snapshot) -> bool + Send + Sync),
+    /// Asked before each plan runs, with the snapshot that it was made from, for the steps that lack approval. Neither
+    /// they nor those that wait for them run.
+    pub unapproved: &'a Judge<'a>,
     pub on_event: &'a (dyn Fn(Event<'_>) + Send + Sync),
 }
+
+pub type Judge<'a> = dyn Fn(&Plan, &Snapshot) -> BTreeSet<StepId> + Send + Sync + 'a;
 
 #[derive(Debug)]
 pub enum Event<'a> {
@@ -58,9 +64,16 @@ pub enum End {
     Refused(Problem),
     /// All that did not depend on these was done.
     Failed(Vec<Failure>),
-    /// See [`Run::is_approved`].
+    /// All that did not depend on [unapproved](Run::unapproved) steps was done.
     Unapproved,
     Stopped,
+}
+
+impl End {
+    /// Nothing is left to do until someone acts.
+    pub fn is_at_rest(&self) -> bool {
+        matches!(self, Self::Settled | Self::Unapproved)
+    }
 }
 
 impl Engine<'_> {
@@ -103,6 +116,8 @@ struct Convergence<'a> {
     backoff: Backoff,
     /// Since when every plan has had a problem.
     problem_since: Option<Instant>,
+    /// The last plan with held steps had no other write.
+    has_only_waited: bool,
 }
 
 impl<'a> Convergence<'a> {
@@ -117,6 +132,7 @@ impl<'a> Convergence<'a> {
             given_up: GivenUp::default(),
             backoff: engine.memory.backoff(),
             problem_since: None,
+            has_only_waited: false,
         }
     }
 
@@ -148,14 +164,29 @@ impl<'a> Convergence<'a> {
         if self.plan.steps.is_empty() {
             return self.stall(READS_TRAIL);
         }
-        if !(run.is_approved)(&self.plan, &self.observation.snapshot) {
+        let held = (run.unapproved)(&self.plan, &self.observation.snapshot);
+        let held = self.plan.with_dependents(held);
+        if !held.is_empty() && !self.can_go_on_without(&held) {
             // A read that lags can make a step look needed, and nobody should be asked about that.
             if waits_for_reads {
                 return self.stall(READS_TRAIL);
             }
             return Next::End(End::Unapproved);
         }
-        self.execute().await
+        self.execute(&held).await
+    }
+
+    /// Waits alone get one turn, since a wait that only leads to a held step is in every plan.
+    fn can_go_on_without(&mut self, held: &BTreeSet<StepId>) -> bool {
+        let free: Vec<_> = self
+            .plan
+            .steps
+            .iter()
+            .filter(|step| !held.contains(&step.id))
+            .collect();
+        let has_writes = free.iter().any(|step| step.change() != Change::Wait);
+        let has_only_waited = std::mem::replace(&mut self.has_only_waited, !has_writes);
+        has_writes || !free.is_empty() && !has_only_waited
     }
 
     /// Fails with what to do in place of planning.
@@ -182,7 +213,7 @@ impl<'a> Convergence<'a> {
         Next::End(End::Refused(problem))
     }
 
-    async fn execute(&mut self) -> Next {
+    async fn execute(&mut self, held: &BTreeSet<StepId>) -> Next {
         let round = Round {
             engine: self.engine,
             goal: self.goal,
@@ -191,12 +222,13 @@ impl<'a> Convergence<'a> {
             given_up: &self.given_up,
             over: self.run.stop.child_token(),
         };
-        let report = round.run(&self.plan).await;
+        let report = round.run(&self.plan, held).await;
         self.writes += report.writes;
         if report.writes > 0 {
             self.backoff.reset();
         }
         if report.cut_short {
+            self.has_only_waited = false;
             // Steps that no failure holds back remain to be done.
             Next::ReplanAfterBackoff
         } else if !report.failures.is_empty() {

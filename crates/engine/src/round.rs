@@ -1,6 +1,6 @@
 //! Runs one plan as a graph: each step starts as soon as the steps it names are done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -63,10 +63,14 @@ impl GivenUp {
 }
 
 impl Round<'_> {
-    pub async fn run(&self, plan: &Plan) -> Report {
+    pub async fn run(&self, plan: &Plan, held: &BTreeSet<StepId>) -> Report {
         let mut report = Report::default();
         let mut receipts = BTreeMap::new();
-        let mut waiting: Vec<_> = plan.steps.iter().collect();
+        let mut waiting: Vec<_> = plan
+            .steps
+            .iter()
+            .filter(|step| !held.contains(&step.id))
+            .collect();
         let mut running = FuturesUnordered::new();
         let mut grace_ends = None;
         loop {

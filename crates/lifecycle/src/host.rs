@@ -160,6 +160,10 @@ pub enum Report<'a> {
     Progress(&'a Event<'a>),
     /// A change has been made inside an EKS cluster.
     ChangedInside(&'a WorkloadChange),
+    /// A write has put back what someone changed in AWS or inside a cluster. It has this title.
+    Repaired(&'a str),
+    /// The object, as a pass finds it and as it leaves it.
+    Status(&'a Value),
     /// The engine has come to an end.
     Ended(&'a End),
     /// Sent once for each message.

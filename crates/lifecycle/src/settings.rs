@@ -61,6 +61,10 @@ pub enum RiskySteps {
     Allowed,
     /// Each must have been shown to the user, and [approved](crate::batch::Batch::approve).
     NeedApproval,
+    /// Those of an object that asks for it are held, while the rest goes on, until an annotation approves each.
+    HeldOnRequest,
+    /// The same for every object.
+    Held,
 }
 
 /// What the deletion of a cluster does about its instances that belong to no object.
@@ -77,7 +81,7 @@ impl Settings {
             lifetime: Lifetime::Resident,
             machine_start: MachineStart::WhenClusterIsReady,
             takeover: Takeover::HoldForApproval,
-            risky_steps: RiskySteps::Allowed,
+            risky_steps: RiskySteps::HeldOnRequest,
             unnamed_instances: UnnamedInstances::Refuse,
             watch_filter: None,
             gates,
@@ -97,6 +101,7 @@ impl Settings {
             machine_start: MachineStart::WhenInputsAreReady,
             // The user has seen the plan.
             takeover: Takeover::Approved,
+            risky_steps: RiskySteps::Allowed,
             ..Self::for_controller(gates, timing, seed)
         }
     }

@@ -64,6 +64,20 @@ impl Task {
         self.state.as_ref()?.consent.requested()
     }
 
+    /// For a preview that is not shown, and so must be neither approved nor built on.
+    pub(crate) fn discard_preview(&mut self) {
+        if let Some(state) = &mut self.state {
+            state.forget_preview();
+            state.consent.withdraw_request();
+        }
+    }
+
+    pub(crate) fn confine_to(&self, plan: &Plan) {
+        if let Some(state) = &self.state {
+            state.consent.confine_to(plan);
+        }
+    }
+
     /// Approves those, and makes the task due if there were any.
     pub(crate) fn approve(&mut self) {
         let Some(state) = &mut self.state else {
@@ -144,6 +158,11 @@ impl Task {
     async fn pass(&mut self, lifecycle: &Lifecycle) {
         // The old ones keep the store's entries alive until the new ones have been read.
         let previous_inputs = std::mem::take(&mut self.inputs);
+        if let Some(state) = &mut self.state
+            && previous_inputs.are_outdated()
+        {
+            state.drift.note_changed_inputs();
+        }
         let object = self.inputs.own_object(lifecycle.host.store(), &self.key);
         drop(previous_inputs);
         let Some(object) = object else {

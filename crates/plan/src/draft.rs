@@ -342,6 +342,11 @@ impl<'a> Draft<'a> {
         self.plan.add_notice(Notice::Warning(what));
     }
 
+    /// Says what differs from the spec, and stays so.
+    pub fn note_difference(&mut self, what: String) {
+        self.plan.add_difference(what);
+    }
+
     /// Says what keeps a part of the present area from its spec.
     pub fn obstruct(&mut self, what: String) {
         self.plan.add_obstacle(self.area, what);

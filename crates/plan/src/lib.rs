@@ -7,6 +7,7 @@
 //! [`workload`] plans what goes into an EKS cluster.
 
 pub mod approval;
+pub mod census;
 pub mod cluster;
 mod draft;
 pub mod eks;
@@ -25,6 +26,6 @@ pub mod workload;
 pub mod write;
 
 pub use plan::{
-    Area, Change, Goal, Line, Notice, Obstacle, Operation, Plan, Problem, Step, Subject, Withheld,
-    fingerprint,
+    Area, Change, Goal, Line, Notice, Obstacle, Operation, Plan, Problem, Setting, Step, Subject,
+    Withheld, fingerprint,
 };

@@ -50,6 +50,8 @@ pub struct Plan {
     pub withheld: Vec<Withheld>,
     /// What keeps a part from its spec, while the rest goes on. Each is among the warnings too.
     pub obstacles: Vec<Obstacle>,
+    /// What differs from the spec and is not ours to change, or could not be compared. Each is among the warnings too.
+    pub differences: Vec<String>,
     /// What is to change inside an EKS cluster. The engine has no part in it.
     pub workload: Vec<WorkloadChange>,
     pub notices: Vec<Notice>,
@@ -76,6 +78,21 @@ impl Plan {
     pub fn add_obstacle(&mut self, area: Area, message: String) {
         self.add_notice(Notice::Warning(message.clone()));
         self.obstacles.push(Obstacle { area, message });
+    }
+
+    pub fn add_difference(&mut self, message: String) {
+        self.add_notice(Notice::Warning(message.clone()));
+        self.differences.push(message);
+    }
+
+    /// `steps`, and all that wait for any of them.
+    pub fn with_dependents(&self, mut steps: BTreeSet<StepId>) -> BTreeSet<StepId> {
+        for step in &self.steps {
+            if !step.after.is_disjoint(&steps) {
+                steps.insert(step.id);
+            }
+        }
+        steps
     }
 
     /// Nothing is left that may be done.
@@ -235,6 +252,16 @@ pub struct Line {
     pub text: String,
     /// The spec fields behind it.
     pub asked_by: Vec<String>,
+    /// Present if it is about one named value.
+    pub setting: Option<Box<Setting>>,
+}
+
+/// A named value, before and after a write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setting {
+    pub name: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
 }
 
 impl Line {
@@ -243,6 +270,7 @@ impl Line {
             change,
             text: text.into(),
             asked_by: Vec::new(),
+            setting: None,
         }
     }
 
@@ -255,9 +283,31 @@ impl Line {
     }
 
     pub(crate) fn set(what: impl Display, old: Option<impl Display>, new: impl Display) -> Self {
-        match old {
+        let line = match &old {
             Some(old) => Self::new(Change::Update, format!("{what} = {old} → {new}")),
             None => Self::add(format!("{what} = {new}")),
+        };
+        line.about(what, old, Some(new))
+    }
+
+    pub(crate) fn unset(what: impl Display, old: Option<impl Display>) -> Self {
+        Self::remove(what.to_string()).about(what, old, None::<&str>)
+    }
+
+    fn about(
+        self,
+        name: impl Display,
+        before: Option<impl Display>,
+        after: Option<impl Display>,
+    ) -> Self {
+        let setting = Setting {
+            name: name.to_string(),
+            before: before.map(|value| value.to_string()),
+            after: after.map(|value| value.to_string()),
+        };
+        Self {
+            setting: Some(Box::new(setting)),
+            ..self
         }
     }
 }

@@ -50,6 +50,8 @@ pub(crate) struct Surroundings {
     pub edits: Vec<Edit>,
     /// The reason and message of each.
     pub warnings: Vec<(String, String)>,
+    /// The titles of the writes that were reported as repairs.
+    pub repairs: Vec<String>,
     /// What plans have said beside their steps.
     pub notices: BTreeSet<String>,
     /// The objects for which a write to AWS was started, one entry for each write.
@@ -71,6 +73,7 @@ impl Surroundings {
             ignition_data: r#"{"ignition": {"version": "3.4.0"}}"#,
             edits: Vec::new(),
             warnings: Vec::new(),
+            repairs: Vec::new(),
             writers: Vec::new(),
             saves: 0,
             workload: Workload::default(),
@@ -324,7 +327,11 @@ impl Host for SimHost {
                 let notices = plan.notices.iter().map(|notice| notice.text().to_owned());
                 self.surroundings().notices.extend(notices);
             }
-            Report::Progress(_) | Report::SaveFailed(_) | Report::ChangedInside(_) => {}
+            Report::Repaired(title) => self.surroundings().repairs.push(title.into()),
+            Report::Progress(_)
+            | Report::SaveFailed(_)
+            | Report::ChangedInside(_)
+            | Report::Status(_) => {}
         }
     }
 }

@@ -7,7 +7,7 @@ use json_patch::Patch;
 use serde_json::Value;
 use slackwater_api::control_plane::kubeconfig::Server;
 use slackwater_api::view::Login;
-use slackwater_aws::{Identity, Sessions};
+use slackwater_aws::Sessions;
 use slackwater_controller::workload;
 use slackwater_lifecycle::batch::Secrets;
 use slackwater_lifecycle::store::{Inputs, Key, Store};
@@ -19,23 +19,25 @@ use slackwater_plan::model::Confidential;
 
 use crate::aws_flags::AwsFlags;
 use crate::show::progress::Screen;
+use crate::sign_in::{Route, SignIn};
+use crate::state::State;
 
 pub struct CommandLineHost {
     store: Store,
-    sessions: Sessions,
+    pub sign_in: SignIn,
     secrets: Mutex<Secrets>,
-    /// Any other login uses the credentials of the environment.
-    identities: Vec<(Login, Identity)>,
     screen: Mutex<Screen>,
+    /// Present once a run with `--state` has begun to act.
+    state: Mutex<Option<State>>,
 }
 
 impl CommandLineHost {
-    pub fn new(flags: &AwsFlags, secrets: Secrets, identities: Vec<(Login, Identity)>) -> Self {
+    pub fn new(flags: &AwsFlags, secrets: Secrets, routes: Vec<Route>) -> Self {
         Self {
             store: Store::default(),
-            sessions: Sessions::new(flags.settings()),
+            sign_in: SignIn::new(Sessions::new(flags.settings()), routes),
             secrets: Mutex::new(secrets),
-            identities,
+            state: Mutex::default(),
             screen: Mutex::new(Screen::new()),
         }
     }
@@ -48,22 +50,8 @@ impl CommandLineHost {
         self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub async fn session(&self, login: &Login) -> Result<Session, SignInError> {
-        let known = self.identities.iter().find(|(known, _)| known == login);
-        let identity = known
-            .map(|(_, identity)| identity.clone())
-            .unwrap_or_default();
-        match self.sessions.get(&login.region, &identity).await {
-            Ok(session) => Ok(Session {
-                account: session.account,
-                cloud: session.cloud,
-            }),
-            Err(error) => Err(SignInError::Aws(format!(
-                "cannot sign in to AWS in {} (sts:GetCallerIdentity): {}. Check the credentials and the endpoint.",
-                login.region,
-                error.to_string().trim_end_matches('.')
-            ))),
-        }
+    pub fn state(&self) -> MutexGuard<'_, Option<State>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -74,11 +62,12 @@ impl Host for CommandLineHost {
     }
 
     async fn sign_in(&self, login: &Login, _inputs: &mut Inputs) -> Result<Session, SignInError> {
-        self.session(login).await
+        self.sign_in.session(login).await
     }
 
     fn endpoint(&self, region: &str, service: &str) -> Option<String> {
-        self.sessions
+        self.sign_in
+            .sessions
             .endpoints()
             .url(region, service)
             .map(str::to_owned)
@@ -105,8 +94,18 @@ impl Host for CommandLineHost {
         workload::connect(server, token).await
     }
 
-    async fn patch(&self, key: &Key, _part: Part, patch: Patch) -> Result<Value, SaveError> {
-        self.store.apply_patch(key, &patch)
+    async fn patch(&self, key: &Key, part: Part, patch: Patch) -> Result<Value, SaveError> {
+        let saved = self.store.apply_patch(key, &patch)?;
+        if let Some(state) = &mut *self.state() {
+            state.note(&saved);
+            // What must outlast a crash is never in the status.
+            if part == Part::MetadataAndSpec {
+                state
+                    .save()
+                    .map_err(|error| SaveError::Failed(format!("{error:#}")))?;
+            }
+        }
+        Ok(saved)
     }
 
     fn report(&self, regarding: &Regarding, report: Report<'_>) {
@@ -116,8 +115,12 @@ impl Host for CommandLineHost {
                 self.screen().note_write(&regarding.key, &change.title())
             }
             Report::Ended(_) => self.screen().clear_spinners(&regarding.key),
+            Report::Planned(_) => self.screen().note_planned(&regarding.key),
             // The input's report, the plan and the errors at the end show these.
-            Report::Planned(_) | Report::Warning { .. } | Report::SaveFailed(_) => {}
+            Report::Warning { .. }
+            | Report::SaveFailed(_)
+            | Report::Repaired(_)
+            | Report::Status(_) => {}
         }
     }
 }

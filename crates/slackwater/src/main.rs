@@ -3,9 +3,13 @@
 mod args;
 mod aws_flags;
 mod commands;
+mod examples;
 mod host;
 mod input;
+mod own_files;
 mod show;
+mod sign_in;
+mod state;
 mod trust_flags;
 
 use std::process::ExitCode;

@@ -12,8 +12,8 @@ use crate::pool::PoolSurroundings;
 use crate::types::{ControllerIdentitySpec, RoleIdentitySpec};
 use crate::view::{ClusterView, Placement};
 use crate::{
-    Fault, Findings, Gates, ObjectKind, Path, bootstrap, cluster, control_plane, defaults, fargate,
-    json, machine, metadata, node_group, pool, schema,
+    Fault, Findings, Gates, ObjectKind, Path, approval, bootstrap, cluster, control_plane,
+    defaults, fargate, json, machine, metadata, node_group, pool, schema,
 };
 
 const TEMPLATE: &str = "spec.template.spec";
@@ -154,6 +154,7 @@ fn check_meaning(
     gates: &Gates,
     findings: &mut Findings,
 ) {
+    approval::check(kind, object, findings);
     let nowhere = Placement::default();
     match kind {
         ObjectKind::Cluster => {

@@ -297,9 +297,13 @@ fn check_name(source: &Source, findings: &mut Findings) {
     );
 }
 
+/// A region becomes part of a host name, and so decides where credentials are sent.
+pub fn is_region(text: &str) -> bool {
+    schema::matches(r"^[a-z]+(-[a-z]+)+-[0-9]+$", text)
+}
+
 fn check_region(spec: &ClusterSpec, path: &Path, findings: &mut Findings) {
-    // It becomes part of a host name, and so decides where credentials are sent.
-    if !schema::matches(r"^[a-z]+(-[a-z]+)+-[0-9]+$", &spec.region) {
+    if !is_region(&spec.region) {
         findings.error(
             &path.at("region"),
             format!("{:?} is not a region such as eu-west-1", spec.region),

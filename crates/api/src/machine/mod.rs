@@ -2,6 +2,7 @@
 
 mod bootstrap;
 mod eks_image;
+pub mod group;
 mod options;
 mod record;
 mod status;

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::text::given;
-use crate::{ObjectKind, json, keys, metadata};
+use crate::{ObjectKind, approval, json, keys, metadata};
 
 /// A Cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +13,7 @@ pub struct ClusterView {
     pub name: String,
     pub paused: bool,
     pub deleting: bool,
+    pub requires_approval: bool,
     /// As it was written, which need not be a valid port.
     pub api_port: Option<i64>,
     pub infrastructure: Reference,
@@ -67,6 +68,7 @@ impl ClusterView {
             name: metadata::name(cluster).into(),
             paused: spec.paused,
             deleting: metadata::is_deleting(cluster),
+            requires_approval: approval::is_required(cluster),
             api_port: port.filter(|port| *port != 0),
             infrastructure: spec.infrastructure_ref,
             control_plane: spec.control_plane_ref,

@@ -13,7 +13,7 @@ use super::Login;
 use crate::partition;
 use crate::text::given;
 use crate::types::{BalancerSpec, BalancerType, BucketSpec, ClusterSpec, SubnetSpec, ZoneType};
-use crate::{account, defaults, json, metadata};
+use crate::{account, approval, defaults, json, metadata};
 
 /// Nothing in it is particular to an AWSCluster, so any kind that provides a network for machines can offer one.
 /// The default is for checking a machine that has no cluster.
@@ -25,6 +25,7 @@ pub struct Placement {
     pub account: Option<String>,
     pub ready: bool,
     pub deleting: bool,
+    pub requires_approval: bool,
     pub vpc: Option<Id<Vpc>>,
     pub subnets: Vec<SiteSubnet>,
     /// The IDs of the security groups that machines may join, by role.
@@ -114,6 +115,7 @@ impl Placement {
             account: account::recorded(object).map(str::to_owned),
             ready,
             deleting: metadata::is_deleting(object),
+            requires_approval: approval::is_required(object),
             vpc: given(&spec.network.vpc.id).map(|id| Id::new(&id)),
             subnets: subnets.map(|spec| subnet(spec, has_ipv6)).collect(),
             groups,

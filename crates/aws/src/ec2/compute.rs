@@ -137,7 +137,15 @@ pub(super) fn interface(interface: sdk::NetworkInterface) -> Option<Interface> {
 pub(super) fn volume(volume: sdk::Volume) -> Option<Volume> {
     Some(Volume {
         id: Id::new(volume.volume_id()?),
+        encrypted: volume.encrypted == Some(true),
         tags: tags_from(volume.tags),
+    })
+}
+
+pub(super) fn key_pair(pair: sdk::KeyPairInfo) -> Option<KeyPair> {
+    Some(KeyPair {
+        id: Id::new(pair.key_name()?),
+        tags: Tags::new(),
     })
 }
 

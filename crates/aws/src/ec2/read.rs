@@ -63,6 +63,10 @@ impl Aws {
                 let reply = send!(self, api, ec2.describe_addresses().set_filters(filters))?;
                 table(reply.addresses.unwrap_or_default(), network::address)
             }
+            Kind::KeyPair => {
+                let reply = send!(self, api, ec2.describe_key_pairs().set_filters(filters))?;
+                table(reply.key_pairs.unwrap_or_default(), compute::key_pair)
+            }
             Kind::IpamPool => {
                 let request = ec2.describe_ipam_pools().max_results(PAGE);
                 list!(request, ipam_pools, network::ipam_pool)
@@ -252,6 +256,7 @@ fn filter_for(kind: Kind, key: &Key) -> Option<(&'static str, String)> {
         Kind::Volume => Some("volume-id"),
         Kind::Image => Some("image-id"),
         Kind::InstanceType => Some("instance-type"),
+        Kind::KeyPair => Some("key-name"),
         Kind::Zone
         | Kind::IpamPool
         | Kind::EgressOnlyGateway

@@ -5,12 +5,18 @@ use std::fmt;
 
 use serde_json::Value;
 
+use slackwater_api::catalog::ObjectName;
+use slackwater_api::machine::group::MachineGroup;
 use slackwater_api::view::{ClusterView, Login};
-use slackwater_api::{ObjectKind, any_cluster, metadata};
+use slackwater_api::{
+    ObjectKind, any_cluster, conditions, json, keys, machine, metadata, node_group, pool,
+};
 
 use crate::pass::is_paused;
 use crate::secrets::Secret;
 use crate::store::Key;
+
+const PAUSED: &str = "paused";
 
 /// By their namespace and name.
 pub type Secrets = BTreeMap<(String, String), Secret>;
@@ -30,13 +36,21 @@ pub struct Given {
 pub struct GivenCluster {
     pub infrastructure: Given,
     pub members: Vec<Given>,
+    /// The machines that Cluster API makes for it.
+    pub groups: Vec<MachineGroup>,
 }
 
 /// An object that is not ours to touch.
 #[derive(Debug)]
 pub struct Untouched {
-    key: Key,
+    pub object: ObjectName,
     reason: &'static str,
+}
+
+impl Untouched {
+    pub fn is_paused(&self) -> bool {
+        self.reason == PAUSED
+    }
 }
 
 impl fmt::Display for Untouched {
@@ -44,9 +58,7 @@ impl fmt::Display for Untouched {
         write!(
             f,
             "{} {} is {}",
-            self.key.kind.name(),
-            self.key.name,
-            self.reason
+            self.object.kind, self.object.name, self.reason
         )
     }
 }
@@ -70,9 +82,35 @@ impl Given {
     pub fn key(&self) -> Key {
         Key::of(self.kind, &self.object)
     }
+
+    pub fn name(&self) -> ObjectName {
+        ObjectName::new(
+            self.kind.name(),
+            metadata::namespace(&self.object),
+            metadata::name(&self.object),
+        )
+    }
+
+    /// Whether a member records that it has something in AWS.
+    pub(super) fn is_built(&self) -> bool {
+        match self.kind {
+            ObjectKind::Machine => machine::is_launched(&self.object),
+            ObjectKind::Pool => pool::is_built(&self.object),
+            ObjectKind::NodeGroup => node_group::is_built(&self.object),
+            _ => conditions::is_ready(&self.object),
+        }
+    }
 }
 
 impl GivenCluster {
+    pub fn new(infrastructure: Given) -> Self {
+        Self {
+            infrastructure,
+            members: Vec::new(),
+            groups: Vec::new(),
+        }
+    }
+
     /// That of its Cluster, else its label, else its own.
     pub fn name(&self) -> &str {
         match &self.infrastructure.owner {
@@ -126,14 +164,41 @@ impl GivenCluster {
         Some(Self {
             infrastructure: self.infrastructure.clone(),
             members,
+            groups: self.groups.clone(),
         })
+    }
+
+    /// What is paused of it, with the pause lifted, and whether that is the whole cluster.
+    pub fn as_if_resumed(&self) -> Option<(Self, bool)> {
+        let is_paused = |given: &Given| {
+            self.untouched(given)
+                .is_some_and(|untouched| untouched.is_paused())
+        };
+        let is_whole = is_paused(&self.infrastructure);
+        let mut resumed = self.clone();
+        if !is_whole {
+            resumed.members.retain(is_paused);
+            resumed.groups.clear();
+        }
+        if metadata::is_externally_managed(&self.infrastructure.object)
+            || !is_whole && resumed.members.is_empty()
+        {
+            return None;
+        }
+        if let Some(cluster) = &mut resumed.infrastructure.owner {
+            json::remove(cluster, "spec.paused");
+        }
+        for given in std::iter::once(&mut resumed.infrastructure).chain(&mut resumed.members) {
+            metadata::remove_annotation(&mut given.object, keys::PAUSED);
+        }
+        Some((resumed, is_whole))
     }
 
     fn untouched(&self, given: &Given) -> Option<Untouched> {
         // If the Cluster cannot be read, the passes say so.
         let cluster = self.cluster_view().ok().flatten();
         let reason = if is_paused(&given.object, cluster.as_ref()) {
-            "paused"
+            PAUSED
         } else if given.kind == ObjectKind::Cluster
             && metadata::is_externally_managed(&given.object)
         {
@@ -142,7 +207,7 @@ impl GivenCluster {
             return None;
         };
         Some(Untouched {
-            key: given.key(),
+            object: given.name(),
             reason,
         })
     }

@@ -1,17 +1,23 @@
 //! Runs the lifecycle over a fixed set of objects, with no API server and no Cluster API: first as a preview, and then
 //! in earnest.
 
+mod finding;
+mod forecast;
 mod given;
+mod preview;
 mod stand_in;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use finding::{Concern, Finding, Level};
+pub use forecast::{Basis, Forecast};
+use futures::future::join_all;
 pub use given::{Given, GivenCluster, Secrets, Untouched};
+pub use preview::{Preview, PreviewError};
 use serde_json::Value;
 use slackwater_api::conditions::Verdict;
-use slackwater_engine::Failure;
-use slackwater_plan::{Area, Plan, Problem};
+
 use tokio_util::sync::CancellationToken;
 
 use crate::context::Lifecycle;
@@ -35,29 +41,19 @@ pub struct Batch {
     tasks: BTreeMap<Key, Task>,
 }
 
-/// What a run would do to one cluster.
-pub struct Preview {
-    pub cluster: Plan,
-    pub members: Vec<(Key, Plan)>,
-    /// Members that can be planned only once more of the cluster exists.
-    pub deferred: Vec<Key>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{cluster}: {failure}")]
-pub struct PreviewError {
-    pub cluster: String,
-    pub failure: Box<Failure>,
-}
-
 impl Batch {
     /// The host's store is the batch's from here on.
     pub fn new(
         host: Arc<dyn Host>,
         settings: Settings,
         aim: Aim,
-        clusters: Vec<GivenCluster>,
+        mut clusters: Vec<GivenCluster>,
     ) -> Self {
+        if aim == Aim::Remove {
+            for cluster in &mut clusters {
+                cluster.groups.clear();
+            }
+        }
         let mut tasks = BTreeMap::new();
         for given in clusters.iter().flat_map(GivenCluster::objects) {
             let config = given.config.iter().map(|(kind, config)| (*kind, config));
@@ -81,25 +77,47 @@ impl Batch {
 
     /// Plans all clusters at once, so that they share their reads, and writes nothing. The previews are in the order of
     /// [`Self::clusters`].
-    pub async fn preview(&mut self) -> Result<Vec<Preview>, PreviewError> {
+    pub async fn preview(&mut self) -> Vec<Result<Preview, PreviewError>> {
         self.start_over();
         self.run_tasks(Mode::Preview, CancellationToken::new())
             .await;
+        let forecast = |cluster| forecast::of_cluster(cluster, &*self.host, &self.settings);
+        let forecasts = join_all(self.clusters.iter().map(forecast)).await;
+
         let mut previews = Vec::new();
-        for cluster in &mut self.clusters {
-            let mut preview = preview_of(cluster, &self.tasks)?;
-            // Bootstrap data cannot be read, so its deletion would be planned for ever.
-            if self.aim == Aim::Remove && preview.cluster.is_settled() {
-                preview.members.clear();
-                for member in cluster.members.drain(..) {
-                    for key in member.config_key().into_iter().chain([member.key()]) {
-                        self.tasks.remove(&key);
+        for (cluster, forecasts) in self.clusters.iter_mut().zip(forecasts) {
+            let mut result = preview::of_cluster(cluster, &mut self.tasks);
+            if let Ok(preview) = &mut result {
+                preview.forecasts = forecasts;
+                // Bootstrap data cannot be read, so its deletion would be planned for ever.
+                if self.aim == Aim::Remove && preview.cluster.is_settled() {
+                    preview.members.clear();
+                    for member in cluster.members.drain(..) {
+                        for key in member.config_key().into_iter().chain([member.key()]) {
+                            self.tasks.remove(&key);
+                        }
                     }
                 }
             }
-            previews.push(preview);
+            previews.push(result);
         }
-        Ok(previews)
+        previews
+    }
+
+    /// Lets the run make no write that `previews` lack. They are in the order of [`Self::clusters`].
+    pub fn confine_to<'p>(&self, previews: impl Iterator<Item = &'p Preview>) {
+        for (cluster, preview) in self.clusters.iter().zip(previews) {
+            let own = (cluster.infrastructure.key(), &preview.cluster);
+            let members = preview
+                .members
+                .iter()
+                .map(|(key, plan)| (key.clone(), plan));
+            for (key, plan) in members.chain([own]) {
+                if let Some(task) = self.tasks.get(&key) {
+                    task.confine_to(plan);
+                }
+            }
+        }
     }
 
     /// Returns when no object can get any further, or soon after `stop` is cancelled. It starts from what the preview
@@ -113,7 +131,7 @@ impl Batch {
     pub fn unapproved(&self) -> Vec<Option<Preview>> {
         self.clusters
             .iter()
-            .map(|cluster| unapproved_in(cluster, &self.tasks))
+            .map(|cluster| preview::unapproved(cluster, &self.tasks))
             .collect()
     }
 
@@ -175,69 +193,4 @@ fn ending_of<'a>(given: &Given, tasks: &'a BTreeMap<Key, Task>) -> Option<&'a En
         .map(Task::ending);
     let failure = of_config.filter(|ending| matches!(ending, Ending::Halted(Verdict::Failed(..))));
     failure.or_else(|| tasks.get(&given.key()).map(Task::ending))
-}
-
-fn preview_of(
-    cluster: &GivenCluster,
-    tasks: &BTreeMap<Key, Task>,
-) -> Result<Preview, PreviewError> {
-    let plan_of = |given: &Given| match ending_of(given, tasks) {
-        Some(Ending::Planned(plan)) => Ok(Some(Plan::clone(plan))),
-        Some(Ending::Halted(Verdict::Failed(_, message))) => Ok(Some(refusal(message))),
-        Some(Ending::ReadFailed(failure)) => Err(PreviewError {
-            cluster: cluster.title(),
-            failure: failure.clone(),
-        }),
-        _ => Ok(None),
-    };
-    let mut preview = Preview {
-        cluster: Plan::default(),
-        members: Vec::new(),
-        deferred: Vec::new(),
-    };
-    let cluster_plan = plan_of(&cluster.infrastructure)?;
-    let stands = cluster_plan.as_ref().is_some_and(Plan::creates_nothing);
-    preview.cluster =
-        cluster_plan.unwrap_or_else(|| refusal("it cannot be planned until its machines can"));
-    for member in &cluster.members {
-        let key = member.key();
-        match plan_of(member)? {
-            Some(plan) => preview.members.push((key, plan)),
-            // It waits for its bootstrap data.
-            None if stands => preview.members.push((key, Plan::default())),
-            None => preview.deferred.push(key),
-        }
-    }
-    Ok(preview)
-}
-
-fn unapproved_in(cluster: &GivenCluster, tasks: &BTreeMap<Key, Task>) -> Option<Preview> {
-    let steps_of = |given: &Given| tasks.get(&given.key())?.unapproved();
-    let own = steps_of(&cluster.infrastructure);
-    let members: Vec<_> = cluster
-        .members
-        .iter()
-        .filter_map(|member| Some((member.key(), steps_of(member)?)))
-        .collect();
-    if own.is_none() && members.is_empty() {
-        return None;
-    }
-    Some(Preview {
-        cluster: own.unwrap_or_default(),
-        members,
-        deferred: Vec::new(),
-    })
-}
-
-fn refusal(message: &str) -> Plan {
-    let problem = Problem {
-        area: Area::default(),
-        message: message.into(),
-        may_be_lag: false,
-        nothing_is_ours: false,
-    };
-    Plan {
-        problem: Some(problem),
-        ..Plan::default()
-    }
 }

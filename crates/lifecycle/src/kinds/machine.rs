@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use slackwater_api::Findings;
-use slackwater_api::conditions::{Conditions, Unfinished, Verdict};
+use slackwater_api::conditions::{self, Conditions, Unfinished, Verdict};
 use slackwater_api::machine::{self, BootstrapData, INSTANCE_READY, Surroundings};
 use slackwater_api::view::Placement;
 use slackwater_engine::{End, Event};
@@ -19,7 +19,7 @@ use crate::host::Session;
 use crate::identities::Errand;
 use crate::pass::{
     Conclusion, Converged, Exit, Flow, Halt, Observed, Owners, Pass, Presence, Reconciler,
-    Recorded, Requeue, StepTracker,
+    Recorded, Requeue,
 };
 use crate::settings::{Lifetime, MachineStart};
 use crate::store::{Construction, Key, Store};
@@ -147,12 +147,21 @@ impl Reconciler for Machine {
         }
     }
 
+    /// Its launch and its end are never held. That leaves the security groups of one that runs.
+    fn holdable(&self, object: &Value) -> Option<fn(&Step) -> bool> {
+        if matches!(self.aim, Aim::Run(_)) && conditions::is_ready(object) {
+            Some(|step| step.area == Area::SecurityGroups)
+        } else {
+            None
+        }
+    }
+
     fn record(&mut self, pass: &mut Pass<'_>, observed: &Observed) -> Recorded {
         let world = &observed.observation.snapshot.inventory;
         if !pass.is_deleting() {
             machine::record_before(pass.object_mut(), self.intent(), world);
         }
-        let unfinished = StepTracker::of(&observed.plan).unfinished();
+        let unfinished = pass.unfinished_in(&observed.plan, world);
         machine::write_back(&mut pass.conditions(), self.intent(), world, &unfinished);
         self.announce_leaving(pass.store(), world);
         self.before = Some(Box::new(world.clone()));

@@ -23,7 +23,7 @@ use crate::host::Session;
 use crate::identities::Errand;
 use crate::pass::{
     Conclusion, Converged, Exit, Halt, Observed, Owners, Pass, Presence, Reconciler, Recorded,
-    Requeue, StepTracker,
+    Requeue,
 };
 use crate::settings::Lifetime;
 
@@ -127,11 +127,8 @@ impl Reconciler for Upkeep {
         let missing = self.intent.missing_instances(seen).collect();
         self.departures = Departures::note(pass, &self.intent.listed, missing, seen);
         self.needs_another_look |= self.departures.are_open;
-        self.describe(
-            pass,
-            seen,
-            &StepTracker::of(&self.intent.plan(snapshot)).unfinished(),
-        );
+        let unfinished = pass.unfinished_in(&self.intent.plan(snapshot), seen);
+        self.describe(pass, seen, &unfinished);
         // Cluster API reads the count from there.
         Recorded::InStatusToo
     }
@@ -167,7 +164,7 @@ impl Reconciler for Upkeep {
         machine_pool::warn_of_what_is_kept(pass, &outcome.plan);
         let has_no_nodes_to_watch =
             self.intent.scaling_group(seen).is_none() && outcome.plan.obstacles.is_empty();
-        if is_settled
+        if outcome.end.is_at_rest()
             && pass.settings().lifetime == Lifetime::Resident
             && (self.needs_another_look || has_no_nodes_to_watch)
         {

@@ -1,6 +1,6 @@
 //! What the kinds share whose first plan is held, if someone else has managed the object so far.
 
-use slackwater_api::conditions::Verdict;
+use slackwater_api::conditions::{Verdict, WAITING_FOR_APPROVAL};
 use slackwater_api::{keys, metadata};
 use slackwater_plan::workload::WorkloadChange;
 use slackwater_plan::{Change, Plan, Step};
@@ -27,7 +27,7 @@ pub(super) fn hold(pass: &Pass<'_>, plan: &Plan) -> Option<Verdict> {
         changes(plan).join("; ")
     );
     pass.warn("TakeoverHeld", &message);
-    Some(Verdict::Waiting("WaitingForApproval", message))
+    Some(Verdict::Waiting(WAITING_FOR_APPROVAL, message))
 }
 
 fn changes(plan: &Plan) -> Vec<String> {

@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use slackwater_plan::Plan;
 use slackwater_plan::approval::{Approval, Request};
 use slackwater_plan::model::Inventory;
+use slackwater_plan::workload::WorkloadChange;
 
 #[derive(Default)]
 pub(crate) struct Consent(Mutex<State>);
@@ -32,6 +33,15 @@ impl Consent {
         }
         state.approval.note_start(plan, seen);
         true
+    }
+
+    /// From now on, no write is admitted that `plan` lacks.
+    pub fn confine_to(&self, plan: &Plan) {
+        self.state().approval.confine_to(plan);
+    }
+
+    pub fn covers_inside(&self, change: &WorkloadChange) -> bool {
+        self.state().approval.covers_inside(change)
     }
 
     /// For when that plan is no longer the one that would run.

@@ -1,5 +1,6 @@
 //! Runs the engine, while the object's conditions follow along.
 
+use std::collections::BTreeSet;
 use std::pin::pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -9,11 +10,11 @@ use slackwater_engine::{End, Engine, Event, Observation, Outcome, Run};
 use slackwater_plan::Plan;
 use slackwater_plan::model::Snapshot;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::object::Object;
-use super::report::Reporter;
+use super::report::{DELETION_BLOCKED, Reporter};
 use super::{Flow, Pass, Reconciler, StepTracker};
 use crate::context::Lifecycle;
 use crate::host::Session;
@@ -66,16 +67,28 @@ impl Pass<'_> {
             }
         };
         let consent = &self.state.consent;
-        let is_approved = |plan: &Plan, snapshot: &Snapshot| match lifecycle.settings.risky_steps {
-            RiskySteps::Allowed => true,
-            RiskySteps::NeedApproval => consent.admit(plan, &snapshot.inventory),
+        let gate = self.gate.as_deref();
+        let unapproved = |plan: &Plan, snapshot: &Snapshot| {
+            let seen = &snapshot.inventory;
+            if let Some(gate) = gate {
+                let held = gate.held(plan, seen);
+                progress.tracker().hold(&held, gate.is_in_service);
+                return held;
+            }
+            // At a prompt, none of a plan runs until all of it is approved.
+            if lifecycle.settings.risky_steps == RiskySteps::NeedApproval
+                && !consent.admit(plan, seen)
+            {
+                return plan.steps.iter().map(|step| step.id).collect();
+            }
+            BTreeSet::new()
         };
         let run = Run {
             stop: stop.clone(),
             // In both cases there is no later pass that remembers the writes.
             until_visible: self.is_deleting() || lifecycle.settings.lifetime == Lifetime::OneRun,
             keeps_record: true,
-            is_approved: &is_approved,
+            unapproved: &unapproved,
             on_event: &on_event,
         };
 
@@ -83,6 +96,7 @@ impl Pass<'_> {
             cloud: &session.cloud,
             memory: &self.state.memory,
         };
+        let started = Instant::now();
         let interruption = timeout(LONGEST_RUN, self.inputs.outdated());
         let converging = async {
             let work = engine.converge(reconciler.goal(), Some(first), &run);
@@ -99,6 +113,12 @@ impl Pass<'_> {
         reporter.outcome(&outcome);
         let mut tracker = progress.tracker();
         tracker.conclude(&outcome.end, R::AREA);
+        if self.is_deleting() && started.elapsed() >= LONGEST_RUN {
+            // AWS does not always show what holds on to a resource.
+            for step in tracker.delayed() {
+                reporter.warn(DELETION_BLOCKED, &format!("the deletion is still {step}"));
+            }
+        }
         let may_forget = match lifecycle.settings.lifetime {
             Lifetime::Resident => outcome.past_lag,
             // The run before this one waited until AWS showed its writes.

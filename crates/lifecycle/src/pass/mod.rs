@@ -4,7 +4,9 @@ mod absences;
 mod account;
 mod consent;
 mod converge;
+mod drift;
 mod ending;
+mod gate;
 mod object;
 mod owners;
 mod progress;
@@ -18,16 +20,21 @@ use slackwater_api::view::Login;
 use slackwater_api::{Findings, ObjectKind, json, metadata};
 use slackwater_engine::{Memory, Observation, Timing};
 use slackwater_plan::Plan;
+use slackwater_plan::workload::WorkloadChange;
 
 use self::absences::Absences;
 pub(crate) use self::account::{Presence, check as check_account};
 use self::consent::Consent;
 pub(crate) use self::converge::Converged;
+use self::drift::Drift;
 pub use self::ending::{Ending, Requeue, RunSummary};
 pub(crate) use self::ending::{Exit, Halt};
+pub(crate) use self::gate::Admission;
+use self::gate::Gate;
 use self::object::Object;
 pub(crate) use self::owners::{Owners, is_paused};
-pub(crate) use self::progress::{StepTracker, add_obstacles};
+use self::progress::StepTracker;
+pub(crate) use self::progress::add_obstacles;
 pub(crate) use self::reconciler::{Conclusion, Flow, LocalReconciler, Reconciler, Recorded};
 use self::report::Reporter;
 pub use self::report::event_reason;
@@ -44,6 +51,7 @@ pub(crate) struct TaskState {
     pub regarding: Regarding,
     pub memory: Memory,
     pub consent: Consent,
+    pub drift: Drift,
     absences: Absences,
     warnings: report::SentWarnings,
     /// What a preview read, for the pass that follows it to start with.
@@ -62,6 +70,7 @@ impl TaskState {
             regarding,
             memory: Memory::new(timing, seed),
             consent: Consent::default(),
+            drift: Drift::default(),
             absences: Absences::default(),
             warnings: Default::default(),
             previewed: None,
@@ -88,6 +97,8 @@ pub(crate) struct Pass<'a> {
     state: &'a mut TaskState,
     /// Of use only if this pass gets as far as observing: by the next, others may have written.
     previewed: Option<Box<Previewed>>,
+    /// Present if its risky steps are held for approval.
+    gate: Option<Box<Gate>>,
 }
 
 impl<'a> Pass<'a> {
@@ -105,6 +116,7 @@ impl<'a> Pass<'a> {
             inputs,
             object: Object::new(lifecycle, kind, state.regarding.key.clone(), object),
             previewed: state.previewed.take().map(Box::new),
+            gate: None,
             state,
         }
     }
@@ -174,6 +186,10 @@ impl<'a> Pass<'a> {
 
     pub fn report(&self, report: Report<'_>) {
         self.reporter().send(report);
+    }
+
+    pub fn report_change_inside(&self, change: &WorkloadChange) {
+        self.reporter().change_inside(change);
     }
 
     /// Yields what was read from the spec, unless a fault stands in the way.

@@ -1,6 +1,6 @@
 //! Follows a run, and can say at any moment what each area is waiting for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use slackwater_api::conditions::{AreaState, Unfinished};
 use slackwater_engine::{End, Event};
@@ -21,6 +21,7 @@ struct RemainingStep {
     title: String,
     started: bool,
     delay: Option<String>,
+    is_held: bool,
 }
 
 impl StepTracker {
@@ -53,6 +54,14 @@ impl StepTracker {
         }
     }
 
+    /// These steps wait for approval. They are no news of an object that `is_in_service`.
+    pub fn hold(&mut self, held: &BTreeSet<StepId>, is_in_service: bool) {
+        self.remaining.retain(|id, step| {
+            step.is_held = held.contains(id);
+            !(step.is_held && is_in_service)
+        });
+    }
+
     /// A failed read belongs to no step, and so to `fallback`.
     pub fn conclude(&mut self, end: &End, fallback: Area) {
         if let End::Failed(failures) = end
@@ -80,6 +89,11 @@ impl StepTracker {
         unfinished
     }
 
+    pub fn delayed(&self) -> Vec<String> {
+        let delayed = self.remaining.values().filter(|step| step.delay.is_some());
+        delayed.map(RemainingStep::text).collect()
+    }
+
     pub fn under_way(&self) -> Vec<String> {
         let started = self.remaining.values().filter(|step| step.started);
         started
@@ -104,6 +118,7 @@ impl StepTracker {
                     title,
                     started: delay.is_some(),
                     delay,
+                    is_held: false,
                 },
             );
         }
@@ -127,6 +142,9 @@ pub(crate) fn add_obstacles(unfinished: &mut Unfinished, obstacles: &[Obstacle])
 
 impl RemainingStep {
     fn text(&self) -> String {
+        if self.is_held {
+            return format!("waiting for approval to {}", self.title);
+        }
         match (&self.delay, self.title.strip_prefix("wait ")) {
             (Some(delay), None) => format!("trying to {}: {delay}", self.title),
             (Some(delay), Some(until)) => format!("waiting {until}: {delay}"),

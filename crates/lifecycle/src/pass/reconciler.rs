@@ -5,7 +5,7 @@ use serde_json::Value;
 use slackwater_api::conditions::{Conditions, Unfinished, Verdict};
 use slackwater_engine::Event;
 use slackwater_plan::model::Snapshot;
-use slackwater_plan::{Area, Goal};
+use slackwater_plan::{Area, Goal, Step};
 
 use super::{Converged, Exit, Halt, Observed, Owners, Pass, Presence, Requeue};
 use crate::host::Session;
@@ -59,6 +59,11 @@ pub(crate) trait Reconciler: Sized + Send + Sync {
     /// Ends the pass if the plan may not run yet.
     fn hold(&self, _pass: &mut Pass<'_>, _observed: &Observed) -> Result<(), Exit> {
         Ok(())
+    }
+
+    /// Which steps wait for approval, where that is required and they are risky. Absent, none does.
+    fn holdable(&self, _object: &Value) -> Option<fn(&Step) -> bool> {
+        Some(|_| true)
     }
 
     /// Notes on the object what must be saved before anything is written to AWS.

@@ -5,15 +5,18 @@ use std::sync::{Mutex, PoisonError};
 
 use slackwater_engine::{End, Event, Outcome};
 use slackwater_plan::model::Kind;
+use slackwater_plan::workload::WorkloadChange;
 use slackwater_plan::{Area, Change, Notice, Plan, Step};
 
-use super::TaskState;
+use super::{TaskState, drift};
 use crate::context::Lifecycle;
 use crate::host::{Host, Report};
 use crate::regarding::Regarding;
 use crate::settings::Mode;
 
-const MOST_REMEMBERED: usize = 64;
+pub(super) const DELETION_BLOCKED: &str = "DeletionBlocked";
+/// More than a security group has rules, since each can draw a warning.
+const MOST_REMEMBERED: usize = 256;
 
 /// The messages that an object has been warned of.
 #[derive(Default)]
@@ -35,6 +38,7 @@ pub(super) struct Reporter<'a> {
     mode: Mode,
     regarding: &'a Regarding,
     sent: &'a SentWarnings,
+    is_repairing: bool,
 }
 
 impl<'a> Reporter<'a> {
@@ -44,6 +48,7 @@ impl<'a> Reporter<'a> {
             mode: lifecycle.settings.mode,
             regarding: &state.regarding,
             sent: &state.warnings,
+            is_repairing: state.drift.is_repairing(),
         }
     }
 
@@ -78,6 +83,14 @@ impl<'a> Reporter<'a> {
                 self.warn("PlanWarning", text);
             }
         }
+        for step in &plan.steps {
+            for blocker in &step.blockers {
+                self.warn(
+                    DELETION_BLOCKED,
+                    &format!("the deletion of {} is blocked by {blocker}", step.subject),
+                );
+            }
+        }
     }
 
     pub fn event(&self, event: &Event<'_>) {
@@ -87,6 +100,19 @@ impl<'a> Reporter<'a> {
         }
         if let Event::Failed(step, failure) = event {
             self.warn(&event_reason("Failed", step), &failure.to_string());
+        }
+        if let Event::Finished(step) = event
+            && self.is_repairing
+            && drift::may_be_a_repair(step)
+        {
+            self.send(Report::Repaired(&step.title()));
+        }
+    }
+
+    pub fn change_inside(&self, change: &WorkloadChange) {
+        self.send(Report::ChangedInside(change));
+        if self.is_repairing {
+            self.send(Report::Repaired(&change.title()));
         }
     }
 

@@ -16,6 +16,7 @@ use crate::settings::{Lifetime, Mode, RiskySteps};
 use crate::store::{Key, Lookup, SaveError};
 
 pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) {
+    report_status(&pass);
     let result = match stages::<R>(&mut pass).await {
         Ok(ended) => Ok(ended),
         Err(exit) => Box::pin(leave_early(&mut pass, exit, R::CONDITION, R::read_failed)).await,
@@ -47,17 +48,28 @@ async fn local_stages<R: LocalReconciler>(pass: &mut Pass<'_>) -> Result<Requeue
 }
 
 fn conclude(pass: &Pass<'_>, result: Result<(Ending, Requeue), SaveError>) -> (Ending, Requeue) {
+    report_status(pass);
     result.unwrap_or_else(|error| {
         pass.reporter().send(Report::SaveFailed(&error));
         (Ending::SaveFailed(error), Requeue::Backoff)
     })
 }
 
+fn report_status(pass: &Pass<'_>) {
+    if pass.settings().watches(pass.object()) && !pass.kind.is_template() {
+        pass.report(Report::Status(pass.object()));
+    }
+}
+
 async fn stages<R: Reconciler>(pass: &mut Pass<'_>) -> Result<(Ending, Requeue), Exit> {
     check_ours(pass, R::has_work(pass.object()))?;
     Box::pin(meet_contract(pass)).await?;
     let owners = admit(pass, R::CONDITION.is_some())?;
+    let requires_approval = R::CONDITION.is_some() && pass.requires_approval(&owners);
     let mut reconciler = Box::new(R::read(pass, owners).await?);
+    if requires_approval && let Some(applies_to) = reconciler.holdable(pass.object()) {
+        pass.close_gate(applies_to);
+    }
     let session = reconciler.connect(pass).await?;
     let mut observed = observe(pass, &session, reconciler.goal()).await?;
     reconciler
@@ -164,6 +176,8 @@ async fn act<R: Reconciler>(
     session: &Session,
     observed: Observed,
 ) -> Result<(Ending, Requeue), Exit> {
+    let goal = reconciler.goal().fingerprint();
+    pass.state.drift.note_goal(goal, &pass.object.wanted);
     let presence = reconciler.presence(&observed.observation.snapshot);
     account::save_if_seen(pass, session, presence).await?;
     reconciler.hold(pass, &observed)?;
@@ -189,6 +203,9 @@ async fn act<R: Reconciler>(
             let presence = reconciler.presence(&converged.outcome.snapshot);
             account::forget_if_unused(pass, &converged, presence);
         }
+        if R::CONDITION.is_some() {
+            pass.show_held(&converged.outcome);
+        }
         match reconciler.write_back(pass, &converged) {
             Conclusion::Save => save_all(pass).await?,
             Conclusion::SaveAndRequeue(when) => {
@@ -203,6 +220,12 @@ async fn act<R: Reconciler>(
             }
         }
         reconciler.announce(pass);
+    }
+    let plan = &converged.outcome.plan;
+    let has_no_remainder =
+        plan.obstacles.is_empty() && plan.withheld.is_empty() && requeue == Requeue::Resync;
+    if converged.outcome.end == End::Settled && has_no_remainder {
+        pass.state.drift.note_match(&pass.object.wanted);
     }
     let obstacles = converged
         .outcome

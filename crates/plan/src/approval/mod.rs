@@ -1,21 +1,26 @@
 //! What a person has approved for one object, and whether that covers a later plan.
 //!
-//! An approval bounds deletions, revokes, openings and losses of nodes, and no other write. Later plans differ from the one
-//! that was shown even if nobody else acts, so besides what was shown it covers:
+//! An approval bounds deletions, revokes, openings and losses of nodes, and that of a saved plan every other write too.
+//! The controller's approvals are in [`hold`]. Later plans differ from the one that was shown
+//! even if nobody else acts, so besides what was shown it covers:
 //!
 //! - a rule that was shown with a pending address or range, once AWS has assigned that;
 //! - a revoke in a resource whose deletion was shown;
 //! - tidying up after the run itself: a copy that a lost reply left, or the rules that AWS gives a new VPC.
 
 mod eks;
+pub mod hold;
+mod outline;
 mod risk;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use risk::{Access, Party, Risk};
 
+use self::outline::Outline;
 use crate::model::{Handle, Inventory, Kind, Resource, Vpc};
 use crate::value::{Cidr, Tags};
+use crate::workload::WorkloadChange;
 use crate::{Notice, Plan, Step};
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +29,8 @@ pub struct Approval {
     /// For each kind and set of tags that the run has set out to create, the resources that had both before. Receipts
     /// would not do, since a reply may be lost.
     predating: BTreeMap<(Kind, Tags), BTreeSet<Handle>>,
+    /// Present if no write may be made that it lacks.
+    outline: Option<Outline>,
 }
 
 /// The part of a plan that an approval does not cover.
@@ -39,6 +46,17 @@ impl Approval {
         self.approved.extend(risks);
     }
 
+    /// From now on, only the writes of `plan` are covered.
+    pub fn confine_to(&mut self, plan: &Plan) {
+        self.outline = Some(Outline::of(plan));
+    }
+
+    pub fn covers_inside(&self, change: &WorkloadChange) -> bool {
+        self.outline
+            .as_ref()
+            .is_none_or(|outline| outline.has_inside(change))
+    }
+
     /// Yields nothing if `plan`, which was made from `seen`, is covered.
     pub fn request_for(&self, plan: &Plan, seen: &Inventory) -> Option<Request> {
         let mut excerpt = Plan::default();
@@ -46,12 +64,12 @@ impl Approval {
         for step in &plan.steps {
             let mut uncovered = Risk::all_of(step, plan, seen);
             uncovered.retain(|risk| !self.covers(risk, step, seen));
-            if !uncovered.is_empty() {
+            if !uncovered.is_empty() || !self.is_within_outline(step, seen) {
                 excerpt.steps.push(step.clone());
                 risks.extend(uncovered);
             }
         }
-        if risks.is_empty() {
+        if excerpt.steps.is_empty() {
             return None;
         }
         let is_warning = |notice: &&Notice| matches!(notice, Notice::Warning(_));
@@ -73,6 +91,15 @@ impl Approval {
                 .entry((kind, tags.clone()))
                 .or_insert_with(|| alike.collect());
         }
+    }
+
+    fn is_within_outline(&self, step: &Step, seen: &Inventory) -> bool {
+        let subject = &step.subject.handle;
+        self.outline.as_ref().is_none_or(|outline| {
+            outline.has(step)
+                || self.has_made(subject, seen)
+                || self.is_default_group_of_new_vpc(subject, seen)
+        })
     }
 
     fn covers(&self, risk: &Risk, step: &Step, seen: &Inventory) -> bool {

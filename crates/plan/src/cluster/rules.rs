@@ -123,6 +123,7 @@ pub(super) fn plan<'a>(
         }
         diff.redescribe(draft);
         diff.warn_of_fallback(draft);
+        diff.report_missing_egress(draft);
     }
     Ok(revokes)
 }
@@ -160,12 +161,15 @@ impl Diff<'_> {
                     draft.keep(format!("{} from {list} in {mention}", rule.traffic));
                 }
                 (_, Some(ours)) if !description.starts_with(ours) => {
-                    draft.keep(format!("the rules that others added to {mention}"));
+                    report_rule_of_others(draft, rule, description, &mention);
                 }
-                (_, None) if may_serve_services => draft.warn(format!(
-                    "{mention} has the tag {cloud_key}=owned, so rules that the spec lacks \
+                (_, None) if may_serve_services => {
+                    draft.warn(format!(
+                        "{mention} has the tag {cloud_key}=owned, so rules that the spec lacks \
                      may be Services' and are not revoked"
-                )),
+                    ));
+                    report_rule_of_others(draft, rule, description, &mention);
+                }
                 _ => rules.push(rule.clone()),
             }
         }
@@ -225,6 +229,20 @@ impl Diff<'_> {
         }
     }
 
+    /// No field asks for that rule, and people take it out on purpose, so it is not put back.
+    fn report_missing_egress(&self, draft: &mut Draft) {
+        let to_anywhere = Rule {
+            traffic: Traffic::ALL,
+            source: Source::Cidr(Cidr::ANY_V4),
+        };
+        if !self.current.egress.contains(&to_anywhere) {
+            draft.note_difference(format!(
+                "{} has lost the egress rule that it was made with, all traffic to 0.0.0.0/0, which is not put back",
+                self.current.mention()
+            ));
+        }
+    }
+
     /// Any asker's description will do.
     fn redescribe(&self, draft: &mut Draft) {
         let mut rules = Vec::new();
@@ -269,6 +287,20 @@ impl Diff<'_> {
                 line.asked_by.dedup();
             }
         });
+    }
+}
+
+fn report_rule_of_others(draft: &mut Draft, rule: &Rule, description: &str, group: &str) {
+    let mut text = format!("{} from {}", rule.traffic, draft.world.source_of(rule));
+    if !description.is_empty() {
+        text += &format!(" {description:?}");
+    }
+    if rule.is_from_the_world() {
+        draft.warn(format!(
+            "{group} is open to the whole internet by a rule that others added, which stays: {text}"
+        ));
+    } else {
+        draft.keep(format!("{text}, which others added to {group}"));
     }
 }
 

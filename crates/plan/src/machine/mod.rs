@@ -1,7 +1,9 @@
 //! Plans one machine: its instance, its bootstrap data, its address and its place behind the load balancers.
 
+mod blueprint;
 mod bootstrap;
 mod capacity;
+mod differences;
 mod ignition;
 mod image;
 mod intent;
@@ -10,6 +12,7 @@ mod placement;
 mod removal;
 mod upkeep;
 
+pub use blueprint::Blueprint;
 pub(crate) use bootstrap::deletion_of_data;
 pub use bootstrap::{Bootstrap, ChunkStore, Delivery, MOST_USER_DATA};
 pub use capacity::Capacity;
@@ -202,6 +205,7 @@ impl MachineIntent {
     }
 
     fn maintain(&self, draft: &mut Draft, instance: &Instance) {
+        differences::report(draft, self, instance);
         if self.discard_bootstrap_data || instance.state.is_ending() {
             bootstrap::discard(draft, &self.stored);
         }

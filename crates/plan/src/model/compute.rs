@@ -109,6 +109,7 @@ pub struct AttachedInterface {
 pub struct Volume {
     pub id: Id<Self>,
     pub tags: Tags,
+    pub encrypted: bool,
 }
 
 /// A dedicated host that has not been released.
@@ -142,6 +143,13 @@ pub struct InstanceType {
     pub cpus: i32,
     pub memory_mib: i64,
     pub nvidia_gpus: i32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyPair {
+    /// Its name.
+    pub id: Id<Self>,
+    pub tags: Tags,
 }
 
 /// A public parameter in which AWS names its newest image of some sort.

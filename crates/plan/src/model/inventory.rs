@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::*;
-use crate::value::{Id, RawId, Tags};
+use crate::value::{Id, RawId, Rule, Source, Tags};
 
 /// Each line is a table, its type and the kinds in it. Every kind must be in one.
 macro_rules! inventory {
@@ -88,6 +88,7 @@ inventory! {
     hosts: Host = Host;
     images: Image = Image;
     instance_types: InstanceType = InstanceType;
+    key_pairs: KeyPair = KeyPair;
     accounts: Account = Account;
     buckets: Bucket = Bucket;
     stored_data: StoredData = Object | Secret | Parameter;
@@ -155,6 +156,15 @@ impl Inventory {
         }
     }
 
+    /// How to refer to the other end of a rule.
+    pub fn source_of(&self, rule: &Rule) -> String {
+        match &rule.source {
+            Source::Cidr(cidr) => cidr.to_string(),
+            Source::Group(id) => self.label(&id.handle()),
+            Source::PrefixList(id) => id.clone(),
+        }
+    }
+
     /// Whether a goal is built inside one resource of `kind`, and there are several. To take one of them for deleted
     /// while it is in use would have the goal built twice.
     pub fn has_duplicate_roots(&self, kind: Kind) -> bool {
@@ -181,6 +191,15 @@ impl Inventory {
         self.route_tables
             .iter()
             .find(|table| table.subnets.contains(subnet))
+    }
+
+    /// The subnet's own table, or else its VPC's main one.
+    pub fn table_serving(&self, subnet: &Subnet) -> Option<&RouteTable> {
+        let main = self
+            .route_tables
+            .under(&subnet.vpc)
+            .find(|table| table.main);
+        self.route_table_of(&subnet.id).or(main)
     }
 
     /// The instance that a volume or an interface is attached to.

@@ -131,6 +131,8 @@ kinds! {
         list: Required("ec2:DescribeImages"), attributes: Unread;
     InstanceType: Ec2, "instance type", ByOthers,
         list: Optional("ec2:DescribeInstanceTypes"), attributes: Unread;
+    KeyPair: Ec2, "key pair", ByOthers,
+        list: Optional("ec2:DescribeKeyPairs"), attributes: Unread;
     Account: Sts, "account", ByOthers,
         list: Required("sts:GetCallerIdentity"), attributes: Unread;
     Bucket: S3, "bucket", Guarded,

@@ -106,6 +106,7 @@ impl Inventory {
             | Kind::Host
             | Kind::Image
             | Kind::InstanceType
+            | Kind::KeyPair
             | Kind::Account
             | Kind::Bucket
             | Kind::Object

@@ -129,6 +129,7 @@ resource!(Volume: |volume| parent: None, name: name_tag(&volume.tags));
 resource!(Host: |host| parent: None, name: name_tag(&host.tags));
 resource!(Image: |image| parent: None, name: image.id.known());
 resource!(InstanceType: |instance_type| parent: None, name: instance_type.id.known());
+resource!(KeyPair: |pair| parent: None, name: pair.id.known());
 resource!(Account: |account| parent: None, name: account.id.known());
 resource!(Bucket: |bucket| parent: None, name: bucket.id.known());
 resource!(StoredData: |data| kind: data.kind,

@@ -111,6 +111,7 @@ impl<'a> ClusterOwner<'a> {
             | Kind::DhcpOptions
             | Kind::Image
             | Kind::InstanceType
+            | Kind::KeyPair
             | Kind::ImageParameter
             | Kind::InstanceProfile
             | Kind::Account => None,

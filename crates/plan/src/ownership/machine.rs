@@ -55,6 +55,7 @@ impl MachineOwner<'_> {
             | Kind::DhcpOptions
             | Kind::Image
             | Kind::InstanceType
+            | Kind::KeyPair
             | Kind::Account
             | Kind::Bucket
             | Kind::LaunchTemplate

@@ -63,6 +63,7 @@ impl PoolOwner<'_> {
             | Kind::Host
             | Kind::Image
             | Kind::InstanceType
+            | Kind::KeyPair
             | Kind::Account
             | Kind::Bucket
             | Kind::Secret

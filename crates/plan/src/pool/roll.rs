@@ -136,15 +136,15 @@ pub(super) fn plan(draft: &mut Draft, intent: &PoolIntent, causes: Vec<String>) 
         preferences,
     };
     let started = draft.write(proof, ScalingWrite::StartRefresh(start), after);
+    // A refresh spares none.
+    let text = format!("replaces {}", nodes(group.active_members().count()));
     let line = Line {
-        change: Change::Update,
-        // A refresh spares none.
-        text: format!("replaces {}", nodes(group.active_members().count())),
         asked_by: if causes.is_empty() {
             open.roll.causes
         } else {
             causes
         },
+        ..Line::new(Change::Update, text)
     };
     draft.amend(started, |step| step.lines = vec![line]);
 }

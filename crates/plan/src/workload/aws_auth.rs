@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Contents, Place, Workload, WorkloadPlan, set};
+use super::{Contents, Place, Workload, WorkloadChange, WorkloadPlan, set};
 use crate::model::Principal;
 use crate::{Area, Change, Line};
 
@@ -117,6 +117,7 @@ pub(super) fn plan(workload: &Workload, contents: &Contents, plan: &mut Workload
         .unwrap_or(json!({}));
     let mut lines = Vec::new();
     let mut added = BTreeSet::new();
+    let mut access = Vec::new();
     for (list, arn_key) in LISTS {
         let text = data.get(list).and_then(Value::as_str).unwrap_or_default();
         let rewritten = rewrite(text, arn_key, &wanted, &dropped);
@@ -124,18 +125,18 @@ pub(super) fn plan(workload: &Workload, contents: &Contents, plan: &mut Workload
             Ok(None) => {}
             Ok(Some(rewritten)) => {
                 set(&mut data, list, rewritten.text.into());
-                lines.extend(
-                    rewritten
-                        .added
-                        .iter()
-                        .map(|mapping| addition(mapping, &rewritten.unasked)),
-                );
-                lines.extend(
-                    rewritten
-                        .removed
-                        .iter()
-                        .map(|mapping| Line::remove(mapping.to_string())),
-                );
+                for mapping in &rewritten.added {
+                    let line = addition(mapping, &rewritten.unasked);
+                    if !mapping.is_for_nodes() || workload.intent.mappings.contains(mapping) {
+                        access.push(line.clone());
+                    }
+                    lines.push(line);
+                }
+                for mapping in &rewritten.removed {
+                    let line = Line::remove(mapping.to_string());
+                    access.push(line.clone());
+                    lines.push(line);
+                }
                 added.extend(rewritten.added);
             }
             Err(()) => {
@@ -168,7 +169,14 @@ pub(super) fn plan(workload: &Workload, contents: &Contents, plan: &mut Workload
         } else {
             Change::Create
         };
-        plan.add(change, Area::ClusterAccess, place(), object, lines);
+        plan.changes.push(WorkloadChange {
+            change,
+            area: Area::ClusterAccess,
+            place: place(),
+            object,
+            lines,
+            access,
+        });
     }
 }
 

@@ -105,6 +105,8 @@ pub struct WorkloadChange {
     /// The whole object. Unless it is new it has the version that was read, so that no one's edit is overwritten.
     pub object: Value,
     pub lines: Vec<Line>,
+    /// Those of the lines that let someone other than nodes in, or shut anyone out.
+    pub access: Vec<Line>,
 }
 
 impl WorkloadChange {
@@ -271,6 +273,7 @@ impl WorkloadPlan {
             place,
             object,
             lines,
+            access: Vec::new(),
         });
     }
 

@@ -176,7 +176,9 @@ impl ServiceWrite for ClassicWrite {
                 describe::tagged(lines, &new.tags)
             }
             Self::Tag { balancer, tags } => describe::tags_set(before, &handle(balancer), tags),
-            Self::Untag { keys, .. } => describe::tags_removed(keys),
+            Self::Untag { balancer, keys } => {
+                describe::tags_removed(before, &handle(balancer), keys)
+            }
             Self::SetAttributes {
                 balancer,
                 attributes,

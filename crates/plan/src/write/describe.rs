@@ -19,9 +19,10 @@ pub(super) fn tags_set(before: &Inventory, on: &Handle, tags: &Tags) -> Vec<Line
     settings("tag ", before.find(on).map(Resource::tags), tags)
 }
 
-pub(super) fn tags_removed(keys: &BTreeSet<String>) -> Vec<Line> {
+pub(super) fn tags_removed(before: &Inventory, on: &Handle, keys: &BTreeSet<String>) -> Vec<Line> {
+    let old = before.find(on).map(Resource::tags);
     keys.iter()
-        .map(|key| Line::remove(format!("tag {key}")))
+        .map(|key| Line::unset(format!("tag {key}"), old.and_then(|old| old.get(key))))
         .collect()
 }
 
@@ -43,8 +44,8 @@ pub(super) fn changes(prefix: &str, old: &Attributes, new: &Attributes) -> Vec<L
     let mut differing = new.clone();
     differing.retain(|key, value| old.get(key) != Some(value));
     let mut lines = settings(prefix, Some(old), &differing);
-    let gone = old.keys().filter(|key| !new.contains_key(*key));
-    lines.extend(gone.map(|key| Line::remove(format!("{prefix}{key}"))));
+    let gone = old.iter().filter(|(key, _)| !new.contains_key(*key));
+    lines.extend(gone.map(|(key, value)| Line::unset(format!("{prefix}{key}"), Some(value))));
     lines
 }
 

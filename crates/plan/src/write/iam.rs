@@ -136,7 +136,7 @@ impl ServiceWrite for IamWrite {
             Self::Attach { policy, .. } => vec![Line::add(format!("policy {policy}"))],
             Self::Detach { policy, .. } => vec![Line::remove(format!("policy {policy}"))],
             Self::TagRole { role, tags } => tags_set(before, &role.handle(), tags),
-            Self::UntagRole { keys, .. } => tags_removed(keys),
+            Self::UntagRole { role, keys } => tags_removed(before, &role.handle(), keys),
             Self::CreateProvider { tags, .. } => tagged([], tags),
             Self::DeleteRole(_) | Self::DeleteProvider(_) => Vec::new(),
         }

@@ -280,6 +280,7 @@ fn step(id: usize, write: Write, after: &[usize]) -> Step {
         after: after.iter().copied().map(StepId).collect(),
         area: Area::default(),
         lines: vec![Line {
+            setting: None,
             change: Change::Update,
             text: "a line".into(),
             asked_by: Vec::new(),

@@ -305,6 +305,11 @@ impl State {
         };
         let volume = Volume {
             id: self.new_id(Kind::Volume).typed(),
+            encrypted: launch
+                .options
+                .root_volume
+                .as_ref()
+                .is_some_and(|root| root.encrypted == Some(true)),
             tags: launch.tags.clone(),
         };
         let instance = self.truth.instances.get_mut(&id).unwrap();

@@ -139,6 +139,11 @@ impl Operator {
         self.host.surroundings().warnings.clone()
     }
 
+    /// The writes that were reported as repairs of drift, since this was last called.
+    pub fn take_repairs(&self) -> Vec<String> {
+        std::mem::take(&mut self.host.surroundings().repairs)
+    }
+
     /// The warnings and the notices of plans, since this was last called.
     pub(crate) fn take_remarks(&self) -> Vec<String> {
         let mut surroundings = self.host.surroundings();

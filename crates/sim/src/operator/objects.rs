@@ -164,6 +164,7 @@ impl Operator {
         GivenCluster {
             infrastructure: given.next().unwrap(),
             members: given.collect(),
+            groups: Vec::new(),
         }
     }
 

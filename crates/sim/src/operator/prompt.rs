@@ -37,7 +37,7 @@ impl Operator {
         mut answer: impl FnMut(usize) -> bool,
     ) -> Dialogue {
         let mut batch = self.batch_for(command);
-        let mut preview = batch.preview().await.unwrap().pop();
+        let mut preview = batch.preview().await.pop().map(Result::unwrap);
         let mut shown = Vec::new();
         while let Some(question) = preview {
             shown.push(lines(&question));

@@ -231,11 +231,11 @@ impl Operator {
             aim,
             vec![files.clone()],
         );
-        let previews = match batch.preview().await {
-            Ok(previews) => previews,
-            Err(error) => return Reconciled::Failed(vec![*error.failure]),
-        };
-        for preview in previews {
+        for result in batch.preview().await {
+            let preview = match result {
+                Ok(preview) => preview,
+                Err(error) => return Reconciled::Failed(vec![*error.failure]),
+            };
             let mut plans = std::iter::once(preview.cluster)
                 .chain(preview.members.into_iter().map(|(_, plan)| plan));
             if let Some(problem) = plans.find_map(|plan| plan.problem) {

@@ -32,7 +32,7 @@ pub fn terms(stop: &CancellationToken) -> Run<'static> {
         stop: stop.clone(),
         until_visible: true,
         keeps_record: false,
-        is_approved: &|_, _| true,
+        unapproved: &|_, _| Default::default(),
         on_event: &|_| {},
     }
 }

@@ -14,6 +14,7 @@ pub struct Question {
 pub enum Refusal {
     NoTerminal,
     OtherAnswer,
+    NotInSavedPlan,
     /// In words, such as "interrupted".
     Signal(String),
     Broken(io::Error),
@@ -32,6 +33,9 @@ impl Refusal {
                 format!("there is no terminal to ask on, so {consequence}. Pass --yes to go ahead")
             }
             Self::OtherAnswer => format!("not confirmed, so {consequence}"),
+            Self::NotInSavedPlan => format!(
+                "a saved plan approves nothing more, so {consequence}. Plan again to carry on"
+            ),
             Self::Signal(why) => format!("{why}, so {consequence}"),
             Self::Broken(error) => format!("the terminal failed ({error}), so {consequence}"),
         }

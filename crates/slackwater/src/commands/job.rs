@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use futures::future::try_join_all;
+use futures::future::join_all;
 use slackwater_api::conditions::Verdict;
+use slackwater_api::json;
 use slackwater_engine::End;
-use slackwater_lifecycle::batch::{Aim, Batch, GivenCluster};
+use slackwater_lifecycle::batch::{Aim, Batch, Finding, Given, GivenCluster, Level};
 use slackwater_lifecycle::{Ending, RiskySteps, Settings, UnnamedInstances};
 use slackwater_plan::{Area, Plan};
 
+use super::source::Source;
 use crate::aws_flags::AwsFlags;
 use crate::host::CommandLineHost;
 use crate::show;
-use crate::show::plan::ClusterPlan;
 use crate::show::progress::Screen;
+use crate::show::review::{ClusterPlan, Review};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
@@ -23,6 +25,13 @@ pub enum Action {
 }
 
 impl Action {
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Build => "apply",
+            Self::Remove(_) => "destroy",
+        }
+    }
+
     pub fn remove(terminate_instances: bool) -> Self {
         Self::Remove(if terminate_instances {
             UnnamedInstances::Terminate
@@ -36,19 +45,10 @@ pub struct Job {
     pub host: Arc<CommandLineHost>,
     pub batch: Batch,
     action: Action,
-}
-
-/// Leaves out the clusters and machines that are not ours to touch, and says so.
-pub fn ours(clusters: &[GivenCluster]) -> Vec<GivenCluster> {
-    let mut untouched = Vec::new();
-    let ours = clusters
-        .iter()
-        .filter_map(|cluster| cluster.ours(&mut untouched))
-        .collect();
-    for object in untouched {
-        show::note(&format!("{object}, and left alone."));
-    }
-    ours
+    settings: Settings,
+    /// With what is not ours to touch.
+    given: Vec<GivenCluster>,
+    findings: Vec<Finding>,
 }
 
 /// `--terminate-instances` would take the instance of a paused machine too.
@@ -76,13 +76,17 @@ fn check_pauses(clusters: &[GivenCluster], action: Action) -> Result<()> {
 
 impl Job {
     pub fn new(
-        host: CommandLineHost,
-        clusters: &[GivenCluster],
+        source: Source,
         action: Action,
         risky_steps: RiskySteps,
         flags: &AwsFlags,
     ) -> Result<Self> {
-        check_pauses(clusters, action)?;
+        let Source {
+            clusters,
+            host,
+            mut findings,
+        } = source;
+        check_pauses(&clusters, action)?;
         let mut settings =
             Settings::for_command_line(flags.gates(), flags.timing(), fastrand::u64(..));
         settings.risky_steps = risky_steps;
@@ -93,52 +97,93 @@ impl Job {
                 Aim::Remove
             }
         };
+        let mut untouched = Vec::new();
+        let ours = clusters
+            .iter()
+            .filter_map(|cluster| cluster.ours(&mut untouched))
+            .collect();
+        for object in untouched {
+            let text = format!("{object}, and left alone");
+            show::note(&format!("{text}."));
+            findings.push(Finding::uncompared(object.object, text).at(Level::Note));
+        }
         let host = Arc::new(host);
         Ok(Self {
-            batch: Batch::new(host.clone(), settings, aim, ours(clusters)),
+            batch: Batch::new(host.clone(), settings.clone(), aim, ours),
             host,
             action,
+            settings,
+            given: clusters,
+            findings,
         })
     }
 
-    pub async fn plan(&mut self) -> Result<Vec<ClusterPlan>> {
-        let logins: serde_json::Result<Vec<_>> = self
-            .batch
-            .clusters()
-            .iter()
-            .map(GivenCluster::login)
-            .collect();
-        let logins = logins?;
-        let sessions = try_join_all(logins.iter().map(|login| self.host.session(login))).await?;
-        let previews = self.batch.preview().await?;
-
-        let mut plans = Vec::new();
-        let places = logins.into_iter().zip(sessions);
-        for ((cluster, mut preview), (login, session)) in
-            self.batch.clusters().iter().zip(previews).zip(places)
-        {
+    /// A cluster that cannot be read is among the findings. Without any such, the plans are in the order of the batch.
+    pub async fn plan(&mut self) -> Result<Review> {
+        let mut findings = self.findings.clone();
+        let mut clusters = preview(&mut self.batch, &self.host, &mut findings).await?;
+        for plan in &mut clusters {
             if self.action != Action::Build
-                && let Some(problem) = &mut preview.cluster.problem
+                && let Some(problem) = &mut plan.preview.cluster.problem
                 && problem.area == Area::Instance
             {
                 problem.message += ". Name them in the files, or pass --terminate-instances";
             }
-            plans.push(ClusterPlan {
-                name: cluster.name().into(),
-                namespace: cluster.namespace().into(),
-                account: session.account,
-                region: login.region,
-                preview,
-            });
         }
-        Ok(plans)
+        Ok(Review {
+            clusters,
+            paused: Vec::new(),
+            findings,
+        })
+    }
+
+    /// Adds what would be done to the paused objects once they are resumed. The job cannot run after this.
+    pub async fn plan_paused(self, review: &mut Review) -> Result<()> {
+        let (resumed, are_whole): (Vec<_>, Vec<_>) = self
+            .given
+            .iter()
+            .filter_map(GivenCluster::as_if_resumed)
+            .unzip();
+        let wholly_paused: Vec<_> = resumed
+            .iter()
+            .zip(are_whole)
+            .filter(|(_, is_whole)| *is_whole)
+            .map(|(cluster, _)| cluster.title())
+            .collect();
+        // On their own, so that a paused copy makes no claim against the cluster that is in use.
+        let mut batch = Batch::new(self.host.clone(), self.settings, Aim::Build, resumed);
+        let mut failures = Vec::new();
+        review.paused = preview(&mut batch, &self.host, &mut failures).await?;
+        for plan in &mut review.paused {
+            if !wholly_paused.contains(&plan.title()) {
+                plan.preview.cluster = Plan::default();
+            }
+        }
+        let planned = batch.clusters().iter().filter(|cluster| {
+            review
+                .paused
+                .iter()
+                .any(|plan| plan.title() == cluster.title())
+        });
+        let compared: Vec<_> = planned
+            .flat_map(GivenCluster::objects)
+            .map(|given| Some(given.name()))
+            .collect();
+        review
+            .findings
+            .retain(|finding| finding.level != Level::Note || !compared.contains(&finding.object));
+        for failure in failures {
+            show::warning(&failure.text);
+            review.findings.push(failure.at(Level::Warning));
+        }
+        Ok(())
     }
 
     /// The steps that the run has not made for want of approval. `shown` are the plans that it began with.
-    pub fn unapproved(&self, shown: &[ClusterPlan]) -> Vec<ClusterPlan> {
-        let mut plans = Vec::new();
+    pub fn unapproved(&self, shown: &[ClusterPlan]) -> Review {
+        let mut review = Review::default();
         for (shown, preview) in shown.iter().zip(self.batch.unapproved()) {
-            plans.extend(preview.map(|preview| ClusterPlan {
+            review.clusters.extend(preview.map(|preview| ClusterPlan {
                 name: shown.name.clone(),
                 namespace: shown.namespace.clone(),
                 account: shown.account.clone(),
@@ -146,7 +191,26 @@ impl Job {
                 preview,
             }));
         }
-        plans
+        review
+    }
+
+    /// A line for each cluster that has one.
+    pub fn endpoints(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for cluster in self.batch.clusters() {
+            let object = self.batch.result(&cluster.infrastructure);
+            let host = json::text(&object, "spec.controlPlaneEndpoint.host")
+                .trim_start_matches("https://");
+            if let Some(port) = json::get(&object, "spec.controlPlaneEndpoint.port").as_u64()
+                && !host.is_empty()
+            {
+                lines.push(format!(
+                    "Endpoint of {}: https://{host}:{port}",
+                    cluster.title()
+                ));
+            }
+        }
+        lines
     }
 
     /// Starts the screen's clock. `plans` are those that have been shown.
@@ -203,6 +267,47 @@ impl Job {
         }
         errors
     }
+}
+
+async fn preview(
+    batch: &mut Batch,
+    host: &CommandLineHost,
+    findings: &mut Vec<Finding>,
+) -> Result<Vec<ClusterPlan>> {
+    let logins: serde_json::Result<Vec<_>> =
+        batch.clusters().iter().map(GivenCluster::login).collect();
+    let logins = logins?;
+    let objects = batch.clusters().iter().flat_map(GivenCluster::objects);
+    host.screen()
+        .start_planning(objects.map(Given::key).collect());
+    let sessions = join_all(logins.iter().map(|login| host.sign_in.session(login))).await;
+    let previews = batch.preview().await;
+    host.screen().end_planning();
+
+    let mut plans = Vec::new();
+    for ((cluster, preview), (login, session)) in batch
+        .clusters()
+        .iter()
+        .zip(previews)
+        .zip(logins.into_iter().zip(sessions))
+    {
+        let failure = match (session, preview) {
+            (Ok(session), Ok(preview)) => {
+                plans.push(ClusterPlan {
+                    name: cluster.name().into(),
+                    namespace: cluster.namespace().into(),
+                    account: session.account,
+                    region: login.region,
+                    preview,
+                });
+                continue;
+            }
+            (Err(error), _) => error.to_string(),
+            (_, Err(error)) => error.to_string(),
+        };
+        findings.push(Finding::uncompared(cluster.infrastructure.name(), failure).at(Level::Error));
+    }
+    Ok(plans)
 }
 
 fn failures_of(ending: &Ending) -> Vec<String> {

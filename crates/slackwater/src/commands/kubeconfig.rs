@@ -6,22 +6,18 @@ use slackwater_api::{ObjectKind, json};
 use slackwater_lifecycle::batch::GivenCluster;
 use slackwater_plan::Goal;
 
-use super::source::{self, Source};
+use super::source::Source;
 use super::survey::{self, Survey};
 use crate::args::Kubeconfig;
 use crate::input::Purpose;
-use crate::show;
 
 pub async fn run(args: Kubeconfig) -> Result<String> {
     // It finds its cluster as a removal does, so a fault elsewhere keeps nobody out.
+    let source = Source::of_origin(&args.origin, Purpose::Looking, &args.aws).await?;
+    source.warn_of_errors();
     let Source {
-        mut clusters,
-        host,
-        problems,
-    } = source::from_origin(&args.origin, Purpose::Removal, &args.aws).await?;
-    for problem in &problems {
-        show::warning(problem);
-    }
+        mut clusters, host, ..
+    } = source;
     clusters.retain(|cluster| cluster.infrastructure.kind == ObjectKind::ControlPlane);
     let given = match clusters.as_mut_slice() {
         [only] => only,
@@ -35,15 +31,14 @@ pub async fn run(args: Kubeconfig) -> Result<String> {
     };
     given.members.clear();
     let title = given.title();
+    let survey = survey::take(given, &host, &args.aws).await?;
     let Survey {
-        cluster,
-        place,
-        snapshot,
-    } = survey::take(given, &host, &args.aws).await?;
-    let Some(found) = cluster.intent.eks_cluster(&snapshot) else {
-        match cluster.intent.plan(&snapshot).problem {
+        cluster, snapshot, ..
+    } = &survey;
+    let Some(found) = cluster.intent.eks_cluster(snapshot) else {
+        match cluster.intent.plan(snapshot).problem {
             Some(problem) => bail!("{title}: {problem}"),
-            None => bail!("{title} has no EKS cluster in {place}"),
+            None => bail!("{title} has no EKS cluster in {}", survey.place()),
         }
     };
     let Some(server) = found.serving() else {

@@ -1,5 +1,7 @@
 //! What each command does.
 
+mod approve;
+mod census;
 mod change;
 mod consent;
 mod describe;
@@ -7,7 +9,9 @@ mod iam;
 mod job;
 mod kubeconfig;
 mod plan;
+mod saved_plan;
 mod source;
+mod stops;
 mod survey;
 
 use std::process::ExitCode;
@@ -29,7 +33,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(Command::Plan(args)) => plan::run(args).await,
         Some(Command::Apply(args)) => change::apply(args).await,
         Some(Command::Destroy(args)) => change::destroy(args).await,
-        Some(Command::Describe(args)) => print(&describe::run(args).await?),
+        Some(Command::Approve(args)) => print(&approve::run(args).await?),
+        Some(Command::List(args)) => print(&census::list(args).await?),
+        Some(Command::Describe(args)) => describe::run(args).await,
         Some(Command::Kubeconfig(args)) => print(&kubeconfig::run(args).await?),
         Some(Command::Validate(args)) => print(&validate(&args)?),
         Some(Command::Iam(args)) => print(&serde_saphyr::to_string(&iam::template(&args))?),
@@ -63,7 +69,7 @@ async fn controller(flags: Flags, aws: &AwsFlags) -> Result<ExitCode> {
 }
 
 fn validate(args: &Validate) -> Result<String> {
-    let input = source::from_files(
+    let (input, _) = source::read_files(
         &args.files.paths,
         Purpose::Validation,
         &Gates::with(&args.feature_gates),

@@ -2,41 +2,110 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use console::Style;
 use slackwater_lifecycle::RiskySteps;
 
 use super::exit_code;
 use super::job::{Action, Job};
-use super::source::{self, Source};
-use crate::args::Plan;
+use super::saved_plan::{Digests, SavedPlan};
+use super::source::{FaultyInput, Source};
+use crate::args::{Format, Plan, PlanFormat};
 use crate::input::Purpose;
-use crate::show;
-use crate::show::plan::ClusterPlan;
+use crate::show::review::Review;
+use crate::show::{self, count, data, markdown};
+use crate::state::State;
 
 const HAS_CHANGES: u8 = 2;
 
 pub async fn run(args: Plan) -> Result<ExitCode> {
-    let (action, purpose) = if args.destroy {
-        (Action::remove(args.terminate_instances), Purpose::Removal)
+    let action = if args.destroy {
+        Action::remove(args.terminate_instances)
     } else {
-        (Action::Build, Purpose::Building)
+        Action::Build
     };
-    let Source {
-        clusters,
-        host,
-        mut problems,
-    } = source::from_origin(&args.origin, purpose, &args.aws).await?;
-    let mut job = Job::new(host, &clusters, action, RiskySteps::Allowed, &args.aws)?;
-    let plans = job.plan().await?;
-    show::result(&match args.output {
-        Some(format) => show::data::plans(&plans, format)?,
-        None => show::plan::render(&plans, Style::new()),
-    })?;
+    let mut source = match source(&args).await {
+        Ok(source) => source,
+        Err(error) => {
+            // A program or a pull request sees only stdout.
+            if let (Some(faulty), Some(_)) = (error.downcast_ref::<FaultyInput>(), args.output) {
+                print(
+                    &Review {
+                        findings: faulty.findings.clone(),
+                        ..Review::default()
+                    },
+                    args.output,
+                )?;
+            }
+            return Err(error);
+        }
+    };
+    let digests = Digests::of(&source.clusters);
+    if let Some(path) = &args.state.state {
+        State::open(path)?.recall(&mut source.clusters);
+    }
+    let mut job = Job::new(source, action, RiskySteps::Allowed, &args.aws)?;
+    let mut review = job.plan().await?;
+    if action == Action::Build {
+        job.plan_paused(&mut review).await?;
+    }
+    print(&review, args.output)?;
 
-    problems.extend(plans.iter().flat_map(ClusterPlan::problems));
-    if problems.is_empty() && args.detailed_exitcode && plans.iter().any(ClusterPlan::has_changes) {
+    let mut errors = review.errors();
+    let warnings = review.count_warnings();
+    if args.strict && warnings > 0 {
+        errors.push(format!(
+            "the plan has {}, and --strict allows none",
+            count(warnings, "warning")
+        ));
+    }
+    match &args.out {
+        Some(path) if errors.is_empty() => SavedPlan::write(path, &review, action, digests)?,
+        Some(path) => show::note(&format!("The plan is not saved in {}.", path.display())),
+        None => {}
+    }
+    if errors.is_empty() && args.detailed_exitcode && review.has_changes() {
         return Ok(ExitCode::from(HAS_CHANGES));
     }
-    Ok(exit_code(&problems))
+    Ok(exit_code(&errors))
+}
+
+async fn source(args: &Plan) -> Result<Source> {
+    let Plan {
+        origin,
+        by_tags,
+        aws,
+        ..
+    } = args;
+    if let Some(region) = &by_tags.region {
+        ensure!(
+            args.destroy && by_tags.cluster.is_some(),
+            "tags hold no spec, so --region needs --destroy and --cluster"
+        );
+        origin.check_names_no_management_cluster()?;
+        return Source::of_tags(by_tags, region, aws).await;
+    }
+    ensure!(
+        args.out.is_none() || !origin.paths.is_empty(),
+        "--out needs -f, since a saved plan is carried out from files"
+    );
+    if args.live {
+        return Source::of_overlay(origin, aws).await;
+    }
+    let purpose = if args.destroy {
+        Purpose::Removal
+    } else {
+        Purpose::Planning
+    };
+    Source::of_origin(origin, purpose, aws).await
+}
+
+fn print(review: &Review, format: Option<PlanFormat>) -> Result<()> {
+    let text = match format {
+        Some(PlanFormat::Json) => data::document(&data::review(review), Format::Json)?,
+        Some(PlanFormat::Yaml) => data::document(&data::review(review), Format::Yaml)?,
+        Some(PlanFormat::Markdown) => markdown::render(review),
+        None => show::plan::render(review, &Style::new()),
+    };
+    Ok(show::result(&text)?)
 }

@@ -8,6 +8,7 @@ use slackwater_lifecycle::batch::{Given, GivenCluster};
 use slackwater_plan::cluster::ClusterIntent;
 use slackwater_plan::eks::EksIntent;
 use slackwater_plan::model::*;
+use slackwater_plan::value::Tags;
 use slackwater_plan::{Goal, Plan, names};
 
 use crate::aws_flags::AwsFlags;
@@ -15,9 +16,17 @@ use crate::host::CommandLineHost;
 
 pub struct Survey {
     pub cluster: Cluster,
-    /// The account and the region, in words.
-    pub place: String,
+    pub account: String,
     pub snapshot: Snapshot,
+}
+
+impl Survey {
+    pub fn place(&self) -> String {
+        format!(
+            "account {}, region {}",
+            self.account, self.cluster.spec.region
+        )
+    }
 }
 
 pub async fn take(
@@ -34,7 +43,7 @@ pub async fn take(
     else {
         bail!("{title}: {}", findings.summary());
     };
-    let session = host.session(&given.login()?).await?;
+    let session = host.sign_in.session(&given.login()?).await?;
     let engine = Engine {
         cloud: &session.cloud,
         memory: &Memory::new(flags.timing(), fastrand::u64(..)),
@@ -45,10 +54,7 @@ pub async fn take(
     };
     let observation = engine.observe(&goal).await.context(title)?;
     Ok(Survey {
-        place: format!(
-            "account {}, region {}",
-            session.account, cluster.spec.region
-        ),
+        account: session.account,
         cluster,
         snapshot: observation.snapshot,
     })
@@ -91,13 +97,45 @@ impl Goal for WithMembers<'_> {
         let mut queries = self.cluster.reads(seen);
         let by_owner =
             |kind| Query::list(kind, [Key::Owner(self.cluster.kubernetes_name().into())]);
-        queries.push(by_owner(Kind::Instance));
+        for vpc in seen.vpcs.iter() {
+            let kinds = [Kind::Instance, Kind::LoadBalancer, Kind::ClassicBalancer];
+            queries.extend(kinds.map(|kind| Query::list(kind, [Key::Parent(vpc.handle())])));
+        }
+        let name = self.cluster.kubernetes_name();
+        let is_a_members =
+            |tags: &Tags| names::is_owned_by(tags, name) || names::is_cloud_owned_by(tags, name);
+        for instance in seen
+            .instances
+            .iter()
+            .filter(|instance| is_a_members(&instance.tags))
+        {
+            queries.extend(
+                instance
+                    .volumes
+                    .iter()
+                    .map(|(_, id)| Query::one(&id.handle())),
+            );
+        }
+        for balancer in seen
+            .balancers
+            .iter()
+            .filter(|balancer| is_a_members(&balancer.tags))
+        {
+            if balancer.kind != BalancerKind::Classic {
+                queries.push(Query::list(
+                    Kind::Listener,
+                    [Key::Parent(balancer.handle())],
+                ));
+            }
+        }
         // Where objects name pools, there may be groups without any instance.
         let names_pools = self
             .members
             .iter()
             .any(|member| member.kind == ObjectKind::Pool);
-        let is_a_pools = |instance: &Instance| instance.tags.contains_key(names::SCALING_GROUP);
+        let is_a_pools = |instance: &Instance| {
+            is_a_members(&instance.tags) && instance.tags.contains_key(names::SCALING_GROUP)
+        };
         if names_pools || seen.instances.iter().any(is_a_pools) {
             queries.extend([Kind::ScalingGroup, Kind::LaunchTemplate].map(by_owner));
         }

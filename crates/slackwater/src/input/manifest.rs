@@ -4,8 +4,10 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
+use slackwater_api::catalog::ObjectName;
 use slackwater_api::kind::{CORE_GROUP, ROSA_NEEDS_CAPA};
 use slackwater_api::{CoreKind, Findings, Gates, ObjectKind, Path, json, metadata, schema};
+use slackwater_lifecycle::batch::{Concern, Finding};
 use slackwater_plan::names;
 
 use super::Purpose;
@@ -30,6 +32,8 @@ pub enum Role {
 pub struct Manifest {
     pub role: Role,
     pub object: Value,
+    /// The report has said why it plays no part.
+    pub is_set_aside: bool,
     node: Rc<Node>,
     source: Rc<Source>,
 }
@@ -134,6 +138,7 @@ impl<'a> Reader<'a> {
         let mut manifest = Manifest {
             role,
             object,
+            is_set_aside: false,
             node,
             source: source.clone(),
         };
@@ -149,19 +154,15 @@ impl<'a> Reader<'a> {
         }
         if let Role::Ours(kind) = role {
             // Whether a pool plays a part depends on other documents.
-            let is_undecided = kind == ObjectKind::Pool;
+            let is_undecided = kind == ObjectKind::Pool && self.purpose != Purpose::Overlay;
             if !self.wants(kind, &manifest) {
                 manifest.role = Role::Other;
             } else if !is_undecided && !manifest.admit(kind, report) {
                 return;
             }
         }
-        match self.reason_to_skip(role, &manifest) {
-            Some(reason) => {
-                report.remark(format!("Skipped {}: {reason}.", manifest.label()));
-            }
-            None if manifest.role == Role::Other => report.skip(manifest.label()),
-            None => {}
+        if let Some(reason) = self.reason_to_skip(role, &manifest) {
+            manifest.set_aside(Concern::Unsupported, reason, report);
         }
         self.manifests.push(manifest);
     }
@@ -170,6 +171,7 @@ impl<'a> Reader<'a> {
         let serves_a_run =
             kind.has_resources() || kind.is_config() || kind == ObjectKind::ManagedCluster;
         match self.purpose {
+            Purpose::Overlay => kind.is_enabled(self.gates),
             _ if kind != ObjectKind::Pool
                 && kind != ObjectKind::PoolTemplate
                 && !kind.is_enabled(self.gates) =>
@@ -190,7 +192,7 @@ impl<'a> Reader<'a> {
         match role {
             Role::Ours(kind)
                 if kind.has_resources()
-                    && kind != ObjectKind::Pool
+                    && (kind != ObjectKind::Pool || self.purpose == Purpose::Overlay)
                     && !kind.is_enabled(self.gates) =>
             {
                 Some("its feature gate is off")
@@ -280,6 +282,45 @@ impl Manifest {
         format!("{kind} {name}")
     }
 
+    /// Its kind and name, unless those cannot be shown.
+    pub fn name(&self) -> ObjectName {
+        let mut name = ObjectName::of(&self.object);
+        for part in [&mut name.namespace, &mut name.name] {
+            if part.len() > LONGEST_NAME || self.source.filled.gaps_in(part).next().is_some() {
+                part.clear();
+            }
+        }
+        name
+    }
+
+    /// An object that Cluster API would make from this one. Its faults are shown at this one's place.
+    pub fn derive(&self, kind: ObjectKind, object: Value) -> Self {
+        Self {
+            role: Role::Ours(kind),
+            object,
+            is_set_aside: false,
+            node: self.node.clone(),
+            source: self.source.clone(),
+        }
+    }
+
+    pub fn set_aside(&mut self, concern: Concern, reason: &str, report: &mut Report) {
+        self.role = Role::Other;
+        self.is_set_aside = true;
+        self.remark(
+            concern,
+            format!("Skipped {}: {reason}", self.label()),
+            report,
+        );
+    }
+
+    pub fn remark(&self, concern: Concern, text: String, report: &mut Report) {
+        report.remark(Finding {
+            concern,
+            ..Finding::uncompared(self.name(), text)
+        });
+    }
+
     pub fn complain(&self, path: &Path, message: &str, report: &mut Report) {
         self.note(Severity::Error, path, message, report);
     }
@@ -292,6 +333,7 @@ impl Manifest {
         };
         report.at_found(
             severity,
+            Some(self.name()),
             &self.source,
             || self.node.locate(&path.0),
             &format!("{}: {field}{message}", self.label()),
@@ -336,7 +378,7 @@ impl Manifest {
         self.is_filled(&[""], report) && self.upgrade(kind, report)
     }
 
-    fn lacks_variables(&self) -> bool {
+    pub fn lacks_variables(&self) -> bool {
         let scalars = self.node.scalars();
         scalars
             .iter()

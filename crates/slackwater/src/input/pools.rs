@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use slackwater_api::{CoreKind, Gates, ObjectKind, Path, json, metadata, pool};
 
+use slackwater_lifecycle::batch::Concern;
+
 use super::manifest::{Manifest, Role};
 use super::{Purpose, Report};
 
@@ -56,7 +58,9 @@ pub fn set_aside(
             (_, Purpose::Validation) => None,
             (None, _) => Some("no MachinePool in these files refers to it"),
             _ if config.is_some_and(|config| configs.contains(config)) => None,
-            (Some((_, name)), Purpose::Removal) if !name.is_empty() || pool::is_built(object) => {
+            (Some((_, name)), Purpose::Removal | Purpose::Looking)
+                if !name.is_empty() || pool::is_built(object) =>
+            {
                 None
             }
             // The output of `apply` leaves Secrets out.
@@ -72,8 +76,7 @@ pub fn set_aside(
         let Some(reason) = reason else {
             return manifest.admit(ObjectKind::Pool, report);
         };
-        report.remark(format!("Skipped {}: {reason}.", manifest.label()));
-        manifest.role = Role::Other;
+        manifest.set_aside(Concern::Uncompared, reason, report);
         true
     });
 }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use slackwater_api::catalog::ObjectName;
 use slackwater_api::printable;
+use slackwater_lifecycle::batch::{self, Concern, Finding};
 
 use super::documents::Document;
 use super::tree::Place;
@@ -78,6 +80,20 @@ pub struct Report {
     errors: usize,
     skipped: Vec<String>,
     remarks: Vec<String>,
+    /// The messages and the remarks again, for a plan to hold.
+    pub findings: Vec<Finding>,
+}
+
+fn finding(severity: Severity, object: Option<ObjectName>, text: String) -> Finding {
+    let advice = Finding::advice(object, text);
+    match severity {
+        Severity::Warning => advice,
+        Severity::Error => Finding {
+            level: batch::Level::Error,
+            concern: Concern::Invalid,
+            ..advice
+        },
+    }
 }
 
 impl Report {
@@ -89,23 +105,27 @@ impl Report {
         self.skipped.push(label);
     }
 
-    pub(super) fn remark(&mut self, text: String) {
-        self.remarks.push(text);
+    pub(super) fn remark(&mut self, finding: Finding) {
+        self.remarks.push(format!("{}.", finding.text));
+        self.findings.push(finding);
     }
 
     pub(super) fn error(&mut self, message: &str) {
         self.errors += 1;
+        self.findings
+            .push(finding(Severity::Error, None, safe(message)));
         self.add(Group::with_title(Level::ERROR.primary_title(safe(message))));
     }
 
     pub(super) fn at(&mut self, severity: Severity, source: &Source, place: Place, message: &str) {
-        self.at_found(severity, source, || place, message);
+        self.at_found(severity, None, source, || place, message);
     }
 
     /// The place is looked for only if the message is shown.
     pub(super) fn at_found(
         &mut self,
         severity: Severity,
+        object: Option<ObjectName>,
         source: &Source,
         place: impl FnOnce() -> Place,
         message: &str,
@@ -121,11 +141,17 @@ impl Report {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let title = level.primary_title(printable::quoting_input(message));
+        let message = printable::quoting_input(message);
         let file = safe(&source.document.file);
         let origin = source.origin(place);
         let number = source.document.first_line + origin;
         let line = source.document.text.lines().nth(origin).unwrap_or_default();
+        self.findings.push(finding(
+            severity,
+            object,
+            format!("{file}:{number}: {message}"),
+        ));
+        let title = level.primary_title(message);
         if source.is_secret || !can_be_shown(line) {
             self.add(title.element(Origin::path(file).line(number)));
             return;

@@ -2,67 +2,118 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use slackwater_api::catalog::ObjectName;
+use slackwater_api::json::set;
 use slackwater_api::{ObjectKind, printable};
+use slackwater_lifecycle::batch::{Basis, Concern, Finding, Forecast, Level};
 use slackwater_plan::workload::{Place, WorkloadChange};
 use slackwater_plan::{Change, Line, Notice, Plan, Step, Subject, Withheld};
 
-use super::plan::ClusterPlan;
+use super::review::{ClusterPlan, Review};
 use crate::args::Format;
 
-pub fn plans(all: &[ClusterPlan], format: Format) -> Result<String> {
-    let has_changes = all.iter().any(ClusterPlan::has_changes);
-    let clusters: Vec<_> = all.iter().map(cluster).collect();
-    document(
-        &json!({"changes": has_changes, "clusters": clusters}),
-        format,
-    )
+/// Each kind of member, with the fields for those that are planned and those that are deferred.
+pub const MEMBERS: [(ObjectKind, &str, &str); 4] = [
+    (ObjectKind::Machine, "machines", "deferredMachines"),
+    (ObjectKind::Pool, "pools", "deferredPools"),
+    (ObjectKind::NodeGroup, "nodeGroups", "deferredNodeGroups"),
+    (
+        ObjectKind::FargateProfile,
+        "fargateProfiles",
+        "deferredFargateProfiles",
+    ),
+];
+
+pub fn review(review: &Review) -> Value {
+    json!({
+        "changes": review.has_changes(),
+        "clusters": review.clusters.iter().map(cluster).collect::<Value>(),
+        "paused": review.paused.iter().map(cluster).collect::<Value>(),
+        "findings": findings(&review.findings),
+    })
+}
+
+pub fn findings(all: &[Finding]) -> Value {
+    let finding = |finding: &Finding| {
+        let level = match finding.level {
+            Level::Error => "error",
+            Level::Warning => "warning",
+            Level::Note => "note",
+        };
+        let kind = match finding.concern {
+            Concern::Invalid => "invalid",
+            Concern::Unsupported => "unsupported",
+            Concern::Uncompared => "uncompared",
+            Concern::Advice => "advice",
+        };
+        let text = printable::without_passwords(&finding.text);
+        json!({"level": level, "kind": kind, "object": finding.object.as_ref().map(object_name), "text": text})
+    };
+    all.iter().map(finding).collect()
+}
+
+pub fn object_name(name: &ObjectName) -> Value {
+    json!({"kind": name.kind, "namespace": name.namespace, "name": name.name})
 }
 
 fn cluster(cluster: &ClusterPlan) -> Value {
-    let planned = |kind: ObjectKind| {
-        let members = cluster
-            .preview
-            .members
-            .iter()
-            .filter(|(key, _)| key.kind == kind.into());
-        members
-            .map(|(key, member)| json!({"name": key.name, "plan": plan(member)}))
-            .collect::<Value>()
-    };
-    let deferred = |kind: ObjectKind| {
-        let members = cluster
-            .preview
-            .deferred
-            .iter()
-            .filter(|key| key.kind == kind.into());
-        members.map(|key| key.name.as_str()).collect::<Value>()
-    };
-    json!({
+    let preview = &cluster.preview;
+    let mut data = json!({
         "name": cluster.name,
         "namespace": cluster.namespace,
         "account": cluster.account,
         "region": cluster.region,
-        "plan": plan(&cluster.preview.cluster),
-        "machines": planned(ObjectKind::Machine),
-        "deferredMachines": deferred(ObjectKind::Machine),
-        "pools": planned(ObjectKind::Pool),
-        "deferredPools": deferred(ObjectKind::Pool),
-        "nodeGroups": planned(ObjectKind::NodeGroup),
-        "deferredNodeGroups": deferred(ObjectKind::NodeGroup),
-        "fargateProfiles": planned(ObjectKind::FargateProfile),
-        "deferredFargateProfiles": deferred(ObjectKind::FargateProfile),
+        "plan": plan(&preview.cluster),
+        "machineGroups": preview.forecasts.iter().map(forecast).collect::<Value>(),
+    });
+    for (kind, planned, deferred) in MEMBERS {
+        let members = preview
+            .members
+            .iter()
+            .filter(|(key, _)| key.kind == kind.into());
+        let plans = members.map(|(key, member)| json!({"name": key.name, "plan": plan(member)}));
+        set(&mut data, planned, plans.collect::<Value>());
+        let keys = preview
+            .deferred
+            .iter()
+            .filter(|key| key.kind == kind.into());
+        set(
+            &mut data,
+            deferred,
+            keys.map(|key| key.name.as_str()).collect::<Value>(),
+        );
+    }
+    data
+}
+
+fn forecast(forecast: &Forecast) -> Value {
+    let compared_with = match forecast.basis {
+        Basis::Objects => "objects",
+        Basis::Instances => "instances",
+        Basis::Nothing => "nothing",
+    };
+    json!({
+        "kind": forecast.group.kind,
+        "name": forecast.group.name,
+        "comparedWith": compared_with,
+        "replaces": forecast.replaced,
+        "because": forecast.causes,
+        "adds": forecast.added,
+        "removes": forecast.removed,
+        "warnings": forecast.warnings,
     })
 }
 
 fn plan(plan: &Plan) -> Value {
     json!({
-        "steps": plan.steps.iter().map(step).collect::<Value>(),
-        "withheld": plan.withheld.iter().map(withheld).collect::<Value>(),
-        "inCluster": plan.workload.iter().map(change_inside).collect::<Value>(),
-        "obstacles": plan.obstacles.iter().map(|obstacle| obstacle.message.as_str()).collect::<Value>(),
-        "notices": plan.notices.iter().map(notice).collect::<Value>(),
-        "problem": plan.problem.as_ref().map(|problem| &problem.message),
-    })
+           "steps": plan.steps.iter().map(step).collect::<Value>(),
+           "withheld": plan.withheld.iter().map(withheld).collect::<Value>(),
+           "inCluster": plan.workload.iter().map(change_inside).collect::<Value>(),
+           "obstacles": plan.obstacles.iter().map(|obstacle| obstacle.message.as_str()).collect::<Value>(),
+           "differences": plan.differences,
+    "notices": plan.notices.iter().map(notice).collect::<Value>(),
+           "problem": plan.problem.as_ref().map(|problem| &problem.message),
+       })
 }
 
 fn notice(notice: &Notice) -> Value {
@@ -88,7 +139,25 @@ fn resource(subject: &Subject) -> Value {
 }
 
 fn line(line: &Line) -> Value {
-    json!({"change": change(line.change), "text": line.text, "askedBy": line.asked_by})
+    // A line that is not about a named value, such as a rule, is its own value.
+    let (field, before, after) = match (&line.setting, line.change) {
+        (Some(setting), _) => (
+            Some(&setting.name),
+            setting.before.as_ref(),
+            setting.after.as_ref(),
+        ),
+        (None, Change::Create) => (None, None, Some(&line.text)),
+        (None, Change::Delete) => (None, Some(&line.text), None),
+        (None, Change::Update | Change::Wait) => (None, None, None),
+    };
+    json!({
+        "change": change(line.change),
+        "text": line.text,
+        "askedBy": line.asked_by,
+        "field": field,
+        "before": before,
+        "after": after,
+    })
 }
 
 fn change_inside(inside: &WorkloadChange) -> Value {

@@ -1,70 +1,121 @@
 //! A cluster as it stands, in tables.
 
-use slackwater_plan::cluster::{Basis, ClusterIntent, Layout, RuleIntent};
+use slackwater_plan::cluster::{Basis, ClusterIntent, Holdings, Layout, RuleIntent};
 use slackwater_plan::model::*;
 use slackwater_plan::names::{self, role};
-use slackwater_plan::value::{Cidr, Id, Rule, Source};
+use slackwater_plan::value::{Cidr, Rule};
 
 use super::table::{list, table};
-use super::{describe_eks, safe};
+use super::{count, describe_eks, safe};
 
 /// What exists of a cluster.
 pub struct Standing<'a> {
     pub intent: &'a ClusterIntent,
-    pub layout: &'a Layout,
-    pub world: &'a Inventory,
-    pub eks: Option<&'a EksCluster>,
+    pub account: &'a str,
+    pub region: &'a str,
+    pub spec: Spec,
+    pub holdings: Holdings<'a>,
+    pub snapshot: &'a Snapshot,
+}
+
+/// What its spec says of it.
+pub enum Spec {
+    /// It was found by its tags.
+    Absent,
+    /// With the reason why it cannot be planned.
+    Refused(String),
+    Planned {
+        layout: Box<Layout>,
+        pending_writes: usize,
+    },
+}
+
+/// A rule that AWS has.
+pub struct ExistingRule<'a> {
+    pub role: &'a str,
+    pub rule: &'a Rule,
+    pub source: String,
+    /// The fields behind it. Absent if no spec tells.
+    pub askers: Option<Vec<&'a RuleIntent>>,
 }
 
 impl Standing<'_> {
-    /// Each of the cluster's subnets that exists, and whether it is public.
-    pub fn subnets(&self) -> Vec<(&Subnet, bool)> {
-        let mut subnets = Vec::new();
-        for placed in &self.layout.subnets {
-            if let Some(subnet) = self.world.subnets.get(&placed.id) {
-                subnets.push((subnet, placed.public));
-            }
+    pub fn world(&self) -> &Inventory {
+        &self.snapshot.inventory
+    }
+
+    pub fn title(&self) -> String {
+        format!("{}/{}", self.intent.namespace, self.intent.name)
+    }
+
+    fn layout(&self) -> Option<&Layout> {
+        match &self.spec {
+            Spec::Planned { layout, .. } => Some(layout),
+            Spec::Absent | Spec::Refused(_) => None,
         }
-        subnets.sort_by_key(|(subnet, public)| (&subnet.zone, !public));
-        subnets
     }
 
-    /// Each destination of the subnet's table, or of the main table if it has none, and where it leads.
-    pub fn routes(&self, subnet: &Id<Subnet>) -> impl Iterator<Item = (String, &RouteTarget)> {
-        let mut tables = self.world.route_tables.under(&self.layout.vpc);
-        let main = tables.find(|table| table.main);
-        let table = self.world.route_table_of(subnet).or(main);
-        let routes = table.into_iter().flat_map(|table| &table.routes);
-        routes.map(|(destination, route)| {
-            let remark = if route.blackhole { " (blackhole)" } else { "" };
-            (format!("{destination}{remark}"), &route.target)
-        })
+    /// Absent if no spec tells.
+    pub fn wants_subnet(&self, subnet: &Subnet) -> Option<bool> {
+        Some(
+            self.layout()?
+                .subnets
+                .iter()
+                .any(|placed| placed.id == subnet.id),
+        )
     }
 
-    pub fn balancers(&self) -> impl Iterator<Item = &LoadBalancer> {
-        let ids = self.layout.balancers.iter();
-        ids.filter_map(|id| self.world.balancers.get(id))
+    /// Absent if no spec tells.
+    pub fn wants_balancer(&self, balancer: &LoadBalancer) -> Option<bool> {
+        Some(self.layout()?.balancers.contains(&balancer.id))
     }
 
-    pub fn ports(&self, balancer: &LoadBalancer) -> String {
-        let listeners = self.world.listeners.under(&balancer.id);
+    /// Each route of the table that serves the subnet, with its destination.
+    pub fn routes(&self, subnet: &Subnet) -> impl Iterator<Item = (&Cidr, &Route)> {
+        self.world()
+            .table_serving(subnet)
+            .into_iter()
+            .flat_map(|table| &table.routes)
+    }
+
+    pub fn ports(&self, balancer: &LoadBalancer) -> Vec<u16> {
+        let listeners = self.world().listeners.under(&balancer.id);
         let mut ports: Vec<_> = listeners.map(|listener| listener.port).collect();
         ports.extend(balancer.classic_ports.keys());
         ports.sort_unstable();
-        list(ports)
+        ports
     }
 
-    pub fn machines(&self) -> impl Iterator<Item = &Instance> {
-        let instances = self.world.instances.under(&self.layout.vpc);
-        instances
-            .filter(|instance| names::is_owned_by(&instance.tags, self.intent.kubernetes_name()))
+    pub fn rules(&self) -> Vec<ExistingRule<'_>> {
+        let mut rules = Vec::new();
+        for (role, existing) in &self.holdings.groups {
+            let wanted = self.layout().map(|layout| {
+                let group = self.intent.groups.iter().find(|group| group.role == *role);
+                group
+                    .and_then(|group| layout.wanted_rules(group).ok())
+                    .unwrap_or_default()
+            });
+            for rule in existing.ingress.keys() {
+                let askers = wanted
+                    .as_ref()
+                    .map(|wanted| wanted.get(rule).cloned().unwrap_or_default());
+                rules.push(ExistingRule {
+                    role,
+                    rule,
+                    source: self.world().source_of(rule),
+                    askers,
+                });
+            }
+        }
+        rules
     }
 
     pub fn render(&self) -> String {
         let rules = self.rules();
         let mut sections = vec![
-            self.eks
-                .map(|cluster| describe_eks::render(cluster, self.world))
+            self.holdings
+                .eks
+                .map(|cluster| describe_eks::render(cluster, self.world()))
                 .unwrap_or_default(),
             self.vpc_line(),
             self.subnet_table(),
@@ -75,55 +126,89 @@ impl Standing<'_> {
             rules.iter().filter_map(ExistingRule::warning).collect(),
         ];
         sections.retain(|section| !section.is_empty());
-        sections.join("\n")
+        self.heading() + &sections.join("\n")
+    }
+
+    fn heading(&self) -> String {
+        let mut lines = vec![format!(
+            "Cluster {} in account {}, region {}",
+            self.title(),
+            self.account,
+            self.region
+        )];
+        match &self.spec {
+            Spec::Absent
+            | Spec::Planned {
+                pending_writes: 0, ..
+            } => {}
+            Spec::Planned { pending_writes, .. } => lines.push(format!(
+                "It is {} away from its spec.",
+                count(*pending_writes, "write")
+            )),
+            Spec::Refused(problem) => {
+                lines.push(format!("Warning: its spec cannot be planned: {problem}."))
+            }
+        }
+        lines.iter().map(|line| safe(line) + "\n").collect()
     }
 
     fn vpc_line(&self) -> String {
-        let layout = self.layout;
-        let ownership = format!("{:?}", layout.ownership).to_lowercase();
-        let ranges = ranges(Some(layout.ipv4), layout.ipv6);
-        safe(&format!("VPC {}, {ownership}, {ranges}", layout.vpc)) + "\n"
+        let vpc = self.holdings.vpc;
+        let ownership = if self.holdings.owns_vpc {
+            "owned"
+        } else {
+            "borrowed"
+        };
+        safe(&format!(
+            "VPC {}, {ownership}, {}",
+            vpc.id,
+            list(ranges_of(vpc))
+        )) + "\n"
     }
 
     fn subnet_table(&self) -> String {
-        let row = |(subnet, public): (&Subnet, bool)| {
-            let routes = self.routes(&subnet.id);
-            [
-                subnet.zone.clone(),
-                subnet.id.to_string(),
-                role::of_subnet(public).into(),
-                ranges(subnet.cidr, subnet.ipv6),
-                list(routes.map(|(destination, target)| format!("{destination} → {target}"))),
-            ]
-        };
+        let row =
+            |&(subnet, public): &(&Subnet, bool)| {
+                let routes = self.routes(subnet);
+                [
+                    subnet.zone.clone(),
+                    subnet.id.to_string(),
+                    role::of_subnet(public).to_owned() + if_dropped(self.wants_subnet(subnet)),
+                    list(subnet.cidr.into_iter().chain(subnet.ipv6)),
+                    list(routes.map(|(to, route)| {
+                        format!("{} → {}", destination(to, route), route.target)
+                    })),
+                ]
+            };
         let header = ["ZONE", "SUBNET", "KIND", "RANGES", "ROUTES"];
-        table(header, self.subnets().into_iter().map(row))
+        table(header, self.holdings.subnets.iter().map(row))
     }
 
     fn balancer_table(&self) -> String {
-        let row = |balancer: &LoadBalancer| {
+        let row = |balancer: &&LoadBalancer| {
+            let remark = match balancer.tags.get(names::SERVICE) {
+                Some(service) => format!(", for Service {service}"),
+                None => if_dropped(self.wants_balancer(balancer)).into(),
+            };
             [
                 balancer.name.clone(),
-                format!("{}, {}", balancer.kind, scheme_name(balancer.internal)),
-                self.ports(balancer),
+                format!(
+                    "{}, {}{remark}",
+                    balancer.kind,
+                    scheme_name(balancer.internal)
+                ),
+                list(self.ports(balancer)),
                 balancer.dns_name.clone(),
             ]
         };
         let header = ["LOAD BALANCER", "TYPE", "PORTS", "DNS NAME"];
-        table(header, self.balancers().map(row))
+        table(header, self.holdings.balancers.iter().map(row))
     }
 
     fn pool_table(&self) -> String {
-        let is_ours = |group: &&ScalingGroup| {
-            let mut subnets = group
-                .subnets
-                .iter()
-                .filter_map(|id| self.world.subnets.get(id));
-            subnets.any(|subnet| subnet.vpc == self.layout.vpc)
-        };
         let row = |group: &ScalingGroup| {
             let source = group.source.as_ref();
-            let template = source.and_then(|source| self.world.templates.get(&source.template));
+            let template = source.and_then(|source| self.world().templates.get(&source.template));
             let data = template.map(|template| &template.latest.data);
             let overrides = source
                 .and_then(|source| source.mixed.as_ref())
@@ -145,7 +230,7 @@ impl Standing<'_> {
         };
         table(
             ["POOL", "INSTANCES", "SIZE", "TYPE", "IMAGE", "VERSION"],
-            self.world.scaling_groups.iter().filter(is_ours).map(row),
+            self.holdings.pools.iter().copied().map(row),
         )
     }
 
@@ -154,7 +239,7 @@ impl Standing<'_> {
             let primary = instance.interfaces.first();
             let address = primary.and_then(|interface| interface.private_ip.clone());
             [
-                self.world.label(&instance.handle()),
+                self.world().label(&instance.handle()),
                 instance.id.to_string(),
                 instance.tags.get(names::ROLE).cloned().unwrap_or_default(),
                 instance.instance_type.clone(),
@@ -166,45 +251,8 @@ impl Standing<'_> {
         let header = [
             "MACHINE", "INSTANCE", "ROLE", "TYPE", "ZONE", "STATE", "ADDRESS",
         ];
-        table(header, self.machines().map(row))
+        table(header, self.holdings.instances.iter().copied().map(row))
     }
-
-    fn rules(&self) -> Vec<ExistingRule<'_>> {
-        let mut rules = Vec::new();
-        for group in &self.intent.groups {
-            let id = self.layout.groups.get(&group.role);
-            let Some(existing) = id.and_then(|id| self.world.groups.get(id)) else {
-                continue;
-            };
-            let wanted = self.layout.wanted_rules(group).unwrap_or_default();
-            for rule in existing.ingress.keys() {
-                let askers = wanted.get(rule).into_iter().flatten();
-                rules.push(ExistingRule {
-                    role: &group.role,
-                    traffic: rule.traffic.to_string(),
-                    source: self.source_of(rule),
-                    askers: askers.copied().collect(),
-                });
-            }
-        }
-        rules
-    }
-
-    fn source_of(&self, rule: &Rule) -> String {
-        match &rule.source {
-            Source::Cidr(cidr) => cidr.to_string(),
-            Source::Group(id) => self.world.label(&id.handle()),
-            Source::PrefixList(id) => id.clone(),
-        }
-    }
-}
-
-/// A rule that AWS has, with the fields behind it.
-struct ExistingRule<'a> {
-    role: &'a str,
-    traffic: String,
-    source: String,
-    askers: Vec<&'a RuleIntent>,
 }
 
 impl ExistingRule<'_> {
@@ -212,31 +260,33 @@ impl ExistingRule<'_> {
     fn warning(&self) -> Option<String> {
         let Self {
             role,
-            traffic,
+            rule,
             source,
             askers,
         } = self;
-        let firmest = askers.iter().map(|asker| &asker.basis).min()?;
+        let firmest = askers.iter().flatten().map(|asker| &asker.basis).min()?;
         let (Basis::Default { field } | Basis::Lapsed { field, .. }) = firmest else {
             return None;
         };
         let warning = format!(
-            "Warning: {traffic} on {role} is open to {source} only because {field} is not set."
+            "Warning: {} on {role} is open to {source} only because {field} is not set.",
+            rule.traffic
         );
         Some(safe(&warning) + "\n")
     }
 }
 
 fn rule_table(rules: &[ExistingRule]) -> String {
-    let row = |rule: &ExistingRule| {
-        let because = match rule.askers.as_slice() {
-            [] => "not in the spec".into(),
-            askers => list(askers.iter().map(|asker| &asker.asked_by)),
+    let row = |existing: &ExistingRule| {
+        let because = match existing.askers.as_deref() {
+            None => "-".into(),
+            Some([]) => "not in the spec".into(),
+            Some(askers) => list(askers.iter().map(|asker| &asker.asked_by)),
         };
         [
-            rule.role.into(),
-            rule.traffic.clone(),
-            rule.source.clone(),
+            existing.role.into(),
+            existing.rule.traffic.to_string(),
+            existing.source.clone(),
             because,
         ]
     };
@@ -244,6 +294,22 @@ fn rule_table(rules: &[ExistingRule]) -> String {
     table(header, rules.iter().map(row))
 }
 
-fn ranges(ipv4: Option<Cidr>, ipv6: Option<Cidr>) -> String {
-    list(ipv4.into_iter().chain(ipv6))
+fn if_dropped(is_wanted: Option<bool>) -> &'static str {
+    if is_wanted == Some(false) {
+        ", not in the spec"
+    } else {
+        ""
+    }
+}
+
+pub fn destination(range: &Cidr, route: &Route) -> String {
+    let remark = if route.blackhole { " (blackhole)" } else { "" };
+    format!("{range}{remark}")
+}
+
+pub fn ranges_of(vpc: &Vpc) -> impl Iterator<Item = Cidr> {
+    let ipv6 = vpc.ipv6.iter().filter_map(|block| block.cidr);
+    std::iter::once(vpc.cidr)
+        .chain(vpc.secondary_cidrs.iter().copied())
+        .chain(ipv6)
 }

@@ -1,11 +1,13 @@
 //! A cluster as a Mermaid flowchart.
 
+use slackwater_plan::cluster::Holdings;
 use slackwater_plan::model::{
     LoadBalancer, NatGateway, Resource, RouteTarget, Subnet, scheme_name,
 };
 use slackwater_plan::names::{self, role};
 
-use super::describe::Standing;
+use super::describe::{Standing, destination};
+use super::table::list;
 
 pub const HEADER: &str = "flowchart TB\n";
 
@@ -30,22 +32,28 @@ struct Chart<'a> {
 impl Chart<'_> {
     fn add_vpc(&mut self) {
         let standing = self.standing;
-        let layout = standing.layout;
-        let title = format!("{} {}", standing.intent.name, layout.ipv4);
-        self.nodes.push(subgraph(&layout.vpc, &title));
-        let subnets = standing.subnets();
+        let Holdings {
+            vpc,
+            subnets,
+            balancers,
+            eks,
+            ..
+        } = &standing.holdings;
+        let title = format!("{} {}", standing.intent.name, vpc.cidr);
+        self.nodes.push(subgraph(&vpc.id, &title));
+
         for in_zone in subnets.chunk_by(|(one, _), (other, _)| one.zone == other.zone) {
             self.add_zone(in_zone);
         }
-        for balancer in standing.balancers() {
+        for balancer in balancers {
             self.add_balancer(balancer);
         }
-        if let Some(cluster) = standing.eks {
+        if let Some(cluster) = eks {
             let text = label(&[
                 &format!("EKS {}", cluster.id),
                 &cluster.endpoint.to_string(),
             ]);
-            let id = node(format!("{} eks", layout.vpc));
+            let id = node(format!("{} eks", vpc.id));
             self.nodes.push(format!("  {id}[{text}]"));
             self.edges.extend(
                 cluster
@@ -59,7 +67,7 @@ impl Chart<'_> {
 
     fn add_zone(&mut self, subnets: &[(&Subnet, bool)]) {
         let zone = subnets.first().map_or("", |(subnet, _)| &subnet.zone);
-        let id = format!("{} {zone}", self.standing.layout.vpc);
+        let id = format!("{} {zone}", self.standing.holdings.vpc.id);
         self.nodes.push(format!("  {}", subgraph(id, zone)));
         for (subnet, public) in subnets {
             self.add_subnet(subnet, role::of_subnet(*public));
@@ -79,9 +87,9 @@ impl Chart<'_> {
         for nat in live_nats(standing).filter(|nat| nat.subnet == subnet.id) {
             self.nodes.push(format!("      {}([NAT])", node(&nat.id)));
         }
-        for machine in standing.machines() {
+        for machine in &standing.holdings.instances {
             if machine.subnet.as_ref() == Some(&subnet.id) {
-                let name = standing.world.label(&machine.handle());
+                let name = standing.world().label(&machine.handle());
                 let text = label(&[&name, &machine.instance_type]);
                 self.nodes
                     .push(format!("      {}[{text}]", node(&machine.id)));
@@ -92,16 +100,16 @@ impl Chart<'_> {
 
     fn add_routes(&mut self, subnet: &Subnet) {
         let from = node(&subnet.id);
-        for (destination, target) in self.standing.routes(&subnet.id) {
-            let text = label(&[&destination]);
-            let to = route_target(self.standing, target);
+        for (range, route) in self.standing.routes(subnet) {
+            let text = label(&[&destination(range, route)]);
+            let to = route_target(self.standing, &route.target);
             self.edges.push(format!("{from} -->|{text}| {to}"));
         }
     }
 
     fn add_balancer(&mut self, balancer: &LoadBalancer) {
         let id = node(&balancer.id);
-        let ports = self.standing.ports(balancer);
+        let ports = list(self.standing.ports(balancer));
         let text = label(&[&balancer.name, scheme_name(balancer.internal), &ports]);
         self.nodes.push(format!("  {id}{{{{{text}}}}}"));
         for subnet in &balancer.subnets {
@@ -110,8 +118,8 @@ impl Chart<'_> {
     }
 }
 
-fn live_nats<'a>(standing: &Standing<'a>) -> impl Iterator<Item = &'a NatGateway> + use<'a> {
-    let nats = standing.world.nat_gateways.iter();
+fn live_nats<'a>(standing: &'a Standing) -> impl Iterator<Item = &'a NatGateway> {
+    let nats = standing.world().nat_gateways.iter();
     nats.filter(|nat| nat.phase.is_live())
 }
 
@@ -121,7 +129,7 @@ fn route_target(standing: &Standing, target: &RouteTarget) -> String {
         Some(handle) if live_nats(standing).any(|nat| nat.handle() == handle) => {
             return node(target);
         }
-        Some(handle) => standing.world.label(&handle),
+        Some(handle) => standing.world().label(&handle),
         None => target.to_string(),
     };
     format!("{}([{}])", node(target), label(&[&name]))

@@ -2,11 +2,17 @@
 
 pub mod data;
 pub mod describe;
+pub mod describe_data;
 mod describe_eks;
 pub mod fields;
+pub mod list;
+pub mod markdown;
 pub mod mermaid;
 pub mod plan;
 pub mod progress;
+pub mod review;
+mod rows;
+pub mod summary;
 mod table;
 
 use std::io::{self, Write};

@@ -1,306 +1,205 @@
-//! A plan as a diff, grouped by resource.
+//! A plan as text.
 
 use std::collections::BTreeSet;
 
 use console::Style;
-use slackwater_api::ObjectKind;
-use slackwater_lifecycle::batch::Preview;
-use slackwater_plan::workload::WorkloadChange;
-use slackwater_plan::{Change, Line, Notice, Plan, Step, Subject};
+use slackwater_lifecycle::batch::{Basis, Concern, Forecast};
+use slackwater_plan::Change;
 
+use super::review::{ClusterPlan, Review};
+use super::rows::{self, Row};
+use super::table::list;
 use super::{count, safe};
 
-/// What a command would do to one cluster, and where.
-pub struct ClusterPlan {
-    pub name: String,
-    pub namespace: String,
-    pub account: String,
-    pub region: String,
-    pub preview: Preview,
-}
+/// How many objects or places one line names.
+const MOST_NAMED: usize = 5;
 
-impl ClusterPlan {
-    pub fn has_changes(&self) -> bool {
-        let has_steps = self
-            .plans()
-            .any(|plan| !plan.steps.is_empty() || !plan.workload.is_empty() || plan.incomplete);
-        has_steps || !self.preview.deferred.is_empty()
-    }
-
-    pub fn count_withheld(&self) -> usize {
-        self.plans().map(|plan| plan.withheld.len()).sum()
-    }
-
-    pub fn problems(&self) -> Vec<String> {
-        let mut problems = Vec::new();
-        if let Some(problem) = &self.preview.cluster.problem {
-            problems.push(format!("{}: {problem}", self.title()));
-        }
-        for (key, plan) in &self.preview.members {
-            if let Some(problem) = &plan.problem {
-                problems.push(format!("{}: {problem}", key.name));
-            }
-        }
-        problems
-    }
-
-    fn title(&self) -> String {
-        format!("{}/{}", self.namespace, self.name)
-    }
-
-    fn plans(&self) -> impl Iterator<Item = &Plan> {
-        let members = self.preview.members.iter().map(|(_, plan)| plan);
-        std::iter::once(&self.preview.cluster).chain(members)
-    }
+/// A cluster that has something to say.
+pub struct Section {
+    pub heading: String,
+    pub is_paused: bool,
+    pub rows: Vec<Row>,
 }
 
 /// `style` is the base of all styles, and says whether colours are on.
-pub fn render(clusters: &[ClusterPlan], style: Style) -> String {
-    let mut page = Page {
-        style,
-        lines: Vec::new(),
-        changes: Vec::new(),
-    };
-    for cluster in clusters {
-        page.add_cluster(cluster);
+pub fn render(review: &Review, style: &Style) -> String {
+    let sections = sections(review);
+    let mut lines = Vec::new();
+    for section in &sections {
+        lines.push(
+            style
+                .clone()
+                .bold()
+                .apply_to(safe(&section.heading))
+                .to_string(),
+        );
+        lines.push(String::new());
+        lines.extend(section.rows.iter().map(|row| paint_row(row, style)));
+        lines.push(String::new());
     }
-    page.add_summary();
-    let withheld = clusters.iter().map(ClusterPlan::count_withheld).sum();
+    lines.extend(
+        closing_lines(review, &sections)
+            .iter()
+            .map(|line| safe(line)),
+    );
+    match lines.join("\n").trim_end() {
+        "" => String::new(),
+        text => format!("{text}\n"),
+    }
+}
+
+pub fn sections(review: &Review) -> Vec<Section> {
+    let mut sections = Vec::new();
+    for cluster in review.clusters.iter().filter(|cluster| !cluster.is_quiet()) {
+        let heading = format!("Cluster {} in {}", cluster.title(), cluster.place());
+        sections.push(Section {
+            heading,
+            is_paused: false,
+            rows: rows::of_cluster(cluster),
+        });
+    }
+    for cluster in review.paused.iter().filter(|cluster| !cluster.is_quiet()) {
+        let heading = format!(
+            "Paused, and so not applied, of cluster {} in {}",
+            cluster.title(),
+            cluster.place()
+        );
+        let mut rows = rows::of_cluster(cluster);
+        rows.extend(cluster.problems().into_iter().map(Row::Warning));
+        sections.push(Section {
+            heading,
+            is_paused: true,
+            rows,
+        });
+    }
+    sections
+}
+
+/// What it all comes to.
+pub fn closing_lines(review: &Review, sections: &[Section]) -> Vec<String> {
+    let mut lines = Vec::from_iter(unchanged(review));
+    if review.clusters.is_empty() && review.paused.is_empty() && review.findings.is_empty() {
+        lines.push("The files bear on no cluster.".into());
+    }
+    let applied = sections.iter().filter(|section| !section.is_paused);
+    lines.extend(
+        rows::tally(applied.flat_map(|section| &section.rows))
+            .map(|tally| format!("Plan: {tally}.")),
+    );
+
+    let forecasts = || {
+        review
+            .clusters
+            .iter()
+            .flat_map(|cluster| &cluster.preview.forecasts)
+    };
+    let total = |number: fn(&Forecast) -> u64| {
+        forecasts()
+            .filter(|forecast| forecast.has_changes())
+            .map(number)
+            .sum::<u64>()
+    };
+    if forecasts().any(Forecast::has_changes) {
+        let replaced = count(total(|forecast| forecast.replaced) as usize, "machine");
+        let (added, removed) = (
+            total(|forecast| forecast.added),
+            total(|forecast| forecast.removed),
+        );
+        lines.push(format!(
+            "Cluster API: {replaced} to replace, {added} to add, {removed} to remove."
+        ));
+    }
+    let withheld = review
+        .clusters
+        .iter()
+        .map(ClusterPlan::count_withheld)
+        .sum();
     if withheld > 0 {
-        page.lines.push(format!(
+        lines.push(format!(
             "Withheld as unsafe: {}.",
             count(withheld, "change")
         ));
     }
-    page.lines.join("\n").trim_end().to_owned() + "\n"
+    if forecasts().any(|forecast| forecast.basis == Basis::Instances) {
+        lines.push("Machine templates were compared by type, image, key pair and profile only. --live compares all.".into());
+    }
+    lines.extend(uncompared(review));
+    lines
 }
 
-struct Page {
-    style: Style,
-    lines: Vec<String>,
-    /// What happens to each resource so far.
-    changes: Vec<Change>,
+/// One line for all the clusters of which there is nothing to say.
+fn unchanged(review: &Review) -> Option<String> {
+    let all = review.clusters.iter().chain(&review.paused);
+    let (quiet, others): (Vec<_>, Vec<_>) = all.partition(|cluster| cluster.is_quiet());
+    let shown: BTreeSet<_> = others.iter().map(|cluster| cluster.title()).collect();
+    let quiet: Vec<_> = quiet
+        .into_iter()
+        .filter(|cluster| !shown.contains(&cluster.title()))
+        .collect();
+    let titles: BTreeSet<_> = quiet.iter().map(|cluster| cluster.title()).collect();
+    let places: BTreeSet<_> = quiet.iter().map(|cluster| cluster.place()).collect();
+    let who = match (titles.first()?, titles.len()) {
+        (only, 1) => format!("Cluster {only}"),
+        (_, several) => count(several, "cluster"),
+    };
+    let place = if places.len() > MOST_NAMED {
+        format!("{} accounts and regions", places.len())
+    } else {
+        Vec::from_iter(places).join(" and in ")
+    };
+    Some(format!("{who} in {place}: No changes."))
 }
 
-impl Page {
-    fn add_cluster(&mut self, cluster: &ClusterPlan) {
-        let heading = format!(
-            "Cluster {} in account {}, region {}",
-            cluster.title(),
-            cluster.account,
-            cluster.region
-        );
-        self.lines.push(
-            self.style
-                .clone()
-                .bold()
-                .apply_to(safe(&heading))
-                .to_string(),
-        );
-        self.lines.push(String::new());
-
-        let mut entries: Vec<_> = cluster.plans().flat_map(entries).collect();
-        // A teardown also plans to remove what its machines will have removed by then.
-        let mut deleted = BTreeSet::new();
-        entries.retain(|entry| {
-            entry.change != Change::Delete || deleted.insert(&entry.subject.handle)
-        });
-        let common_tags = common_tags(&entries);
-        for entry in &entries {
-            self.add_entry(entry, &common_tags);
-        }
-        let inside = &cluster.preview.cluster.workload;
-        for change in inside {
-            self.add_change_inside(change);
-        }
-        for member in &cluster.preview.deferred {
-            let noun = match member.kind.reconciled() {
-                Some(ObjectKind::Pool) => "pool",
-                Some(ObjectKind::NodeGroup) => "node group",
-                Some(ObjectKind::FargateProfile) => "Fargate profile",
-                _ => "machine",
-            };
-            let text = format!(
-                "+ {noun} {}, planned once the cluster has what it needs",
-                member.name
-            );
-            self.lines.push(self.paint(Change::Create, &text));
-            self.changes.push(Change::Create);
-        }
-        if !common_tags.is_empty() {
-            self.lines.push(String::new());
-            self.lines
-                .push("Each new resource is tagged with its name, and:".into());
-            for tag in common_tags {
-                self.lines
-                    .push(safe(&format!("    {}", tag.trim_start_matches("tag "))));
-            }
-        }
-        if entries.is_empty()
-            && inside.is_empty()
-            && cluster.preview.deferred.is_empty()
-            && cluster.problems().is_empty()
-        {
-            let text = if cluster.has_changes() {
-                "Nothing to write, but some resources are not ready yet."
-            } else if cluster.count_withheld() > 0 {
-                "Nothing to write, but it differs from its spec by what is withheld."
-            } else if cluster.plans().any(|plan| !plan.obstacles.is_empty()) {
-                "Nothing to write, but the warnings say what keeps it from its spec."
-            } else {
-                "No changes."
-            };
-            self.lines.push(text.into());
-        }
-        for notice in cluster.plans().flat_map(|plan| &plan.notices) {
-            self.lines.push(match notice {
-                Notice::Kept(what) => safe(&format!("Keeping {what}.")),
-                Notice::Warning(what) => self.paint(Change::Update, &format!("Warning: {what}.")),
-            });
-        }
-        self.lines.push(String::new());
-    }
-
-    fn add_entry(&mut self, entry: &Entry, common_tags: &[&str]) {
-        let Subject { handle, name } = entry.subject;
-        let mut heading = format!("{} {}", entry.change.sign(), entry.subject);
-        if let Some(id) = handle.id.known()
-            && id != name
-            && !id.starts_with("arn:")
-        {
-            heading += &format!(" ({id})");
-        }
-        self.lines.push(self.paint(entry.change, &heading));
-
-        let name_tag = format!("tag Name = {name}");
-        for line in &entry.lines {
-            let is_usual_tag = line.text == name_tag || common_tags.contains(&line.text.as_str());
-            if entry.change == Change::Create && is_usual_tag {
-                continue;
-            }
-            self.add_line(line);
-        }
-        for blocker in &entry.blockers {
-            self.lines
-                .push(safe(&format!("    ! blocked by {blocker}")));
-        }
-        self.changes.push(entry.change);
-    }
-
-    fn add_change_inside(&mut self, inside: &WorkloadChange) {
-        let heading = format!(
-            "{} {}, in the cluster",
-            inside.change.sign(),
-            inside.place.title()
-        );
-        self.lines.push(self.paint(inside.change, &heading));
-        for line in &inside.lines {
-            self.add_line(line);
-        }
-        self.changes.push(inside.change);
-    }
-
-    fn add_line(&mut self, line: &Line) {
-        let mut text = format!("    {}", self.paint(line.change, &line.to_string()));
-        if !line.asked_by.is_empty() {
-            let comment = format!("  # {}", line.asked_by.join(", "));
-            text += &self.style.clone().dim().apply_to(comment).to_string();
-        }
-        self.lines.push(text);
-    }
-
-    fn add_summary(&mut self) {
-        if self.changes.is_empty() {
-            return;
-        }
-        let number = |wanted| {
-            self.changes
-                .iter()
-                .filter(|change| **change == wanted)
-                .count()
-        };
-        let summary = format!(
-            "Plan: {} to create, {} to change, {} to delete.",
-            count(number(Change::Create), "resource"),
-            number(Change::Update),
-            number(Change::Delete)
-        );
-        self.lines.push(summary);
-    }
-
-    fn paint(&self, change: Change, text: &str) -> String {
-        let style = self.style.clone();
-        let style = match change {
-            Change::Create => style.green(),
-            Change::Delete => style.red(),
-            Change::Update | Change::Wait => style.yellow(),
-        };
-        style.apply_to(safe(text)).to_string()
-    }
-}
-
-/// One resource with all that happens to it.
-struct Entry<'a> {
-    subject: &'a Subject,
-    change: Change,
-    lines: Vec<&'a Line>,
-    blockers: Vec<&'a String>,
-}
-
-fn entries(plan: &Plan) -> Vec<Entry<'_>> {
-    let mut entries: Vec<Entry> = Vec::new();
-    for step in plan
-        .steps
+/// The reasons go to stderr, and the names here too, so that no reader takes a part of the input for the whole.
+fn uncompared(review: &Review) -> Option<String> {
+    let findings = review
+        .findings
         .iter()
-        .filter(|step| step.change() != Change::Wait)
-    {
-        let Step {
-            subject,
-            lines,
-            blockers,
-            ..
-        } = step;
-        let Some(entry) = entries
-            .iter_mut()
-            .find(|entry| entry.subject.handle == subject.handle)
-        else {
-            entries.push(Entry {
-                subject,
-                change: step.change(),
-                lines: lines.iter().collect(),
-                blockers: blockers.iter().collect(),
-            });
-            continue;
-        };
-        entry.lines.extend(lines);
-        entry.blockers.extend(blockers);
-        if step.change() == Change::Delete {
-            entry.change = Change::Delete;
-            entry.lines.clear();
-        }
-    }
-    entries
+        .filter(|finding| finding.concern != Concern::Advice);
+    let names: BTreeSet<_> = findings
+        .map(|finding| {
+            finding
+                .object
+                .as_ref()
+                .map_or("other objects".into(), ToString::to_string)
+        })
+        .collect();
+    let more = match names.len().checked_sub(MOST_NAMED) {
+        Some(more @ 1..) => format!(" and {more} more"),
+        Some(0) | None => String::new(),
+    };
+    (!names.is_empty()).then(|| {
+        format!(
+            "Not compared, or only in part: {}{more}.",
+            list(names.iter().take(MOST_NAMED))
+        )
+    })
 }
 
-/// The tags that every new resource has, if there are several.
-fn common_tags<'a>(entries: &[Entry<'a>]) -> Vec<&'a str> {
-    let mut tag_lists = Vec::new();
-    for entry in entries
-        .iter()
-        .filter(|entry| entry.change == Change::Create)
-    {
-        let texts = entry.lines.iter().map(|line| line.text.as_str());
-        let tags: Vec<_> = texts.filter(|text| text.starts_with("tag ")).collect();
-        if !tags.is_empty() {
-            tag_lists.push(tags);
+fn paint_row(row: &Row, style: &Style) -> String {
+    match row {
+        Row::Resource(change, text) | Row::Machines(change, text) => {
+            paint(*change, &format!("{} {text}", change.sign()), style)
         }
+        Row::Detail(line) => {
+            let mut text = format!("    {}", paint(line.change, &line.to_string(), style));
+            if !line.asked_by.is_empty() {
+                let comment = safe(&format!("  # {}", line.asked_by.join(", ")));
+                text += &style.clone().dim().apply_to(comment).to_string();
+            }
+            text
+        }
+        Row::Warning(text) => paint(Change::Update, &format!("Warning: {text}."), style),
+        Row::Text(text) => safe(text),
     }
-    match tag_lists.split_first() {
-        Some((first, others)) if !others.is_empty() => first
-            .iter()
-            .copied()
-            .filter(|tag| others.iter().all(|tags| tags.contains(tag)))
-            .collect(),
-        _ => Vec::new(),
-    }
+}
+
+fn paint(change: Change, text: &str, style: &Style) -> String {
+    let style = style.clone();
+    let style = match change {
+        Change::Create => style.green(),
+        Change::Delete => style.red(),
+        Change::Update | Change::Wait => style.yellow(),
+    };
+    style.apply_to(safe(text)).to_string()
 }

@@ -1,4 +1,4 @@
-//! What is going on during `apply` and `destroy`: live on a terminal, and as plain lines elsewhere.
+//! What is going on during a command: live on a terminal, and as plain lines elsewhere.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::IsTerminal;
@@ -11,7 +11,7 @@ use slackwater_lifecycle::store::Key;
 use slackwater_plan::value::StepId;
 use slackwater_plan::{Change, Notice, Step};
 
-use super::{raw_note, safe};
+use super::{count, raw_note, safe};
 
 /// How long reads may trail before that is worth a line.
 const QUIET_STALL: Duration = Duration::from_secs(2);
@@ -20,6 +20,23 @@ pub struct Screen {
     output: Output,
     lanes: BTreeMap<Key, Lane>,
     writes: usize,
+    /// Present while a plan is being made, with the objects that have yet to be planned.
+    planning: Option<(Activity, BTreeSet<Key>)>,
+}
+
+/// Shows on a terminal that something is going on, until it is dropped.
+pub struct Activity(ProgressBar);
+
+impl Activity {
+    pub fn start(message: &str) -> Self {
+        Self(spinner(&MultiProgress::new(), message))
+    }
+}
+
+impl Drop for Activity {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
 }
 
 struct Output {
@@ -47,7 +64,23 @@ impl Screen {
             },
             lanes: BTreeMap::new(),
             writes: 0,
+            planning: None,
         }
+    }
+
+    pub fn start_planning(&mut self, objects: BTreeSet<Key>) {
+        self.planning = Some((Activity::start(&left_to_plan(&objects)), objects));
+    }
+
+    pub fn note_planned(&mut self, key: &Key) {
+        if let Some((activity, left)) = &mut self.planning {
+            left.remove(key);
+            activity.0.set_message(left_to_plan(left));
+        }
+    }
+
+    pub fn end_planning(&mut self) {
+        self.planning = None;
     }
 
     /// `shown` are the notices that the plan has shown already.
@@ -165,6 +198,13 @@ impl Output {
             None => raw_note(&line),
         }
     }
+}
+
+fn left_to_plan(objects: &BTreeSet<Key>) -> String {
+    format!(
+        "Reading AWS: {} left to plan",
+        count(objects.len(), "object")
+    )
 }
 
 fn spinner(live: &MultiProgress, message: &str) -> ProgressBar {

@@ -69,6 +69,15 @@ pub(super) fn announce_finished(pass: &Pass<'_>) {
     }
 }
 
+/// For a preview. Once a cluster has anything in AWS, its members may have too, and must not pass for new ones.
+pub(super) fn let_members_plan(pass: &Pass<'_>, cluster: &Cluster, observed: &Observed) {
+    if observed.plan.problem.is_none()
+        && presence(cluster, &observed.observation.snapshot) == Presence::Seen
+    {
+        announce_finished(pass);
+    }
+}
+
 pub(super) fn presence(cluster: &Cluster, snapshot: &Snapshot) -> Presence {
     match cluster.intent.footing(snapshot) {
         Footing::Claimed | Footing::Proven => Presence::Seen,

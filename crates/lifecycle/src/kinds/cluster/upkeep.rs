@@ -82,6 +82,7 @@ impl Reconciler for Upkeep {
             &observed.observation.snapshot,
         );
         self.is_finished = observed.plan.creates_nothing();
+        super::let_members_plan(pass, &self.cluster, observed);
         // The others are planned as if this one had been built.
         if let Some(reservation) = self.reservation.take() {
             reservation.keep();

@@ -6,8 +6,8 @@ use slackwater_engine::Cloud;
 use slackwater_plan::workload::{Contents, Workload, WorkloadPlan};
 use slackwater_plan::{Area, Obstacle};
 
-use crate::host::{Report, Session, WorkloadApi};
-use crate::pass::Pass;
+use crate::host::{Session, WorkloadApi};
+use crate::pass::{Admission, Pass};
 
 pub(super) struct Inside {
     /// Absent if the spec needs nothing of the cluster.
@@ -56,21 +56,37 @@ impl Inside {
         })
     }
 
-    /// Returns what has failed. One failure holds up no other change.
-    pub async fn make_changes(&self, pass: &Pass<'_>) -> Vec<Obstacle> {
-        let mut failures = Vec::new();
+    /// One failure holds up no other change.
+    pub async fn make_changes(&self, pass: &mut Pass<'_>) -> Unmade {
+        let mut unmade = Unmade::default();
         let Some(api) = &self.api else {
-            return failures;
+            return unmade;
         };
         for change in &self.plan.changes {
-            match api.make(change).await {
-                Ok(()) => pass.report(Report::ChangedInside(change)),
-                Err(reason) => failures.push(Obstacle {
+            let result = match pass.admit_inside(change) {
+                Admission::Admitted => api.make(change).await,
+                Admission::NotInSavedPlan => {
+                    Err("the saved plan lacks this change. Plan again".into())
+                }
+                Admission::Held => {
+                    unmade.is_any_held = true;
+                    continue;
+                }
+            };
+            match result {
+                Ok(()) => pass.report_change_inside(change),
+                Err(reason) => unmade.failures.push(Obstacle {
                     area: change.area,
                     message: format!("cannot {}: {reason}", change.title()),
                 }),
             }
         }
-        failures
+        unmade
     }
+}
+
+#[derive(Default)]
+pub(super) struct Unmade {
+    pub failures: Vec<Obstacle>,
+    pub is_any_held: bool,
 }

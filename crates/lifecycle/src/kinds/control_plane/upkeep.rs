@@ -17,7 +17,7 @@ use crate::host::{Report, Session};
 use crate::kinds::cluster::{self, rivals, takeover};
 use crate::pass::{
     Conclusion, Converged, Exit, Flow, Observed, Owners, Pass, Presence, Reconciler, Recorded,
-    Requeue, StepTracker, add_obstacles,
+    Requeue, add_obstacles,
 };
 use crate::reservations::Reservation;
 use crate::settings::{Lifetime, Mode};
@@ -137,6 +137,7 @@ impl Reconciler for Upkeep {
             snapshot,
             self.takes_nodes,
         );
+        cluster::let_members_plan(pass, &self.cluster, observed);
         // The others are planned as if this one had been built.
         if let Some(reservation) = self.reservation.take() {
             reservation.keep();
@@ -156,11 +157,9 @@ impl Reconciler for Upkeep {
             control_plane::record_workload(pass.object_mut(), &inside.plan.claimed);
         }
         self.takes_nodes = Foundation::stands(&observed.plan);
-        self.describe(
-            pass,
-            &observed.observation.snapshot,
-            &StepTracker::of(&observed.plan).unfinished(),
-        );
+        let snapshot = &observed.observation.snapshot;
+        let unfinished = pass.unfinished_in(&observed.plan, &snapshot.inventory);
+        self.describe(pass, snapshot, &unfinished);
         if !self.takes_nodes && (!pass.is_ready() || pass.settings().lifetime == Lifetime::OneRun) {
             self.foundation = Some(Foundation::default());
         }
@@ -170,11 +169,11 @@ impl Reconciler for Upkeep {
     async fn tend_others(&mut self, pass: &mut Pass<'_>, _observed: &Observed) {
         self.announce(pass);
         if let Some(inside) = &self.inside {
-            let failures = inside.make_changes(pass).await;
-            if failures.is_empty() {
+            let unmade = inside.make_changes(pass).await;
+            if unmade.failures.is_empty() && !unmade.is_any_held {
                 control_plane::record_workload(pass.object_mut(), &inside.plan.settled);
             }
-            self.setbacks.extend(failures);
+            self.setbacks.extend(unmade.failures);
         }
         for setback in &self.setbacks {
             pass.warn("FailedUpdate", &setback.message);
@@ -218,8 +217,10 @@ impl Reconciler for Upkeep {
                 .workload(&outcome.snapshot)
                 .is_some_and(|workload| !workload.reads().is_empty());
         match outcome.end {
-            End::Settled if is_inside_due => Conclusion::SaveAndRequeue(Requeue::Now),
-            End::Settled if !self.setbacks.is_empty() => {
+            End::Settled | End::Unapproved if is_inside_due => {
+                Conclusion::SaveAndRequeue(Requeue::Now)
+            }
+            End::Settled | End::Unapproved if !self.setbacks.is_empty() => {
                 Conclusion::SaveAndRequeue(Requeue::Backoff)
             }
             _ => Conclusion::Save,

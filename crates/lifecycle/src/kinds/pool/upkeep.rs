@@ -21,7 +21,6 @@ use crate::kinds::machine_pool::{self, BEAT, Departures, Lookout};
 use crate::kinds::member;
 use crate::pass::{
     Conclusion, Converged, Exit, Observed, Owners, Pass, Presence, Reconciler, Recorded, Requeue,
-    StepTracker,
 };
 use crate::settings::Lifetime;
 
@@ -109,8 +108,8 @@ impl Reconciler for Upkeep {
         let missing = self.intent.missing_instances(seen).collect();
         self.departures = Departures::note(pass, &self.intent.listed, missing, seen);
         self.needs_another_look |= self.departures.are_open;
-        let plan = self.intent.plan(snapshot);
-        self.describe(pass, snapshot, &StepTracker::of(&plan).unfinished());
+        let unfinished = pass.unfinished_in(&self.intent.plan(snapshot), seen);
+        self.describe(pass, snapshot, &unfinished);
         if let Some(cloud) = self.cloud.take()
             && pass.settings().lifetime == Lifetime::Resident
         {
@@ -179,12 +178,12 @@ impl Reconciler for Upkeep {
             Rollout::AwaitingData(_) | Rollout::UnderWay(_)
         ) || !intent.awaiting_drain(&snapshot.inventory).is_empty();
         let is_resident = pass.settings().lifetime == Lifetime::Resident;
-        if outcome.end == End::Settled && is_resident && (is_under_way || self.needs_another_look) {
+        if outcome.end.is_at_rest() && is_resident && (is_under_way || self.needs_another_look) {
             return Conclusion::SaveAndRequeue(Requeue::After(
                 pass.settings().timing.until_next_beat(BEAT),
             ));
         }
-        if outcome.end == End::Settled && !self.setbacks.is_empty() {
+        if outcome.end.is_at_rest() && !self.setbacks.is_empty() {
             return Conclusion::SaveAndRequeue(Requeue::Backoff);
         }
         Conclusion::Save

@@ -2,7 +2,7 @@
 
 use super::{Ec2Write, Launch, NewNat, RangeSource};
 use crate::model::*;
-use crate::value::{Cidr, Id, Rule, Source};
+use crate::value::{Cidr, Id, Rule};
 use crate::write::ServiceWrite;
 use crate::write::describe::*;
 use crate::{Line, names};
@@ -10,7 +10,7 @@ use crate::{Line, names};
 pub(super) fn lines(write: &Ec2Write, before: &Inventory) -> Vec<Line> {
     match write {
         Ec2Write::Tag { on, tags } => tags_set(before, on, tags),
-        Ec2Write::Untag { keys, .. } => tags_removed(keys),
+        Ec2Write::Untag { on, keys } => tags_removed(before, on, keys),
         Ec2Write::Delete(_) => Vec::new(),
         Ec2Write::Template(write) => write.describe(before),
         Ec2Write::CreateVpc { ipv4, ipv6, tags } => {
@@ -171,19 +171,14 @@ fn route_target(world: &Inventory, target: &RouteTarget) -> String {
 }
 
 fn source(world: &Inventory, rule: &Rule) -> String {
-    match &rule.source {
-        Source::Cidr(cidr) => {
-            let new_address = world
-                .addresses
-                .iter()
-                .find(|address| address.ip == *cidr && cidr.known().is_none());
-            match new_address.and_then(|address| address.tags.get(names::NAME)) {
-                Some(name) => format!("a new {name}"),
-                None => cidr.to_string(),
-            }
-        }
-        Source::Group(group) => label(world, group),
-        Source::PrefixList(id) => id.clone(),
+    let pending = rule.range().filter(|range| range.known().is_none());
+    let new_address = world
+        .addresses
+        .iter()
+        .find(|address| Some(address.ip) == pending);
+    match new_address.and_then(|address| address.tags.get(names::NAME)) {
+        Some(name) => format!("a new {name}"),
+        None => world.source_of(rule),
     }
 }
 

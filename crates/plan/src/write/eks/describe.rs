@@ -36,7 +36,7 @@ pub(super) fn lines(write: &EksWrite, before: &Inventory) -> Vec<Line> {
         } => vec![Line::new(Change::Update, "its objects stay in the cluster")],
         EksWrite::Delete { .. } => Vec::new(),
         EksWrite::Tag { on, tags, .. } => tags_set(before, on, tags),
-        EksWrite::Untag { keys, .. } => tags_removed(keys),
+        EksWrite::Untag { on, keys, .. } => tags_removed(before, on, keys),
     }
 }
 

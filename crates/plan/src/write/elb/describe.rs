@@ -8,7 +8,7 @@ use crate::write::describe::*;
 pub(super) fn lines(write: &ElbWrite, before: &Inventory) -> Vec<Line> {
     match write {
         ElbWrite::Tag { on, tags } => tags_set(before, on, tags),
-        ElbWrite::Untag { keys, .. } => tags_removed(keys),
+        ElbWrite::Untag { on, keys } => tags_removed(before, on, keys),
         ElbWrite::CreateBalancer(new) => {
             let stack = if new.dualstack { ", dual stack" } else { "" };
             let lines = [

@@ -23,7 +23,7 @@ pub(super) fn lines(write: &ScalingWrite, before: &Inventory) -> Vec<Line> {
             "AWS checks that it can launch the new version",
         )],
         ScalingWrite::Tag { group, tags, .. } => tags_set(before, &group.handle(), tags),
-        ScalingWrite::Untag { keys, .. } => tags_removed(keys),
+        ScalingWrite::Untag { group, keys } => tags_removed(before, &group.handle(), keys),
         ScalingWrite::Suspend { processes, .. } => {
             vec![Line::add(format!("suspension of {}", list(processes)))]
         }

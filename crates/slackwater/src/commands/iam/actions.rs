@@ -8,7 +8,8 @@ pub const REQUIRED: &str = "
     ec2 DeleteRouteTable DeleteSecurityGroup DeleteSubnet DeleteTags DeleteVpc DeleteVpcEndpoints
     ec2 DescribeAccountAttributes DescribeAddresses DescribeAvailabilityZones DescribeCarrierGateways
     ec2 DescribeDhcpOptions DescribeEgressOnlyInternetGateways DescribeImages DescribeInstanceTypes DescribeInstances
-    ec2 DescribeInternetGateways DescribeIpamPools DescribeNatGateways DescribeNetworkInterfaces DescribeRouteTables
+    ec2 DescribeInternetGateways DescribeIpamPools DescribeKeyPairs
+    ec2 DescribeNatGateways DescribeNetworkInterfaces DescribeRouteTables
     ec2 DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVpcAttribute DescribeVpcEndpoints DescribeVpcs
     ec2 DetachInternetGateway GetSecurityGroupsForVpc ModifyInstanceMetadataOptions ModifyNetworkInterfaceAttribute
     ec2 ModifySubnetAttribute ModifyVpcAttribute ModifyVpcEndpoint ReleaseAddress ReplaceRoute
@@ -41,7 +42,7 @@ pub const OPTIONAL_BUCKET: &str = "s3 GetBucketPolicy GetBucketTagging";
 
 /// We never call these. CAPA does, and must work under the same role after a rollback.
 pub const FOR_ROLLBACK: &str = "
-    ec2 AssignIpv6Addresses AssignPrivateIpAddresses AttachNetworkInterface CreateNetworkInterface DescribeKeyPairs
+    ec2 AssignIpv6Addresses AssignPrivateIpAddresses AttachNetworkInterface CreateNetworkInterface
     ec2 DescribeNetworkInterfaceAttribute DescribeTags DetachNetworkInterface DisassociateAddress
     ec2 DisassociateRouteTable DisassociateVpcCidrBlock ModifyInstanceAttribute UnassignPrivateIpAddresses";
 pub const BUCKET_FOR_ROLLBACK: &str = "s3 PutLifecycleConfiguration";

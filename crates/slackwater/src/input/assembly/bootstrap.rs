@@ -1,19 +1,14 @@
 //! Finds the bootstrap data of a machine or a pool among the manifests: a Secret, or for EKS a config to work it out from.
 
-use std::collections::BTreeMap;
-
-use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use slackwater_api::control_plane::kubeconfig::VALUE;
 use slackwater_api::view::Reference;
 use slackwater_api::{CoreKind, Findings, ObjectKind, Path, bootstrap, json};
-use slackwater_lifecycle::Secret;
+
 use slackwater_lifecycle::batch::Given;
-use slackwater_plan::model::Confidential;
 
 use super::{Assembly, Name, name_beside};
-use crate::input::Purpose;
+
 use crate::input::manifest::{Manifest, Role};
 
 impl Assembly<'_> {
@@ -54,7 +49,7 @@ impl Assembly<'_> {
                 manifest,
                 "two machines or pools refer to it, and each needs its own",
             );
-        } else if self.purpose == Purpose::Building {
+        } else if self.purpose.builds() {
             member.config = Some((kind, self.read_config(kind, manifest)));
         }
         true
@@ -82,11 +77,7 @@ impl Assembly<'_> {
         };
         let is_first_use = self.used.insert((Role::Secret, name.clone()));
         if is_first_use && manifest.is_filled(&["data", "stringData"], self.report) {
-            let secret = Secret {
-                data: data_of(&manifest.object),
-                ..Secret::default()
-            };
-            self.input.secrets.insert(name.clone(), secret);
+            self.input.secrets.insert(name.clone(), manifest.secret());
         }
         if self
             .input
@@ -100,21 +91,4 @@ impl Assembly<'_> {
         }
         true
     }
-}
-
-/// What is not base64 is left out.
-fn data_of(secret: &Value) -> BTreeMap<String, Confidential> {
-    let texts = |field| {
-        let entries = json::get(secret, field).as_object().into_iter().flatten();
-        entries.filter_map(|(key, value)| Some((key.clone(), value.as_str()?)))
-    };
-    let decode = |text: &str| {
-        BASE64_STANDARD
-            .decode(text.replace(char::is_whitespace, ""))
-            .ok()
-    };
-    let encoded =
-        texts("data").filter_map(|(key, text)| Some((key, Confidential::new(decode(text)?))));
-    let plain = texts("stringData").map(|(key, text)| (key, Confidential::new(text.as_bytes())));
-    encoded.chain(plain).collect()
 }

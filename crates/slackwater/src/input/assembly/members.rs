@@ -22,7 +22,7 @@ impl Assembly<'_> {
         // The Machine's faults have been reported.
         let Some((owner, view)) = read else { return };
 
-        let is_to_launch = self.purpose == Purpose::Building && !machine::is_launched(&object);
+        let is_to_launch = self.purpose.builds() && !machine::is_launched(&object);
         let mut given = Given::new(ObjectKind::Machine, object, Some(owner));
         let Some(position) = self.position_of_cluster(manifest, &given, &view.cluster_name) else {
             return;
@@ -57,7 +57,7 @@ impl Assembly<'_> {
             let message = format!("both {} and {} refer to it", rival.label(), owner.label());
             return self.complain_of_name(manifest, &message);
         }
-        if self.purpose == Purpose::Building {
+        if self.purpose.builds() {
             pools::check_fields(owner, self.report);
         }
         let Some((owner, view)) =
@@ -68,7 +68,7 @@ impl Assembly<'_> {
         let needs_data = kind == ObjectKind::NodeGroup
             && !json::get(&object, "spec.awsLaunchTemplate").is_null()
             && !node_group::is_built(&object)
-            && self.purpose == Purpose::Building;
+            && self.purpose.builds();
         let mut given = Given::new(kind, object, Some(owner));
         let Some(position) = self.position_of_cluster(manifest, &given, &view.cluster_name) else {
             return;
@@ -167,9 +167,7 @@ impl Assembly<'_> {
             ),
         };
         let name = json::text(&member.object, field).to_owned();
-        if !self.names_in_aws.insert((member.kind, place, name))
-            && self.purpose == Purpose::Building
-        {
+        if !self.names_in_aws.insert((member.kind, place, name)) && self.purpose.builds() {
             self.complain_of_name(manifest, message);
         }
     }

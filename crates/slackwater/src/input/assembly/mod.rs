@@ -1,21 +1,23 @@
 //! Puts manifests together into clusters, each with its Cluster, machines, pools and bootstrap data.
 
 mod bootstrap;
+mod groups;
+mod identities;
 mod members;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use slackwater_api::catalog::ObjectName;
 use slackwater_api::cluster::Claim;
-use slackwater_api::types::IdentityKind;
-use slackwater_api::view::{ClusterView, Login, Reference};
+use slackwater_api::view::{ClusterView, Login};
 use slackwater_api::{
     CoreKind, Fault, Findings, Gates, ObjectKind, Path, admission, any_cluster, json, metadata,
 };
 use slackwater_lifecycle::batch::{Given, GivenCluster};
 
+use super::classes::Classes;
 use super::manifest::{Manifest, Role};
-use super::report::Severity;
 use super::{Input, Purpose, Report};
 
 /// A namespace, and a name in it.
@@ -29,24 +31,14 @@ fn name_of(object: &Value) -> Name {
     name_beside(object, metadata::name(object))
 }
 
-/// The objects of ours that one of Cluster API's owns.
-fn references(owner_kind: CoreKind, owner: &Value) -> impl Iterator<Item = (ObjectKind, Name)> {
-    let fields = [owner_kind.infrastructure_field(), "spec.controlPlaneRef"];
-    fields.into_iter().filter_map(move |field| {
-        let Reference { kind, name } = json::parse(json::get(owner, field)).ok()?;
-        let kind =
-            ObjectKind::named(&kind).filter(|kind| kind.definition().owner == Some(owner_kind))?;
-        Some((kind, name_beside(owner, &name)))
-    })
-}
-
 pub fn assemble(
     manifests: &[Manifest],
+    classes: Classes,
     purpose: Purpose,
     gates: &Gates,
     report: &mut Report,
 ) -> Input {
-    let mut assembly = Assembly::new(manifests, purpose, gates, report);
+    let mut assembly = Assembly::new(manifests, classes, purpose, gates, report);
     let mut ours = Vec::new();
     for manifest in manifests {
         if let Role::Ours(kind) = manifest.role {
@@ -58,6 +50,9 @@ pub fn assemble(
     for (kind, manifest) in ours {
         assembly.add(kind, manifest);
     }
+    if purpose.builds() {
+        assembly.add_groups(manifests);
+    }
     for manifest in manifests {
         assembly.pass_on_if_unused(manifest);
     }
@@ -65,7 +60,13 @@ pub fn assemble(
     let input = assembly.input;
     let lacks_clusters = input.clusters.is_empty() && purpose != Purpose::Validation;
     if report.errors() == 0 && (input.checked == 0 || lacks_clusters) {
-        report.error("the files hold no AWSCluster or AWSManagedControlPlane");
+        let advice = match purpose {
+            Purpose::Planning => ". If the rest is in a management cluster, add --live",
+            _ => "",
+        };
+        report.error(&format!(
+            "the files hold no AWSCluster or AWSManagedControlPlane{advice}"
+        ));
     }
     input
 }
@@ -87,11 +88,15 @@ struct Assembly<'a> {
     /// The name that each pool, node group and profile has in AWS, with the place in which that must be unique.
     names_in_aws: BTreeSet<(ObjectKind, String, String)>,
     used: BTreeSet<(Role, Name)>,
+    classes: Classes,
+    /// What was read beside that, and is printed again as it came.
+    consulted: BTreeSet<ObjectName>,
 }
 
 impl<'a> Assembly<'a> {
     fn new(
         manifests: &'a [Manifest],
+        classes: Classes,
         purpose: Purpose,
         gates: &'a Gates,
         report: &'a mut Report,
@@ -105,7 +110,8 @@ impl<'a> Assembly<'a> {
             let Role::Owner(owner_kind) = manifest.role else {
                 continue;
             };
-            for (kind, name) in references(owner_kind, object) {
+            for (kind, name) in owner_kind.owned_by(object) {
+                let name = name_beside(object, name);
                 let earlier = owners.insert((kind, name.clone()), manifest);
                 if owner_kind == CoreKind::MachinePool
                     && let Some(earlier) = earlier
@@ -126,6 +132,8 @@ impl<'a> Assembly<'a> {
             claims: BTreeSet::new(),
             names_in_aws: BTreeSet::new(),
             used: BTreeSet::new(),
+            consulted: classes.used.clone(),
+            classes,
         }
     }
 
@@ -172,8 +180,7 @@ impl<'a> Assembly<'a> {
         let is_used = self
             .used
             .contains(&(manifest.role, name_of(&manifest.object)));
-        // Those of other kinds were reported as they were read.
-        if !is_used && manifest.role != Role::Other {
+        if !is_used && !manifest.is_set_aside && !self.consulted.contains(&manifest.name()) {
             self.report.skip(manifest.label());
         }
         if manifest.role == Role::Secret || !is_used && !manifest.can_be_printed() {
@@ -222,15 +229,8 @@ impl<'a> Assembly<'a> {
                 );
             }
         }
-        let identity = Login::of(&object, &read.spec).identity;
-        if self.purpose != Purpose::Validation && identity.kind != IdentityKind::Controller {
-            let message = "with -f, credentials come from your environment and not from this identity: check the account below";
-            manifest.note(
-                Severity::Warning,
-                &Path::of("spec.identityRef"),
-                message,
-                self.report,
-            );
+        if self.purpose != Purpose::Validation {
+            self.add_route(manifest, &object, Login::of(&object, &read.spec));
         }
 
         self.positions.insert(
@@ -238,10 +238,7 @@ impl<'a> Assembly<'a> {
             self.input.clusters.len(),
         );
         let infrastructure = Given::new(kind, object, owner);
-        self.input.clusters.push(GivenCluster {
-            infrastructure,
-            members: Vec::new(),
-        });
+        self.input.clusters.push(GivenCluster::new(infrastructure));
     }
 
     /// Returns the object with its defaults.
@@ -254,7 +251,7 @@ impl<'a> Assembly<'a> {
         let mut object = manifest.object.clone();
         let mut findings = admission::check(kind, &mut object, owner, self.gates);
         admission::check_name(&object, &mut findings);
-        if self.purpose == Purpose::Removal {
+        if self.purpose.is_lenient() {
             findings.warnings.clear();
             findings.excuse(|fault: &Fault| !fault.hinders_removal());
         }

@@ -1,0 +1,171 @@
+//! Foretells what Cluster API would do to the machines of a MachineDeployment or a control plane.
+
+use std::collections::BTreeSet;
+
+use futures::future::join_all;
+use slackwater_api::any_cluster;
+use slackwater_api::catalog::ObjectName;
+use slackwater_api::machine::group::{MachineGroup, Past, Recipe};
+use slackwater_engine::{Engine, Memory};
+use slackwater_plan::machine::Blueprint;
+use slackwater_plan::model::Snapshot;
+use slackwater_plan::names::{self, role};
+
+use super::GivenCluster;
+use crate::host::Host;
+use crate::settings::Settings;
+use crate::store::Inputs;
+
+#[derive(Clone, Debug)]
+pub struct Forecast {
+    pub group: ObjectName,
+    pub basis: Basis,
+    pub replaced: u64,
+    /// The fields for which they are replaced.
+    pub causes: Vec<String>,
+    pub waits_for_deletion: bool,
+    pub added: u64,
+    pub removed: u64,
+    /// Why a launch would fail, and what could not be checked.
+    pub warnings: Vec<String>,
+}
+
+/// What the group was compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// The objects in a management cluster, as Cluster API does.
+    Objects,
+    /// Its instances, which show only a few fields.
+    Instances,
+    /// It has no instance, or they could not be read.
+    Nothing,
+}
+
+impl Forecast {
+    /// Without a management cluster, the number of instances says little: `apply` launches none of them.
+    pub fn has_changes(&self) -> bool {
+        self.replaced > 0 || self.basis == Basis::Objects && self.added + self.removed > 0
+    }
+
+    fn compare_objects(&mut self, new: &Recipe, old: &Recipe, machines: u64) {
+        self.basis = Basis::Objects;
+        self.causes = new.causes_since(old);
+        self.warnings.extend(new.doubts_since(old));
+        if let Some(replicas) = new.replicas
+            && new.replicas != old.replicas
+        {
+            self.resize(old.replicas.unwrap_or(machines), replicas);
+        }
+        if !self.causes.is_empty() {
+            self.replaced = machines.saturating_sub(self.removed);
+        }
+    }
+
+    fn compare_instances(
+        &mut self,
+        group: &MachineGroup,
+        cluster: &str,
+        blueprint: &Blueprint,
+        snapshot: &Snapshot,
+    ) {
+        let mut causes = BTreeSet::new();
+        let mut running = 0;
+        for (machine, instance) in blueprint.instances(&snapshot.inventory) {
+            let is_control_plane =
+                names::has(&instance.tags, names::ROLE, role::CONTROL_PLANE_MACHINE);
+            if group.has_machine(cluster, machine, is_control_plane) {
+                let fields = blueprint.outdates(instance, snapshot);
+                self.basis = Basis::Instances;
+                self.replaced += u64::from(!fields.is_empty());
+                running += 1;
+                causes.extend(fields);
+            }
+        }
+        self.causes = causes.into_iter().map(str::to_owned).collect();
+        self.resize(running, group.recipe.replicas.unwrap_or(running));
+        self.replaced = self.replaced.min(running - self.removed);
+    }
+
+    fn resize(&mut self, from: u64, to: u64) {
+        self.added = to.saturating_sub(from);
+        self.removed = from.saturating_sub(to);
+    }
+}
+
+/// Nothing that goes wrong here is more than a warning, since a run launches none of these machines.
+pub(super) async fn of_cluster(
+    cluster: &GivenCluster,
+    host: &dyn Host,
+    settings: &Settings,
+) -> Vec<Forecast> {
+    let forecast = |group| of_group(group, cluster, host, settings);
+    join_all(cluster.groups.iter().map(forecast)).await
+}
+
+async fn of_group(
+    group: &MachineGroup,
+    cluster: &GivenCluster,
+    host: &dyn Host,
+    settings: &Settings,
+) -> Forecast {
+    let mut forecast = Forecast {
+        group: group.name.clone(),
+        basis: Basis::Nothing,
+        replaced: 0,
+        causes: Vec::new(),
+        waits_for_deletion: group.recipe.waits_for_deletion,
+        added: 0,
+        removed: 0,
+        warnings: Vec::new(),
+    };
+    match &group.past {
+        Past::Stored { recipe, machines } => {
+            forecast.compare_objects(&group.recipe, recipe, *machines)
+        }
+        Past::Absent => {
+            forecast.basis = Basis::Objects;
+            forecast.added = group.recipe.replicas.unwrap_or(1);
+        }
+        Past::Unknown => {}
+    }
+    match observe(group, cluster, host, settings).await {
+        Ok((blueprint, snapshot)) => {
+            forecast.warnings.extend(blueprint.faults(&snapshot));
+            forecast.warnings.extend(Blueprint::unchecked(&snapshot));
+            if let Past::Unknown = group.past {
+                forecast.compare_instances(group, cluster.name(), &blueprint, &snapshot);
+            }
+        }
+        Err(reason) => forecast.warnings.push(reason),
+    }
+    forecast
+}
+
+async fn observe(
+    group: &MachineGroup,
+    cluster: &GivenCluster,
+    host: &dyn Host,
+    settings: &Settings,
+) -> Result<(Blueprint, Snapshot), String> {
+    let infrastructure = &cluster.infrastructure;
+    let placement = any_cluster::placement(infrastructure.kind, &infrastructure.object)
+        .map_err(|error| error.to_string())?;
+    let name_in_aws = match placement.eks {
+        Some(_) => &placement.cluster,
+        None => cluster.name(),
+    };
+    let blueprint = group.blueprint(name_in_aws, &placement, &settings.gates)?;
+    let session = host
+        .sign_in(&placement.login, &mut Inputs::default())
+        .await
+        .map_err(|error| error.to_string())?;
+    let engine = Engine {
+        cloud: &session.cloud,
+        memory: &Memory::new(settings.timing, settings.seed),
+    };
+    let observation = engine
+        .observe(&blueprint)
+        .await
+        .map_err(|failure| failure.to_string())?;
+    Ok((blueprint, observation.snapshot))
+}

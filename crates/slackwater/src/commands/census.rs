@@ -1,0 +1,156 @@
+//! `list`, and the clusters that other commands find by their tags.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+use slackwater_api::catalog::ObjectName;
+use slackwater_api::{ObjectKind, sighting};
+use slackwater_engine::{Engine, Memory};
+use slackwater_lifecycle::batch::{Given, GivenCluster, Secrets};
+use slackwater_plan::census::{Census, Sighting};
+use tokio::time::timeout;
+
+use super::source::{self, Source};
+use crate::args::{ByTags, List, ManagementFlags};
+use crate::aws_flags::AwsFlags;
+use crate::host::CommandLineHost;
+use crate::show::list::{Listed, Listing};
+use crate::show::progress::Activity;
+use crate::show::{self, data};
+
+/// For a management cluster that nobody asked for, and that may be long gone.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub async fn list(args: List) -> Result<String> {
+    let host = CommandLineHost::new(&args.aws, Secrets::new(), Vec::new());
+    let (account, sightings) = take(&host, &args.region, &args.aws).await?;
+    let (management, objects) = read_management(&args.management).await?.unzip();
+    let listed = |sighting: Sighting| {
+        let is_its_own = |(kind, object): &&(ObjectKind, Value)| {
+            sighting::is_claimed_by(&sighting, &account, &args.region, *kind, object)
+        };
+        let object = objects
+            .iter()
+            .flatten()
+            .find(is_its_own)
+            .map(|(_, object)| ObjectName::of(object));
+        Listed { sighting, object }
+    };
+    let listing = Listing {
+        clusters: sightings.into_iter().map(listed).collect(),
+        account: &account,
+        region: &args.region,
+        management,
+    };
+    match args.output {
+        Some(format) => data::document(&listing.as_data(), format),
+        None => Ok(listing.render()),
+    }
+}
+
+/// Its address and its clusters. Yields nothing if there is none and none was asked for.
+async fn read_management(
+    flags: &ManagementFlags,
+) -> Result<Option<(String, Vec<(ObjectKind, Value)>)>> {
+    let activity = Activity::start("Reading the management cluster");
+    let reading = async {
+        let management = source::connect(flags).await?;
+        anyhow::Ok((
+            management.address.clone(),
+            management.cluster_objects().await?,
+        ))
+    };
+    if flags.are_given() {
+        return reading.await.map(Some);
+    }
+    let read = timeout(PATIENCE, reading)
+        .await
+        .context("it does not answer")
+        .flatten();
+    drop(activity);
+    if let Err(error) = &read {
+        show::note(&format!(
+            "Orphans are not marked, for want of a management cluster: {error}."
+        ));
+    }
+    Ok(read.ok())
+}
+
+/// Returns the account too.
+async fn take(
+    host: &CommandLineHost,
+    region: &str,
+    flags: &AwsFlags,
+) -> Result<(String, Vec<Sighting>)> {
+    let _activity = Activity::start(&format!("Looking for clusters in {region}"));
+    let session = host.sign_in.own_session(region).await?;
+    let engine = Engine {
+        cloud: &session.cloud,
+        memory: &Memory::new(flags.timing(), fastrand::u64(..)),
+    };
+    let observation = engine.observe(&Census).await?;
+    Ok((
+        session.account,
+        Census::sightings(&observation.snapshot.inventory),
+    ))
+}
+
+impl Source {
+    /// The one cluster that `wanted` names, or else all of the region.
+    pub async fn of_tags(wanted: &ByTags, region: &str, flags: &AwsFlags) -> Result<Self> {
+        let host = CommandLineHost::new(flags, Secrets::new(), Vec::new());
+        let (account, mut sightings) = take(&host, region, flags).await?;
+        if let Some(name) = &wanted.cluster {
+            sightings.retain(|sighting| {
+                let vpc = sighting.vpc.as_ref().and_then(|vpc| vpc.known());
+                sighting.name == *name
+                    && wanted
+                        .vpc
+                        .as_deref()
+                        .is_none_or(|wanted| vpc == Some(wanted))
+            });
+            check_is_one(
+                &sightings,
+                name,
+                &format!("account {account}, region {region}"),
+            )?;
+        }
+        let cluster = |sighting: &Sighting| {
+            let namespace = sighting.namespace.as_deref().unwrap_or("default");
+            let (kind, object) = sighting::as_object(sighting, namespace, region);
+            GivenCluster::new(Given::new(kind, object, None))
+        };
+        Ok(Self {
+            clusters: sightings.iter().map(cluster).collect(),
+            host,
+            findings: Vec::new(),
+        })
+    }
+}
+
+fn check_is_one(sightings: &[Sighting], name: &str, place: &str) -> Result<()> {
+    let tell_apart = |sighting: &Sighting| {
+        let vpc = sighting
+            .vpc
+            .as_ref()
+            .map_or("no VPC".into(), ToString::to_string);
+        format!(
+            "{vpc} of namespace {}",
+            sighting.namespace.as_deref().unwrap_or("unknown")
+        )
+    };
+    match sightings {
+        [_] => Ok(()),
+        [] => bail!(
+            "there is no such cluster {name} in {place}. `slackwater list` shows those that there are"
+        ),
+        several => {
+            let all: Vec<_> = several.iter().map(tell_apart).collect();
+            bail!(
+                "several clusters in {place} have the name {name}, so pick one with --vpc: {}",
+                all.join(", ")
+            )
+        }
+    }
+}
