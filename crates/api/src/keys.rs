@@ -7,6 +7,8 @@ pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
 /// The name that a MachineDeployment or a MachinePool has in its Cluster's topology.
 pub const TOPOLOGY_DEPLOYMENT: &str = "topology.cluster.x-k8s.io/deployment-name";
 pub const TOPOLOGY_POOL: &str = "topology.cluster.x-k8s.io/pool-name";
+pub const DEFER_UPGRADE: &str = "topology.cluster.x-k8s.io/defer-upgrade";
+pub const HOLD_UPGRADES: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
 pub const TOPOLOGY_OWNED: &str = "topology.cluster.x-k8s.io/owned";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const WATCH_FILTER: &str = "cluster.x-k8s.io/watch-filter";

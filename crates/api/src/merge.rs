@@ -3,11 +3,27 @@
 //! Applying also removes what the applier has dropped since the last time. kubectl notes that in an annotation, and
 //! server-side apply in `managedFields`.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
 use crate::{ObjectKind, json, keys, metadata, schema};
 
 const TOPOLOGY_MANAGER: &str = "capi-topology";
+
+/// Of Cluster API's own schemas, the lists that have keys and that others add to.
+static TOPOLOGY: LazyLock<Value> = LazyLock::new(|| {
+    let by_name = json!({"x-kubernetes-list-map-keys": ["name"]});
+    let with_overrides =
+        json!({"properties": {"variables": {"properties": {"overrides": by_name}}}});
+    let workers = json!({"x-kubernetes-list-map-keys": ["name"], "items": with_overrides});
+    let topology = json!({
+        "variables": by_name,
+        "controlPlane": with_overrides,
+        "workers": {"properties": {"machineDeployments": workers, "machinePools": workers}},
+    });
+    json!({"properties": {"spec": {"properties": {"topology": {"properties": topology}}}}})
+});
 
 /// In the way that `stored` was last applied. Both must be of one API version.
 pub fn apply_file(stored: &Value, new: &Value) -> Value {
@@ -50,8 +66,11 @@ fn server_side(stored: &Value, applier: Option<&Value>, new: &Value) -> Value {
         let others: Vec<_> = others.map(|entry| json::get(entry, "fieldsV1")).collect();
         prune(&mut merged, json::get(applier, "fieldsV1"), &others, &new);
     }
-    let kind = ObjectKind::named(json::text(stored, "kind"));
-    overlay(&mut merged, &new, kind.map_or(&Value::Null, schema::of));
+    let schema = match ObjectKind::named(json::text(stored, "kind")) {
+        Some(kind) => schema::of(kind),
+        None => &*TOPOLOGY,
+    };
+    overlay(&mut merged, &new, schema);
     merged
 }
 

@@ -26,6 +26,8 @@ pub struct Sighting {
     pub bucket: Option<String>,
     pub eks: Option<EksSighting>,
     pub instances: usize,
+    /// Those that its machines name. With more than one, namesakes may share the VPC.
+    pub machine_namespaces: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,10 +47,15 @@ impl Goal for Census {
         ];
         let mut queries = Vec::from(kinds.map(|kind| Query::list(kind, [Key::All])));
         // CAPA's policy cannot list EKS clusters, but each has a group that names it.
-        let is_of_a_cluster = |group: &SecurityGroup| names::has_owner(&group.tags);
+        let is_occupied = |vpc: &Id<Vpc>| {
+            let groups = seen.groups.under(vpc).map(Resource::tags);
+            groups
+                .chain(seen.instances.under(vpc).map(Resource::tags))
+                .any(names::has_owner)
+        };
         for group in seen.groups.iter() {
             if let Some(name) = group.tags.get(names::EKS_CLUSTER)
-                && seen.groups.under(&group.vpc).any(is_of_a_cluster)
+                && is_occupied(&group.vpc)
             {
                 queries.push(Query::one(&Handle::named(Kind::EksCluster, name)));
             }
@@ -89,7 +96,7 @@ fn in_vpc(vpc: &Vpc, seen: &Inventory) -> Vec<Sighting> {
         .groups
         .under(&vpc.id)
         .filter(|group| group.tags.contains_key(names::ROLE));
-    let mut builders: BTreeSet<_> = names::owners(&vpc.tags).collect();
+    let mut builders: BTreeSet<_> = builders_of(vpc);
     builders.extend(groups.flat_map(|group| names::owners(&group.tags)));
     let mut found: Vec<_> = builders
         .into_iter()
@@ -111,11 +118,19 @@ fn in_vpc(vpc: &Vpc, seen: &Inventory) -> Vec<Sighting> {
     found
 }
 
+/// A clone that kept its original's `network.vpc.tags` may have given its VPC both owner tags.
+fn builders_of(vpc: &Vpc) -> BTreeSet<&str> {
+    match names::owners(&vpc.tags).find(|owner| vpc.name() == Some(&names::vpc(owner))) {
+        Some(builder) => [builder].into(),
+        None => names::owners(&vpc.tags).collect(),
+    }
+}
+
 fn sight(name: &str, vpc: &Vpc, seen: &Inventory) -> Sighting {
     let mut sighting = Sighting {
         name: name.into(),
         vpc: Some(vpc.id.clone()),
-        owns_vpc: names::is_owned_by(&vpc.tags, name),
+        owns_vpc: builders_of(vpc).contains(name),
         ..Sighting::default()
     };
     let mut mark = if sighting.owns_vpc {
@@ -133,8 +148,10 @@ fn sight(name: &str, vpc: &Vpc, seen: &Inventory) -> Sighting {
         }
     }
     let nodes_group = sighting.groups.get(role::EKS_NODE);
-    let is_its_own =
-        |cluster: &&EksCluster| nodes_group.is_some_and(|id| cluster.groups.contains(id));
+    let is_its_own = |cluster: &&EksCluster| {
+        cluster.id.known() == Some(name)
+            || nodes_group.is_some_and(|id| cluster.groups.contains(id))
+    };
     sighting.eks = seen
         .eks_clusters
         .under(&vpc.id)
@@ -149,14 +166,15 @@ fn sight(name: &str, vpc: &Vpc, seen: &Inventory) -> Sighting {
             || names::is_cloud_owned_by(&instance.tags, sighting.kubernetes_name())
     };
     let members: Vec<_> = live_instances(vpc, seen).filter(is_a_member).collect();
-    let of_machine = members
+    let machines = members
         .iter()
-        .find_map(|instance| names::machine_of(&instance.tags));
+        .filter_map(|instance| names::machine_of(&instance.tags));
+    sighting.machine_namespaces = machines.map(|(namespace, _)| namespace.into()).collect();
     sighting.instances = members.len();
     sighting.is_marked = mark.is_some();
     sighting.namespace = mark
-        .or(of_machine.map(|(namespace, _)| namespace))
-        .map(str::to_owned);
+        .map(str::to_owned)
+        .or(sighting.machine_namespaces.first().cloned());
     sighting
 }
 

@@ -54,3 +54,25 @@ pub const FIELDS: &str = "Examples:
 
 pub const COMPLETIONS: &str = "Examples:
   slackwater completions bash > slackwater.bash";
+
+#[cfg(test)]
+mod tests {
+    use clap::{CommandFactory, Parser};
+
+    use crate::args::Args;
+
+    #[test]
+    fn every_command_has_an_example_that_it_takes() {
+        for command in Args::command().get_subcommands() {
+            let name = command.get_name();
+            let help = command.get_after_help().unwrap().to_string();
+            assert!(help.contains(&format!("slackwater {name}")), "{name}");
+            for example in help.lines().skip(1) {
+                let words = example
+                    .split_whitespace()
+                    .take_while(|word| ![">", "|"].contains(word));
+                assert!(Args::try_parse_from(words).is_ok(), "{example}");
+            }
+        }
+    }
+}

@@ -1,19 +1,20 @@
 //! Machines that Cluster API makes from an AWSMachineTemplate, for a MachineDeployment or a control plane.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde_json::Value;
 use slackwater_plan::machine::Blueprint;
 
 use super::Surroundings;
+pub use super::recipe::Recipe;
 use crate::catalog::{Catalog, ObjectName};
-use crate::text::given;
+
 use crate::view::{MachineView, Placement};
 use crate::{Findings, Gates, ObjectKind, admission, json, keys, metadata};
 
 pub const DEPLOYMENT: &str = "MachineDeployment";
 pub const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";
-const SPEC: &str = "spec.template.spec";
+pub(super) const SPEC: &str = "spec.template.spec";
+const LONGEST_NAME: usize = 63;
+const RANDOM_PART: usize = 5;
 
 #[derive(Clone, Debug)]
 pub struct MachineGroup {
@@ -30,22 +31,6 @@ pub enum Members {
     ControlPlane,
     Deployment,
     TopologyDeployment,
-}
-
-/// What its machines are made from.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Recipe {
-    /// Absent, an autoscaler may decide.
-    pub replicas: Option<u64>,
-    pub version: Option<String>,
-    /// Absent in a topology, where Cluster API makes a new template only if the content differs.
-    pub template_name: Option<ObjectName>,
-    /// The AWSMachineTemplate, if it is at hand.
-    pub template: Option<Value>,
-    /// The other fields whose change replaces the machines, or why each cannot be worked out.
-    pub others: BTreeMap<&'static str, Result<Value, String>>,
-    /// A machine is replaced only when someone deletes it.
-    pub waits_for_deletion: bool,
 }
 
 /// What a management cluster has of a group.
@@ -142,8 +127,16 @@ impl MachineGroup {
             Members::Deployment => (format!("{}-", self.name.name), 2),
             Members::TopologyDeployment => (format!("{cluster}-{}-", self.name.name), 3),
         };
+        // A name that would be too long is cut short of its last random part.
+        let is_cut_to_fit = match machine.split_at_checked(LONGEST_NAME - RANDOM_PART) {
+            Some((kept, _)) if machine.len() == LONGEST_NAME => {
+                start.starts_with(kept) || kept.starts_with(&start)
+            }
+            Some(_) | None => false,
+        };
         let rest = machine.strip_prefix(&start);
-        !is_control_plane && rest.is_some_and(|rest| rest.split('-').count() == random_parts)
+        !is_control_plane
+            && (is_cut_to_fit || rest.is_some_and(|rest| rest.split('-').count() == random_parts))
     }
 
     /// Fails with what keeps it from being looked at. `cluster` is the name in its machines' owner tag.
@@ -193,103 +186,4 @@ impl MachineGroup {
             findings.summary()
         ))
     }
-}
-
-impl Recipe {
-    fn of_deployment(object: &Value) -> Self {
-        let text = |field| Ok(json::text(json::get(object, SPEC), field).into());
-        let strategies = ["spec.rollout.strategy.type", "spec.strategy.type"];
-        Self {
-            template_name: Some(ObjectName::referred_to(
-                object,
-                "spec.template.spec.infrastructureRef",
-            )),
-            version: given(json::text(object, "spec.template.spec.version")),
-            waits_for_deletion: strategies
-                .iter()
-                .any(|field| json::text(object, field) == "OnDelete"),
-            others: [
-                ("bootstrap.configRef", text("bootstrap.configRef.name")),
-                ("failureDomain", text("failureDomain")),
-                rollout_request(object),
-            ]
-            .into(),
-            replicas: json::get(object, "spec.replicas").as_u64(),
-            template: None,
-        }
-    }
-
-    fn of_control_plane(object: &Value) -> Self {
-        let field = match json::get(object, "spec.machineTemplate.infrastructureRef") {
-            Value::Null => "spec.machineTemplate.spec.infrastructureRef",
-            _v1beta1 => "spec.machineTemplate.infrastructureRef",
-        };
-        let mut config = json::get(object, "spec.kubeadmConfigSpec").clone();
-        json::drop_empty(&mut config);
-        Self {
-            template_name: Some(ObjectName::referred_to(object, field)),
-            version: given(json::text(object, "spec.version")),
-            others: [("kubeadmConfigSpec", Ok(config)), rollout_request(object)].into(),
-            replicas: json::get(object, "spec.replicas").as_u64(),
-            ..Self::default()
-        }
-    }
-
-    /// The fields for which Cluster API replaces the machines of `old`.
-    pub fn causes_since(&self, old: &Self) -> Vec<String> {
-        let mut causes = Vec::new();
-        if self.version != old.version {
-            causes.push("version".into());
-        }
-        let fields = match self.template.as_ref().zip(old.template.as_ref()) {
-            Some((new, old)) => differing_fields(new, old),
-            None => Vec::new(),
-        };
-        if fields.is_empty() && self.template_name != old.template_name {
-            causes.push("infrastructureRef".into());
-        }
-        causes.extend(fields);
-        for (field, value) in &self.others {
-            if let (Ok(new), Some(Ok(old))) = (value, old.others.get(field))
-                && new != old
-            {
-                causes.push((*field).into());
-            }
-        }
-        causes
-    }
-
-    /// Why each field that could not be compared with `old` could not.
-    pub fn doubts_since(&self, old: &Self) -> BTreeSet<String> {
-        let all = self.others.iter().chain(&old.others);
-        let unknown = all.filter_map(|(field, value)| Some((field, value.as_ref().err()?)));
-        unknown
-            .map(|(field, why)| {
-                format!("whether {field} changes cannot be worked out, since {why}")
-            })
-            .collect()
-    }
-}
-
-/// The second field is v1beta1's.
-fn rollout_request(object: &Value) -> (&'static str, Result<Value, String>) {
-    let times = ["spec.rollout.after", "spec.rolloutAfter"].map(|field| json::text(object, field));
-    ("rollout.after", Ok(times.concat().into()))
-}
-
-fn differing_fields(new: &Value, old: &Value) -> Vec<String> {
-    let [new, old] = [new, old].map(|template| {
-        let mut template = template.clone();
-        crate::defaults::apply(ObjectKind::MachineTemplate, &mut template);
-        json::get(&template, SPEC)
-            .as_object()
-            .cloned()
-            .unwrap_or_default()
-    });
-    let fields: BTreeSet<_> = new.keys().chain(old.keys()).collect();
-    fields
-        .into_iter()
-        .filter(|field| new.get(*field) != old.get(*field))
-        .cloned()
-        .collect()
 }

@@ -4,6 +4,7 @@ mod bootstrap;
 mod eks_image;
 pub mod group;
 mod options;
+mod recipe;
 mod record;
 mod status;
 mod template;
@@ -17,7 +18,7 @@ pub(crate) use record::store as store_applied;
 pub use record::{record_before, record_settled};
 use serde_json::Value;
 use slackwater_plan::machine::{Choice, HostIntent, ImageChoice, MachineIntent, Site};
-use slackwater_plan::model::{Kind as Resource, Search, SecurityGroup};
+use slackwater_plan::model::{InstanceState, Kind as Resource, Search, SecurityGroup};
 use slackwater_plan::names::{self, role};
 use slackwater_plan::value::{Id, Tags};
 use slackwater_plan::write::InstanceOptions;
@@ -72,6 +73,12 @@ struct Source<'a> {
 /// Whether the object records an instance. No other is ever launched for it.
 pub fn is_launched(object: &Value) -> bool {
     !json::text(object, "spec.providerID").is_empty()
+}
+
+/// Whether its launch is over, whatever has become of it since.
+pub fn has_started(object: &Value) -> bool {
+    is_launched(object)
+        && json::text(object, "status.instanceState") != InstanceState::Pending.name()
 }
 
 /// Yields nothing only if the spec does not fit the schema.

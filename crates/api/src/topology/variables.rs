@@ -16,6 +16,7 @@ pub(super) fn read(class: Class, given: &Value) -> Result<Value, Unexpanded> {
         let definition = definition
             .ok_or_else(|| Unexpanded::Invalid(format!("its class has no variable {name}")))?;
         let mut value = json::get(variable, "value").clone();
+        json::drop_nulls(&mut value);
         complete(&mut value, schema_of(definition), name).map_err(Unexpanded::Invalid)?;
         *json::member(&mut values, name) = value;
     }

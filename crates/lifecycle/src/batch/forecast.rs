@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use futures::future::join_all;
-use slackwater_api::any_cluster;
 use slackwater_api::catalog::ObjectName;
-use slackwater_api::machine::group::{MachineGroup, Past, Recipe};
+use slackwater_api::machine::group::{MachineGroup, Members, Past, Recipe};
+use slackwater_api::{any_cluster, metadata};
 use slackwater_engine::{Engine, Memory};
 use slackwater_plan::machine::Blueprint;
 use slackwater_plan::model::Snapshot;
@@ -64,22 +64,41 @@ impl Forecast {
     fn compare_instances(
         &mut self,
         group: &MachineGroup,
-        cluster: &str,
+        cluster: &GivenCluster,
         blueprint: &Blueprint,
         snapshot: &Snapshot,
     ) {
         let mut causes = BTreeSet::new();
         let mut running = 0;
+        let mut unjudged = BTreeSet::new();
+        let mut has_strangers = false;
         for (machine, instance) in blueprint.instances(&snapshot.inventory) {
             let is_control_plane =
                 names::has(&instance.tags, names::ROLE, role::CONTROL_PLANE_MACHINE);
-            if group.has_machine(cluster, machine, is_control_plane) {
-                let fields = blueprint.outdates(instance, snapshot);
-                self.basis = Basis::Instances;
-                self.replaced += u64::from(!fields.is_empty());
-                running += 1;
-                causes.extend(fields);
+            let has_it =
+                |group: &MachineGroup| group.has_machine(cluster.name(), machine, is_control_plane);
+            if !has_it(group) {
+                let mut owners = cluster.members.iter().flat_map(|member| &member.owner);
+                let is_known = cluster.groups.iter().any(has_it)
+                    || owners.any(|owner| metadata::name(owner) == machine);
+                has_strangers |= !is_control_plane && !is_known;
+                continue;
             }
+            let fields = blueprint.outdates(instance, snapshot);
+            self.basis = Basis::Instances;
+            self.replaced += u64::from(!fields.is_empty());
+            running += 1;
+            causes.extend(fields);
+            if !blueprint.can_judge_image(instance, snapshot) {
+                unjudged.insert(format!(
+                    "image {} cannot be read, so the version of its machines is not compared",
+                    instance.image
+                ));
+            }
+        }
+        self.warnings.extend(unjudged);
+        if running == 0 && has_strangers && !matches!(group.members, Members::ControlPlane) {
+            self.warnings.push("no instance is named after it, so any that it has under other names are not compared. Use --live".into());
         }
         self.causes = causes.into_iter().map(str::to_owned).collect();
         self.resize(running, group.recipe.replicas.unwrap_or(running));
@@ -133,7 +152,7 @@ async fn of_group(
             forecast.warnings.extend(blueprint.faults(&snapshot));
             forecast.warnings.extend(Blueprint::unchecked(&snapshot));
             if let Past::Unknown = group.past {
-                forecast.compare_instances(group, cluster.name(), &blueprint, &snapshot);
+                forecast.compare_instances(group, cluster, &blueprint, &snapshot);
             }
         }
         Err(reason) => forecast.warnings.push(reason),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use slackwater_api::Findings;
-use slackwater_api::conditions::{self, Conditions, Unfinished, Verdict};
+use slackwater_api::conditions::{Conditions, Unfinished, Verdict};
 use slackwater_api::machine::{self, BootstrapData, INSTANCE_READY, Surroundings};
 use slackwater_api::view::Placement;
 use slackwater_engine::{End, Event};
@@ -147,9 +147,9 @@ impl Reconciler for Machine {
         }
     }
 
-    /// Its launch and its end are never held. That leaves the security groups of one that runs.
+    /// Its launch and its end are never held. That leaves the security groups of one that has started.
     fn holdable(&self, object: &Value) -> Option<fn(&Step) -> bool> {
-        if matches!(self.aim, Aim::Run(_)) && conditions::is_ready(object) {
+        if matches!(self.aim, Aim::Run(_)) && machine::has_started(object) {
             Some(|step| step.area == Area::SecurityGroups)
         } else {
             None

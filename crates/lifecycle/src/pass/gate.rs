@@ -110,17 +110,19 @@ impl Pass<'_> {
     }
 
     /// Lists in a condition what the run has left for approval.
-    pub(super) fn show_held(&mut self, outcome: &Outcome) {
+    pub(super) fn show_held(&mut self, outcome: &Outcome, may_lack_changes: bool) {
         let Some(gate) = &self.gate else {
             return self.conditions().remove(CHANGES_APPROVED);
         };
-        // It has no steps to go by.
-        if outcome.plan.problem.is_some() {
-            return;
-        }
+
         let proposals = gate.proposals(&outcome.plan, &outcome.snapshot.inventory);
         let mut unmade = gate.held_inside.clone();
         unmade.extend(proposals.into_iter().map(|(_, proposal)| proposal));
+        // To end the hold would void its IDs, and with them an approval that is given or on its way.
+        let plan = &outcome.plan;
+        if unmade.is_empty() && (may_lack_changes || plan.incomplete || plan.problem.is_some()) {
+            return;
+        }
         if let Some(message) = approval::show(&mut self.conditions(), &unmade) {
             self.warn("ChangesHeld", &message);
         }

@@ -66,6 +66,11 @@ pub(crate) trait Reconciler: Sized + Send + Sync {
         Some(|_| true)
     }
 
+    /// Whether a change may be due that this pass has not planned, or has failed to make outside AWS.
+    fn may_have_put_off_changes(&self) -> bool {
+        false
+    }
+
     /// Notes on the object what must be saved before anything is written to AWS.
     fn record(&mut self, _pass: &mut Pass<'_>, _observed: &Observed) -> Recorded {
         Recorded::InSpec

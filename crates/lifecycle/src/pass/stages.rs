@@ -204,7 +204,7 @@ async fn act<R: Reconciler>(
             account::forget_if_unused(pass, &converged, presence);
         }
         if R::CONDITION.is_some() {
-            pass.show_held(&converged.outcome);
+            pass.show_held(&converged.outcome, reconciler.may_have_put_off_changes());
         }
         match reconciler.write_back(pass, &converged) {
             Conclusion::Save => save_all(pass).await?,

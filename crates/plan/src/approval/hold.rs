@@ -61,7 +61,8 @@ pub fn proposals_inside(change: &WorkloadChange) -> Vec<Proposal> {
 
 /// The later step that this one only prepares, and is held with.
 fn purpose_of<'a>(step: &Step, plan: &'a Plan) -> Option<&'a Step> {
-    let mut steps = plan.steps.iter();
+    // A part of EKS that is made anew has the handle of the one that was deleted before it.
+    let mut steps = plan.steps.iter().filter(|later| later.id > step.id);
     match write_of(step)? {
         // It leaves no trace, so it would be sent again for as long as its refresh is held.
         Write::AutoScaling(ScalingWrite::Check { .. }) => steps.find(|later| {

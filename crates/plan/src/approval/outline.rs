@@ -63,7 +63,9 @@ impl Outline {
 
     pub fn has(&self, step: &Step) -> bool {
         let handle = &step.subject.handle;
-        if step.change() == Change::Wait || self.deletions.contains(handle) {
+        let prepares_deletion =
+            handle.kind == Kind::SecurityGroup && self.deletions.contains(handle);
+        if step.change() == Change::Wait || prepares_deletion {
             return true;
         }
         if self.is_open_ended && (step.change() == Change::Create || handle.id.known().is_none()) {

@@ -29,8 +29,7 @@ impl Goal for Blueprint {
         ];
         queries.extend(self.key_pair().map(|pair| Query::one(&pair.handle())));
         queries.extend(self.image.reads(instance_type, seen));
-        if let ImageChoice::Published { .. } = self.image {
-            // Only its name tells which Kubernetes version an older image has.
+        if self.looks_up_image() {
             let images = self
                 .instances(seen)
                 .map(|(_, instance)| Handle::named(Kind::Image, &instance.image));
@@ -113,19 +112,32 @@ impl Blueprint {
         let mut fields: Vec<_> = mismatches.iter().map(|mismatch| mismatch.field).collect();
         fields.retain(|field| *field != "sshKeyName" || self.names_key);
 
-        let is_looked_up = matches!(
-            self.image,
-            ImageChoice::Newest { .. } | ImageChoice::Published { .. }
-        );
         let found = self.image.finds(
             &instance.image,
             &self.options.instance_type,
             &snapshot.inventory,
         );
-        if is_looked_up && found.is_none() && !is_blind_to_images(snapshot) {
+        if self.looks_up_image() && found.is_none() && self.can_judge_image(instance, snapshot) {
             fields.push("the version or the image look-up");
         }
         fields
+    }
+
+    /// An image that has been deregistered no longer tells which version it was for.
+    pub fn can_judge_image(&self, instance: &Instance, snapshot: &Snapshot) -> bool {
+        let is_known = snapshot
+            .inventory
+            .images
+            .get(&Id::new(&instance.image))
+            .is_some();
+        !self.looks_up_image() || is_known && !is_blind_to_images(snapshot)
+    }
+
+    fn looks_up_image(&self) -> bool {
+        matches!(
+            self.image,
+            ImageChoice::Newest { .. } | ImageChoice::Published { .. }
+        )
     }
 
     fn key_pair(&self) -> Option<Id<KeyPair>> {

@@ -1,6 +1,7 @@
 //! One cluster with its machines and pools, under the lifecycle that ships. The objects survive a crash, and all else
 //! does not.
 
+mod approvals;
 mod eks;
 mod objects;
 mod pools;

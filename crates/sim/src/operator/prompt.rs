@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::running::{most_telling, state};
 use super::{Operator, Reconciled};
+use crate::trace;
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(60);
 
@@ -58,9 +59,26 @@ impl Operator {
             }
             preview = batch.unapproved().pop().flatten();
         }
-        let objects = batch.clusters()[0].objects();
-        let end = most_telling(objects.filter_map(|given| batch.ending(given)).map(state));
+        let end = how_it_ended(&batch);
         Dialogue { shown, end }
+    }
+
+    /// As with a saved plan that has every write of the fresh one. `meanwhile` comes between that and the run.
+    pub async fn run_with_saved_plan(
+        &mut self,
+        command: Command,
+        meanwhile: impl FnOnce(),
+    ) -> Reconciled {
+        let mut batch = self.batch_for(command);
+        let preview = batch.preview().await.pop().unwrap().unwrap();
+        batch.approve();
+        batch.confine_to([&preview].into_iter());
+        meanwhile();
+        batch.run(CancellationToken::new()).await;
+        if let Some(lacking) = batch.unapproved().pop().flatten() {
+            trace(|| format!("the saved plan lacks {:?}", lines(&lacking)));
+        }
+        how_it_ended(&batch)
     }
 
     fn batch_for(&mut self, command: Command) -> Batch {
@@ -80,6 +98,11 @@ impl Operator {
         let host = Arc::new(self.host.for_command_line());
         Batch::new(host, settings, aim, vec![self.as_files()])
     }
+}
+
+fn how_it_ended(batch: &Batch) -> Reconciled {
+    let objects = batch.clusters()[0].objects();
+    most_telling(objects.filter_map(|given| batch.ending(given)).map(state))
 }
 
 fn plans(preview: &Preview) -> impl Iterator<Item = &Plan> {

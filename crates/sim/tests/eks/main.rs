@@ -2,6 +2,7 @@
 #![allow(clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
 
 mod access;
+mod approval;
 mod bootstrap;
 mod control_plane;
 mod faults;

@@ -10,6 +10,7 @@ mod edits;
 mod faults;
 mod fields;
 mod following;
+mod held;
 mod ignition;
 mod neighbours;
 mod setbacks;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use slackwater_api::catalog::ObjectName;
 use slackwater_api::{ObjectKind, sighting};
@@ -15,6 +15,7 @@ use super::source::{self, Source};
 use crate::args::{ByTags, List, ManagementFlags};
 use crate::aws_flags::AwsFlags;
 use crate::host::CommandLineHost;
+use crate::input::Purpose;
 use crate::show::list::{Listed, Listing};
 use crate::show::progress::Activity;
 use crate::show::{self, data};
@@ -98,7 +99,12 @@ async fn take(
 
 impl Source {
     /// The one cluster that `wanted` names, or else all of the region.
-    pub async fn of_tags(wanted: &ByTags, region: &str, flags: &AwsFlags) -> Result<Self> {
+    pub async fn of_tags(
+        wanted: &ByTags,
+        region: &str,
+        purpose: Purpose,
+        flags: &AwsFlags,
+    ) -> Result<Self> {
         let host = CommandLineHost::new(flags, Secrets::new(), Vec::new());
         let (account, mut sightings) = take(&host, region, flags).await?;
         if let Some(name) = &wanted.cluster {
@@ -116,6 +122,9 @@ impl Source {
                 &format!("account {account}, region {region}"),
             )?;
         }
+        if purpose == Purpose::Removal {
+            sightings.iter().try_for_each(check_has_no_namesake)?;
+        }
         let cluster = |sighting: &Sighting| {
             let namespace = sighting.namespace.as_deref().unwrap_or("default");
             let (kind, object) = sighting::as_object(sighting, namespace, region);
@@ -127,6 +136,17 @@ impl Source {
             findings: Vec::new(),
         })
     }
+}
+
+fn check_has_no_namesake(sighting: &Sighting) -> Result<()> {
+    let namespaces = Vec::from_iter(sighting.machine_namespaces.clone());
+    ensure!(
+        namespaces.len() <= 1,
+        "machines of the namespaces {} have the name {} in one VPC, and may be several clusters'. Destroy it from its manifests",
+        namespaces.join(" and "),
+        sighting.name
+    );
+    Ok(())
 }
 
 fn check_is_one(sightings: &[Sighting], name: &str, place: &str) -> Result<()> {

@@ -51,7 +51,7 @@ pub async fn apply(args: Apply) -> Result<ExitCode> {
 
 pub async fn destroy(args: Destroy) -> Result<ExitCode> {
     let source = match &args.by_tags.region {
-        Some(region) => Source::of_tags(&args.by_tags, region, &args.aws).await?,
+        Some(region) => Source::of_tags(&args.by_tags, region, Purpose::Removal, &args.aws).await?,
         None => {
             let (input, findings) =
                 source::read_files(&args.paths, Purpose::Removal, &args.aws.gates())?;

@@ -25,7 +25,7 @@ pub async fn run(args: Describe) -> Result<ExitCode> {
     let source = match &args.by_tags.region {
         Some(region) => {
             args.origin.check_names_no_management_cluster()?;
-            Source::of_tags(&args.by_tags, region, &args.aws).await?
+            Source::of_tags(&args.by_tags, region, Purpose::Looking, &args.aws).await?
         }
         None => Source::of_origin(&args.origin, Purpose::Looking, &args.aws).await?,
     };

@@ -83,7 +83,7 @@ async fn source(args: &Plan) -> Result<Source> {
             "tags hold no spec, so --region needs --destroy and --cluster"
         );
         origin.check_names_no_management_cluster()?;
-        return Source::of_tags(by_tags, region, aws).await;
+        return Source::of_tags(by_tags, region, Purpose::Removal, aws).await;
     }
     ensure!(
         args.out.is_none() || !origin.paths.is_empty(),

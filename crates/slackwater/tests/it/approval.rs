@@ -2,8 +2,9 @@
 
 use serde_json::json;
 use slackwater_rig::objects::{ours, small};
-use slackwater_rig::{Process, eventually, items, manifest, tool};
+use slackwater_rig::{Process, eventually, manifest, tool};
 
+use crate::review::admit;
 use crate::support::{Case, binary};
 
 const ON_A_TERMINAL: &str =
@@ -56,17 +57,6 @@ impl Terminal {
     }
 }
 
-fn admit_telnet(case: &Case) {
-    let inventory = case.account.inventory();
-    let mut groups = items(&inventory["SecurityGroups"]).iter();
-    let node = groups.find(|group| group["GroupName"] == "c-node").unwrap();
-    let rule = json!({"IpProtocol": "tcp", "FromPort": 23, "ToPort": 23, "IpRanges": [{"CidrIp": "192.0.2.0/24"}]});
-    case.account.aws(
-        "ec2:AuthorizeSecurityGroupIngress",
-        json!({"GroupId": node["GroupId"], "IpPermissions": [rule]}),
-    );
-}
-
 #[test]
 fn apply_asks_again_before_it_revokes_a_rule_that_was_added_at_the_prompt() {
     let answers = [
@@ -91,7 +81,7 @@ fn apply_asks_again_before_it_revokes_a_rule_that_was_added_at_the_prompt() {
 
         let mut terminal = Terminal::start(&case, "apply");
         terminal.wait_for_question(1);
-        admit_telnet(&case);
+        admit(&case.account, "c-node", 23, "192.0.2.0/24");
         terminal.type_in("yes\n");
         terminal.wait_for_question(2);
         terminal.type_in(answer);

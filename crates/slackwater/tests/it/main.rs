@@ -26,6 +26,7 @@ mod machines;
 mod permissions;
 mod pools;
 mod refusals;
+mod review;
 mod safety;
 mod serving;
 mod support;

@@ -205,6 +205,14 @@ impl<'a> Tenant<'a> {
         Ran::of(&mut command)
     }
 
+    /// `plan --live` for these objects, in its namespace.
+    pub fn plan_files(&self, user: &str, objects: &[Value], flags: &str) -> Ran {
+        let file = self.kube.path(&format!("{}.yaml", self.name));
+        std::fs::write(&file, manifest(objects)).unwrap();
+        let words = format!("plan --live -n {} -f {} {flags}", self.name, file.display());
+        self.run_as(user, words.trim_end())
+    }
+
     pub fn path(&self, rest: &str) -> String {
         format!("{}/{rest}", self.name)
     }

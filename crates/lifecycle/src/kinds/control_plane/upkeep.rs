@@ -148,6 +148,16 @@ impl Reconciler for Upkeep {
         takeover::hold_unless_approved(pass, &self.cluster, observed)
     }
 
+    fn may_have_put_off_changes(&self) -> bool {
+        let lasting = self
+            .inside
+            .as_ref()
+            .map_or(&[][..], |inside| &inside.plan.obstacles);
+        self.setbacks
+            .iter()
+            .any(|setback| !lasting.contains(setback))
+    }
+
     fn record(&mut self, pass: &mut Pass<'_>, observed: &Observed) -> Recorded {
         cluster::record_tags(pass, &mut self.cluster, observed);
         if let Some(eks) = &self.cluster.intent.eks {

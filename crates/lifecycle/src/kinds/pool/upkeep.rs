@@ -10,7 +10,7 @@ use slackwater_api::view::Placement;
 use slackwater_api::{ObjectKind, json};
 use slackwater_engine::{Batched, End};
 use slackwater_plan::model::Snapshot;
-use slackwater_plan::pool::{Fullness, PoolIntent, Rollout, Scope};
+use slackwater_plan::pool::{DataState, Fullness, PoolIntent, Rollout, Scope};
 use slackwater_plan::{Area, Goal, fingerprint};
 
 use super::machines::PoolMachines;
@@ -96,6 +96,15 @@ impl Reconciler for Upkeep {
         } else {
             Presence::ToBeMade
         }
+    }
+
+    fn may_have_put_off_changes(&self) -> bool {
+        let intent = &self.intent;
+        let has_open_roll = |before: &Snapshot| intent.rollout(&before.inventory) != Rollout::Done;
+        let may_not_roll =
+            intent.clock.restarted.is_some() || intent.data_state == DataState::Awaited;
+        intent.scope == Scope::Routine
+            || may_not_roll && self.before.as_deref().is_some_and(has_open_roll)
     }
 
     fn record(&mut self, pass: &mut Pass<'_>, observed: &Observed) -> Recorded {

@@ -8,6 +8,7 @@ use slackwater_rig::objects::{self, condition, is_ready, machine, secret};
 use slackwater_rig::{Crds, Management, documents, eventually, items, output, text};
 
 use super::{VARIABLES, capas_actions, read, shared};
+use crate::review::classes::assert_expands_as_cluster_api_does;
 use crate::support::{Tenant, assert_has, management};
 
 const CLASS: &str = "cluster-template-simple-clusterclass.yaml";
@@ -76,9 +77,28 @@ fn launches_and_holds_still(tenant: &Tenant, mut objects: Vec<Value>) {
     assert_eq!(attached["status"], "True");
     assert_has(&tenant.account.facts(), &["Targets.Target.Id Instances("]);
     tenant.assert_holds_still();
+    assert_plans_no_change(tenant, &objects);
 
     tenant.delete_cluster("stock");
     assert_same(&tenant.account.facts(), &before);
+}
+
+/// For the files that a cluster in service was made from.
+pub fn assert_plans_no_change(tenant: &Tenant, objects: &[Value]) {
+    if objects
+        .iter()
+        .any(|object| object["kind"] == "ClusterClass")
+    {
+        assert_expands_as_cluster_api_does(tenant, objects);
+    }
+    let ran = tenant.plan_files("admin", objects, "--detailed-exitcode");
+    assert_eq!(ran.code, 0, "{}{}", ran.out, ran.err);
+    assert!(
+        ran.out.contains(" in account ") && !ran.out.contains("Not compared"),
+        "{}{}",
+        ran.out,
+        ran.err
+    );
 }
 
 #[test]

@@ -6,6 +6,7 @@ use slackwater_rig::{documents, items, manifest, text};
 
 use super::{VARIABLES, eks_cluster, prepare, template};
 use crate::cli::actions_of;
+use crate::review::fleet::by_tags;
 use crate::support::{Case, assert_has};
 use crate::with_capas_files::{capas_actions_with_eks, denied_writes};
 
@@ -57,7 +58,15 @@ fn a_cluster_is_described_reached_and_upgraded_step_by_step() {
     writes.retain(|action| action == "eks:UpdateClusterVersion");
     assert_eq!(writes.len(), 2);
     assert_eq!(eks_cluster(&case.account)["version"], "1.32");
-    case.ok("destroy --yes");
+    let listed = by_tags(&case, "list").out;
+    assert!(
+        listed.starts_with("1 cluster") && listed.contains(text(&cluster["name"])),
+        "{listed}"
+    );
+    // CAPA's policy cannot list node groups.
+    case.account.configure(json!({"allowed": null}));
+    let destroyed = by_tags(&case, "destroy --yes --terminate-instances --cluster stock");
+    assert_eq!(destroyed.code, 0, "{}", destroyed.err);
     assert_same(&case.account.facts(), &before);
 }
 

@@ -8,7 +8,7 @@ use slackwater_rig::{Kubernetes, eventually, items, text};
 use super::{VARIABLES, eks_cluster, prepare, template};
 use crate::support::{OFTEN, Tenant, management, second_management};
 use crate::with_capas_files::denied_writes;
-use crate::with_capas_files::managed::generate_with;
+use crate::with_capas_files::managed::{assert_plans_no_change, generate_with};
 
 /// Each template, and the kind of object that gives it nodes.
 const FLAVOURS: [(&str, &str); 8] = [
@@ -37,13 +37,14 @@ fn the_templates_come_up_hold_still_and_delete_cleanly() {
 fn live(tenant: &Tenant, nodes: &str) {
     let before = prepare(&tenant.account);
     let _controller = tenant.controller(&[OFTEN]);
-    bring_up(tenant, nodes);
+    let objects = bring_up(tenant, nodes);
     tenant.assert_holds_still();
+    assert_plans_no_change(tenant, &objects);
     assert_deletes_cleanly(tenant, &before);
 }
 
-/// The tenant has the name of its template.
-fn bring_up(tenant: &Tenant, nodes: &str) {
+/// The tenant has the name of its template. Returns what was applied.
+fn bring_up(tenant: &Tenant, nodes: &str) -> Vec<Value> {
     let mut objects = generate_with(tenant, &template(tenant.name), &VARIABLES);
     if tenant.name == "eks-nodeadm-clusterclass" {
         mend_class(&mut objects);
@@ -71,6 +72,7 @@ fn bring_up(tenant: &Tenant, nodes: &str) {
     tenant.until("awsmanagedcontrolplanes", |list| {
         is_ready(&list["items"][0])
     });
+    objects
 }
 
 /// As published, this class claims v1beta2 with the fields of v1beta1, and names a kind of template that is not there.
