@@ -26,6 +26,7 @@ pub mod json;
 pub mod keys;
 pub mod kind;
 pub mod machine;
+pub mod machine_group;
 pub mod merge;
 pub mod metadata;
 pub mod node_group;

@@ -161,8 +161,8 @@ pub const MUTANTS: &[Mutant] = &[
     Mutant {
         safeguard: "asking before what was not shown",
         file: "engine/src/converge.rs",
-        sound: "if !(run.is_approved)(&self.plan, &self.observation.snapshot)",
-        broken: "if false",
+        sound: "self.plan.with_dependents(held)",
+        broken: "BTreeSet::new()",
         caught_by: "approval what_was_not_shown_is_made_only",
     },
     Mutant {

@@ -2,9 +2,7 @@
 
 mod bootstrap;
 mod eks_image;
-pub mod group;
 mod options;
-mod recipe;
 mod record;
 mod status;
 mod template;

@@ -6,7 +6,7 @@ use super::class::{Class, TemplateRef, Workers, either};
 use super::patches::{self, Slot};
 use super::{Pool, RANDOM_ENDING, UNKNOWN, Unexpanded, missing, variables};
 use crate::catalog::{Catalog, ObjectName};
-use crate::machine::group::{DEPLOYMENT, MachineGroup, Members, Past, Recipe};
+use crate::machine_group::{DEPLOYMENT, MachineGroup, Members, Past, Recipe};
 use crate::text::given;
 use crate::{CoreKind, ObjectKind, defaults, json, keys, metadata};
 

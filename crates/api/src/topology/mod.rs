@@ -14,7 +14,7 @@ use serde_json::Value;
 use self::class::{Workers, either};
 use self::expander::Expander;
 use crate::catalog::{Catalog, ObjectName};
-use crate::machine::group::MachineGroup;
+use crate::machine_group::MachineGroup;
 use crate::{ObjectKind, json, metadata};
 
 /// Stands for the five random characters that end the name of each object that Cluster API makes.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 use slackwater_api::catalog::{Catalog, ObjectName};
 use slackwater_api::kind::{CONTROL_PLANE_GROUP, CORE_GROUP};
-use slackwater_api::machine::group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE};
+use slackwater_api::machine_group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE};
 use slackwater_api::topology::{self, Class};
 use slackwater_api::{AnyKind, CoreKind, Gates, ObjectKind, json};
 use slackwater_lifecycle::batch::{Concern, Finding, Level};

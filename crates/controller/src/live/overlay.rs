@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use slackwater_api::admission::{self, Request};
 use slackwater_api::catalog::{Catalog, ObjectName};
-use slackwater_api::machine::group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE, MachineGroup};
+use slackwater_api::machine_group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE, MachineGroup};
 use slackwater_api::topology::{self, Class, Expansion, Unexpanded};
 use slackwater_api::{CoreKind, Gates, ObjectKind, defaults, json, merge, metadata};
 use slackwater_lifecycle::batch::Finding;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 use slackwater_api::catalog::ObjectName;
-use slackwater_api::machine::group::{MachineGroup, Members, Past, Recipe};
+use slackwater_api::machine_group::{MachineGroup, Members, Past, Recipe};
 use slackwater_api::{any_cluster, metadata};
 use slackwater_engine::{Engine, Memory};
 use slackwater_plan::machine::Blueprint;

@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use slackwater_api::catalog::ObjectName;
-use slackwater_api::machine::group::MachineGroup;
+use slackwater_api::machine_group::MachineGroup;
 use slackwater_api::view::{ClusterView, Login};
 use slackwater_api::{
     ObjectKind, any_cluster, conditions, json, keys, machine, metadata, node_group, pool,

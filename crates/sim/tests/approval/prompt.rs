@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use fastrand::Rng;
-use serde_json::{Value, json};
-use slackwater_plan::model::*;
-use slackwater_plan::value::{Id, Rule, Source, Tags, Traffic};
-use slackwater_plan::write::{Deletable, Ec2Write, Write};
+use serde_json::json;
+use slackwater_plan::value::Tags;
+use slackwater_plan::write::Write;
 use slackwater_sim::meddling::Meddling;
 use slackwater_sim::scenario::Story;
 use slackwater_sim::{
@@ -104,7 +102,7 @@ fn a_list_of_groups_is_not_set_from_what_was_read_before_the_prompt() {
 }
 
 #[test]
-fn a_deferred_machine_gets_no_group_that_was_not_shown() {
+fn a_running_machines_groups_are_in_the_first_question_whatever_its_cluster_lacks() {
     run(async {
         let mut operator = built_and_edited().await;
         take_groups_off_the_machine(&operator.account);
@@ -112,9 +110,8 @@ fn a_deferred_machine_gets_no_group_that_was_not_shown() {
         let (dialogue, actions) =
             interfered_with(&mut operator, Command::Apply, |_| {}, false).await;
         let is_regrouping = |line: &String| line.starts_with("update network interface");
-        assert!(!dialogue.shown[0].iter().any(is_regrouping));
-        assert!(!actions.contains(&"ec2:ModifyNetworkInterfaceAttribute"));
-        assert!(dialogue.shown[1].iter().any(is_regrouping));
+        assert!(dialogue.shown[0].iter().any(is_regrouping));
+        assert!(actions.contains(&"ec2:ModifyNetworkInterfaceAttribute"));
         assert!(actions.contains(&"ec2:RunInstances"), "the bastion");
     });
 }

@@ -123,7 +123,9 @@ impl Source {
             )?;
         }
         if purpose == Purpose::Removal {
-            sightings.iter().try_for_each(check_has_no_namesake)?;
+            for sighting in &sightings {
+                check_has_no_namesake(sighting)?;
+            }
         }
         let cluster = |sighting: &Sighting| {
             let namespace = sighting.namespace.as_deref().unwrap_or("default");

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use slackwater_api::catalog::{Catalog, ObjectName};
-use slackwater_api::machine::group::MachineGroup;
+use slackwater_api::machine_group::MachineGroup;
 use slackwater_api::topology::{self, Class, Unexpanded};
 use slackwater_api::view::ClusterView;
 use slackwater_api::{CoreKind, Path, json, metadata};

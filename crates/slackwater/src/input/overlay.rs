@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use slackwater_api::catalog::{Catalog, ObjectName};
-use slackwater_api::machine::group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE};
+use slackwater_api::machine_group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE};
 use slackwater_api::topology::CLUSTER_CLASS;
 use slackwater_api::{Gates, Path, json, metadata};
 use slackwater_controller::live::Files;

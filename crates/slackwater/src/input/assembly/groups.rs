@@ -2,7 +2,7 @@
 
 use slackwater_api::catalog::ObjectName;
 use slackwater_api::json;
-use slackwater_api::machine::group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE, MachineGroup};
+use slackwater_api::machine_group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE, MachineGroup};
 use slackwater_lifecycle::batch::Concern;
 
 use super::Assembly;

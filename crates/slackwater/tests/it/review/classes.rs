@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slackwater_api::catalog::Catalog;
-use slackwater_api::machine::group::{MachineGroup, Members};
+use slackwater_api::machine_group::{MachineGroup, Members};
 use slackwater_api::{ObjectKind, defaults, topology};
 use slackwater_rig::objects::is_ready;
 use slackwater_rig::{documents, items, manifest, text};

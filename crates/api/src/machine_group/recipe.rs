@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::group::SPEC;
+use super::SPEC;
 use crate::catalog::ObjectName;
 use crate::{ObjectKind, defaults, json};
 

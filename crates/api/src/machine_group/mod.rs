@@ -1,18 +1,19 @@
 //! Machines that Cluster API makes from an AWSMachineTemplate, for a MachineDeployment or a control plane.
 
+mod recipe;
+
 use serde_json::Value;
 use slackwater_plan::machine::Blueprint;
 
-use super::Surroundings;
-pub use super::recipe::Recipe;
+pub use self::recipe::Recipe;
 use crate::catalog::{Catalog, ObjectName};
-
+use crate::machine::{self, Surroundings};
 use crate::view::{MachineView, Placement};
 use crate::{Findings, Gates, ObjectKind, admission, json, keys, metadata};
 
 pub const DEPLOYMENT: &str = "MachineDeployment";
 pub const KUBEADM_CONTROL_PLANE: &str = "KubeadmControlPlane";
-pub(super) const SPEC: &str = "spec.template.spec";
+const SPEC: &str = "spec.template.spec";
 const LONGEST_NAME: usize = 63;
 const RANDOM_PART: usize = 5;
 
@@ -167,7 +168,7 @@ impl MachineGroup {
         };
         if findings.errors.is_empty() {
             findings = Findings::default();
-            let intent = super::read_at(&template, SPEC, around, gates, &mut findings);
+            let intent = machine::read_at(&template, SPEC, around, gates, &mut findings);
             if let Some(intent) = intent
                 && findings.errors.is_empty()
             {
