@@ -9,10 +9,13 @@ use slackwater_rig::{repository, tool, tools};
 
 use crate::shell::{command, read, run};
 
-const PROGRAMS: &str = "etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34 go-nocgo>=1.26 shellcheck actionlint prometheus";
+const PROGRAMS: &str =
+    "etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34 go-nocgo>=1.26 shellcheck actionlint";
 const CLUSTER_API: &str = "sigs.k8s.io/cluster-api";
 const CLUSTER_API_VERSION: &str = "v1.13.5";
 const NEXT_CORE_VERSION: &str = "v1.14.0";
+const PROMETHEUS: &str = "github.com/prometheus/prometheus";
+const PROMETHEUS_VERSION: &str = "v0.315.1";
 
 /// Runs `install` unless it has succeeded with the same `recipe` before.
 fn once(name: &str, recipe: &str, install: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -48,7 +51,8 @@ pub fn install_all() -> Result<()> {
             .args(PROGRAMS.split(' ')))
     })?;
     once("cluster-api", CLUSTER_API_VERSION, install_cluster_api)?;
-    once("next-core", NEXT_CORE_VERSION, install_next_core)
+    once("next-core", NEXT_CORE_VERSION, install_next_core)?;
+    once("promtool", PROMETHEUS_VERSION, install_promtool)
 }
 
 fn go_in(folder: &Path, words: &str) -> Command {
@@ -72,6 +76,17 @@ fn install_next_core() -> Result<()> {
     let build = format!("build -mod=mod -o next-core {CLUSTER_API}/core");
     run(&mut go_in(&folder, &build))?;
     link_source(&folder, NEXT_CORE_VERSION)
+}
+
+/// conda-forge's Prometheus lacks it. Its go.mod has a `replace` too.
+fn install_promtool() -> Result<()> {
+    let folder = tools().join("prometheus");
+    fs::create_dir_all(&folder)?;
+    let module = format!("module rig\ngo 1.26.0\nrequire {PROMETHEUS} {PROMETHEUS_VERSION}\n");
+    fs::write(folder.join("go.mod"), module)?;
+    // The tag leaves out service discovery, with the SDK of every cloud.
+    let build = format!("build -mod=mod -tags remove_all_sd {PROMETHEUS}/cmd/promtool");
+    run(&mut go_in(&folder, &build))
 }
 
 fn install_cluster_api() -> Result<()> {

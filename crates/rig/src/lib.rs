@@ -46,10 +46,16 @@ pub fn tools() -> PathBuf {
 }
 
 pub fn tool(name: &str) -> PathBuf {
-    let found = ["python/bin", "conda/bin", "cluster-api", "next-core"]
-        .iter()
-        .map(|folder| tools().join(folder).join(name))
-        .find(|path| path.exists());
+    let found = [
+        "python/bin",
+        "conda/bin",
+        "cluster-api",
+        "next-core",
+        "prometheus",
+    ]
+    .iter()
+    .map(|folder| tools().join(folder).join(name))
+    .find(|path| path.exists());
     found.unwrap_or_else(|| panic!("{name} is not installed: run `cargo xtask tools`"))
 }
 

@@ -162,8 +162,10 @@ impl Reconciler for Upkeep {
         self.describe(pass, seen, &converged.unfinished);
         pass.conditions().show_withheld(&outcome.plan);
         machine_pool::warn_of_what_is_kept(pass, &outcome.plan);
-        let has_no_nodes_to_watch =
-            self.intent.scaling_group(seen).is_none() && outcome.plan.obstacles.is_empty();
+        // A group that waits for approval is woken by that.
+        let has_no_nodes_to_watch = is_settled
+            && self.intent.scaling_group(seen).is_none()
+            && outcome.plan.obstacles.is_empty();
         if outcome.end.is_at_rest()
             && pass.settings().lifetime == Lifetime::Resident
             && (self.needs_another_look || has_no_nodes_to_watch)

@@ -15,40 +15,27 @@ fn first_version(name: &str) -> Value {
     spec["network"]["subnets"] = json!([
         {"id": "a", "availabilityZone": "us-east-2a", "cidrBlock": "10.0.0.0/24", "isPublic": true, "tags": {"x": "1"}},
         {"id": "b", "availabilityZone": "us-east-2a", "cidrBlock": "10.0.1.0/24"},
-        {"id": "c", "availabilityZone": "us-east-2b", "cidrBlock": "10.0.2.0/24"},
+        {"id": "c", "availabilityZone": "us-east-2a", "cidrBlock": "10.0.2.0/24"},
     ]);
     let mut object = ours("AWSCluster", name, spec);
     object["metadata"]["annotations"] = json!({"slackwater/rule-quota": "100"});
     object
 }
 
+fn remove(object: &mut Value, parent: &str, field: &str) {
+    let parent = object.pointer_mut(parent).unwrap();
+    parent.as_object_mut().unwrap().remove(field).unwrap();
+}
+
 const EDITS: [fn(&mut Value); 6] = [
     |_| {},
     |object| object["spec"]["additionalTags"] = json!({"team": "b"}),
-    |object| drop(object["spec"].as_object_mut().unwrap().remove("bastion")),
+    |object| remove(object, "/spec", "bastion"),
+    |object| remove(object, "/metadata", "annotations"),
+    |object| remove(object, "/spec/network/subnets/0", "tags"),
     |object| {
-        drop(
-            object["metadata"]
-                .as_object_mut()
-                .unwrap()
-                .remove("annotations"),
-        )
-    },
-    |object| {
-        drop(
-            object["spec"]["network"]["subnets"]
-                .as_array_mut()
-                .unwrap()
-                .pop(),
-        )
-    },
-    |object| {
-        drop(
-            object["spec"]["network"]["subnets"][0]
-                .as_object_mut()
-                .unwrap()
-                .remove("tags"),
-        )
+        let subnets = &mut object["spec"]["network"]["subnets"];
+        subnets.as_array_mut().unwrap().pop();
     },
 ];
 

@@ -77,8 +77,11 @@ spec:
       definitions:
         - selector: *cluster
           jsonPatches:
-            - {op: replace, path: /spec/template/spec/bastion/allowedCIDRBlocks/0, valueFrom: {variable: "ranges[1]"}}
-            - {op: remove, path: /spec/template/spec/bastion/allowedCIDRBlocks/1}
+            - {op: replace, path: /spec/template/spec/bastion/allowedCIDRBlocks, value: [203.0.113.0/24]}
+            - {op: add, path: /spec/template/spec/bastion/allowedCIDRBlocks/0, valueFrom: {variable: "ranges[1]"}}
+            - {op: add, path: /spec/template/spec/bastion/allowedCIDRBlocks/-, value: 100.64.0.0/24}
+            - {op: add, path: /spec/template/spec/sshKeyName, value: unwanted}
+            - {op: remove, path: /spec/template/spec/sshKeyName}
     - name: machines
       definitions:
         - selector:

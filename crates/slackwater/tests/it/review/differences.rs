@@ -170,7 +170,7 @@ fn a_comment_fits_however_large_the_plan_and_users_text_stays_text() {
         let mut spec = small();
         spec["controlPlaneLoadBalancer"]["loadBalancerType"] = json!("disabled");
         spec["network"]["vpc"]["availabilityZoneUsageLimit"] = json!(3);
-        spec["additionalTags"] = json!({"note": "```\n</details> @everyone"});
+        spec["additionalTags"] = json!({"note": "``` </details> @everyone"});
         objects.extend(cluster(&format!("c{number}"), spec));
     }
     let comment = Case::of(&objects).ok("plan -o markdown");

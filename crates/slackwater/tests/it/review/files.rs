@@ -91,7 +91,10 @@ fn with_a_state_file_a_dropped_tag_is_removed_and_one_of_others_stays() {
     case.rewrite(manifest(&objects(json!({"team": "a"}))));
     assert_says(&case.ok("plan --state state.json"), &["- tag dropped"]);
     case.ok("apply --yes --state state.json");
-    let inventory = case.account.inventory().to_string();
+    let mut inventory = case.account.inventory();
+    // The sandbox keeps the request as it was.
+    inventory["Instances"][0]["Launch"].take();
+    let inventory = inventory.to_string();
     assert!(!inventory.contains("dropped") && inventory.contains("theirs"));
     assert_eq!(case.writes("apply --yes --state state.json"), [""; 0]);
     let state = || std::fs::read_to_string(case.folder.path().join("state.json")).unwrap();
