@@ -1,4 +1,4 @@
-# Prometheus rules for the controller. docs/controller.md says what each alert means.
+# Prometheus rules for the controller. docs/fleet.md says what each alert means.
 groups:
   - name: slackwater
     rules:

@@ -69,6 +69,10 @@ def run_instances(region: Region, params: Json) -> Json:
         MetadataOptions={**METADATA_DEFAULTS, **params.get("MetadataOptions", {})},
         PrivateDnsNameOptions={**DNS_DEFAULTS, **params.get("PrivateDnsNameOptions", {})},
     )
+    profile = params.get("IamInstanceProfile", {})
+    if profile.get("Arn") or profile.get("Name"):
+        arn = profile.get("Arn") or f"arn:aws:iam::{region.account}:instance-profile/{profile['Name']}"
+        region.fixes[id]["IamInstanceProfile"] = {"Arn": arn}
     launched = {**region.get(id), "State": {"Name": "pending", "Code": 0}}
     if any(it["Ebs"].get("KmsKeyId") in region.habits.unusable_keys for it in params.get("BlockDeviceMappings", [])):
         terminate_instances(region, {"InstanceIds": [id]})

@@ -241,12 +241,9 @@ def launch(region: Region, group: Group, activity: Json) -> Member:
         reason = region.get(id)["StateReason"]["Message"]
         raise invalid(f"Instance became unhealthy while waiting to be in InService state. Termination Reason: {reason}")
 
-    instance, profile = region.objects(kinds.INSTANCE)[id], request.get("IamInstanceProfile", {})
+    instance = region.objects(kinds.INSTANCE)[id]
     if request.get("UserData"):
         instance.user_data = Base64EncodedString(request["UserData"])
-    if profile.get("Arn") or profile.get("Name"):
-        arn = profile.get("Arn") or f"arn:aws:iam::{region.account}:instance-profile/{profile['Name']}"
-        region.fixes[id]["IamInstanceProfile"] = {"Arn": arn}
     region.fixes[id]["InstanceLifecycle"] = request.get("InstanceMarketOptions", {}).get("MarketType")
     row = {
         "InstanceId": id,

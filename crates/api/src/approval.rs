@@ -17,7 +17,7 @@ pub const CHANGES_APPROVED: &str = "ChangesApproved";
 
 const LONGEST_CHANGE: usize = 1000;
 /// What the message needs beside its changes and their IDs.
-const WORDS: usize = 120;
+const WORDS: usize = 150;
 
 /// A value that is not plainly false counts as true, so that a typo lets nothing through.
 pub fn is_required(object: &Value) -> bool {
@@ -110,7 +110,7 @@ pub fn show(conditions: &mut Conditions, unmade: &BTreeSet<Proposal>) -> Option<
         entries.push(entry);
     }
     let mut message = format!(
-        "annotate with {}={} to approve: {}",
+        "run `slackwater approve`, or annotate with {}={} to approve: {}",
         keys::APPROVED,
         ids.join(","),
         entries.join("; ")

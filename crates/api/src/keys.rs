@@ -3,6 +3,7 @@
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONTROL_PLANE: &str = "cluster.x-k8s.io/control-plane";
 pub const POOL_NAME: &str = "cluster.x-k8s.io/pool-name";
+pub const CLONED_FROM: &str = "cluster.x-k8s.io/cloned-from-name";
 pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
 /// The name that a MachineDeployment or a MachinePool has in its Cluster's topology.
 pub const TOPOLOGY_DEPLOYMENT: &str = "topology.cluster.x-k8s.io/deployment-name";

@@ -5,7 +5,7 @@ mod check;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-pub use check::{check, matches};
+pub use check::{check, check_shape, matches};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};

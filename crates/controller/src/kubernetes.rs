@@ -207,6 +207,11 @@ async fn list_as(
     }
 }
 
+/// Cluster API derives the names of its providers' resources in the same way.
+pub fn plural(kind: &str) -> String {
+    ApiResource::from_gvk(&GroupVersionKind::gvk("", "", kind)).plural
+}
+
 pub fn is_forbidden(error: &anyhow::Error) -> bool {
     error
         .downcast_ref::<RequestError>()

@@ -116,7 +116,7 @@ pub struct Origin {
     pub controller_namespace: String,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct ManagementFlags {
     /// The kubeconfig [default: $KUBECONFIG, then ~/.kube/config]
     #[arg(long, value_name = "PATH")]
@@ -201,7 +201,7 @@ pub struct Plan {
     /// Exit with 1 if there is any warning
     #[arg(long)]
     pub strict: bool,
-    /// Save the plan, for apply --plan or destroy --plan
+    /// Save the plan, for apply --plan or destroy --plan. Not with --live, whose changes the controller makes
     #[arg(long, conflicts_with = "live", value_name = "FILE")]
     pub out: Option<PathBuf>,
     /// Print the plan as data, or as a comment for a pull request
@@ -242,7 +242,7 @@ pub struct Apply {
 #[derive(clap::Args)]
 pub struct Destroy {
     /// Manifests: files, folders, or - for stdin. Variables such as ${NAME} come from the environment
-    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1.., required_unless_present = "cluster")]
+    #[arg(short = 'f', long = "filename", value_name = "PATH", num_args = 1.., required_unless_present_any = ["cluster", "region"])]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub by_tags: ByTags,

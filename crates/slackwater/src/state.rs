@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 use slackwater_api::catalog::ObjectName;
-use slackwater_api::{json, merge, metadata};
+use slackwater_api::{json, merge, metadata, printable};
 use slackwater_lifecycle::batch::GivenCluster;
+use slackwater_plan::names;
 
 use crate::own_files;
 
@@ -36,6 +37,16 @@ impl State {
             objects,
             applied: BTreeMap::new(),
         })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
+    pub fn digest(&self) -> String {
+        names::digest(&*printable::without_passwords(
+            &json!(self.objects).to_string(),
+        ))
     }
 
     /// Gives the objects what earlier runs wrote back.

@@ -93,7 +93,13 @@ impl Update<'_> {
             json::remove(&mut old, mutable);
         }
         if let Some(path) = first_difference(&new, &old, Path::of(field)) {
-            self.findings.error(&path, "it cannot change");
+            let cure = if field == TEMPLATE {
+                ". Make a template with a new name, and refer to that"
+            } else {
+                ""
+            };
+            self.findings
+                .error(&path, format!("it cannot change{cure}"));
         }
     }
 }

@@ -43,6 +43,8 @@ pub enum Past {
     Stored {
         recipe: Box<Recipe>,
         machines: u64,
+        /// Those of them that an earlier edit has yet to replace.
+        outdated: u64,
     },
 }
 
@@ -90,9 +92,16 @@ impl MachineGroup {
         cluster: &str,
         catalog: &Catalog,
     ) {
-        let past = |old: &Self| Past::Stored {
-            machines: old.count_machines(cluster, catalog),
-            recipe: Box::new(old.recipe.clone()),
+        let past = |old: &Self| {
+            let machines = old.machines(cluster, catalog);
+            let outdated = machines
+                .iter()
+                .filter(|machine| old.recipe.outdates(machine, catalog));
+            Past::Stored {
+                recipe: Box::new(old.recipe.clone()),
+                machines: machines.len() as u64,
+                outdated: outdated.count() as u64,
+            }
         };
         for group in groups.iter_mut() {
             let old = stored.extract_if(.., |old| old.name == group.name).next();
@@ -105,7 +114,7 @@ impl MachineGroup {
         }
     }
 
-    fn count_machines(&self, cluster: &str, catalog: &Catalog) -> u64 {
+    fn machines<'a>(&'a self, cluster: &'a str, catalog: &'a Catalog) -> Vec<&'a Value> {
         let is_a_member = |machine: &&Value| {
             let is_labelled = |key| metadata::label(machine, key) == Some(&self.name.name);
             match self.members {
@@ -118,7 +127,7 @@ impl MachineGroup {
         machines
             .filter(|machine| !metadata::is_deleting(machine))
             .filter(is_a_member)
-            .count() as u64
+            .collect()
     }
 
     /// Goes by Cluster API's default names, in which each object adds a random part to its owner's.

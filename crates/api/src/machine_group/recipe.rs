@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::SPEC;
-use crate::catalog::ObjectName;
-use crate::{ObjectKind, defaults, json};
+use crate::catalog::{Catalog, ObjectName};
+use crate::{ObjectKind, defaults, json, keys, metadata};
 
 /// The parts of a `kubeadmConfigSpec` that take effect without a new machine.
 const IN_PLACE: [&str; 6] = [
@@ -157,6 +157,18 @@ impl Recipe {
             }
         }
         causes
+    }
+
+    /// Whether a Machine has another version, or was made from another template.
+    pub(super) fn outdates(&self, machine: &Value, catalog: &Catalog) -> bool {
+        let infrastructure =
+            catalog.get(&ObjectName::referred_to(machine, "spec.infrastructureRef"));
+        let template =
+            infrastructure.and_then(|object| metadata::annotation(object, keys::CLONED_FROM));
+        self.version != Self::version(json::get(machine, "spec.version"))
+            || template
+                .zip(self.template_name.as_ref())
+                .is_some_and(|(used, wanted)| used != wanted.name)
     }
 
     /// What a comparison with `old` leaves open.

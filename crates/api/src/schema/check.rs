@@ -21,6 +21,42 @@ pub fn check(kind: ObjectKind, object: &mut Value, findings: &mut Findings) {
     checker.accepts(root, object, &Path::default());
 }
 
+/// Checks only the names and types of an object's fields, against another's schema. Its other rules count only after a
+/// webhook has filled in defaults that we do not know.
+pub fn check_shape(schema: &Value, object: &Value) -> Findings {
+    let root = &shape(schema);
+    let mut object = object.clone();
+    json::drop_nulls(&mut object);
+    let mut findings = Findings::default();
+    Checker {
+        root,
+        findings: &mut findings,
+    }
+    .accepts(root, &mut object, &Path::default());
+    findings
+}
+
+fn shape(schema: &Value) -> Value {
+    let mut kept = Map::new();
+    if json::get(schema, "x-kubernetes-preserve-unknown-fields") == true
+        || json::text(schema, "type") == "number"
+    {
+        return kept.into();
+    }
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        let value = match keyword.as_str() {
+            "type" => value.clone(),
+            "items" | "additionalProperties" => shape(value),
+            "properties" => schema::fields(schema)
+                .map(|(name, field)| (name.clone(), shape(field)))
+                .collect(),
+            _ => continue,
+        };
+        kept.insert(keyword.clone(), value);
+    }
+    kept.into()
+}
+
 struct Checker<'a> {
     root: &'a Value,
     findings: &'a mut Findings,

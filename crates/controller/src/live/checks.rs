@@ -1,6 +1,7 @@
 //! Takes a cluster only as far as the controller would reconcile it, and fetches its credentials and bootstrap data.
 
 use anyhow::{Result, bail};
+use slackwater_api::approval::Held;
 use slackwater_api::catalog::{Catalog, ObjectName};
 use slackwater_api::machine::{self, Surroundings};
 use slackwater_api::pool::{self, PoolSurroundings};
@@ -9,11 +10,11 @@ use slackwater_api::{
     Findings, Gates, ObjectKind, any_cluster, fargate, json, metadata, node_group,
 };
 use slackwater_aws::Identity;
-use slackwater_lifecycle::batch::{Finding, Given, GivenCluster};
+use slackwater_lifecycle::batch::{Finding, Given, GivenCluster, Level};
 use slackwater_lifecycle::identities::{self, Errand, Link, check_not_withdrawn};
 use slackwater_lifecycle::store::{Inputs, Lookup, Store};
 
-use super::{Files, Found, Selection};
+use super::{Aim, Files, Found, Selection};
 use crate::identity::{Access, Identities};
 use crate::kubernetes::Kubernetes;
 use crate::secrets;
@@ -103,14 +104,19 @@ impl<'a> Checker<'a> {
                 return Ok(());
             }
         };
-        if !self.selection.is_lenient {
+        if self.selection.aim == Aim::Upkeep && !take_for_upkeep(&cluster, &mut found.findings) {
+            return Ok(());
+        }
+        if self.selection.aim != Aim::Looking {
             for member in std::mem::take(&mut cluster.members) {
                 let findings = self.check_member(&member, &placement);
                 if !findings.errors.is_empty() {
                     found
                         .findings
                         .push(unreconciled(&member, &findings.summary()));
-                } else if !metadata::is_deleting(&member.object) {
+                } else if self.selection.aim == Aim::Removal
+                    || !metadata::is_deleting(&member.object)
+                {
                     self.add_secret(&member, found).await?;
                     cluster.members.push(member);
                 }
@@ -137,7 +143,7 @@ impl<'a> Checker<'a> {
             self.gates,
             &mut findings,
         );
-        findings.excuse(|fault| self.selection.is_lenient && !fault.hinders_removal());
+        findings.excuse(|fault| self.selection.aim == Aim::Looking && !fault.hinders_removal());
         if !findings.errors.is_empty() {
             bail!(findings.summary());
         }
@@ -213,12 +219,47 @@ impl<'a> Checker<'a> {
                     "the {unplanned} of {} is not planned: {error}",
                     given.name()
                 );
-                found.findings.push(Finding::uncompared(given.name(), text));
+                found
+                    .findings
+                    .push(Finding::uncompared(given.name(), text).at(Level::Note));
             }
             Err(error) => return Err(error.into()),
         }
         Ok(())
     }
+}
+
+/// Says what is held or on its way out, and whether there is a cluster to keep up.
+fn take_for_upkeep(cluster: &GivenCluster, findings: &mut Vec<Finding>) -> bool {
+    let arguments = format!("{} -n {}", cluster.name(), cluster.namespace());
+    for given in cluster
+        .objects()
+        .filter(|given| Held::of(&given.object).is_some())
+    {
+        let text = format!(
+            "the controller holds changes of {} until `slackwater approve {arguments}`",
+            given.name()
+        );
+        findings.push(Finding::advice(Some(given.name()), text).at(Level::Note));
+    }
+    let Given { object, owner, .. } = &cluster.infrastructure;
+    if metadata::is_deleting(object) || owner.as_ref().is_some_and(metadata::is_deleting) {
+        let text = format!(
+            "cluster {} is being deleted: `slackwater plan --destroy {arguments}` shows what goes",
+            cluster.title()
+        );
+        findings.push(Finding::uncompared(cluster.infrastructure.name(), text));
+        return false;
+    }
+    for member in cluster
+        .members
+        .iter()
+        .filter(|member| metadata::is_deleting(&member.object))
+    {
+        let text = format!("{} is being deleted", member.name());
+        findings.push(Finding::uncompared(member.name(), text).at(Level::Note));
+    }
+    true
 }
 
 /// The name of the Secret whose data a member has yet to use.

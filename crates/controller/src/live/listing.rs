@@ -11,8 +11,9 @@ use slackwater_api::topology::{self, Class};
 use slackwater_api::{AnyKind, CoreKind, Gates, ObjectKind, json};
 use slackwater_lifecycle::batch::{Concern, Finding, Level};
 
-use super::Selection;
-use crate::kubernetes::{self, Kubernetes, is_forbidden};
+use super::schemas::Schemas;
+use super::{Aim, Selection};
+use crate::kubernetes::{self, Kubernetes, is_forbidden, plural};
 
 pub(super) struct Listing<'a> {
     kubernetes: &'a Kubernetes,
@@ -40,13 +41,20 @@ impl<'a> Listing<'a> {
         };
         for namespace in &selection.namespaces {
             listing.add_reconciled(namespace, selection, gates).await?;
-            if !selection.is_lenient {
+            if selection.aim != Aim::Looking {
                 listing.add_machine_groups(namespace).await?;
             }
         }
         if let Some(files) = selection.files {
+            let mut schemas = Schemas::new(kubernetes);
             for object in &files.objects {
-                listing.add_counterpart(object).await?;
+                match schemas.refusal(object).await? {
+                    Some(refusal) => listing.findings.push(refusal),
+                    None => listing.add_counterpart(object).await?,
+                }
+            }
+            for object in &files.bystanders {
+                listing.findings.extend(schemas.refusal(object).await?);
             }
             listing.add_classes().await?;
         }
@@ -224,10 +232,4 @@ impl<'a> Listing<'a> {
         }
         Ok(self.fetched.entry(key).or_insert(Ok(Vec::new())))
     }
-}
-
-/// Cluster API derives the names of its providers' resources in the same way.
-fn plural(kind: &str) -> String {
-    let group_version_kind = kube::api::GroupVersionKind::gvk("", "", kind);
-    kube::api::ApiResource::from_gvk(&group_version_kind).plural
 }

@@ -6,6 +6,7 @@ mod assembly;
 mod checks;
 mod listing;
 mod overlay;
+mod schemas;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -40,10 +41,19 @@ pub struct Selection<'a> {
     /// Of Clusters, AWSClusters or AWSManagedControlPlanes. None is all.
     pub names: &'a [String],
     pub controller_namespace: &'a str,
-    /// A cluster is only to be looked at, so it is taken whatever its faults, and without its bootstrap data.
-    pub is_lenient: bool,
+    pub aim: Aim,
     /// If there are any, they are laid over the stored objects, and only the clusters that they bear on are taken.
     pub files: Option<&'a Files>,
+}
+
+/// What the clusters are wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aim {
+    /// One that is being deleted is left out.
+    Upkeep,
+    Removal,
+    /// Each is taken whatever its faults, and without its bootstrap data.
+    Looking,
 }
 
 /// What is about to be applied.
@@ -51,6 +61,8 @@ pub struct Selection<'a> {
 pub struct Files {
     /// Those of Cluster API and its providers, each with its namespace.
     pub objects: Vec<Value>,
+    /// Those of theirs that have no bearing on AWS. They are only checked against their schemas.
+    pub bystanders: Vec<Value>,
     pub credentials: GivenCredentials,
 }
 

@@ -8,7 +8,7 @@ use slackwater_api::catalog::{Catalog, ObjectName};
 use slackwater_api::machine_group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE, MachineGroup};
 use slackwater_api::topology::{self, Class, Expansion, Unexpanded};
 use slackwater_api::{CoreKind, Gates, ObjectKind, defaults, json, merge, metadata};
-use slackwater_lifecycle::batch::Finding;
+use slackwater_lifecycle::batch::{Finding, Level};
 
 pub(super) struct Overlaid {
     /// As they are stored now. Absent if there are no files.
@@ -87,6 +87,8 @@ impl Overlaid {
         let makes_something = |name: &&ObjectName| {
             ObjectKind::named(&name.kind).is_some_and(ObjectKind::has_resources)
                 || [DEPLOYMENT, KUBEADM_CONTROL_PLANE].contains(&name.kind.as_str())
+// A new template that nothing refers to is half of an edit.
+|| name.kind == ObjectKind::MachineTemplate.name() && self.stored().get(name).is_none()
         };
         let strays = self.files.difference(inputs).filter(makes_something);
         let stored = strays.filter(|name| self.catalog.get(name).is_some());
@@ -94,7 +96,7 @@ impl Overlaid {
             .map(|name| {
                 Finding::uncompared(
                     name.clone(),
-                    format!("{name} is not planned: it belongs to no cluster in AWS"),
+                    format!("{name} is not planned: no cluster in AWS has or uses it"),
                 )
             })
             .collect()
@@ -118,6 +120,12 @@ impl Overlaid {
             Some(old) => apply(old, &new),
             None => as_created(new),
         };
+        let cluster_of = |object| json::get(object, "spec.clusterName");
+        if name.kind == DEPLOYMENT && old.is_some_and(|old| cluster_of(old) != cluster_of(&merged))
+        {
+            let text = format!("{name} would be refused: spec.clusterName: it cannot change");
+            return findings.push(Finding::invalid(name, text));
+        }
         if let Some(kind) = ObjectKind::named(&name.kind) {
             json::drop_nulls(&mut merged);
             defaults::apply(kind, &mut merged);
@@ -150,7 +158,13 @@ impl Overlaid {
             }
             Err(Unexpanded::Unknown(why)) if self.is_topology_edited(&cluster) => {
                 let text = format!("what the files do to {name} cannot be worked out: {why}");
-                findings.push(Finding::uncompared(name, text));
+                let class = topology::class_of(&cluster).and_then(|class| self.catalog.get(&class));
+                let level = if class.is_some() {
+                    Level::Warning
+                } else {
+                    Level::Error
+                };
+                findings.push(Finding::uncompared(name, text).at(level));
             }
             // The stored objects are what Cluster API has made of it.
             Err(Unexpanded::Unknown(_)) => {}

@@ -138,8 +138,17 @@ async fn of_group(
         warnings: Vec::new(),
     };
     match &group.past {
-        Past::Stored { recipe, machines } => {
-            forecast.compare_objects(&group.recipe, recipe, *machines)
+        Past::Stored {
+            recipe,
+            machines,
+            outdated,
+        } => {
+            forecast.compare_objects(&group.recipe, recipe, *machines);
+            if *outdated > 0 && forecast.causes.is_empty() {
+                forecast.warnings.push(format!(
+                    "an earlier edit has yet to replace {outdated} of its machines"
+                ));
+            }
         }
         Past::Absent => {
             forecast.basis = Basis::Objects;

@@ -11,7 +11,8 @@ use slackwater_plan::value::StepId;
 use slackwater_plan::workload::WorkloadChange;
 use slackwater_plan::{Plan, Step};
 
-use super::{Owners, Pass, StepTracker};
+use super::{Observed, Owners, Pass, StepTracker};
+use crate::host::Report;
 use crate::settings::RiskySteps;
 
 pub(super) struct Gate {
@@ -40,6 +41,17 @@ impl Gate {
             }
         }
         plan.with_dependents(held)
+    }
+
+    /// All that needs approval and is yet to be made, whether it has that or not.
+    fn unmade(&self, plan: &Plan, seen: &Inventory) -> BTreeSet<Proposal> {
+        let mut unmade = self.held_inside.clone();
+        unmade.extend(
+            self.proposals(plan, seen)
+                .into_iter()
+                .map(|(_, proposal)| proposal),
+        );
+        unmade
     }
 
     fn proposals(&self, plan: &Plan, seen: &Inventory) -> Vec<(StepId, Proposal)> {
@@ -109,15 +121,25 @@ impl Pass<'_> {
         Admission::Held
     }
 
+    /// A run can last for minutes, and must not seem to wait for an approval that it has.
+    pub(super) fn acknowledge_approval(&mut self, observed: &Observed) {
+        let Some(gate) = &self.gate else {
+            return;
+        };
+        let unmade = gate.unmade(&observed.plan, &observed.observation.snapshot.inventory);
+        if !unmade.is_empty() && unmade.iter().all(|proposal| gate.approvals.cover(proposal)) {
+            approval::show(&mut self.conditions(), &unmade);
+            self.report(Report::Status(self.object()));
+        }
+    }
+
     /// Lists in a condition what the run has left for approval.
     pub(super) fn show_held(&mut self, outcome: &Outcome, may_lack_changes: bool) {
         let Some(gate) = &self.gate else {
             return self.conditions().remove(CHANGES_APPROVED);
         };
 
-        let proposals = gate.proposals(&outcome.plan, &outcome.snapshot.inventory);
-        let mut unmade = gate.held_inside.clone();
-        unmade.extend(proposals.into_iter().map(|(_, proposal)| proposal));
+        let unmade = gate.unmade(&outcome.plan, &outcome.snapshot.inventory);
         // To end the hold would void its IDs, and with them an approval that is given or on its way.
         let plan = &outcome.plan;
         if unmade.is_empty() && (may_lack_changes || plan.incomplete || plan.problem.is_some()) {

@@ -194,6 +194,7 @@ async fn act<R: Reconciler>(
     }
 
     reconciler.tend_others(pass, &observed).await;
+    pass.acknowledge_approval(&observed);
     let converged = pass
         .converge(reconciler, session, observed.observation)
         .await;

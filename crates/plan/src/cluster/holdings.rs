@@ -7,7 +7,8 @@ use crate::ownership::{Owner, Provable};
 use crate::value::Id;
 
 pub struct Holdings<'a> {
-    pub vpc: &'a Vpc,
+    /// Absent if it is gone, or if none is known to be the cluster's.
+    pub vpc: Option<&'a Vpc>,
     pub owns_vpc: bool,
     /// Each with whether it is public, in the order of their zones.
     pub subnets: Vec<(&'a Subnet, bool)>,
@@ -24,7 +25,7 @@ pub struct Holdings<'a> {
 }
 
 impl ClusterIntent {
-    /// Yields nothing unless some VPC is known to be the cluster's. `layout` adds what it borrows.
+    /// Yields nothing if it has neither a VPC nor an address, which outlives one. `layout` adds what it borrows.
     pub fn holdings<'a>(
         &self,
         snapshot: &'a Snapshot,
@@ -33,17 +34,18 @@ impl ClusterIntent {
         let seen = &snapshot.inventory;
         self.with_draft(snapshot, |draft, whereabouts| {
             let owner = draft.owner;
-            let vpc = seen.vpcs.get(&whereabouts.vpc()?.id)?;
+            let vpc = whereabouts.vpc().and_then(|vpc| seen.vpcs.get(&vpc.id));
             let is_a_node = |instance: &Instance| {
                 names::is_cloud_owned_by(&instance.tags, self.kubernetes_name())
             };
-            let instances = seen.instances.under(&vpc.id).filter(|instance| {
+            let in_vpc = vpc.iter().flat_map(|vpc| seen.instances.under(&vpc.id));
+            let instances = in_vpc.filter(|instance| {
                 instance.state != InstanceState::Terminated
                     && (owns(owner, *instance) || is_a_node(instance))
             });
             let mut holdings = Holdings {
                 vpc,
-                owns_vpc: owns(owner, vpc),
+                owns_vpc: vpc.is_some_and(|vpc| owns(owner, vpc)),
                 subnets: Vec::new(),
                 groups: groups(seen, owner, layout),
                 balancers: balancers(seen, owner),
@@ -66,7 +68,10 @@ impl ClusterIntent {
                 eks: self.eks_cluster(snapshot),
             };
             holdings.add_subnets(self, seen, layout);
-            Some(holdings)
+            holdings
+                .instances
+                .sort_by_key(|instance| instance.tags.get("Name"));
+            (vpc.is_some() || !holdings.addresses.is_empty()).then_some(holdings)
         })
     }
 }
@@ -111,7 +116,11 @@ impl<'a> Holdings<'a> {
         seen: &'a Inventory,
         layout: Option<&Layout>,
     ) {
-        for subnet in seen.subnets.under(&self.vpc.id) {
+        for subnet in self
+            .vpc
+            .into_iter()
+            .flat_map(|vpc| seen.subnets.under(&vpc.id))
+        {
             let mut all_placed = layout.iter().flat_map(|layout| &layout.subnets);
             let placed = all_placed.find(|placed| placed.id == subnet.id);
             let is_named = intent

@@ -7,7 +7,7 @@ use serde_json::Value;
 use slackwater_api::catalog::ObjectName;
 use slackwater_api::{ObjectKind, sighting};
 use slackwater_engine::{Engine, Memory};
-use slackwater_lifecycle::batch::{Given, GivenCluster, Secrets};
+use slackwater_lifecycle::batch::{Finding, Given, GivenCluster, Secrets};
 use slackwater_plan::census::{Census, Sighting};
 use tokio::time::timeout;
 
@@ -26,17 +26,20 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub async fn list(args: List) -> Result<String> {
     let host = CommandLineHost::new(&args.aws, Secrets::new(), Vec::new());
     let (account, sightings) = take(&host, &args.region, &args.aws).await?;
-    let (management, objects) = read_management(&args.management).await?.unzip();
-    let listed = |sighting: Sighting| {
-        let is_its_own = |(kind, object): &&(ObjectKind, Value)| {
-            sighting::is_claimed_by(&sighting, &account, &args.region, *kind, object)
-        };
-        let object = objects
-            .iter()
-            .flatten()
-            .find(is_its_own)
-            .map(|(_, object)| ObjectName::of(object));
-        Listed { sighting, object }
+    let (management, objects) = match read_management(&args.management).await {
+        Ok(read) => Some(read).unzip(),
+        Err(error) if args.management.are_given() => return Err(error),
+        Err(error) => {
+            show::note(&format!(
+                "Orphans are not marked, for want of a management cluster: {error}."
+            ));
+            (None, None)
+        }
+    };
+    let objects = objects.unwrap_or_default();
+    let listed = |sighting| Listed {
+        object: claimant(&sighting, &account, &args.region, &objects),
+        sighting,
     };
     let listing = Listing {
         clusters: sightings.into_iter().map(listed).collect(),
@@ -50,32 +53,48 @@ pub async fn list(args: List) -> Result<String> {
     }
 }
 
-/// Its address and its clusters. Yields nothing if there is none and none was asked for.
-async fn read_management(
-    flags: &ManagementFlags,
-) -> Result<Option<(String, Vec<(ObjectKind, Value)>)>> {
-    let activity = Activity::start("Reading the management cluster");
+fn claimant(
+    sighting: &Sighting,
+    account: &str,
+    region: &str,
+    objects: &[(ObjectKind, Value)],
+) -> Option<ObjectName> {
+    let claims_it = |(kind, object): &&(ObjectKind, Value)| {
+        sighting::is_claimed_by(sighting, account, region, *kind, object)
+    };
+    objects
+        .iter()
+        .find(claims_it)
+        .map(|(_, object)| ObjectName::of(object))
+}
+
+/// Its address and its clusters.
+async fn read_management(flags: &ManagementFlags) -> Result<(String, Vec<(ObjectKind, Value)>)> {
+    let _activity = Activity::start("Reading the management cluster");
     let reading = async {
         let management = source::connect(flags).await?;
-        anyhow::Ok((
+        Ok((
             management.address.clone(),
             management.cluster_objects().await?,
         ))
     };
     if flags.are_given() {
-        return reading.await.map(Some);
+        return reading.await;
     }
-    let read = timeout(PATIENCE, reading)
+    timeout(PATIENCE, reading)
         .await
-        .context("it does not answer")
-        .flatten();
-    drop(activity);
-    if let Err(error) = &read {
-        show::note(&format!(
-            "Orphans are not marked, for want of a management cluster: {error}."
-        ));
-    }
-    Ok(read.ok())
+        .context("it does not answer")?
+}
+
+/// A warning if the current kubeconfig's management cluster has it. It is often gone by now, which is no fault.
+async fn still_managed(sighting: &Sighting, account: &str, region: &str) -> Option<Finding> {
+    let (address, objects) = read_management(&ManagementFlags::default()).await.ok()?;
+    let object = claimant(sighting, account, region, &objects)?;
+    let text = format!(
+        "{} is no orphan: {address} has {object}, which this would leave broken. Delete its Cluster instead",
+        sighting.name
+    );
+    Some(Finding::advice(Some(object), text))
 }
 
 /// Returns the account too.
@@ -122,9 +141,15 @@ impl Source {
                 &format!("account {account}, region {region}"),
             )?;
         }
+        let mut findings = Vec::new();
         if purpose == Purpose::Removal {
             for sighting in &sightings {
                 check_has_no_namesake(sighting)?;
+                findings.extend(
+                    still_managed(sighting, &account, region)
+                        .await
+                        .inspect(show::finding),
+                );
             }
         }
         let cluster = |sighting: &Sighting| {
@@ -135,7 +160,7 @@ impl Source {
         Ok(Self {
             clusters: sightings.iter().map(cluster).collect(),
             host,
-            findings: Vec::new(),
+            findings,
         })
     }
 }
@@ -165,7 +190,7 @@ fn check_is_one(sightings: &[Sighting], name: &str, place: &str) -> Result<()> {
     match sightings {
         [_] => Ok(()),
         [] => bail!(
-            "there is no such cluster {name} in {place}. `slackwater list` shows those that there are"
+            "there is no cluster {name} in {place}. `slackwater list` shows those that there are"
         ),
         several => {
             let all: Vec<_> = several.iter().map(tell_apart).collect();

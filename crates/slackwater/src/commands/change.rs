@@ -3,7 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use console::Style;
 use slackwater_lifecycle::RiskySteps;
 use slackwater_lifecycle::batch::GivenCluster;
@@ -51,7 +51,13 @@ pub async fn apply(args: Apply) -> Result<ExitCode> {
 
 pub async fn destroy(args: Destroy) -> Result<ExitCode> {
     let source = match &args.by_tags.region {
-        Some(region) => Source::of_tags(&args.by_tags, region, Purpose::Removal, &args.aws).await?,
+        Some(region) => {
+            ensure!(
+                args.by_tags.cluster.is_some(),
+                "--region needs --cluster, to say which one to destroy"
+            );
+            Source::of_tags(&args.by_tags, region, Purpose::Removal, &args.aws).await?
+        }
         None => {
             let (input, findings) =
                 source::read_files(&args.paths, Purpose::Removal, &args.aws.gates())?;
@@ -82,9 +88,10 @@ impl<'a> Run<'a> {
         state: &StateFlag,
         flags: &AwsFlags,
     ) -> Result<Self> {
-        let open = |path| SavedPlan::open(path, action, &Digests::of(&source.clusters));
-        let saved = consent.plan.as_deref().map(open).transpose()?;
         let mut state = state.state.as_deref().map(State::open).transpose()?;
+        let open =
+            |path| SavedPlan::open(path, action, &Digests::of(&source.clusters, state.as_ref()));
+        let saved = consent.plan.as_deref().map(open).transpose()?;
         if let Some(state) = &mut state {
             state.recall(&mut source.clusters);
         }
@@ -142,6 +149,7 @@ impl<'a> Run<'a> {
 
     async fn get_consent(&mut self, review: &Review, stops: &mut Stops) -> Result<()> {
         if let Some(saved) = &self.saved {
+            saved.check_places(review)?;
             let lacking = saved.lacks(review);
             for write in lacking.iter().take(MOST_NAMED) {
                 show::note(&format!("Not in the saved plan: {write}"));

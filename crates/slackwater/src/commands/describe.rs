@@ -30,6 +30,9 @@ pub async fn run(args: Describe) -> Result<ExitCode> {
         None => Source::of_origin(&args.origin, Purpose::Looking, &args.aws).await?,
     };
     source.warn_of_errors();
+    if let (Some(region), []) = (&args.by_tags.region, source.clusters.as_slice()) {
+        show::note(&format!("There is no cluster in {region}."));
+    }
 
     // All at once, so that they share their reads.
     let activity = Activity::start(&format!(

@@ -127,7 +127,7 @@ impl Job {
                 && let Some(problem) = &mut plan.preview.cluster.problem
                 && problem.area == Area::Instance
             {
-                problem.message += ". Name them in the files, or pass --terminate-instances";
+                problem.message += ". Pass --terminate-instances, or give their manifests with -f";
             }
         }
         Ok(Review {

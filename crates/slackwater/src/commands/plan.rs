@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use console::Style;
 use slackwater_lifecycle::RiskySteps;
+use slackwater_lifecycle::batch::{Concern, Finding, Level};
 
 use super::exit_code;
 use super::job::{Action, Job};
@@ -27,22 +28,20 @@ pub async fn run(args: Plan) -> Result<ExitCode> {
     let mut source = match source(&args).await {
         Ok(source) => source,
         Err(error) => {
-            // A program or a pull request sees only stdout.
-            if let (Some(faulty), Some(_)) = (error.downcast_ref::<FaultyInput>(), args.output) {
-                print(
-                    &Review {
-                        findings: faulty.findings.clone(),
-                        ..Review::default()
-                    },
-                    args.output,
-                )?;
-            }
+            print_failure(&error, args.output)?;
             return Err(error);
         }
     };
-    let digests = Digests::of(&source.clusters);
-    if let Some(path) = &args.state.state {
-        State::open(path)?.recall(&mut source.clusters);
+    let state = args.state.state.as_deref().map(State::open).transpose()?;
+    let digests = Digests::of(&source.clusters, state.as_ref());
+    if let Some(mut state) = state {
+        if state.is_empty() {
+            let text = "the state is new or empty, so nothing that the files have dropped is known";
+            let finding = Finding::advice(None, text.into()).at(Level::Note);
+            show::finding(&finding);
+            source.findings.push(finding);
+        }
+        state.recall(&mut source.clusters);
     }
     let mut job = Job::new(source, action, RiskySteps::Allowed, &args.aws)?;
     let mut review = job.plan().await?;
@@ -98,6 +97,28 @@ async fn source(args: &Plan) -> Result<Source> {
         Purpose::Planning
     };
     Source::of_origin(origin, purpose, aws).await
+}
+
+/// A program or a pull request sees only stdout.
+fn print_failure(error: &anyhow::Error, format: Option<PlanFormat>) -> Result<()> {
+    let findings = match (error.downcast_ref::<FaultyInput>(), format) {
+        (Some(faulty), Some(_)) => faulty.findings.clone(),
+        // Without a new comment, the last one would seem to hold.
+        (None, Some(PlanFormat::Markdown)) => vec![Finding {
+            level: Level::Error,
+            concern: Concern::Uncompared,
+            object: None,
+            text: format!("{error:#}"),
+        }],
+        _ => return Ok(()),
+    };
+    print(
+        &Review {
+            findings,
+            ..Review::default()
+        },
+        format,
+    )
 }
 
 fn print(review: &Review, format: Option<PlanFormat>) -> Result<()> {

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value, json};
 use slackwater_api::{json, printable};
 use slackwater_lifecycle::batch::GivenCluster;
@@ -16,17 +16,22 @@ use crate::args::Format;
 use crate::own_files;
 use crate::show::data;
 use crate::show::review::Review;
+use crate::state::State;
 
 /// Users keep these files, so every later release must read this format.
 const FORMAT: u64 = 1;
 const MARK: &str = "slackwaterPlan";
 
-/// By the object's name. No Secret goes into them.
-pub struct Digests(Map<String, Value>);
+/// Of what a plan was made from. No Secret goes into them.
+pub struct Digests {
+    /// By their names.
+    objects: Map<String, Value>,
+    state: Option<String>,
+}
 
 impl Digests {
     /// A plan does not show every field that a write carries.
-    pub fn of(clusters: &[GivenCluster]) -> Self {
+    pub fn of(clusters: &[GivenCluster], state: Option<&State>) -> Self {
         let mut digests = Map::new();
         for given in clusters.iter().flat_map(GivenCluster::objects) {
             let config = given.config.as_ref().map(|(_, config)| config);
@@ -39,7 +44,10 @@ impl Digests {
             let digest = names::digest(&*printable::without_passwords(&asked.to_string()));
             digests.insert(given.name().to_string(), digest.into());
         }
-        Self(digests)
+        Self {
+            objects: digests,
+            state: state.map(State::digest),
+        }
     }
 }
 
@@ -47,10 +55,17 @@ pub struct SavedPlan(Value);
 
 impl SavedPlan {
     pub fn write(path: &Path, review: &Review, action: Action, digests: Digests) -> Result<()> {
+        let old = std::fs::read(path).unwrap_or_default();
+        ensure!(
+            old.is_empty() || own_files::parse(&old, MARK, FORMAT).is_ok(),
+            "{} holds something other than a plan, so --out does not replace it",
+            path.display()
+        );
         let mut document = data::review(review);
         json::set(&mut document, MARK, FORMAT);
         json::set(&mut document, "command", action.command());
-        json::set(&mut document, "objects", digests.0);
+        json::set(&mut document, "objects", digests.objects);
+        json::set(&mut document, "state", digests.state);
         let text = data::document(&document, Format::Json)?;
         own_files::replace(path, &text)
             .with_context(|| format!("cannot save the plan in {}", path.display()))
@@ -72,7 +87,7 @@ impl SavedPlan {
             json::get(&document, "objects").get(name) != Some(digest)
         };
         let changed: Vec<_> = digests
-            .0
+            .objects
             .iter()
             .filter(is_changed)
             .map(|(name, _)| name.as_str())
@@ -82,7 +97,36 @@ impl SavedPlan {
             "the saved plan was not made for this version of {}; nothing was written. Plan again",
             changed.join(", ")
         );
-        Ok(Self(document))
+        match (json::get(&document, "state").as_str(), &digests.state) {
+            (Some(_), None) => {
+                bail!("the saved plan was made with --state, so pass that too; nothing was written")
+            }
+            (Some(saved), Some(given)) if saved != given => {
+                bail!("the saved plan was made with another state; nothing was written. Plan again")
+            }
+            _ => Ok(Self(document)),
+        }
+    }
+
+    /// Fails if a cluster of `fresh` was planned in another account or region.
+    pub fn check_places(&self, fresh: &Review) -> Result<()> {
+        for saved in json::items(&self.0, "clusters") {
+            let [namespace, name, account, region] = place_of(saved);
+            let mut namesakes = fresh
+                .clusters
+                .iter()
+                .filter(|plan| plan.namespace == namespace && plan.name == name);
+            if let Some(plan) =
+                namesakes.find(|plan| plan.account != account || plan.region != region)
+            {
+                bail!(
+                    "the saved plan has {} in account {account}, region {region}, not in {}; nothing was written",
+                    plan.title(),
+                    plan.place()
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The writes of `fresh` that it does not have.
@@ -102,12 +146,15 @@ impl SavedPlan {
     }
 }
 
+fn place_of(cluster: &Value) -> [&str; 4] {
+    ["namespace", "name", "account", "region"].map(|field| json::text(cluster, field))
+}
+
 /// One text for each line of each write, which says where it goes.
 fn writes(document: &Value) -> Vec<String> {
     let mut all = Vec::new();
     for cluster in json::items(document, "clusters") {
-        let [namespace, name, account, region] =
-            ["namespace", "name", "account", "region"].map(|field| json::text(cluster, field));
+        let [namespace, name, account, region] = place_of(cluster);
         let mut of_cluster = writes_of_plan(json::get(cluster, "plan"));
         for (_, planned, deferred) in data::MEMBERS {
             for member in json::items(cluster, planned) {

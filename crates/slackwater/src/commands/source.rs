@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use slackwater_api::Gates;
 use slackwater_api::catalog::ObjectName;
-use slackwater_controller::live::{Files, Management, Selection};
+use slackwater_controller::live::{Aim, Files, Management, Selection};
 use slackwater_lifecycle::batch::{Finding, GivenCluster, Level};
 
 use crate::args::{ManagementFlags, Origin};
@@ -81,13 +81,10 @@ impl Source {
     /// From its files if it has any, and else from the management cluster.
     pub async fn of_origin(origin: &Origin, purpose: Purpose, flags: &AwsFlags) -> Result<Self> {
         if origin.paths.is_empty() {
-            let reading = async {
-                let management = connect(&origin.management).await?;
-                Self::of_management(&management, origin, purpose, None, flags).await
-            };
-            return reading
+            let management = connect(&origin.management)
                 .await
-                .context("without -f, clusters come from a management cluster");
+                .context("without -f, clusters come from a management cluster")?;
+            return Self::of_management(&management, origin, purpose, None, flags).await;
         }
         if origin.names_a_management_cluster() {
             bail!(
@@ -130,18 +127,18 @@ impl Source {
             namespaces: namespaces(management, origin, files),
             names: &origin.names,
             controller_namespace: &origin.controller_namespace,
-            is_lenient: purpose == Purpose::Looking,
+            aim: match purpose {
+                Purpose::Looking => Aim::Looking,
+                Purpose::Removal => Aim::Removal,
+                _ => Aim::Upkeep,
+            },
             files,
         };
         let activity = Activity::start("Reading the management cluster");
         let found = management.read(&selection, &flags.gates()).await?;
         drop(activity);
-        for finding in found
-            .findings
-            .iter()
-            .filter(|finding| finding.level == Level::Warning)
-        {
-            show::warning(&finding.text);
+        for finding in &found.findings {
+            show::finding(finding);
         }
         let route = |(login, identity)| Route {
             login,

@@ -60,6 +60,17 @@ pub fn load_for_overlay(
             }
         } else if !bears_on_aws(&manifest) {
             report.skip(manifest.label());
+            if Catalog::takes(&manifest.object) && !manifest.lacks_variables() {
+                place(
+                    &mut manifest,
+                    Namespacing {
+                        is_required: false,
+                        ..namespacing
+                    },
+                    &mut report,
+                );
+                files.bystanders.push(manifest.object);
+            }
         } else if manifest.is_filled(&[""], &mut report) {
             place(&mut manifest, namespacing, &mut report);
             if !seen.insert(manifest.name()) {

@@ -153,7 +153,10 @@ impl Standing<'_> {
     }
 
     fn vpc_line(&self) -> String {
-        let vpc = self.holdings.vpc;
+        let Some(vpc) = self.holdings.vpc else {
+            let addresses = list(self.holdings.addresses.iter().map(|address| &address.id));
+            return safe(&format!("No VPC. Elastic IPs: {addresses}")) + "\n";
+        };
         let ownership = if self.holdings.owns_vpc {
             "owned"
         } else {

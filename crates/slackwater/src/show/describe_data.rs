@@ -41,10 +41,11 @@ pub fn cluster(standing: &Standing) -> Value {
         Spec::Refused(problem) => (Some(problem), None),
         Spec::Planned { pending_writes, .. } => (None, Some(pending_writes)),
     };
+    let vpc = |vpc: &Vpc| json!({"id": vpc.id.known(), "owned": holdings.owns_vpc, "ranges": texts(ranges_of(vpc))});
     let fields = [
         ("problem", json!(problem)),
         ("pendingWrites", json!(pending_writes)),
-        ("vpc", json!({"id": holdings.vpc.id.known(), "owned": holdings.owns_vpc, "ranges": texts(ranges_of(holdings.vpc))})),
+        ("vpc", json!(holdings.vpc.map(vpc))),
         ("subnets", holdings.subnets.iter().map(|(found, public)| subnet(standing, found, *public)).collect()),
         ("natGateways", holdings.nat_gateways.iter().copied().map(nat_gateway).collect()),
         ("loadBalancers", holdings.balancers.iter().map(|found| balancer(standing, found)).collect()),

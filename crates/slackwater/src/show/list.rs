@@ -35,10 +35,7 @@ impl Listing<'_> {
                 .iter()
                 .filter(|listed| listed.object.is_none())
                 .count();
-            text += &format!(
-                ": {} without an object in {address}",
-                count(orphans, "orphan")
-            );
+            text += &format!(": {}, going by {address}", count(orphans, "orphan"));
         }
         let row = |Listed { sighting, object }: &Listed| {
             let vpc = match &sighting.vpc {

@@ -2,7 +2,7 @@
 
 use slackwater_plan::cluster::Holdings;
 use slackwater_plan::model::{
-    LoadBalancer, NatGateway, Resource, RouteTarget, Subnet, scheme_name,
+    LoadBalancer, NatGateway, Resource, RouteTarget, Subnet, Vpc, scheme_name,
 };
 use slackwater_plan::names::{self, role};
 
@@ -39,11 +39,14 @@ impl Chart<'_> {
             eks,
             ..
         } = &standing.holdings;
+        let Some(vpc) = vpc else {
+            return;
+        };
         let title = format!("{} {}", standing.intent.name, vpc.cidr);
         self.nodes.push(subgraph(&vpc.id, &title));
 
         for in_zone in subnets.chunk_by(|(one, _), (other, _)| one.zone == other.zone) {
-            self.add_zone(in_zone);
+            self.add_zone(vpc, in_zone);
         }
         for balancer in balancers {
             self.add_balancer(balancer);
@@ -65,9 +68,9 @@ impl Chart<'_> {
         self.nodes.push("end".into());
     }
 
-    fn add_zone(&mut self, subnets: &[(&Subnet, bool)]) {
+    fn add_zone(&mut self, vpc: &Vpc, subnets: &[(&Subnet, bool)]) {
         let zone = subnets.first().map_or("", |(subnet, _)| &subnet.zone);
-        let id = format!("{} {zone}", self.standing.holdings.vpc.id);
+        let id = format!("{} {zone}", vpc.id);
         self.nodes.push(format!("  {}", subgraph(id, zone)));
         for (subnet, public) in subnets {
             self.add_subnet(subnet, role::of_subnet(*public));

@@ -19,6 +19,7 @@ use std::io::{self, Write};
 
 use console::style;
 pub use slackwater_api::printable::line as safe;
+use slackwater_lifecycle::batch::{Finding, Level};
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn result(text: &str) -> io::Result<()> {
@@ -36,6 +37,15 @@ pub fn raw_note(text: &str) {
 
 pub fn note(text: &str) {
     raw_note(&safe(text));
+}
+
+pub fn finding(finding: &Finding) {
+    match finding.level {
+        Level::Warning => warning(&finding.text),
+        Level::Note => note(&format!("note: {}", finding.text)),
+        // They come at the end.
+        Level::Error => {}
+    }
 }
 
 pub fn warning(text: &str) {

@@ -147,7 +147,12 @@ fn unchanged(review: &Review) -> Option<String> {
     } else {
         Vec::from_iter(places).join(" and in ")
     };
-    Some(format!("{who} in {place}: No changes."))
+    let limit = if uncompared(review).is_some() {
+        " in what was compared"
+    } else {
+        ""
+    };
+    Some(format!("{who} in {place}: No changes{limit}."))
 }
 
 /// The reasons go to stderr, and the names here too, so that no reader takes a part of the input for the whole.

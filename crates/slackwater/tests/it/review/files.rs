@@ -89,8 +89,25 @@ fn with_a_state_file_a_dropped_tag_is_removed_and_one_of_others_stays() {
     );
 
     case.rewrite(manifest(&objects(json!({"team": "a"}))));
-    assert_says(&case.ok("plan --state state.json"), &["- tag dropped"]);
-    case.ok("apply --yes --state state.json");
+    assert_says(
+        &case.run("plan --state mistyped.json").err,
+        &["the state is new or empty"],
+    );
+    for other in ["in.yaml", "state.json"] {
+        case.run(&format!("plan --state state.json --out {other}"))
+            .fails_with(&["does not replace it"]);
+    }
+    assert_says(
+        &case.ok("plan --state state.json --out plan.json"),
+        &["- tag dropped"],
+    );
+    assert_refused(&case, "apply --plan plan.json", &["was made with --state"]);
+    assert_refused(
+        &case,
+        "apply --plan plan.json --state mistyped.json",
+        &["another state"],
+    );
+    case.ok("apply --plan plan.json --state state.json");
     let mut inventory = case.account.inventory();
     // The sandbox keeps the request as it was.
     inventory["Instances"][0]["Launch"].take();

@@ -70,7 +70,7 @@ fn clusters_are_listed_described_and_destroyed_with_no_manifest() {
 
     by_tags(&case, "destroy --yes --cluster c")
         .fails_with(&["pick one with --vpc", text(&borrowed)]);
-    by_tags(&case, "destroy --yes --cluster d").fails_with(&["no such cluster d"]);
+    by_tags(&case, "destroy --yes --cluster d").fails_with(&["there is no cluster d"]);
     let first = format!("--cluster c --vpc {}", text(&clusters[0]["vpc"]));
     by_tags(&case, &format!("plan --destroy {first}")).fails_with(&["--terminate-instances"]);
     let destroyed = by_tags(
@@ -89,6 +89,24 @@ fn clusters_are_listed_described_and_destroyed_with_no_manifest() {
     // Only a record tells that these were not there before.
     left.retain(|fact| !fact.contains("kubernetes.io/role/"));
     assert_same(&left, &before);
+}
+
+#[test]
+fn an_address_that_has_outlived_its_vpc_is_described_and_billed() {
+    let case = Case::of(&[]);
+    let tags =
+        json!([{"Key": "sigs.k8s.io/cluster-api-provider-aws/cluster/leak", "Value": "owned"}]);
+    let request = json!({"TagSpecifications": [{"ResourceType": "elastic-ip", "Tags": tags}]});
+    let address = case.account.aws("ec2:AllocateAddress", request);
+    assert_says(
+        &by_tags(&case, "describe").out,
+        &["No VPC", text(&address["AllocationId"])],
+    );
+    let described = parse(&by_tags(&case, "describe -o json").out)["clusters"][0].take();
+    assert_eq!(
+        json!([described["vpc"], described["summary"]["billed"]["total"]]),
+        json!([null, 1])
+    );
 }
 
 #[test]

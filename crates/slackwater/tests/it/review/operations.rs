@@ -117,6 +117,8 @@ fn changes_are_held_until_approved_and_incidents_show_in_metrics_and_events() {
     let is_orphan =
         || parse(&tenant.run_as("admin", "list -o json").out)["clusters"][0]["orphan"].take();
     assert_eq!(is_orphan(), false);
+    let by_tags = tenant.run_as("admin", "plan --destroy --cluster c --region us-east-2");
+    assert_says(&by_tags.err, &["c is no orphan", "AWSCluster operations/c"]);
     let subnet = tenant.kube.get(&tenant.path("awsclusters/c"))["spec"]["network"]["subnets"][0]["resourceID"].take();
     let theirs = tenant
         .account
@@ -134,6 +136,24 @@ fn changes_are_held_until_approved_and_incidents_show_in_metrics_and_events() {
             assert_says(&metrics, &[&format!("\n{name}{{")]);
         }
     }
+
+    let plan = tenant.run_as("admin", "plan -n operations c");
+    assert_says(
+        &plan.err,
+        &[
+            "is being deleted",
+            "until `slackwater approve c -n operations`",
+        ],
+    );
+    let removal = tenant.run_as("admin", "plan --destroy -n operations c");
+    assert_says(&removal.out, &["- VPC c-vpc"]);
+
+    // The deletion is still blocked, but no longer for want of approval.
+    watched.approve("delete VPC");
+    watched.until_metric("slackwater_awaiting_approval", r#"name="c"} 0"#);
+    tenant.until("awsclusters/c", |cluster| {
+        condition(cluster, "ChangesApproved")["reason"] == "Approved"
+    });
 
     controller.kill();
     tenant.kube.patch(

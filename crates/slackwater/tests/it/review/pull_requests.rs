@@ -63,9 +63,19 @@ fn a_pull_request_is_planned_over_the_stored_objects_and_writes_nothing() {
         assert_eq!(unchanged.out, line);
         edits_of_the_cluster(&tenant);
         edits_of_the_workers(&tenant);
+        mistakes_in_cluster_apis_objects(&tenant);
         a_new_cluster_with_a_new_identity(&tenant);
     });
     assert_eq!(writes, [""; 0]);
+
+    // With no controller, the new machines never come up and the old ones stay.
+    let merged = workers("two", "v1.34.0", "m7i.large");
+    tenant.kube.apply(tenant.name, &merged);
+    let stuck = tenant.plan_files(REVIEWER, &merged, "");
+    assert_says(
+        &stuck.out,
+        &["an earlier edit has yet to replace 2 of its machines"],
+    );
 }
 
 fn edits_of_the_cluster(tenant: &Tenant) {
@@ -98,6 +108,7 @@ fn edits_of_the_cluster(tenant: &Tenant) {
         &[
             "### Slackwater plan: 1 error",
             "- Error: AWSCluster pull-request/c would be refused",
+            "No changes in what was compared.",
         ],
     );
 
@@ -106,9 +117,9 @@ fn edits_of_the_cluster(tenant: &Tenant) {
     tenant
         .plan_files(REVIEWER, &[elsewhere], "")
         .fails_with(&["it is not pull-request, which -n names"]);
-    tenant
-        .plan_files(REVIEWER, &[], "--context nowhere")
-        .fails_with(&["nowhere"]);
+    let unreachable = tenant.plan_files(REVIEWER, &[], "--context nowhere -o markdown");
+    unreachable.fails_with(&["nowhere"]);
+    assert_says(&unreachable.out, &["1 error", "nowhere"]);
 }
 
 fn edits_of_the_workers(tenant: &Tenant) {
@@ -150,6 +161,45 @@ fn edits_of_the_workers(tenant: &Tenant) {
     assert_says(&scaled.out, &["+ MachineDeployment md adds 3 machines\n"]);
     plan(workers("one", "v1.34.0", "m7i.large"), "")
         .fails_with(&["spec.template.spec.instanceType: it cannot change"]);
+}
+
+fn mistakes_in_cluster_apis_objects(tenant: &Tenant) {
+    for (parent, field, value, phrase) in [
+        (
+            "/spec",
+            "replcas",
+            json!(7),
+            "spec.replcas: no such field; did you mean replicas?",
+        ),
+        (
+            "/spec",
+            "replicas",
+            json!("7"),
+            "spec.replicas: expected a whole number",
+        ),
+        (
+            "/spec",
+            "clusterName",
+            json!("d"),
+            "spec.clusterName: it cannot change",
+        ),
+        (
+            "",
+            "kind",
+            json!("MachineDeploymnet"),
+            "has no MachineDeploymnet",
+        ),
+    ] {
+        let [_, mut deployment] = workers("one", "v1.34.0", "m6i.large");
+        deployment.pointer_mut(parent).unwrap()[field] = value;
+        tenant
+            .plan_files(REVIEWER, &[deployment], "")
+            .fails_with(&[phrase]);
+    }
+    let [unused, _] = workers("two", "v1.34.0", "m7i.large");
+    tenant
+        .plan_files(REVIEWER, &[unused], "--strict")
+        .fails_with(&["no cluster in AWS has or uses it"]);
 }
 
 fn a_new_cluster_with_a_new_identity(tenant: &Tenant) {
