@@ -150,10 +150,15 @@ fn changes_are_held_until_approved_and_incidents_show_in_metrics_and_events() {
 
     // The deletion is still blocked, but no longer for want of approval.
     watched.approve("delete VPC");
-    watched.until_metric("slackwater_awaiting_approval", r#"name="c"} 0"#);
+
     tenant.until("awsclusters/c", |cluster| {
         condition(cluster, "ChangesApproved")["reason"] == "Approved"
     });
+    let metrics = watched.until_metric("slackwater_deletion_timestamp_seconds", r#"name="c"}"#);
+    assert!(
+        !metrics.contains("slackwater_awaiting_approval{"),
+        "{metrics}"
+    );
 
     controller.kill();
     tenant.kube.patch(
