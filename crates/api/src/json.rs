@@ -21,6 +21,11 @@ pub fn items<'a>(value: &'a Value, path: &str) -> &'a [Value] {
         .unwrap_or_default()
 }
 
+/// The fields of a mapping. Any other value has none.
+pub fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
 pub fn get_mut<'a>(value: &'a mut Value, path: &str) -> Option<&'a mut Value> {
     path.split('.')
         .try_fold(value, |value, field| value.get_mut(field))

@@ -93,13 +93,9 @@ fn managers(object: &Value) -> impl Iterator<Item = &Value> {
     entries.filter(|entry| json::text(entry, "subresource") != "status")
 }
 
-fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
-}
-
 /// How many of the fields that a manager owns are in `object`.
 fn count_shared(owned: &Value, object: &Value) -> usize {
-    let shared = entries(owned)
+    let shared = json::entries(owned)
         .filter_map(|(key, inner)| Some((inner, object.get(key.strip_prefix("f:")?)?)));
     shared
         .map(|(inner, field)| count_shared(inner, field).max(usize::from(!field.is_object())))
@@ -112,7 +108,7 @@ fn three_way(stored: &mut Value, last: &Value, new: &Value) {
             |key: &String| new.get(key).map_or(last.get(key).is_some(), Value::is_null);
         fields.retain(|key, _| !is_dropped(key));
     }
-    for (key, value) in entries(new).filter(|(_, value)| !value.is_null()) {
+    for (key, value) in json::entries(new).filter(|(_, value)| !value.is_null()) {
         let field = json::member(stored, key);
         if value.is_object() && field.is_object() {
             three_way(field, last.get(key).unwrap_or(&Value::Null), value);
@@ -124,7 +120,7 @@ fn three_way(stored: &mut Value, last: &Value, new: &Value) {
 
 /// Removes what the applier `owned` and `new` lacks, unless one of the `others` owns it too.
 fn prune(stored: &mut Value, owned: &Value, others: &[&Value], new: &Value) {
-    for (key, inner) in entries(owned) {
+    for (key, inner) in json::entries(owned) {
         let sharers: Vec<_> = others.iter().filter_map(|other| other.get(key)).collect();
         if let (Some(name), Value::Object(fields)) = (key.strip_prefix("f:"), &mut *stored) {
             let kept = new.get(name).filter(|value| !value.is_null());
@@ -137,7 +133,7 @@ fn prune(stored: &mut Value, owned: &Value, others: &[&Value], new: &Value) {
         {
             let identity: Value = serde_json::from_str(identity).unwrap_or_default();
             let is_it = |item: &Value| {
-                entries(&identity).all(|(field, value)| item.get(field) == Some(value))
+                json::entries(&identity).all(|(field, value)| item.get(field) == Some(value))
             };
             let kept = new
                 .as_array()
@@ -159,7 +155,7 @@ fn overlay(stored: &mut Value, new: &Value, schema: &Value) {
     let keys = json::items(schema, "x-kubernetes-list-map-keys");
     match (&mut *stored, new) {
         (Value::Object(_), Value::Object(_)) => {
-            for (key, value) in entries(new).filter(|(_, value)| !value.is_null()) {
+            for (key, value) in json::entries(new).filter(|(_, value)| !value.is_null()) {
                 overlay(
                     json::member(stored, key),
                     value,

@@ -206,10 +206,7 @@ pub fn field<'a>(schema: &'a Value, key: &str) -> Option<&'a Value> {
 }
 
 pub fn fields(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    json::get(schema, "properties")
-        .as_object()
-        .into_iter()
-        .flatten()
+    json::entries(json::get(schema, "properties"))
 }
 
 pub fn is_required(schema: &Value, key: &str) -> bool {

@@ -88,6 +88,15 @@ impl Meddling {
     }
 }
 
+/// Allocates another address with the tags of the first.
+pub fn add_spare_address(account: &Account) {
+    let world = account.truth();
+    let tags = world.addresses.iter().next().unwrap().tags.clone();
+    account
+        .meddle(Ec2Write::AllocateAddress { pool: None, tags })
+        .unwrap();
+}
+
 fn pick_owned<'a, T: Resource + Clone>(rng: &mut Rng, table: &'a Table<T>) -> Option<&'a T> {
     let has_owner = |resource: &&T| names::owners(resource.tags()).next().is_some();
     let owned: Vec<_> = table.iter().filter(has_owner).collect();

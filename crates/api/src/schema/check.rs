@@ -43,7 +43,7 @@ fn shape(schema: &Value) -> Value {
     {
         return kept.into();
     }
-    for (keyword, value) in schema.as_object().into_iter().flatten() {
+    for (keyword, value) in json::entries(schema) {
         let value = match keyword.as_str() {
             "type" => value.clone(),
             "items" | "additionalProperties" => shape(value),

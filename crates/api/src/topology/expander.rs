@@ -194,7 +194,7 @@ impl<'a> Expander<'a> {
     ) -> Result<Part<'a>, Unexpanded> {
         let mut all = self.variables.clone();
         let overrides = variables::read(self.class, json::get(topology, "variables.overrides"))?;
-        for (name, value) in overrides.as_object().into_iter().flatten() {
+        for (name, value) in json::entries(&overrides) {
             json::member(&mut all, name).clone_from(value);
         }
         *json::member(json::slot(&mut all, "builtin"), field) = builtin;
@@ -422,7 +422,7 @@ impl<'a> Expander<'a> {
 /// Adds labels and annotations to those of `object`.
 fn add_metadata(object: &mut Value, metadata: &Value) {
     for field in ["labels", "annotations"] {
-        for (key, value) in json::get(metadata, field).as_object().into_iter().flatten() {
+        for (key, value) in json::entries(json::get(metadata, field)) {
             let map = json::member(json::slot(object, "metadata"), field);
             json::member(map, key).clone_from(value);
         }

@@ -8,8 +8,10 @@ mod go_template;
 mod patches;
 mod variables;
 
+use std::collections::BTreeSet;
+
 pub use class::{CLUSTER_CLASS, Class, TemplateRef, class_of};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::class::{Workers, either};
 use self::expander::Expander;
@@ -50,6 +52,18 @@ pub enum Unexpanded {
 }
 
 impl Expansion {
+    /// The field in which the Cluster refers to its infrastructure, and what it holds.
+    pub fn reference(&self) -> (&'static str, Value) {
+        let field = match self.kind {
+            ObjectKind::ControlPlane => "spec.controlPlaneRef",
+            _ => "spec.infrastructureRef",
+        };
+        (
+            field,
+            json!({"kind": self.kind.name(), "name": metadata::name(&self.infrastructure)}),
+        )
+    }
+
     /// What a plan cannot show of it. `earlier` is the one that a management cluster has now.
     pub fn doubts(&self, earlier: Option<&Self>) -> Vec<String> {
         let mut doubts = Vec::new();
@@ -80,12 +94,19 @@ impl Expansion {
     }
 }
 
-/// The field in which a Cluster refers to an AWSCluster or an AWSManagedControlPlane.
-pub fn field_for(kind: ObjectKind) -> &'static str {
-    match kind {
-        ObjectKind::ControlPlane => "spec.controlPlaneRef",
-        _ => "spec.infrastructureRef",
-    }
+/// A Cluster's class, and the templates of that one if `catalog` has it. Empty if it has no class.
+pub fn sources_of(cluster: &Value, catalog: &Catalog) -> BTreeSet<ObjectName> {
+    let Some(name) = class_of(cluster) else {
+        return BTreeSet::new();
+    };
+    let templates = catalog
+        .get(&name)
+        .into_iter()
+        .flat_map(|class| Class(class).templates());
+    templates
+        .map(|template| template.name)
+        .chain([name])
+        .collect()
 }
 
 impl Unexpanded {

@@ -110,17 +110,12 @@ fn carry_out(operation: &Value, variables: &Value, template: &mut Value) -> Resu
         }
     };
     let verb = json::text(operation, "op");
-    let failure = || {
-        Unexpanded::Invalid(format!(
-            "cannot {verb} {path} in {}",
-            json::text(template, "kind")
-        ))
-    };
+    let failure = format!("cannot {verb} {path} in {}", json::text(template, "kind"));
     let patch = serde_json::from_value::<json_patch::Patch>(
         json!([{"op": verb, "path": path, "value": value}]),
     );
-    let mut patched = template.clone();
-    json_patch::patch(&mut patched, &patch.map_err(|_| failure())?).map_err(|_| failure())?;
-    *template = patched;
-    Ok(())
+    match patch {
+        Ok(patch) if json_patch::patch(template, &patch).is_ok() => Ok(()),
+        _ => Err(Unexpanded::Invalid(failure)),
+    }
 }

@@ -83,7 +83,7 @@ fn complete(value: &mut Value, schema: &Value, path: &str) -> Result<(), String>
         }
         Value::Object(fields) => {
             let properties = json::get(schema, "properties");
-            for (name, property) in properties.as_object().into_iter().flatten() {
+            for (name, property) in json::entries(properties) {
                 if let Some(default) = property.get("default") {
                     fields.entry(name).or_insert_with(|| default.clone());
                 }

@@ -1,4 +1,4 @@
-//! Lists the objects that a plan needs. It takes no right but `list`.
+//! Lists the objects that a plan needs. It takes no right but `list`, and `get` on CRDs for files.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use slackwater_api::admission::{self, Request};
 use slackwater_api::catalog::{Catalog, ObjectName};
 use slackwater_api::machine_group::{DEPLOYMENT, KUBEADM_CONTROL_PLANE, MachineGroup};
-use slackwater_api::topology::{self, Class, Expansion, Unexpanded};
-use slackwater_api::{CoreKind, Gates, ObjectKind, defaults, json, merge, metadata};
+use slackwater_api::topology::{self, Expansion, Unexpanded};
+use slackwater_api::{CoreKind, Gates, ObjectKind, defaults, json, merge};
 use slackwater_lifecycle::batch::{Finding, Level};
 
 pub(super) struct Overlaid {
@@ -50,18 +50,11 @@ impl Overlaid {
 
     /// The Cluster, its class and that one's templates. Empty if it has no class.
     pub fn sources_of_topology(&self, cluster: &Value) -> BTreeSet<ObjectName> {
-        let Some(name) = topology::class_of(cluster) else {
-            return BTreeSet::new();
-        };
-        let templates = self
-            .catalog
-            .get(&name)
-            .into_iter()
-            .flat_map(|class| Class(class).templates());
-        templates
-            .map(|template| template.name)
-            .chain([name, ObjectName::of(cluster)])
-            .collect()
+        let mut sources = topology::sources_of(cluster, &self.catalog);
+        if !sources.is_empty() {
+            sources.insert(ObjectName::of(cluster));
+        }
+        sources
     }
 
     /// Each with what is stored of it. `owner` is the cluster's Cluster.
@@ -211,13 +204,12 @@ impl Overlaid {
             // Only the instances can tell, then.
             Some(Err(_)) => {}
         }
-        self.groups.insert(name, expansion.groups);
-
-        let reference = json::slot(&mut cluster, topology::field_for(expansion.kind));
-        if reference.is_null() {
-            *reference = json!({"kind": expansion.kind.name(), "name": metadata::name(&expansion.infrastructure)});
+        let (field, reference) = expansion.reference();
+        if json::get(&cluster, field).is_null() {
+            json::set(&mut cluster, field, reference);
             self.catalog.insert(cluster);
         }
+        self.groups.insert(name, expansion.groups);
         self.lay(
             expansion.infrastructure,
             merge::apply_topology,

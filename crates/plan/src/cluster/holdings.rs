@@ -70,7 +70,7 @@ impl ClusterIntent {
             holdings.add_subnets(self, seen, layout);
             holdings
                 .instances
-                .sort_by_key(|instance| instance.tags.get("Name"));
+                .sort_by_key(|instance| instance.tags.get(names::NAME));
             (vpc.is_some() || !holdings.addresses.is_empty()).then_some(holdings)
         })
     }

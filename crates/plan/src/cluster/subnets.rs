@@ -177,16 +177,13 @@ fn is_owned_subnet_public(world: &Inventory, wanted: &SubnetIntent, subnet: &Sub
 }
 
 fn is_borrowed_subnet_public(world: &Inventory, wanted: &SubnetIntent, subnet: &Subnet) -> bool {
-    let table = match world.route_table_of(&subnet.id) {
-        Some(table) => Some(table),
-        // CAPA ignores the main table, and a subnet that it wrote back must not change sides.
-        None if wanted.recorded => return wanted.public,
-        None => world
-            .route_tables
-            .under(&subnet.vpc)
-            .find(|table| table.main),
-    };
-    table.is_some_and(RouteTable::reaches_internet)
+    // CAPA ignores the main table, and a subnet that it wrote back must not change sides.
+    if wanted.recorded && world.route_table_of(&subnet.id).is_none() {
+        return wanted.public;
+    }
+    world
+        .table_serving(subnet)
+        .is_some_and(RouteTable::reaches_internet)
         || names::has(&subnet.tags, names::ROLE, role::PUBLIC)
 }
 

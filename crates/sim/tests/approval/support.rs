@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Id, Rule, Source, Tags, Traffic};
 use slackwater_plan::write::{Deletable, Ec2Write, Write};
-use slackwater_sim::meddling::Meddling;
+use slackwater_sim::meddling::{Meddling, add_spare_address};
 use slackwater_sim::{Account, Front, Operator, specs};
 
 pub fn plain_machine() -> Value {
@@ -52,19 +52,6 @@ pub fn admit_port(account: &Account, port: u16) {
 
 pub fn commit(meddling: Meddling, account: &Account) {
     meddling.commit(account, &mut Rng::with_seed(1)).unwrap();
-}
-
-pub fn add_spare_address(account: &Account) {
-    let tags = account
-        .truth()
-        .addresses
-        .iter()
-        .next()
-        .unwrap()
-        .tags
-        .clone();
-    let allocate = Ec2Write::AllocateAddress { pool: None, tags };
-    account.meddle(allocate).unwrap();
 }
 
 pub fn take_groups_off_the_machine(account: &Account) {

@@ -6,7 +6,7 @@ use slackwater_plan::model::{Resource, RouteTarget};
 use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Tags};
 use slackwater_plan::write::{Deletable, Ec2Write};
-use slackwater_sim::meddling::Meddling;
+use slackwater_sim::meddling::{Meddling, add_spare_address};
 use slackwater_sim::{Account, Operator, assert_same, facts, run, specs};
 use tokio::time::sleep;
 
@@ -61,19 +61,7 @@ fn a_deleted_subnet_is_restored() {
 fn a_spare_address_of_ours_is_released() {
     run(async {
         let mut operator = settled(base()).await;
-        let tags = operator
-            .account
-            .truth()
-            .addresses
-            .iter()
-            .next()
-            .unwrap()
-            .tags
-            .clone();
-        operator
-            .account
-            .meddle(Ec2Write::AllocateAddress { pool: None, tags })
-            .unwrap();
+        add_spare_address(&operator.account);
         assert_eq!(resync(&mut operator).await, "ReleaseAddress");
     });
 }

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
 use slackwater_api::catalog::{Catalog, ObjectName};
 use slackwater_api::machine_group::MachineGroup;
-use slackwater_api::topology::{self, Class, Unexpanded};
+use slackwater_api::topology::{self, Unexpanded};
 use slackwater_api::view::ClusterView;
 use slackwater_api::{CoreKind, Path, json, metadata};
 use slackwater_lifecycle::batch::Concern;
@@ -70,14 +69,8 @@ pub fn expand(manifests: &mut Vec<Manifest>, purpose: Purpose, report: &mut Repo
 impl Classes {
     /// Yields its AWSCluster or AWSManagedControlPlane.
     fn expand(&mut self, cluster: &mut Manifest, report: &mut Report) -> Option<Manifest> {
-        let class = topology::class_of(&cluster.object)?;
-        let templates = self
-            .catalog
-            .get(&class)
-            .into_iter()
-            .flat_map(|class| Class(class).templates());
         self.used
-            .extend(templates.map(|template| template.name).chain([class]));
+            .extend(topology::sources_of(&cluster.object, &self.catalog));
         let expansion = match topology::expand(&cluster.object, &self.catalog) {
             Ok(expansion) => expansion,
             Err(Unexpanded::Invalid(why)) => {
@@ -100,12 +93,8 @@ impl Classes {
                 report,
             );
         }
-        let reference = json!({"kind": expansion.kind.name(), "name": metadata::name(&expansion.infrastructure)});
-        json::set(
-            &mut cluster.object,
-            topology::field_for(expansion.kind),
-            reference,
-        );
+        let (field, reference) = expansion.reference();
+        json::set(&mut cluster.object, field, reference);
         self.groups.insert(cluster.name(), expansion.groups);
         Some(cluster.derive(expansion.kind, expansion.infrastructure))
     }

@@ -42,14 +42,7 @@ pub fn load_for_overlay(
         } else if manifest.role == Role::Secret {
             // Most are for add-ons, and a pull request's job is rarely given their variables.
             if !manifest.lacks_variables() {
-                place(
-                    &mut manifest,
-                    Namespacing {
-                        is_required: false,
-                        ..namespacing
-                    },
-                    &mut report,
-                );
+                give_namespace(&mut manifest, namespacing.namespace);
                 let ObjectName {
                     namespace, name, ..
                 } = manifest.name();
@@ -61,18 +54,12 @@ pub fn load_for_overlay(
         } else if !bears_on_aws(&manifest) {
             report.skip(manifest.label());
             if Catalog::takes(&manifest.object) && !manifest.lacks_variables() {
-                place(
-                    &mut manifest,
-                    Namespacing {
-                        is_required: false,
-                        ..namespacing
-                    },
-                    &mut report,
-                );
+                give_namespace(&mut manifest, namespacing.namespace);
                 files.bystanders.push(manifest.object);
             }
         } else if manifest.is_filled(&[""], &mut report) {
-            place(&mut manifest, namespacing, &mut report);
+            give_namespace(&mut manifest, namespacing.namespace);
+            check_namespace(&manifest, namespacing, &mut report);
             if !seen.insert(manifest.name()) {
                 manifest.complain(
                     &Path::of("metadata.name"),
@@ -102,23 +89,26 @@ fn bears_on_aws(manifest: &Manifest) -> bool {
     manifest.role != Role::Other || Catalog::takes(&manifest.object) && makes_machines
 }
 
-fn place(manifest: &mut Manifest, namespacing: Namespacing, report: &mut Report) {
+/// Unless it names one, or its kind has none.
+fn give_namespace(manifest: &mut Manifest, namespace: &str) {
+    if !manifest.name().namespace.is_empty()
+        && json::text(&manifest.object, "metadata.namespace").is_empty()
+    {
+        json::set(&mut manifest.object, "metadata.namespace", namespace);
+    }
+}
+
+fn check_namespace(manifest: &Manifest, namespacing: Namespacing, report: &mut Report) {
     let Namespacing {
         namespace,
         is_required,
     } = namespacing;
-    if manifest.name().namespace.is_empty() {
-        return;
-    }
-    match json::text(&manifest.object, "metadata.namespace") {
-        "" => json::set(&mut manifest.object, "metadata.namespace", namespace),
-        other if is_required && other != namespace => {
-            manifest.complain(
-                &Path::of("metadata.namespace"),
-                &format!("it is not {namespace}, which -n names"),
-                report,
-            );
-        }
-        _ => {}
+    let own = manifest.name().namespace;
+    if is_required && !own.is_empty() && own != namespace {
+        manifest.complain(
+            &Path::of("metadata.namespace"),
+            &format!("it is not {namespace}, which -n names"),
+            report,
+        );
     }
 }

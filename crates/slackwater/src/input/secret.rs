@@ -23,7 +23,7 @@ impl Manifest {
 /// What is not base64 is left out.
 fn data_of(secret: &Value) -> BTreeMap<String, Confidential> {
     let texts = |field| {
-        let entries = json::get(secret, field).as_object().into_iter().flatten();
+        let entries = json::entries(json::get(secret, field));
         entries.filter_map(|(key, value)| Some((key.clone(), value.as_str()?)))
     };
     let decode = |text: &str| {
