@@ -1,14 +1,17 @@
-"""Load balancers: creates that may be repeated, the time that they take, and targets that drain."""
+"""Load balancers: creates that may be repeated, the time that they take, and the health of their targets."""
 
 import time
 
 from . import kinds
+from .aliases import canonical_zone
 from .listing import page, visible
 from .network import claim_address
 from .region import Region, handles, views
 from .wire import AwsError, Json
 
 MOST_TAGGED = 20
+#: An instance with the value `unhealthy` under this tag fails every health check.
+HEALTH_TAG = "sandbox/health"
 TARGET_ATTRIBUTES = {
     "deregistration_delay.connection_termination.enabled": "false",
     "deregistration_delay.timeout_seconds": "300",
@@ -37,15 +40,18 @@ def _repeated(region: Region, key: str, params: Json, duplicate: str) -> str | N
 
 
 def _place(region: Region, arn: str, params: Json) -> list[Json]:
-    zones = []
+    zones, held = [], region.notes["mapped addresses"].setdefault(arn, {})
     for mapping in params.get("SubnetMappings") or [{"SubnetId": id} for id in params["Subnets"]]:
         subnet, address = region.get(mapping["SubnetId"]), mapping.get("AllocationId")
-        if address:
-            claim_address(region, address, arn)
+        if address and claim_address(region, address, arn):
+            held[subnet["SubnetId"]] = address
         addresses = [{"AllocationId": address}] if address else []
         zones.append(
             {"SubnetId": subnet["SubnetId"], "ZoneName": subnet["AvailabilityZone"], "LoadBalancerAddresses": addresses}
         )
+    # A subnet that is left out gives its address back.
+    for id in held.keys() - {zone["SubnetId"] for zone in zones}:
+        region.notes["holders"].pop(held.pop(id), None)
     region.fixes[arn]["AvailabilityZones"] = zones
     return zones
 
@@ -63,6 +69,7 @@ def create_balancer(region: Region, params: Json) -> Json:
             raise AwsError("InvalidSubnet", f"VPC {made['VpcId']} has no internet gateway")
         region.notes["creates"][key] = (arn, params)
         region.fixes[arn]["DNSName"] = f"{params['Name']}-{arn[-16:]}.elb.{region.name}.amazonaws.com"
+        region.fixes[arn]["CanonicalHostedZoneId"] = canonical_zone(region.name, params.get("Type") == "network")
         _place(region, arn, params)
     return {"LoadBalancers": [region.get(arn)]}
 
@@ -193,7 +200,10 @@ def register_targets(region: Region, params: Json) -> Json:
     for target in params["Targets"]:
         if (region.find(target["Id"]) or {}).get("State", {}).get("Name") != "running":
             raise AwsError("InvalidTarget", f"The following targets are not in a running state: '{target['Id']}'")
-        _targets(region, params)[target["Id"]] = None
+        targets = _targets(region, params)
+        if target["Id"] not in targets or targets[target["Id"]]:
+            region.begin(f"{target['Id']} in {params['TargetGroupArn']}")
+        targets[target["Id"]] = None
     return {}
 
 
@@ -204,6 +214,18 @@ def deregister_targets(region: Region, params: Json) -> Json:
     return {}
 
 
+def _health(region: Region, group: str, id: str) -> Json:
+    """Of a target that is not draining."""
+    if region.get(id)["State"]["Name"] in ("stopping", "stopped"):
+        return {"State": "unused", "Reason": "Target.InvalidState", "Description": "Target is in the stopped state"}
+    if region.is_young(f"{id} in {group}", "health"):
+        description = "Target registration is in progress"
+        return {"State": "initial", "Reason": "Elb.RegistrationInProgress", "Description": description}
+    if region.tags(id).get(HEALTH_TAG) == "unhealthy":
+        return {"State": "unhealthy", "Reason": "Target.FailedHealthChecks", "Description": "Health checks failed"}
+    return {"State": "healthy"}
+
+
 @handles("elbv2", "DescribeTargetHealth")
 def describe_target_health(region: Region, params: Json) -> Json:
     port, descriptions = region.get(params["TargetGroupArn"])["Port"], []
@@ -212,7 +234,9 @@ def describe_target_health(region: Region, params: Json) -> Json:
     for id, since in _targets(region, params).items():
         if id not in region.died and (since is None or time.monotonic() - since < drain):
             health = (
-                {"State": "draining", "Reason": "Target.DeregistrationInProgress"} if since else {"State": "healthy"}
+                {"State": "draining", "Reason": "Target.DeregistrationInProgress"}
+                if since
+                else _health(region, params["TargetGroupArn"], id)
             )
             descriptions.append({"Target": {"Id": id, "Port": port}, "TargetHealth": health})
     return {"TargetHealthDescriptions": descriptions}
@@ -224,6 +248,7 @@ def describe_classic(region: Region, params: Json) -> Json:
     balancers = region.moto("elb", "DescribeLoadBalancers", asked)["LoadBalancerDescriptions"]
     for balancer in balancers:
         balancer["AvailabilityZones"] = [region.get(id)["AvailabilityZone"] for id in balancer["Subnets"]]
+        balancer["CanonicalHostedZoneNameID"] = canonical_zone(region.name, is_network=False)
     return page(region, balancers, "LoadBalancerDescriptions", params, "elb")
 
 

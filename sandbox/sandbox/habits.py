@@ -41,6 +41,8 @@ def _buckets(service: str, operation: str) -> list[tuple[str, float, float]]:
     if service in ("autoscaling", "eks"):
         # AWS publishes no rates for them.
         return [("all", 40.0, 10.0)]
+    if service == "route53":
+        return [("all", 5.0, 5.0)]
     if service not in ("elb", "elbv2"):
         return []
     together = ("all", 40.0, 10.0)
@@ -75,6 +77,8 @@ class Fault:
 class Habits:
     #: How long things take: call, lag, nat, nat_deletion, balancer, instance, termination, drain, association (of a
     #: range), propagation (of a VPC or an attachment, to those who check it) and release (of a NAT gateway's address).
+    #: Also health (while a new target is `initial`), and for interface endpoints: endpoint (while one is pending, when
+    #: new or after a change of subnets or private DNS) and endpoint_deletion.
     #: For Auto Scaling: scaling (until a group acts on a wrong size or a dead instance), retry (of a failed launch),
     #: group_deletion, refresh (while pending), warmup, cancellation, patience (until a stuck refresh fails) and hook
     #: (the longest that a lifecycle hook holds a termination up, if its `HeartbeatTimeout` is not shorter).
@@ -139,6 +143,8 @@ class Habits:
 
     def _draw(self, region: str, service: str, operation: str) -> bool:
         now, levels = time.monotonic(), {}
+        # Route 53 has one bucket for the whole account.
+        region = "" if service == "route53" else region
         for name, size, refill in _buckets(service, operation):
             tokens, then = self._levels.get((region, service, name), (size, now))
             levels[region, service, name] = (min(size, tokens + (now - then) * refill) - 1, now)

@@ -8,6 +8,7 @@ from . import iam, kinds, templates
 from .eks import inventory as eks
 from .groups import groups_of
 from .region import Region
+from .route53 import state as route53
 from .wire import Json
 
 #: AWS provides these, or lists them for a while after they are gone.
@@ -72,5 +73,5 @@ def take(region: Region) -> Json:
     found["Secrets"] = [{"Name": name} for name in secretsmanager_backends[region.account][region.name].secrets]
     parameters = ssm_backends[region.account][region.name]._parameters
     found["Parameters"] = [{"Name": name} for name in parameters if not name.startswith("/aws/")]
-    optional = {"EksClusters": eks.take(region), **iam.inventory(region.account)}
+    optional = {"EksClusters": eks.take(region), **iam.inventory(region.account), **route53.inventory(region)}
     return found | {key: rows for key, rows in optional.items() if rows}

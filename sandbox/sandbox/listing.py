@@ -10,7 +10,7 @@ from .region import HANDLERS, Region
 from .wire import AwsError, Json
 
 MOST_FILTER_VALUES = 200
-ALIASES = {"instance-state-name": "state.name", "cidr": "cidr-block"}
+ALIASES = {"instance-state-name": "state.name", "cidr": "cidr-block", "vpc-endpoint-state": "state"}
 ID_PARAMETERS = {kinds.IMAGE: "ImageIds", kinds.DHCP: "DhcpOptionsIds"}
 
 

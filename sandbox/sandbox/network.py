@@ -236,9 +236,18 @@ handles("ec2", "ReplaceRoute")(lambda region, params: _set_route(region, params,
 
 @handles("ec2", "DeleteRoute")
 def delete_route(region: Region, params: Json) -> Json:
-    destination = params.get("DestinationCidrBlock") or params["DestinationIpv6CidrBlock"]
-    if not region.notes["routes"].get(params["RouteTableId"], {}).pop(destination, None):
-        raise AwsError("InvalidRoute.NotFound", f"no route with destination {destination}")
+    table, is_ipv6 = region.get(params["RouteTableId"]), "DestinationIpv6CidrBlock" in params
+    id, key = table["RouteTableId"], "DestinationIpv6CidrBlock" if is_ipv6 else "DestinationCidrBlock"
+    if key not in params:
+        raise AwsError("MissingParameter", "The request must contain a destination.")
+    destination = canonical(params[key])
+    if (":" in destination) != is_ipv6:
+        raise AwsError("InvalidParameterValue", f"Value ({destination}) for parameter {key} is invalid.")
+    if any(it.get(key) == destination and it.get("GatewayId") == "local" for it in table["Routes"]):
+        raise AwsError("InvalidParameterValue", f"cannot remove local route {destination} in route table {id}")
+    if not region.notes["routes"].get(id, {}).pop(destination, None):
+        block = "destination-ipv6-cidr-block" if is_ipv6 else "destination-cidr-block"
+        raise AwsError("InvalidRoute.NotFound", f"no route with {block} {destination} in route table {id}")
     return {}
 
 
@@ -352,31 +361,6 @@ def view_nat(region: Region, nat: Json) -> None:
 def delete_nat(region: Region, params: Json) -> Json:
     region.kill(region.get(params["NatGatewayId"])["NatGatewayId"])
     return params
-
-
-@handles("ec2", "CreateVpcEndpoint")
-def create_endpoint(region: Region, params: Json) -> Json:
-    bare = {"VpcEndpointType": "Gateway", **params, "RouteTableIds": []}
-    id = region.moto("ec2", "CreateVpcEndpoint", bare)["VpcEndpoint"]["VpcEndpointId"]
-    region.fixes[id].update(VpcEndpointType="Gateway", RouteTableIds=params.get("RouteTableIds", []), State="available")
-    return {"VpcEndpoint": region.get(id)}
-
-
-@handles("ec2", "ModifyVpcEndpoint")
-def modify_endpoint(region: Region, params: Json) -> Json:
-    endpoint = region.get(params["VpcEndpointId"])
-    tables = {*endpoint["RouteTableIds"], *params.get("AddRouteTableIds", [])} - {
-        *params.get("RemoveRouteTableIds", [])
-    }
-    region.fixes[endpoint["VpcEndpointId"]]["RouteTableIds"] = sorted(tables)
-    return {"Return": True}
-
-
-@handles("ec2", "DeleteVpcEndpoints")
-def delete_endpoints(region: Region, params: Json) -> Json:
-    for id in params["VpcEndpointIds"]:
-        region.fixes[id].update(State="deleted", RouteTableIds=[])
-    return region.moto("ec2", "DeleteVpcEndpoints", params)
 
 
 @handles("ec2", "CreateTags")

@@ -28,6 +28,14 @@ def exists(region: str) -> bool:
     return region in RegionsAndZonesBackend.zones
 
 
+def regions() -> list[str]:
+    return list(RegionsAndZonesBackend.zones)
+
+
+def ordinary_zones(region: str) -> list[str]:
+    return sorted(it.name for it in RegionsAndZonesBackend.zones[region] if it.zone_type not in EDGE_ZONES.values())
+
+
 @handles("ec2", "DescribeCarrierGateways")
 def describe_carrier_gateways(region: Region, params: Json) -> Json:
     if region.name not in EDGE_REGIONS:

@@ -64,8 +64,10 @@ TaggedEC2Resource.get_tags = _tags_of
 
 
 class Region:
-    def __init__(self, account: str, name: str, habits: Habits) -> None:
+    def __init__(self, account: str, name: str, habits: Habits, sibling: Callable[[str], "Region"]) -> None:
         self.account, self.name, self.habits = account, name, habits
+        #: The same account in the region of this name.
+        self.sibling = sibling
         #: Fields that moto loses or gets wrong, by ID.
         self.fixes: dict[str, Json] = defaultdict(dict)
         #: What moto has no place for, by topic and ID.

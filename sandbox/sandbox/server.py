@@ -26,12 +26,14 @@ from . import (
     autoscaling,
     balancers,
     compute,
+    endpoints,
     iam,
     inventory,
     listing,
     network,
     optimized,
     places,
+    route53,
     rules,
     scaling,
     storage,
@@ -42,11 +44,14 @@ from .eks import certificates, protocol, state, tokens
 from .habits import Habits, iam_action, is_write
 from .recording import Recording, check_replayed, created_id
 from .region import LOCK, RESPONDERS, Region
+from .route53 import protocol as rest_xml
 from .wire import AwsError, Json
 
 #: Importing these is what installs their corrections.
-CORRECTIONS = (autoscaling, balancers, compute, listing, network, places, rules, scaling, storage, templates)
+CORRECTIONS = (autoscaling, balancers, compute, listing, network, places, route53, rules, scaling, storage, templates)
 CREDENTIAL = re.compile(r"Credential=([^/]+)/\d+/([^/]+)/([^/]+)/")
+#: The services whose operation is told by the method and the path.
+ROUTERS = {"eks": protocol.route, "route53": rest_xml.route}
 S3_VERBS = {"GET": "Get", "HEAD": "Head", "PUT": "Put", "DELETE": "Delete"}
 S3_SUBRESOURCES = {"policy": "BucketPolicy", "tagging": "BucketTagging", "lifecycle": "LifecycleConfiguration"}
 #: Headers that say who sent a request, when and how. They do not affect what it does.
@@ -68,12 +73,15 @@ def signature_scope(account: str, region: str, service: str) -> str:
 
 
 def refusal(service: str, error: AwsError) -> Reply:
+    if service == "route53":
+        return rest_xml.refusal(error)
     return protocol.refusal(error) if service == "eks" else (error.status, [], wire.refusal(service, error).encode())
 
 
 def advance(region: Region) -> None:
     scaling.advance(region)
     state.advance(region)
+    endpoints.advance(region)
 
 
 class Sandbox:
@@ -87,7 +95,9 @@ class Sandbox:
         self.busy_seconds = 0.0
 
     def region(self, account: str, name: str) -> Region:
-        return self.regions.setdefault((account, name), Region(account, name, self.habits[account]))
+        if (account, name) not in self.regions:
+            self.regions[account, name] = Region(account, name, self.habits[account], partial(self.region, account))
+        return self.regions[account, name]
 
     def keep_time(self) -> None:
         """Never returns. A step that waits starts its clock when the one before ends, whether or not anyone looks."""
@@ -138,12 +148,23 @@ class Sandbox:
     def call(self, region: Region, service: str, operation: str, params: Json) -> Json:
         """For the services that the sandbox answers by itself."""
         advance(region)
+        if service == "route53":
+            return self.call_route53(region, operation, params)
         if region not in self.recordings or not is_write(operation):
             return region.call(service, operation, params)
         with self.recordings[region].keep({"call": f"{service}:{operation}", "params": params}) as entry:
             result = region.call(service, operation, params)
             if made := created_id(entry["call"], result):
                 entry["made"] = made
+        return result
+
+    def call_route53(self, region: Region, operation: str, params: Json) -> Json:
+        """Route 53 is global, so its writes belong to every recorded region of the account."""
+        result = region.call("route53", operation, params)
+        for recorded, recording in self.recordings.items() if is_write(operation) else ():
+            if recorded.account == region.account:
+                made = {"made": result["HostedZone"]["Id"]} if "HostedZone" in result else {}
+                recording.writes.append({"call": f"route53:{operation}", "params": params, **made})
         return result
 
     def call_iam(self, region: Region, operation: str, params: Json) -> Json:
@@ -252,8 +273,8 @@ class Handler(BaseHTTPRequestHandler):
         if service == "elasticloadbalancing":
             service = "elb" if form["Version"] == "2012-06-01" else "elbv2"
         operation = (
-            protocol.route(self.command, self.path)[0]
-            if service == "eks"
+            ROUTERS[service](self.command, self.path)[0]
+            if service in ROUTERS
             else form.get("Action")
             or self.headers.get("X-Amz-Target", "").partition(".")[2]
             or self.s3_operation(query)
@@ -297,6 +318,9 @@ class Handler(BaseHTTPRequestHandler):
         return 200, [protocol.JSON], json.dumps(self.sandbox.call(region, "eks", operation, params)).encode()
 
     def carry_out(self, region: Region, service: str, operation: str, form: dict[str, str], body: bytes) -> Reply:
+        if service == "route53":
+            params = rest_xml.parse(self.command, self.path, body)
+            return rest_xml.reply(operation, self.sandbox.call(region, service, operation, params))
         if service in RESPONDERS or service == "autoscaling":
             result = self.sandbox.call(region, service, operation, wire.parse(service, operation, form))
             return 200, [("Content-Type", "text/xml")], wire.reply(service, operation, result).encode()

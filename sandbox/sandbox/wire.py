@@ -62,13 +62,17 @@ def plain(model: Any, value: Any, transformers: Any) -> Json:
 
 def reply(service: str, name: str, result: Json) -> str:
     shape = operation(service, name).output_shape
-    parts: list[str] = []
-    if shape is not None:
-        _write(result, shape, parts)
-    body = "".join(parts)
+    body = "" if shape is None else xml(result, shape)
     if service != "ec2":
         body = f"<{name}Result>{body}</{name}Result>"
     return f"<{name}Response>{body}</{name}Response>"
+
+
+def xml(value: Json, shape: Any) -> str:
+    """The members of a structure, without an element around them."""
+    parts: list[str] = []
+    _write(value, shape, parts)
+    return "".join(parts)
 
 
 def _write(value: Any, shape: Any, parts: list[str]) -> None:
