@@ -18,10 +18,14 @@ pub(crate) fn switch(object: &Value, key: &str, findings: &mut Findings) -> Opti
     )
 }
 
-/// Commas, spaces and line breaks all separate items.
 pub(crate) fn list<'a>(object: &'a Value, key: &str) -> Option<Vec<&'a str>> {
-    let items = metadata::annotation(object, key)?.split(|c: char| c == ',' || c.is_whitespace());
-    Some(items.filter(|item| !item.is_empty()).collect())
+    Some(items(metadata::annotation(object, key)?).collect())
+}
+
+/// Commas, spaces and line breaks all separate them.
+pub(crate) fn items(text: &str) -> impl Iterator<Item = &str> {
+    let items = text.split(|c: char| c == ',' || c.is_whitespace());
+    items.filter(|item| !item.is_empty())
 }
 
 /// One of our records, which is JSON.

@@ -57,6 +57,19 @@ pub const DELETING_VPC: &str = "slackwater/deleting-vpc";
 /// The account's quota of rules per security group, if it was raised.
 pub const RULE_QUOTA: &str = "slackwater/rule-quota";
 
+/// `per-zone`, `single` or `none`.
+pub const NAT_GATEWAYS: &str = "slackwater/nat-gateways";
+/// The services that get an endpoint in the VPC.
+pub const VPC_ENDPOINTS: &str = "slackwater/vpc-endpoints";
+/// A name that is to be an alias of the primary load balancer.
+pub const API_DNS_NAME: &str = "slackwater/api-dns-name";
+/// With `true`, what the spec has dropped is deleted once nothing uses it.
+pub const PRUNE: &str = "slackwater/prune";
+pub const NODE_PORT_RANGE: &str = "slackwater/node-port-range";
+/// The `availabilityZoneUsageLimit` that the subnets in the spec answer to.
+pub const ZONE_LIMIT: &str = "slackwater/zone-limit";
+/// The ARN, or a classic one's name, of the load balancer that serves the API beside its successor.
+pub const OUTGOING_BALANCER: &str = "slackwater/outgoing-load-balancer";
 /// What we have set on a pool, as JSON. Its presence also marks the pool as one that we manage.
 pub const APPLIED_POOL: &str = "slackwater/applied-pool";
 pub use slackwater_plan::pool::FOLLOW_IMAGE;
@@ -85,3 +98,41 @@ pub const INSTANCE_TYPES: &str = "slackwater/instance-types";
 pub const TAG_NODES: &str = "slackwater/tag-nodes";
 /// On a bootstrap Secret: digests of what its data was made from, and of that data.
 pub const BOOTSTRAP_INPUTS: &str = "slackwater/bootstrap-inputs";
+
+/// Every annotation under `slackwater/`.
+pub(crate) const OURS: &[&str] = &[
+    ACCOUNT,
+    ACCOUNT_OF,
+    API_DNS_NAME,
+    APPLIED_EKS,
+    APPLIED_POOL,
+    APPLIED_TAGS,
+    APPLIED_WORKLOAD,
+    APPROVED,
+    APPROVE_TAKEOVER,
+    AUTO_MODE,
+    AUTO_MODE_POOLS,
+    AUTO_MODE_ROLE,
+    BOOTSTRAP_INPUTS,
+    BOOTSTRAP_OBJECT,
+    CLUSTER_GROUPS,
+    DELETING_VPC,
+    DRAIN_TIMEOUT,
+    EARLIER_BOOTSTRAP,
+    FOLLOW_BOOTSTRAP_DATA,
+    FOLLOW_IMAGE,
+    INSTANCE_TYPES,
+    NAT_GATEWAYS,
+    NODE_PORT_RANGE,
+    OPEN_WITHOUT_NAT,
+    OUTGOING_BALANCER,
+    POD_IDENTITIES,
+    PRUNE,
+    REPLACE_BALANCER,
+    REQUIRE_APPROVAL,
+    RESTRICTED_BY,
+    RULE_QUOTA,
+    TAG_NODES,
+    VPC_ENDPOINTS,
+    ZONE_LIMIT,
+];

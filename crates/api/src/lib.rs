@@ -37,6 +37,7 @@ mod removal;
 mod role;
 pub mod schema;
 pub mod sighting;
+pub mod strays;
 mod text;
 pub mod topology;
 pub mod types;

@@ -36,6 +36,8 @@ pub type Recorder = Arc<dyn Fn(&Call<'_>) + Send + Sync>;
 pub(crate) struct Caller {
     pub region: String,
     pub limits: Arc<Limits>,
+    /// The account's, for a service that counts the calls from all regions together.
+    pub global_limits: Arc<Limits>,
     pub recorder: Option<Recorder>,
 }
 
@@ -94,7 +96,7 @@ impl Caller {
     where
         E: ProvideErrorMetadata + StdError + 'static,
     {
-        let _places = unless_stopped(self.limits.admit(api)).await?;
+        let _places = unless_stopped(self.limits_of(api).admit(api)).await?;
         let started = Instant::now();
         let result = request.await;
         let status = match &result {
@@ -129,6 +131,14 @@ impl Caller {
         result
     }
 
+    fn limits_of(&self, api: Api) -> &Limits {
+        if api.service() == Service::Route53 {
+            &self.global_limits
+        } else {
+            &self.limits
+        }
+    }
+
     fn note(&self, api: Api, call: &Call) {
         tracing::debug!(
             call.service,
@@ -141,7 +151,7 @@ impl Caller {
             .error
             .is_some_and(|error| error.class == Class::Throttled)
         {
-            self.limits.back_off(api);
+            self.limits_of(api).back_off(api);
         }
         if let Some(record) = &self.recorder {
             record(call);
@@ -265,6 +275,7 @@ mod tests {
         Caller {
             region: "us-east-2".into(),
             limits: Arc::new(Limits::new(1.0)),
+            global_limits: Arc::new(Limits::new(1.0)),
             recorder: None,
         }
     }

@@ -14,6 +14,7 @@ mod environment;
 mod iam;
 mod limits;
 mod pacing;
+mod route53;
 mod s3;
 mod scaling;
 mod secrets;
@@ -56,6 +57,7 @@ struct Clients {
     classic: OnceLock<aws_sdk_elasticloadbalancing::Client>,
     eks: OnceLock<aws_sdk_eks::Client>,
     iam: OnceLock<aws_sdk_iam::Client>,
+    route53: OnceLock<aws_sdk_route53::Client>,
     s3: OnceLock<aws_sdk_s3::Client>,
     signer: OnceLock<aws_sdk_s3::Client>,
     secrets: OnceLock<aws_sdk_secretsmanager::Client>,
@@ -83,6 +85,7 @@ impl Aws {
         scaling: aws_sdk_autoscaling, "autoscaling";
         eks: aws_sdk_eks, "eks";
         iam: aws_sdk_iam, "iam";
+        route53: aws_sdk_route53, "route53";
     }
 }
 
@@ -104,6 +107,7 @@ impl Cloud for Aws {
             | Kind::Interface
             | Kind::Instance
             | Kind::Endpoint
+            | Kind::EndpointService
             | Kind::DhcpOptions
             | Kind::Volume
             | Kind::Host
@@ -115,6 +119,9 @@ impl Cloud for Aws {
             Kind::TargetGroup => Box::pin(self.read_target_groups(query)).await,
             Kind::Listener => Box::pin(self.read_listeners(query)).await,
             Kind::Target => Box::pin(self.read_targets(query)).await,
+            Kind::HostedZone => Box::pin(self.read_hosted_zones(query)).await,
+            Kind::ZoneAssociation => Box::pin(self.read_zone_associations(query)).await,
+            Kind::DnsRecord => Box::pin(self.read_dns_records(query)).await,
             Kind::Bucket => Box::pin(self.read_buckets(query)).await,
             Kind::Account => Ok(Table::from_iter([self.account.clone()]).into()),
             Kind::Object => Box::pin(self.read_objects(query)).await,
@@ -152,6 +159,7 @@ impl Cloud for Aws {
             Write::AutoScaling(write) => Box::pin(self.write_scaling(api, write)).await,
             Write::Eks(write) => Box::pin(self.write_eks(api, write)).await,
             Write::Iam(write) => Box::pin(self.write_iam(api, write)).await,
+            Write::Route53(write) => Box::pin(self.write_route53(api, write)).await,
         }
     }
 
@@ -182,6 +190,23 @@ fn ids_of(query: &Query) -> Result<Vec<&str>, Error> {
     });
     ids.collect::<Option<_>>()
         .ok_or_else(|| unreadable(query.kind()))
+}
+
+/// For a kind that can be listed only by what it belongs to.
+fn parents(query: &Query) -> Result<impl Iterator<Item = &Handle>, Error> {
+    let Query::List(_, keys) = query else {
+        return Err(unreadable(query.kind()));
+    };
+    Ok(keys.iter().filter_map(|key| match key {
+        Key::Parent(parent) => Some(parent),
+        Key::All
+        | Key::Id(_)
+        | Key::Owner(_)
+        | Key::Name(_)
+        | Key::Machine(_)
+        | Key::Bucket(_)
+        | Key::Folder(_) => None,
+    }))
 }
 
 fn merged(answers: impl IntoIterator<Item = Inventory>) -> Inventory {

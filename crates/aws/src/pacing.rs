@@ -25,6 +25,7 @@ pub(crate) enum Pace {
     ScalingWrite,
     Eks,
     Iam,
+    Route53,
     SsmRead,
 }
 
@@ -81,6 +82,7 @@ impl Api {
             Write::AutoScaling(_) => Pace::ScalingWrite,
             Write::Eks(_) => Pace::Eks,
             Write::Iam(_) => Pace::Iam,
+            Write::Route53(_) => Pace::Route53,
         };
         pace.api(write.action())
     }
@@ -95,6 +97,7 @@ impl Api {
             Pace::Ssm | Pace::SsmRead => Service::Ssm,
             Pace::Eks => Service::Eks,
             Pace::Iam => Service::Iam,
+            Pace::Route53 => Service::Route53,
             Pace::Sts => Service::Sts,
             Pace::Tagging => Service::Tagging,
             Pace::ScalingRead | Pace::ScalingWrite => Service::AutoScaling,
@@ -115,6 +118,7 @@ impl Api {
             Service::AutoScaling => "autoscaling",
             Service::Eks => "eks",
             Service::Iam => "iam",
+            Service::Route53 => "route53",
         }
     }
 
@@ -146,6 +150,8 @@ impl Api {
             Pace::Ssm => own(3.0, 3.0),
             Pace::SsmRead => own(40.0, 40.0),
             Pace::Tagging => own(15.0, 15.0),
+            // With a burst on top of its rate, one second could hold more than the five that it admits.
+            Pace::Route53 => vec![rate("all", 1.0, 5.0)],
             // AWS does not publish these. They are those of its load balancers, which throttle alike.
             Pace::ScalingRead => vec![rate("all", 40.0, 10.0)],
             Pace::ScalingWrite => vec![rate("mutation", 20.0, 3.0), rate("all", 40.0, 10.0)],
@@ -163,9 +169,11 @@ fn ec2_bucket(write: &Ec2Write) -> Ec2Bucket {
         Launch(_) => Ec2Bucket::Launch,
         Tag { .. } | Untag { .. } => Ec2Bucket::Tagging,
         CreateNat(_) | Delete(Ec2Deletion::NatGateway(_)) => Ec2Bucket::NatGateway,
-        CreateEndpoint { .. } | RouteToEndpoint { .. } | Delete(Ec2Deletion::Endpoint(_)) => {
-            Ec2Bucket::Endpoint
-        }
+        CreateEndpoint { .. }
+        | RouteToEndpoint { .. }
+        | CreateInterfaceEndpoint(_)
+        | ChangeEndpoint { .. }
+        | Delete(Ec2Deletion::Endpoint(_)) => Ec2Bucket::Endpoint,
         Delete(
             Ec2Deletion::Vpc(_)
             | Ec2Deletion::Subnet(_)
@@ -190,6 +198,7 @@ fn ec2_bucket(write: &Ec2Write) -> Ec2Bucket {
         | CreateRouteTable { .. }
         | AssociateRouteTable { .. }
         | SetRoute { .. }
+        | DeleteRoute { .. }
         | CreateGroup { .. }
         | Grant { .. }
         | Redescribe { .. }

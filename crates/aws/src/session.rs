@@ -70,9 +70,11 @@ pub struct Sessions {
     /// By region.
     environments: tokio::sync::Mutex<HashMap<String, SdkConfig>>,
     open: Mutex<HashMap<(String, Identity), Slot>>,
-    /// By account and region, as AWS counts.
-    limits: Mutex<HashMap<(String, String), Arc<Limits>>>,
+    /// By account and region, as AWS counts. A global service has no region.
+    limits: Mutex<HashMap<LimitsKey, Arc<Limits>>>,
 }
+
+type LimitsKey = (String, Option<String>);
 
 struct Slot {
     used: Instant,
@@ -116,13 +118,14 @@ impl Sessions {
     async fn connect(&self, region: &str, identity: &Identity) -> Result<Session, Error> {
         let config = self.configure(region, identity).await?;
         let endpoints = self.settings.endpoints.clone();
-        let caller = |limits| Caller {
+        let caller = |limits, global_limits| Caller {
             region: region.to_owned(),
             limits,
+            global_limits,
             recorder: self.settings.recorder.clone(),
         };
         let first = FirstCall {
-            caller: caller(Arc::new(Limits::new(1.0))),
+            caller: caller(Arc::new(Limits::new(1.0)), Arc::new(Limits::new(1.0))),
         };
         let retries = RetryConfig::standard()
             .with_max_attempts(7)
@@ -141,10 +144,6 @@ impl Sessions {
             )
         })?;
 
-        let mut limits = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
-        let limits = limits
-            .entry((account.clone(), region.to_owned()))
-            .or_insert_with(|| Arc::new(Limits::new(self.settings.rate_share)));
         let aws = Aws {
             account: Account {
                 id: Id::new(&account),
@@ -153,13 +152,24 @@ impl Sessions {
             },
             config,
             endpoints,
-            caller: caller(limits.clone()),
+            caller: caller(
+                self.limits(&account, Some(region)),
+                self.limits(&account, None),
+            ),
             clients: Clients::default(),
         };
         Ok(Session {
             account,
             cloud: Batched::new(Arc::new(aws)),
         })
+    }
+
+    fn limits(&self, account: &str, region: Option<&str>) -> Arc<Limits> {
+        let mut all = self.limits.lock().unwrap_or_else(PoisonError::into_inner);
+        let limits = all.entry((account.to_owned(), region.map(str::to_owned)));
+        limits
+            .or_insert_with(|| Arc::new(Limits::new(self.settings.rate_share)))
+            .clone()
     }
 
     async fn environment(&self, region: &str) -> Result<SdkConfig, Error> {

@@ -168,7 +168,13 @@ fn deletion(made: &Handle) -> Option<Write> {
         .into(),
         Kind::Listener | Kind::Target | Kind::Refresh => return None,
         // They are made only in the sandbox.
-        kind if matches!(kind.service(), Service::Eks | Service::Iam) => return None,
+        kind if matches!(
+            kind.service(),
+            Service::Eks | Service::Iam | Service::Route53
+        ) =>
+        {
+            return None;
+        }
         other => panic!("a {} that was made must be removed again", other.noun()),
     })
 }

@@ -68,7 +68,10 @@ const OUT_OF_CAPACITY: &[&str] = &[
 
 const EC2: Table = &[
     (Class::Unavailable, OUT_OF_CAPACITY),
-    (Class::Unavailable, &["ConcurrentTagAccess"]),
+    (
+        Class::Unavailable,
+        &["ConcurrentTagAccess", "OperationInProgress"],
+    ),
     (
         Class::Unsupported,
         &["UnsupportedOperation", "InvalidAction"],
@@ -91,6 +94,7 @@ const EC2: Table = &[
             "InvalidRoute.NotFound",
             "InvalidSubnet.Conflict",
             "CidrConflict",
+            "DuplicateSubnetsInSameZone",
             "RouteAlreadyExists",
             "Resource.AlreadyAssociated",
             "Gateway.NotAttached",
@@ -249,6 +253,35 @@ const IAM: Table = &[
     (Class::NotYet, &["NoSuchEntity"]),
 ];
 
+const ROUTE_53: Table = &[
+    (Class::Unavailable, &["ConcurrentModification"]),
+    (
+        Class::Conflict,
+        &[
+            "ConflictingDomainExists",
+            "LastVPCAssociation",
+            "NoSuchHostedZone",
+        ],
+    ),
+    (Class::NotYet, &["InvalidVPCId"]),
+    (Class::Denied, &["NotAuthorizedException"]),
+];
+
+/// Route 53 has one code for all that is wrong with a batch of changes.
+const ROUTE_53_INVALID_BATCHES: Table = &[
+    (
+        Class::Conflict,
+        &[
+            "but it already exists",
+            "but it was not found",
+            "do not match",
+            "conflicting RRSet",
+        ],
+    ),
+    // It has yet to hear of a new load balancer.
+    (Class::NotYet, &["Tried to create an alias that targets"]),
+];
+
 const TAGGING: Table = &[
     (Class::Throttled, &["ThrottledException"]),
     (Class::Unavailable, &["PaginationTokenExpiredException"]),
@@ -268,6 +301,19 @@ const BY_WRITE: &[(&str, &str, &str, Class)] = &[
         "ec2:CreateRoute",
         "InvalidParameterValue",
         "different networks",
+        Class::NotYet,
+    ),
+    // The VPC's DNS attributes have yet to take effect, or another endpoint has yet to give the name up.
+    (
+        "ec2:CreateVpcEndpoint",
+        "InvalidParameter",
+        "DNS",
+        Class::NotYet,
+    ),
+    (
+        "ec2:ModifyVpcEndpoint",
+        "InvalidParameter",
+        "DNS",
         Class::NotYet,
     ),
     (
@@ -321,6 +367,10 @@ pub(crate) fn classify(service: Service, code: &str, message: &str) -> Class {
         }
         Service::Eks => class_of(EKS, code),
         Service::Iam => class_of(IAM, code),
+        Service::Route53 if code == "InvalidChangeBatch" => {
+            look_up(ROUTE_53_INVALID_BATCHES, |words| message.contains(words))
+        }
+        Service::Route53 => class_of(ROUTE_53, code),
         Service::Sts => None,
     };
     own.or_else(|| class_of(COMMON, code))

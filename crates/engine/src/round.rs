@@ -150,7 +150,7 @@ fn resolve(step: &Step, receipts: &BTreeMap<StepId, Receipt>) -> Option<Operatio
     let mut operation = step.operation.clone();
     for reference in operation.references() {
         match reference {
-            Reference::Id(_, id) => {
+            Reference::Id(_, id) | Reference::Value(id) => {
                 if let RawId::Pending(creator) = id {
                     *id = receipts.get(creator)?.id.clone()?;
                 }

@@ -16,19 +16,28 @@ const SLOW_BEATS: u32 = 5;
 
 impl Round<'_> {
     pub async fn wait(&self, step: &Step, milestone: &Milestone) -> Result<Receipt, Setback> {
-        let started = Instant::now();
+        let mut started = Instant::now();
         let query = milestone.query();
         let timing = self.engine.memory.timing();
-        let is_past_limit = || {
+        let is_past_limit = |started: Instant| {
             milestone
                 .limit()
                 .is_some_and(|limit| started.elapsed() >= limit)
         };
+        let mut dwell = milestone.dwell();
         while started.elapsed() < PATIENCE {
             let answer = self.engine.read(&query).await;
             match answer.map(|seen| milestone.progress(&seen)) {
-                Ok(Progress::Reached(receipt)) => return Ok(receipt),
-                Ok(Progress::NotYet) if is_past_limit() => return Ok(Receipt::default()),
+                Ok(Progress::Reached(receipt)) => match dwell.take() {
+                    // One more look afterwards shows that it has held.
+                    Some(dwell) => {
+                        sleep(dwell).await;
+                        started += dwell;
+                        continue;
+                    }
+                    None => return Ok(receipt),
+                },
+                Ok(Progress::NotYet) if is_past_limit(started) => return Ok(Receipt::default()),
                 Ok(Progress::NotYet) => {}
                 Ok(Progress::Missed(reason)) => {
                     self.report_delay(step, &reason);

@@ -12,6 +12,8 @@ pub struct Settings {
     pub takeover: Takeover,
     pub risky_steps: RiskySteps,
     pub unnamed_instances: UnnamedInstances,
+    /// Every cluster is pruned, as if it had the annotation.
+    pub prune: bool,
     /// Only objects whose watch-filter label has this value are reconciled.
     pub watch_filter: Option<String>,
     pub gates: Gates,
@@ -83,6 +85,7 @@ impl Settings {
             takeover: Takeover::HoldForApproval,
             risky_steps: RiskySteps::HeldOnRequest,
             unnamed_instances: UnnamedInstances::Refuse,
+            prune: false,
             watch_filter: None,
             gates,
             timing,

@@ -405,6 +405,11 @@ impl<'a> Draft<'a> {
                 let ip = world.addresses.get(&handle.id.typed())?.ip.known()?;
                 Some(format!("{} {}", world.label(handle), ip.address()))
             }
+            Kind::DnsRecord => Some(DnsRecord::zone_and_name(handle.id.known()?)?.1.to_owned()),
+            Kind::ZoneAssociation => {
+                let association = world.zone_associations.get(&handle.id.typed())?;
+                Some(format!("with {}", world.label(&association.zone.handle())))
+            }
             Kind::Refresh => Some(format!("of {}", world.label(handle))),
             Kind::Listener => {
                 let listener = world.listeners.get(&handle.id.typed())?;
@@ -436,6 +441,7 @@ impl<'a> Draft<'a> {
                     }));
                 }
                 Reference::Range(range) => after.extend(range.pending_on()),
+                Reference::Value(value) => after.extend(value.pending_on()),
             }
         }
         let id = StepId(self.plan.steps.len());

@@ -22,6 +22,10 @@ pub const MACHINE: &str = "MachineName";
 pub const NAMESPACE: &str = "slackwater/namespace";
 /// On a security group: the bucket that its cluster has created. CAPA's IAM policy cannot read the bucket's own tags.
 pub const BUCKET: &str = "slackwater/bucket";
+/// On a security group, before a digest: a name that its cluster may have a record for. Records take no tags.
+pub const DNS_NAME_PREFIX: &str = "slackwater/dns-name/";
+/// On a load balancer: the name of ours that has been its cluster's endpoint from the start.
+pub const ENDPOINT: &str = "slackwater/endpoint";
 /// On a pool's instances: the namespace and name of their bootstrap Secret, and the SHA-256 of its data.
 pub const BOOTSTRAP_SECRET: &str = "sigs.k8s.io/cluster-api-provider-aws/bootstrap-data-secret";
 pub const BOOTSTRAP_HASH: &str = "sigs.k8s.io/cluster-api-provider-aws/bootstrap-data-hash";
@@ -56,6 +60,8 @@ pub mod role {
     pub const CONTROL_PLANE: &str = "controlplane";
     pub const NODE: &str = "node";
     pub const BASTION: &str = "bastion";
+    /// Of the endpoints that an annotation asks for, and of their group.
+    pub const VPC_ENDPOINTS: &str = "vpc-endpoints";
     pub const EKS_NODE: &str = "node-eks-additional";
     /// In a status, the group that EKS has made. It is that of [`NODE`] too.
     pub const EKS_OWN: &str = "cluster";
@@ -79,6 +85,10 @@ const POOLS_FOLDER: &str = "machine-pool/";
 
 pub fn owner_key(cluster: &str) -> String {
     format!("{OWNER_PREFIX}{cluster}")
+}
+
+pub fn dns_name_key(name: &str) -> String {
+    format!("{DNS_NAME_PREFIX}{:.10}", digest(name))
 }
 
 pub fn cloud_key(cluster: &str) -> String {

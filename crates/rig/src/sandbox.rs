@@ -187,6 +187,16 @@ impl Account {
         json!({"vpc": {"id": vpc}, "subnets": [{"id": public}, {"id": private}]})
     }
 
+    /// A private one gets a VPC of someone else's, as AWS demands. Returns its ID.
+    pub fn add_hosted_zone(&self, name: &str, private: bool) -> Value {
+        let mut request = json!({"Name": name, "CallerReference": format!("{name} {private}")});
+        if private {
+            let vpc = self.create("Vpc", json!({"CidrBlock": "10.8.0.0/16"}));
+            request["VPC"] = json!({"VPCRegion": self.region, "VPCId": vpc});
+        }
+        self.aws("route53:CreateHostedZone", request)["HostedZone"]["Id"].take()
+    }
+
     /// Creates an EC2 resource such as a `Vpc`, and returns its ID.
     fn create(&self, resource: &str, parameters: Value) -> Value {
         let mut reply = self.aws(&format!("ec2:Create{resource}"), parameters);

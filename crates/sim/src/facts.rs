@@ -142,7 +142,26 @@ impl Writer<'_> {
             self.say(nat, format!("{:?}", nat.phase));
         }
         for endpoint in world.endpoints.iter() {
-            self.say(endpoint, format!("serves {}", endpoint.route_tables.len()));
+            let tables = endpoint
+                .route_tables
+                .iter()
+                .filter(|table| world.route_tables.get(table).is_some());
+            self.say(endpoint, format!("serves {}", tables.count()));
+            if let Some(interfaces) = &endpoint.interfaces {
+                self.say(endpoint, format!("private DNS: {}", interfaces.private_dns));
+                let subnets = interfaces.subnets.iter().map(Id::handle);
+                for used in subnets.chain(interfaces.groups.iter().map(Id::handle)) {
+                    self.say(endpoint, format!("uses {}", self.name(used)));
+                }
+            }
+        }
+        for record in world.dns_records.iter() {
+            let target = world
+                .balancers
+                .iter()
+                .find(|balancer| record.points_at(balancer));
+            let target = target.map(|balancer| self.name(balancer.handle()));
+            self.say(record, format!("{:?} to {target:?}", record.aliases.keys()));
         }
     }
 

@@ -8,6 +8,7 @@ use slackwater_plan::value::{Cidr, Source};
 use slackwater_plan::write::{ClassicWrite, Ec2Write, ElbWrite, Launch, Write, WriteTarget};
 
 use crate::facts::access;
+use crate::watch::Watch;
 
 /// What others add in the simulation carries this in its key or description.
 pub(crate) const FOREIGN: &str = "foreign";
@@ -19,6 +20,7 @@ pub(crate) struct Guard {
     /// The access of a cluster that has settled on the current spec. Without it, access is not checked.
     pub allowed: Option<BTreeSet<String>>,
     pub is_destroying: bool,
+    pub watch: Option<Watch>,
 }
 
 pub(crate) fn all_access(world: &Inventory) -> BTreeSet<String> {
@@ -35,7 +37,7 @@ impl Guard {
         if let Write::Ec2(Ec2Write::Launch(launch)) = write {
             check_sole_instance(launch, after);
         }
-        if self.is_destroying {
+        if self.is_destroying || self.watch.is_some() {
             return;
         }
         if let WriteTarget::Deleted(handle) = write.target() {

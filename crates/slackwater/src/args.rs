@@ -189,6 +189,9 @@ pub struct Plan {
     pub by_tags: ByTags,
     #[command(flatten)]
     pub state: StateFlag,
+    /// Also delete the load balancers, listeners, subnets and NAT gateways that the specs have dropped, once nothing uses them
+    #[arg(long, conflicts_with_all = ["destroy", "live"])]
+    pub prune: bool,
     /// Plan the removal of the clusters
     #[arg(long)]
     pub destroy: bool,
@@ -232,6 +235,9 @@ pub struct Apply {
     pub consent: Consent,
     #[command(flatten)]
     pub state: StateFlag,
+    /// Also delete the load balancers, listeners, subnets and NAT gateways that the specs have dropped, once nothing uses them
+    #[arg(long)]
+    pub prune: bool,
     /// Afterwards print the objects as the controller would have left them. They are valid input again
     #[arg(short, long, value_name = "FORMAT")]
     pub output: Option<Format>,

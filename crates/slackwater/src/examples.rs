@@ -16,6 +16,7 @@ pub const PLAN: &str = "Examples:
 
 pub const APPLY: &str = "Examples:
   slackwater apply -f cluster.yaml --state state.json
+  slackwater apply -f cluster.yaml --state state.json --prune
   slackwater apply -f cluster.yaml --plan plan.json";
 
 pub const APPROVE: &str = "Examples:

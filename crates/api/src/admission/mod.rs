@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::machine::Surroundings;
 use crate::pool::PoolSurroundings;
+use crate::strays;
 use crate::types::{ControllerIdentitySpec, RoleIdentitySpec};
 use crate::view::{ClusterView, Placement};
 use crate::{
@@ -155,6 +156,7 @@ fn check_meaning(
     findings: &mut Findings,
 ) {
     approval::check(kind, object, findings);
+    strays::check(kind.into(), object, findings);
     let nowhere = Placement::default();
     match kind {
         ObjectKind::Cluster => {

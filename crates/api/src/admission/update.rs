@@ -6,6 +6,7 @@ use super::{TEMPLATE, update_eks};
 use crate::types::ControllerIdentitySpec;
 use crate::{Findings, ObjectKind, Path, json, keys, metadata, schema};
 
+const PRIMARY: &str = "spec.controlPlaneLoadBalancer";
 const MUTABLE_MACHINE_FIELDS: [&str; 9] = [
     "providerID",
     "instanceID",
@@ -119,11 +120,12 @@ fn fixed_cluster_fields(new: &Value, old: &Value) -> Vec<String> {
     if !json::text(old, "spec.network.vpc.id").is_empty() {
         fields.push("spec.network.vpc.id".into());
     }
-    for balancer in [
-        "spec.controlPlaneLoadBalancer",
-        "spec.secondaryControlPlaneLoadBalancer",
-    ] {
+    for balancer in [PRIMARY, "spec.secondaryControlPlaneLoadBalancer"] {
         if json::get(new, balancer).is_null() || json::get(old, balancer).is_null() {
+            continue;
+        }
+        if balancer == PRIMARY && changes_generation(new, old) {
+            fields.push(format!("{balancer}.scheme"));
             continue;
         }
         for field in ["name", "scheme", "loadBalancerType", "targetGroupIPType"] {
@@ -131,6 +133,19 @@ fn fixed_cluster_fields(new: &Value, old: &Value) -> Vec<String> {
         }
     }
     fields
+}
+
+/// From a classic load balancer to an NLB, or back while the classic one is still there.
+fn changes_generation(new: &Value, old: &Value) -> bool {
+    let type_of = |object| json::text(json::get(object, PRIMARY), "loadBalancerType");
+    let has_classic = metadata::annotation(old, keys::OUTGOING_BALANCER)
+        .is_some_and(|id| !id.starts_with("arn:"))
+        || json::text(old, "status.networkStatus.apiServerElb.loadBalancerType") == "classic";
+    match (type_of(old), type_of(new)) {
+        ("classic", "nlb") => true,
+        ("nlb", "classic") => has_classic,
+        _ => false,
+    }
 }
 
 /// Absent and empty count as equal.

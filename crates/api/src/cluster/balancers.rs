@@ -9,6 +9,7 @@ use super::{DEFAULT_API_PORT, Source};
 use crate::text::given;
 use crate::types::*;
 use crate::{Findings, Path, conditions, keys, metadata};
+use slackwater_plan::model::canonical_name;
 
 /// Only classic load balancers have security groups there.
 const REGIONS_WITHOUT_GROUPS: [&str; 3] = ["us-iso-east-1", "us-iso-west-1", "us-isob-east-1"];
@@ -31,24 +32,38 @@ impl Source<'_> {
         Some((self.path.at("secondaryControlPlaneLoadBalancer"), spec))
     }
 
-    /// The `controlPlaneEndpoint`, if it is a load balancer's. Any other host is the user's own, and says nothing about
-    /// whether a load balancer was ever made.
-    pub(super) fn endpoint_of_balancer(&self) -> Option<ApiEndpoint> {
+    pub(super) fn given_endpoint(&self) -> Option<ApiEndpoint> {
         let Endpoint { host, port } = self.spec.control_plane_endpoint.as_ref()?;
-        if !host.contains(".elb.") || !host.contains(".amazonaws.") {
+        if host.is_empty() {
             return None;
         }
         let port = u16::try_from(*port).ok().filter(|port| *port > 0);
+        let is_of_aws = is_of_balancer(host);
         Some(ApiEndpoint {
-            host: host.clone(),
+            host: if is_of_aws {
+                host.clone()
+            } else {
+                canonical_name(host)
+            },
             port: port.unwrap_or(self.api_port),
         })
+    }
+
+    /// The `controlPlaneEndpoint`, if it is a load balancer's. Any other host says nothing about whether a load balancer
+    /// was ever made.
+    pub(super) fn endpoint_of_balancer(&self) -> Option<ApiEndpoint> {
+        self.given_endpoint()
+            .filter(|endpoint| is_of_balancer(&endpoint.host))
     }
 
     /// Whether the object says that it has been built.
     pub(super) fn is_in_service(&self) -> bool {
         self.endpoint_of_balancer().is_some() || conditions::is_ready(self.object)
     }
+}
+
+fn is_of_balancer(host: &str) -> bool {
+    host.contains(".elb.") && host.contains(".amazonaws.")
 }
 
 impl BalancerSpec {
@@ -66,6 +81,9 @@ impl BalancerStatus {
 
 pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<BalancerIntent> {
     let endpoint = source.endpoint_of_balancer();
+    let under_our_name = source
+        .given_endpoint()
+        .filter(|endpoint| Some(&endpoint.host) == source.annotations.dns_name.as_ref());
     let recorded = [
         (&source.status.api_server_elb, endpoint.as_ref()),
         (&source.status.secondary, None),
@@ -77,8 +95,11 @@ pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<BalancerInte
         let Some(mut balancer) = balancer(source, spec, &path, findings) else {
             continue;
         };
-        balancer.endpoint_listener =
-            endpoint.and_then(|endpoint| endpoint_listener(&balancer, endpoint.port));
+        if balancers.is_empty() {
+            let served = endpoint.or(under_our_name.as_ref());
+            balancer.endpoint_listener =
+                served.and_then(|endpoint| endpoint_listener(&balancer, endpoint.port));
+        }
         let host = endpoint.map(|endpoint| endpoint.host.as_str());
         let dns_name = host.or(status.dns_name_of(&balancer.name));
         balancer.must_exist = dns_name.is_some() && dns_name != replaceable;

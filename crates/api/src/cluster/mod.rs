@@ -3,6 +3,7 @@
 //! Checking and translating are one pass, so nothing can be accepted that is not understood. The pass yields an intent
 //! even from a faulty spec, leaving out what is wrong: that is enough to delete the cluster, and for nothing else.
 
+mod annotations;
 mod area_conditions;
 mod balancers;
 mod extras;
@@ -59,6 +60,8 @@ struct Source<'a> {
     api_port: u16,
     control_plane: ControlPlane,
     status: NetworkStatus,
+    annotations: annotations::Annotations,
+    is_template: bool,
 }
 
 /// `owner` is the Cluster that refers to it. Yields nothing only if the spec does not fit the schema.
@@ -111,18 +114,28 @@ pub(crate) fn read_spec(
 ) -> Cluster {
     let path = Path::of(at);
     let api_port = api_port(owner, &path, findings);
+    let is_template = at != "spec";
+    let name = owner.map_or(metadata::cluster_name(object), |owner| &owner.name);
+    let subject = annotations::Subject {
+        object,
+        is_template,
+        name,
+        spec: &spec,
+        control_plane,
+    };
     let source = Source {
         object,
         spec: &spec,
         path: path.clone(),
-        name: owner.map_or(metadata::cluster_name(object), |owner| &owner.name),
+        name,
+        annotations: annotations::read(&subject, findings),
+        is_template,
         api_port,
         control_plane,
         status: recorded_balancers(object),
     };
 
     // A ClusterClass patches the region into a template.
-    let is_template = at != "spec";
     if !(is_template && spec.region.is_empty()) {
         check_region(&spec, &path, findings);
     }
@@ -143,6 +156,9 @@ pub(crate) fn read_spec(
         namespace: metadata::namespace(object).into(),
         uid: text::given(metadata::uid(object)),
         endpoint: source.endpoint_of_balancer(),
+        given_endpoint: source.given_endpoint(),
+        dns_name: source.annotations.dns_name.clone(),
+        prune: source.annotations.prune,
         recorded_groups: recorded_groups(object),
         tags: findings.without_claims(
             &path.at("additionalTags"),

@@ -6,10 +6,14 @@ use slackwater_plan::cluster::{AddressPool, DefaultSubnets, NetworkIntent, Range
 use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Id, Tags};
 
+use super::ControlPlane;
 use super::{OWN_TAGS, Source};
 use crate::text::{IpFamily, given};
 use crate::types::*;
+use crate::types::{BalancerType, Scheme};
 use crate::{Findings, Gates, Path};
+use crate::{json, keys, metadata, text};
+use slackwater_plan::cluster::{EndpointsIntent, NatMode, SubnetIntent};
 
 impl VpcSpec {
     /// It has no ID yet, so it is for us to make.
@@ -54,6 +58,7 @@ pub(super) fn read(source: &Source, gates: &Gates, findings: &mut Findings) -> N
     findings.check_tags(&path.at("tags"), &vpc_tags, OWN_TAGS);
 
     let subnets = subnets::read(source, findings);
+    check_api_is_reachable(source, &subnets, findings);
     if vpc.is_new()
         && let Some(primary) = primary_cidr
     {
@@ -74,22 +79,66 @@ pub(super) fn read(source: &Source, gates: &Gates, findings: &mut Findings) -> N
         pod_range: None,
         vpc_tags,
         subnets,
-        default_subnets: default_subnets(vpc),
+        default_subnets: default_subnets(source),
         hostname_type: vpc
             .private_dns_hostname_type_on_launch
             .map(|kind| kind.as_str().to_owned()),
         address_pool,
         empty_default_group: vpc.empty_default_group,
         tag_borrowed_subnets: gates.tag_borrowed_subnets,
+        nat: source.annotations.nat,
+        endpoints: EndpointsIntent {
+            region: source.spec.region.clone(),
+            services: source.annotations.endpoints.clone(),
+        },
     }
 }
 
-fn default_subnets(vpc: &VpcSpec) -> DefaultSubnets {
+fn default_subnets(source: &Source) -> DefaultSubnets {
+    let vpc = &source.spec.network.vpc;
     let limit = vpc.availability_zone_usage_limit;
+    let zones = limit.and_then(|limit| limit.try_into().ok()).unwrap_or(3);
+    // Without a record, the limit may have stood idle for years, and an upgrade must not build on it.
+    let recorded =
+        metadata::annotation(source.object, keys::ZONE_LIMIT).and_then(|text| text.parse().ok());
     DefaultSubnets {
-        zones: limit.and_then(|limit| limit.try_into().ok()).unwrap_or(3),
+        zones,
+        is_raised: recorded.is_some_and(|recorded: usize| recorded < zones),
         shuffle_zones: vpc.availability_zone_selection == ZoneSelection::Random,
         prefer_public: vpc.subnet_schema == SubnetSchema::PreferPublic,
+    }
+}
+
+/// Machines reach a public API through a NAT gateway, unless the user has said that they have another way.
+fn check_api_is_reachable(source: &Source, subnets: &[SubnetIntent], findings: &mut Findings) {
+    let has_private = subnets.is_empty() || subnets.iter().any(|subnet| !subnet.public);
+    // A ClusterClass may patch the rest into a template.
+    if source.annotations.nat != NatMode::None || !has_private || source.is_template {
+        return;
+    }
+    let path = source.annotations.path.key(keys::NAT_GATEWAYS);
+    match source.control_plane {
+        ControlPlane::Eks => findings.error_if(
+            json::get(source.object, "spec.endpointAccess.private") != true,
+            &path,
+            "without NAT gateways, nodes reach the API only if endpointAccess.private is true",
+        ),
+        ControlPlane::Machines => {
+            let primary = &source.spec.control_plane_load_balancer;
+            let is_public = primary.scheme != Scheme::Internal
+                && primary.load_balancer_type != BalancerType::Disabled;
+            let fallback =
+                metadata::annotation(source.object, keys::OPEN_WITHOUT_NAT).and_then(text::boolean);
+            findings.error_if(
+                is_public && fallback != Some(false),
+                &path,
+                format!(
+                    "without NAT gateways, machines in private subnets cannot reach an internet-facing API: a new cluster needs \
+                     controlPlaneLoadBalancer.scheme: internal. If they have another way out, admit its addresses and set {} to false",
+                    keys::OPEN_WITHOUT_NAT
+                ),
+            );
+        }
     }
 }
 

@@ -39,7 +39,7 @@ fn count_rules(group: &GroupIntent, family: IpFamily) -> usize {
     let counts = |peer: &Peer| match peer {
         Peer::Cidr(cidr) => family == IpFamily::of(*cidr),
         Peer::Group(_) | Peer::Role(_) => true,
-        Peer::VpcIpv4 | Peer::NatAddresses { .. } => family == IpFamily::V4,
+        Peer::VpcIpv4 | Peer::AllVpcIpv4 | Peer::NatAddresses { .. } => family == IpFamily::V4,
         Peer::VpcIpv6 => family == IpFamily::V6,
         Peer::WithoutNat(_) => false,
     };

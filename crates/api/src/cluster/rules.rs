@@ -11,6 +11,8 @@ use super::{ControlPlane, DEFAULT_API_PORT, Source, openings, rule_quota, switch
 use crate::text::IpFamily;
 use crate::types::*;
 use crate::{Findings, Path, defaults, json, keys};
+use slackwater_plan::cluster::{EndpointsIntent, NatMode};
+use slackwater_plan::names::role::VPC_ENDPOINTS;
 
 const BUILT_IN: &str = "built in";
 const API_RULES: &str = "controlPlaneLoadBalancer.ingressRules";
@@ -23,6 +25,7 @@ pub(super) fn read(source: &Source, quota: usize, findings: &mut Findings) -> Ve
         ControlPlane::Machines => reader.groups(),
         ControlPlane::Eks => reader.groups_beside_eks(),
     };
+    groups.extend(for_endpoints(source));
     apply_overrides(source, &mut groups, findings);
     rule_quota::check(source, &groups, quota, findings);
     groups
@@ -35,6 +38,23 @@ fn group(role: &str, rules: Vec<RuleIntent>) -> GroupIntent {
         shared: (role == SERVICE_BALANCER).then(|| NLB_TRAFFIC.into()),
         rules,
     }
+}
+
+/// Interface endpoints serve the whole VPC, as their names do.
+fn for_endpoints(source: &Source) -> Option<GroupIntent> {
+    source
+        .annotations
+        .endpoints
+        .iter()
+        .find(|service| EndpointsIntent::has_interfaces(service))?;
+    let reason = Reason {
+        basis: Basis::BuiltIn,
+        asked_by: keys::VPC_ENDPOINTS.into(),
+    };
+    Some(group(
+        VPC_ENDPOINTS,
+        allow(port(443), [Peer::AllVpcIpv4], "VPC endpoints", reason),
+    ))
 }
 
 /// A group of the user's own takes the place of ours, and gets no rules.
@@ -342,16 +362,44 @@ impl Reader<'_> {
     }
 
     fn node(&mut self) -> Vec<RuleIntent> {
+        let range = &self.source.annotations.node_ports;
         let node_ports = self.of_ranges(
             "network.nodePortIngressRuleCidrBlocks",
             &self.source.spec.network.node_port_ingress_rule_cidr_blocks,
             OpenByDefault::EachUnlistedFamily,
-            Traffic::tcp(30000, 32767),
+            Traffic::tcp(*range.start(), *range.end()),
             "Node Port Services",
         );
+        self.check_node_ports(&node_ports);
         let machines = roles([CONTROL_PLANE, NODE]);
         let kubelet = allow(port(10250), machines, "Kubelet API", Reason::built_in());
         [node_ports, kubelet].concat()
+    }
+
+    /// Control-plane machines are in the nodes' group too, so the range must not lay open what they run.
+    fn check_node_ports(&mut self, rules: &[RuleIntent]) {
+        let annotations = &self.source.annotations;
+        let guarded = [
+            (22, "SSH"),
+            (2379, "etcd"),
+            (2380, "etcd"),
+            (DEFAULT_API_PORT, "the API"),
+            (10250, "the kubelet"),
+        ];
+        let Some((port, service)) = guarded
+            .into_iter()
+            .find(|(port, _)| annotations.node_ports.contains(port))
+        else {
+            return;
+        };
+        let path = annotations.path.key(keys::NODE_PORT_RANGE);
+        let opening = format!("it holds port {port} of {service}");
+        if !self.source.is_template && rules.iter().any(|rule| rule.basis != Basis::Listed) {
+            self.findings.error(&path, format!("{opening}, which would be open to the whole internet: narrow it, or set network.nodePortIngressRuleCidrBlocks"));
+        } else {
+            self.findings
+                .warn(&path, format!("{opening}, which is opened with it"));
+        }
     }
 
     fn bastion(&mut self) -> Vec<RuleIntent> {
@@ -511,6 +559,15 @@ impl Reader<'_> {
 
         let mut peers = Vec::new();
         if rule.from_nat_gateways {
+            let message = format!(
+                "the cluster has no NAT address, since {} is none",
+                keys::NAT_GATEWAYS
+            );
+            self.findings.error_if(
+                self.source.annotations.nat == NatMode::None,
+                &path.at("natGatewaysIPsSource"),
+                message,
+            );
             peers.push(Peer::NatAddresses { required: true });
         }
         peers.extend(self.range_peers(path, rule));

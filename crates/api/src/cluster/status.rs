@@ -10,6 +10,7 @@ use slackwater_plan::value::{Id, Rule, Source};
 
 use crate::types::*;
 use crate::{ObjectKind, addresses, json, schema};
+use slackwater_plan::names::role::VPC_ENDPOINTS;
 
 pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory, is_eks: bool) {
     let domains = failure_domains(layout, world, is_eks);
@@ -54,7 +55,12 @@ fn network(layout: &Layout, world: &Inventory) -> NetworkStatus {
         None => BalancerStatus::default(),
     };
     let mut security_groups = BTreeMap::new();
-    for (role, id) in &layout.groups {
+    // CAPA would stop at a role that it does not know.
+    for (role, id) in layout
+        .groups
+        .iter()
+        .filter(|(role, _)| *role != VPC_ENDPOINTS)
+    {
         if let Some(found) = world.groups.get(id) {
             security_groups.insert(role.clone(), group(found));
         }

@@ -9,6 +9,7 @@ use slackwater_plan::value::{Ownership, TagRecord};
 use super::{Cluster, status};
 use crate::types::ZoneType;
 use crate::{json, keys, metadata};
+use slackwater_plan::cluster::NatMode;
 
 pub fn record_tags(object: &mut Value, record: &TagRecord) {
     metadata::annotate(object, keys::APPLIED_TAGS, json!(record).to_string());
@@ -27,7 +28,15 @@ pub fn write_back(object: &mut Value, cluster: &Cluster, snapshot: &Snapshot) ->
     };
     let vpc_spec = json::slot(object, "spec.network.vpc");
     write_vpc(vpc_spec, cluster, &layout, vpc);
-    write_subnets(object, &layout, world);
+    let has_gateway = world
+        .gateways
+        .under(&vpc.id)
+        .any(|gateway| gateway.kind == GatewayKind::Internet);
+    if layout.nat_mode == NatMode::None && !has_gateway {
+        json::remove(vpc_spec, "internetGatewayId");
+    }
+    write_subnets(object, cluster, &layout, world);
+    record_outgoing(object, &layout);
     write_endpoint(object, cluster, &layout, world);
     status::write(object, &layout, world, cluster.intent.eks.is_some());
     !json::text(object, "spec.controlPlaneEndpoint.host").is_empty()
@@ -36,15 +45,38 @@ pub fn write_back(object: &mut Value, cluster: &Cluster, snapshot: &Snapshot) ->
 /// An endpoint that is set stays, unless the user has asked to replace its load balancer.
 fn write_endpoint(object: &mut Value, cluster: &Cluster, layout: &Layout, world: &Inventory) {
     let host = json::text(object, "spec.controlPlaneEndpoint.host");
-    let may_change =
-        host.is_empty() || metadata::annotation(object, keys::REPLACE_BALANCER) == Some(host);
-    if may_change
-        && let Some(id) = layout.balancers.first()
-        && let Some(primary) = world.balancers.get(id)
-        && primary.phase == Phase::Ready
-    {
-        let endpoint = json!({"host": primary.dns_name, "port": cluster.api_port});
+    let (name, balancer) = if host.is_empty() {
+        // Clients of a cluster that had another load balancer first know that one.
+        (
+            layout.endpoint_name.as_ref(),
+            layout.outgoing.as_ref().or(layout.balancers.first()),
+        )
+    } else if metadata::annotation(object, keys::REPLACE_BALANCER) == Some(host) {
+        (cluster.intent.dns_name.as_ref(), layout.balancers.first())
+    } else {
+        return;
+    };
+    let Some(balancer) = balancer.and_then(|id| world.balancers.get(id)) else {
+        return;
+    };
+    let is_alias = |name: &String| {
+        world
+            .dns_records
+            .iter()
+            .any(|record| record.name == *name && !record.aliases.is_empty())
+    };
+    if balancer.phase == Phase::Ready && name.is_none_or(is_alias) {
+        let endpoint =
+            json!({"host": name.unwrap_or(&balancer.dns_name), "port": cluster.api_port});
         json::set(object, "spec.controlPlaneEndpoint", endpoint);
+    }
+}
+
+/// The status has no place for a third load balancer, and control-plane machines must join it.
+fn record_outgoing(object: &mut Value, layout: &Layout) {
+    match &layout.outgoing {
+        Some(id) => metadata::annotate(object, keys::OUTGOING_BALANCER, id.to_string()),
+        None => metadata::remove_annotation(object, keys::OUTGOING_BALANCER),
     }
 }
 
@@ -96,7 +128,7 @@ fn mirror_tags(spec: &mut Value, vpc: &Vpc, record: &TagRecord) {
 }
 
 /// The list is written only once every subnet exists.
-fn write_subnets(object: &mut Value, layout: &Layout, world: &Inventory) {
+fn write_subnets(object: &mut Value, cluster: &Cluster, layout: &Layout, world: &Inventory) {
     let is_pending = |subnet: &PlacedSubnet| subnet.id.known().is_none();
     if layout.subnets.iter().any(is_pending) {
         return;
@@ -112,6 +144,10 @@ fn write_subnets(object: &mut Value, layout: &Layout, world: &Inventory) {
         entries.push(entry);
     }
     json::set(object, "spec.network.subnets", entries);
+    if layout.ownership == Ownership::Owned && !layout.lacks_room_for_zones {
+        let limit = cluster.intent.network.default_subnets.zones;
+        metadata::annotate(object, keys::ZONE_LIMIT, limit.to_string());
+    }
 }
 
 fn write_subnet(entry: &mut Value, subnet: &PlacedSubnet, world: &Inventory) {

@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::text::given;
+use crate::{CoreKind, Findings, strays};
 use crate::{ObjectKind, approval, json, keys, metadata};
 
 /// A Cluster.
@@ -14,6 +15,8 @@ pub struct ClusterView {
     pub paused: bool,
     pub deleting: bool,
     pub requires_approval: bool,
+    /// Of annotations that look like ours and have no effect.
+    pub warnings: Vec<String>,
     /// As it was written, which need not be a valid port.
     pub api_port: Option<i64>,
     pub infrastructure: Reference,
@@ -64,11 +67,14 @@ impl ClusterView {
     pub fn of(cluster: &Value) -> serde_json::Result<Self> {
         let spec: ClusterSpec = json::parse(json::get(cluster, "spec"))?;
         let port = spec.cluster_network.api_server_port;
+        let mut findings = Findings::default();
+        strays::check(CoreKind::Cluster.into(), cluster, &mut findings);
         Ok(Self {
             name: metadata::name(cluster).into(),
             paused: spec.paused,
             deleting: metadata::is_deleting(cluster),
             requires_approval: approval::is_required(cluster),
+            warnings: findings.brief_warnings(),
             api_port: port.filter(|port| *port != 0),
             infrastructure: spec.infrastructure_ref,
             control_plane: spec.control_plane_ref,

@@ -10,6 +10,7 @@ use slackwater_plan::names;
 use slackwater_plan::value::{Id, Minor, Tags};
 
 use super::Login;
+use crate::keys;
 use crate::partition;
 use crate::text::given;
 use crate::types::{BalancerSpec, BalancerType, BucketSpec, ClusterSpec, SubnetSpec, ZoneType};
@@ -93,7 +94,15 @@ impl Placement {
         let externally_managed = metadata::is_externally_managed(object);
 
         let recorded = [network_status.api_server_elb, network_status.secondary];
-        let balancers: Vec<_> = recorded.into_iter().filter_map(placed_balancer).collect();
+        let mut balancers: Vec<_> = recorded.into_iter().filter_map(placed_balancer).collect();
+        // Until its successor exists, the status may still have it.
+        if let Some(outgoing) = outgoing_balancer(object)
+            && balancers
+                .iter()
+                .all(|placed| placed.handle != outgoing.handle)
+        {
+            balancers.push(outgoing);
+        }
         let mut unrecorded_balancers = Vec::new();
         let mut groups = BTreeMap::new();
         let mut default_key = "";
@@ -185,6 +194,16 @@ fn placed_balancer(status: Balancer) -> Option<PlacedBalancer> {
         target_groups: listeners
             .map(|listener| listener.target_group.name)
             .collect(),
+    })
+}
+
+fn outgoing_balancer(object: &Value) -> Option<PlacedBalancer> {
+    let id = metadata::annotation(object, keys::OUTGOING_BALANCER)?;
+    let arn = if id.starts_with("arn:") { id } else { "" };
+    placed_balancer(Balancer {
+        arn: arn.into(),
+        name: id.into(),
+        ..Balancer::default()
     })
 }
 

@@ -214,9 +214,20 @@ pub(super) fn nat_gateway(nat: sdk::NatGateway) -> Option<NatGateway> {
 }
 
 pub(super) fn endpoint(endpoint: sdk::VpcEndpoint) -> Option<Endpoint> {
-    if endpoint.vpc_endpoint_type() != Some(&sdk::VpcEndpointType::Gateway) {
-        return None;
-    }
+    let interfaces = match endpoint.vpc_endpoint_type()?.as_str() {
+        "Gateway" => None,
+        "Interface" => Some(EndpointInterfaces {
+            subnets: endpoint.subnet_ids().iter().map(|id| Id::new(id)).collect(),
+            groups: endpoint
+                .groups()
+                .iter()
+                .filter_map(|group| group.group_id())
+                .map(Id::new)
+                .collect(),
+            private_dns: endpoint.private_dns_enabled == Some(true),
+        }),
+        _ => return None,
+    };
     Some(Endpoint {
         id: Id::new(endpoint.vpc_endpoint_id()?),
         vpc: Id::new(endpoint.vpc_id()?),
@@ -227,7 +238,24 @@ pub(super) fn endpoint(endpoint: sdk::VpcEndpoint) -> Option<Endpoint> {
             .iter()
             .map(|id| Id::new(id))
             .collect(),
+        interfaces,
         tags: tags_from(endpoint.tags),
+    })
+}
+
+/// Absent unless it takes interface endpoints.
+pub(super) fn endpoint_service(service: sdk::ServiceDetail) -> Option<EndpointService> {
+    let mut types = service
+        .service_type()
+        .iter()
+        .filter_map(|detail| detail.service_type());
+    types.find(|kind| **kind == sdk::ServiceType::Interface)?;
+    Some(EndpointService {
+        id: Id::new(service.service_name()?),
+        tags: Tags::new(),
+        zones: service.availability_zones().iter().cloned().collect(),
+        has_private_dns: service.private_dns_name().is_some()
+            || !service.private_dns_names().is_empty(),
     })
 }
 

@@ -109,6 +109,10 @@ impl Aws {
                 let request = ec2.describe_vpc_endpoints().max_results(PAGE);
                 list!(request, vpc_endpoints, network::endpoint)
             }
+            Kind::EndpointService => {
+                let request = ec2.describe_vpc_endpoint_services().max_results(PAGE);
+                list!(request, service_details, network::endpoint_service)
+            }
             Kind::DhcpOptions => {
                 let request = ec2.describe_dhcp_options().max_results(PAGE);
                 list!(request, dhcp_options, network::dhcp_options)
@@ -178,7 +182,10 @@ impl Aws {
             | Kind::PodIdentity
             | Kind::Role
             | Kind::InstanceProfile
-            | Kind::OidcProvider => return Err(unreadable(kind)),
+            | Kind::OidcProvider
+            | Kind::HostedZone
+            | Kind::ZoneAssociation
+            | Kind::DnsRecord => return Err(unreadable(kind)),
         })
     }
 
@@ -250,6 +257,7 @@ fn filter_for(kind: Kind, key: &Key) -> Option<(&'static str, String)> {
         Kind::RouteTable => Some("route-table-id"),
         Kind::SecurityGroup => Some("group-id"),
         Kind::Endpoint => Some("vpc-endpoint-id"),
+        Kind::EndpointService => Some("service-name"),
         Kind::DhcpOptions => Some("dhcp-options-id"),
         Kind::Interface => Some("network-interface-id"),
         Kind::Instance => Some("instance-id"),
@@ -288,7 +296,10 @@ fn filter_for(kind: Kind, key: &Key) -> Option<(&'static str, String)> {
         | Kind::PodIdentity
         | Kind::Role
         | Kind::InstanceProfile
-        | Kind::OidcProvider => None,
+        | Kind::OidcProvider
+        | Kind::HostedZone
+        | Kind::ZoneAssociation
+        | Kind::DnsRecord => None,
     };
     match (kind, key) {
         (Kind::EgressOnlyGateway | Kind::Host, _) | (_, Key::All | Key::Folder(_)) => None,

@@ -111,6 +111,7 @@ fn balancer(balancer: sdk::LoadBalancerDescription) -> Option<LoadBalancer> {
         phase: Phase::Ready,
         failure: None,
         dns_name: balancer.dns_name().unwrap_or_default().to_owned(),
+        dns_zone: balancer.canonical_hosted_zone_name_id.clone(),
         subnets: balancer.subnets().iter().map(|id| Id::new(id)).collect(),
         zones: balancer.availability_zones().iter().cloned().collect(),
         addresses: BTreeMap::new(),

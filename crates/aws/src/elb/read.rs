@@ -11,7 +11,7 @@ use slackwater_plan::value::{Id, Tags};
 use super::{PAGE, with_tags};
 use crate::call::{found, pages, send};
 use crate::pacing::{ElbBucket, Pace};
-use crate::{Aws, attributes_answer, table, unreadable};
+use crate::{Aws, attributes_answer, parents, table};
 
 const READ: Pace = Pace::Elb(ElbBucket::Read);
 
@@ -111,23 +111,6 @@ impl Aws {
     }
 }
 
-/// Listeners and targets can only be listed by what they belong to.
-fn parents(query: &Query) -> Result<impl Iterator<Item = &Handle>, Error> {
-    let Query::List(_, keys) = query else {
-        return Err(unreadable(query.kind()));
-    };
-    Ok(keys.iter().filter_map(|key| match key {
-        Key::Parent(parent) => Some(parent),
-        Key::All
-        | Key::Id(_)
-        | Key::Owner(_)
-        | Key::Name(_)
-        | Key::Machine(_)
-        | Key::Bucket(_)
-        | Key::Folder(_) => None,
-    }))
-}
-
 fn arn_and_tags(description: sdk::TagDescription) -> Option<(String, Tags)> {
     let tags = description
         .tags
@@ -143,11 +126,22 @@ fn target(group: &Id<TargetGroup>, description: &sdk::TargetHealthDescription) -
         .target_health()
         .and_then(|health| health.reason());
     let draining = reason == Some(&sdk::TargetHealthReasonEnum::DeregistrationInProgress);
-    Some(Target::new(
-        Registry::TargetGroup(group.clone()),
-        instance,
-        draining,
-    ))
+    let state = description
+        .target_health()
+        .and_then(|health| health.state());
+    let health = match state.map_or("", |state| state.as_str()) {
+        "healthy" => TargetHealth::Healthy,
+        "unhealthy" | "unhealthy.draining" => TargetHealth::Unhealthy(
+            reason
+                .map_or("no reason given", |reason| reason.as_str())
+                .into(),
+        ),
+        _ => TargetHealth::Unknown,
+    };
+    Some(Target {
+        health,
+        ..Target::new(Registry::TargetGroup(group.clone()), instance, draining)
+    })
 }
 
 fn balancer(balancer: sdk::LoadBalancer) -> Option<LoadBalancer> {
@@ -182,6 +176,7 @@ fn balancer(balancer: sdk::LoadBalancer) -> Option<LoadBalancer> {
         },
         failure: balancer.state().and_then(|state| state.reason.clone()),
         dns_name: balancer.dns_name().unwrap_or_default().to_owned(),
+        dns_zone: balancer.canonical_hosted_zone_id.clone(),
         subnets: zones
             .iter()
             .filter_map(|zone| zone.subnet_id())

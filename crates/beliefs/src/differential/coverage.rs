@@ -2,7 +2,7 @@
 
 use slackwater_plan::model::GatewayKind::{Carrier, EgressOnly, Internet};
 use slackwater_plan::write::Write::{
-    AutoScaling, ClassicElb, Ec2, Eks, Elb, Iam, S3, SecretsManager, Ssm,
+    AutoScaling, ClassicElb, Ec2, Eks, Elb, Iam, Route53, S3, SecretsManager, Ssm,
 };
 use slackwater_plan::write::*;
 
@@ -40,6 +40,9 @@ kinds! {
     Ec2(Ec2Write::SetRoute { replace: true, .. }),
     Ec2(Ec2Write::CreateEndpoint { .. }),
     Ec2(Ec2Write::RouteToEndpoint { .. }),
+    Ec2(Ec2Write::DeleteRoute { .. }),
+    Ec2(Ec2Write::CreateInterfaceEndpoint(_)),
+    Ec2(Ec2Write::ChangeEndpoint { .. }),
     Ec2(Ec2Write::CreateGroup { .. }),
     Ec2(Ec2Write::Grant { .. }),
     Ec2(Ec2Write::Redescribe { .. }),
@@ -147,6 +150,11 @@ kinds! {
     Iam(IamWrite::UntagRole { .. }),
     Iam(IamWrite::CreateProvider { .. }),
     Iam(IamWrite::DeleteProvider(_)),
+    Route53(DnsWrite::CreateRecord { .. }),
+    Route53(DnsWrite::MoveRecord { .. }),
+    Route53(DnsWrite::DeleteRecord { .. }),
+    Route53(DnsWrite::Associate { .. }),
+    Route53(DnsWrite::Disassociate { .. }),
 }
 
 pub fn missing_from(writes: &[Write]) -> Vec<&'static str> {

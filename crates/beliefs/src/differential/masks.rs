@@ -17,6 +17,17 @@ pub fn apply(
 ) {
     let created = write.created(receipt);
     let new = || created.clone().unwrap();
+    // Only a read tells a load balancer's zone, and a target's health comes in its own time.
+    for read in actual.balancers.iter() {
+        expected.balancers.update(&read.id, |balancer| {
+            balancer.dns_zone = read.dns_zone.clone()
+        });
+    }
+    for read in actual.targets.iter() {
+        expected
+            .targets
+            .update(&read.id, |target| target.health = read.health.clone());
+    }
     match write {
         Write::Eks(eks) => super::eks_masks::apply(eks, &write.target(), before, expected, actual),
         Write::Ec2(Ec2Write::CreateVpc { .. }) => new_vpc(&new().id.typed(), expected, actual),
@@ -51,6 +62,19 @@ pub fn apply(
                 endpoint.phase = Phase::Deleted;
                 endpoint.route_tables.clear();
             }
+        }
+        Write::Ec2(Ec2Write::ChangeEndpoint { endpoint, .. }) => {
+            // It may be pending again for a while.
+            let phase = actual.endpoints.get(endpoint).unwrap().phase;
+            expected
+                .endpoints
+                .update(endpoint, |endpoint| endpoint.phase = phase);
+        }
+        Write::Route53(DnsWrite::Associate { vpc, .. }) => {
+            // The zone's first VPC is read only from now on.
+            actual
+                .zone_associations
+                .retain(|association| association.vpc == *vpc);
         }
         Write::Elb(ElbWrite::CreateBalancer(_)) => {
             // It has many attributes that we never set.

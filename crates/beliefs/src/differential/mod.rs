@@ -7,8 +7,10 @@ mod balancers;
 mod coverage;
 mod eks;
 mod eks_masks;
+mod endpoints;
 mod machines;
 mod masks;
+mod names;
 mod network;
 mod pools;
 mod reading;
@@ -21,9 +23,10 @@ use slackwater_plan::write::Write;
 use self::trial::Trial;
 use crate::{Ground, until_panic};
 
-pub const TRIALS: [&str; 8] = [
+pub const TRIALS: [&str; 9] = [
     "ranges",
     "routes",
+    "interface endpoints",
     "rules",
     "instances",
     "network load balancers",
@@ -31,9 +34,9 @@ pub const TRIALS: [&str; 8] = [
     "bootstrap data",
     "pools",
 ];
-pub const SANDBOX_TRIALS: [&str; 1] = ["EKS"];
+pub const SANDBOX_TRIALS: [&str; 2] = ["EKS", "names"];
 /// What an account would have to be given first, or would pay much for.
-pub const ONLY_IN_THE_SANDBOX: &str = "EKS and IAM, IPAM and address pools, carrier gateways, dedicated hosts, dual-stack load balancers, capacity reservations, lifecycle hooks that notify, the listing of every launch template, and whether a deleted secret, parameter or Auto Scaling group is gone";
+pub const ONLY_IN_THE_SANDBOX: &str = "EKS, IAM and Route 53, IPAM and address pools, carrier gateways, dedicated hosts, dual-stack load balancers, capacity reservations, lifecycle hooks that notify, the listing of every launch template, and whether a deleted secret, parameter or Auto Scaling group is gone";
 
 pub struct Outcome {
     pub writes: Vec<Write>,
@@ -55,6 +58,8 @@ pub async fn run(ground: &Ground, name: &str) -> Outcome {
             "bootstrap data" => storage::bootstrap_data(trial).await,
             "pools" => pools::pools(trial).await,
             "EKS" => eks::eks(trial).await,
+            "names" => names::names(trial).await,
+            "interface endpoints" => endpoints::interface(trial).await,
             other => panic!("there is no trial {other}"),
         }
     };

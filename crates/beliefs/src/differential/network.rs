@@ -266,6 +266,15 @@ pub async fn routes(trial: &mut Trial<'_>) {
     trial.write(detach).await;
     trial.write(Ec2Deletion::Gateway(kind, gateway)).await;
 
+    for destination in [Cidr::ANY_V4, Cidr::ANY_V6] {
+        trial
+            .write(Ec2Write::DeleteRoute {
+                table: table.clone(),
+                destination,
+            })
+            .await;
+    }
+
     let new_endpoint = Ec2Write::CreateEndpoint {
         vpc: vpc.clone(),
         service: format!("com.amazonaws.{}.s3", trial.ground.region),
@@ -279,6 +288,7 @@ pub async fn routes(trial: &mut Trial<'_>) {
         })
         .await;
     trial.write(Ec2Deletion::Endpoint(endpoint)).await;
+    trial.end_delay("endpoint_deletion").await;
     trial.write(Ec2Deletion::Subnet(subnet)).await;
     trial.write(Ec2Deletion::RouteTable(table)).await;
     trial.write(Ec2Deletion::Vpc(vpc)).await;

@@ -58,6 +58,11 @@ fn listings(made: &Handle) -> Vec<Query> {
             within(Kind::Interface),
         ],
         Kind::Secret | Kind::Parameter => vec![Query::list(made.kind, [Key::Owner(RUN.clone())])],
+        Kind::ZoneAssociation => {
+            let id = made.id.to_string();
+            let zone = Handle::named(Kind::HostedZone, id.split('/').next().unwrap());
+            vec![Query::list(made.kind, [Key::Parent(zone)])]
+        }
         // See `details`.
         Kind::Listener | Kind::Target | Kind::Object | Kind::Refresh => Vec::new(),
         _ => vec![Query::one(made)],

@@ -14,7 +14,10 @@ use super::{Outcome, masks, reading};
 use crate::ground::{Ground, RUN};
 
 /// What takes time in the sandbox. Each lasts until a trial ends it, so that a read shows the write and nothing more.
-const DELAYS: [&str; 11] = [
+const DELAYS: [&str; 14] = [
+    "endpoint",
+    "endpoint_deletion",
+    "health",
     "nat",
     "nat_deletion",
     "balancer",

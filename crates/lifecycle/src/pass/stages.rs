@@ -14,6 +14,7 @@ use super::{
 use crate::host::{Report, Session};
 use crate::settings::{Lifetime, Mode, RiskySteps};
 use crate::store::{Key, Lookup, SaveError};
+use slackwater_api::{Findings, strays};
 
 pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) {
     report_status(&pass);
@@ -114,6 +115,12 @@ fn admit(pass: &mut Pass<'_>, has_conditions: bool) -> Result<Owners, Exit> {
     // An owner may be deleted first, and that must not keep the resources alive.
     if !owners.is_adopted && !pass.is_deleting() {
         return Err(Exit::NotOurs);
+    }
+
+    let mut findings = Findings::default();
+    strays::check(pass.kind.into(), pass.object(), &mut findings);
+    for warning in findings.brief_warnings() {
+        pass.warn("SpecWarning", &warning);
     }
 
     let paused = is_paused(pass.object(), owners.cluster.as_deref());

@@ -143,6 +143,8 @@ fn describe(access: &Access, step: &Step) -> String {
         Access::BucketPolicy { policy, .. } => {
             format!("a new policy ({:.8}) on {subject}", names::digest(policy))
         }
+        Access::Route { destination, .. } => format!("the route to {destination} in {subject}"),
+        Access::Resolution(zone) => format!("the VPC to resolve names by {zone}"),
         Access::Granted { what, .. } => format!("{what} on {subject}"),
     }
 }

@@ -97,7 +97,7 @@ fn refers_to_something_new(step: &Step) -> bool {
         .references()
         .iter()
         .any(|reference| match reference {
-            Reference::Id(_, id) => id.known().is_none(),
+            Reference::Id(_, id) | Reference::Value(id) => id.known().is_none(),
             Reference::Range(range) => range.known().is_none(),
         })
 }

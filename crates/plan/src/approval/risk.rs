@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use crate::model::*;
 use crate::pool::starts_a_roll;
 use crate::value::{Cidr, Id, Rule, Source, StepId, Traffic};
+use crate::write::DnsWrite;
 use crate::write::{
     ClassicWrite, Ec2Write, ElbWrite, S3Write, ScalingWrite, SecretsWrite, SsmWrite, TemplateWrite,
     Write,
@@ -61,6 +62,13 @@ pub enum Access {
         bucket: Handle,
         policy: String,
     },
+    /// Out of the VPC.
+    Route {
+        table: Handle,
+        destination: Cidr,
+    },
+    /// Of the names in a private hosted zone, from the VPC.
+    Resolution(Handle),
     /// To an EKS cluster, or by an IAM role. `what` is a line of the plan.
     Granted {
         by: (Kind, String),
@@ -97,6 +105,15 @@ impl Risk {
             Write::AutoScaling(write) => reader.scaling(write, subject),
             Write::Eks(write) => super::eks::of_eks(write, step, seen),
             Write::Iam(write) => super::eks::of_iam(write, step),
+            Write::Route53(DnsWrite::DeleteRecord { .. } | DnsWrite::Disassociate { .. }) => {
+                deletion(subject)
+            }
+            Write::Route53(DnsWrite::Associate { zone, .. }) => {
+                vec![Self::Opening(Access::Resolution(zone.handle()))]
+            }
+            Write::Route53(DnsWrite::CreateRecord { .. } | DnsWrite::MoveRecord { .. }) => {
+                Vec::new()
+            }
             Write::S3(S3Write::SetBucketPolicy { policy, .. }) => {
                 vec![Self::Opening(Access::BucketPolicy {
                     bucket: subject.clone(),
@@ -141,6 +158,10 @@ impl Reader<'_> {
                 .iter()
                 .map(|rule| Risk::Revoke(self.egress(subject, rule)))
                 .collect(),
+            DeleteRoute { destination, .. } => vec![Risk::Revoke(Access::Route {
+                table: subject.clone(),
+                destination: *destination,
+            })],
             SetInterfaceGroups { interface, groups } => {
                 self.regrouping(subject, self.groups_of_interface(interface), groups)
             }
@@ -167,6 +188,8 @@ impl Reader<'_> {
             | SetRoute { .. }
             | CreateEndpoint { .. }
             | RouteToEndpoint { .. }
+            | CreateInterfaceEndpoint(_)
+            | ChangeEndpoint { .. }
             | CreateGroup { .. }
             | Redescribe { .. }
             | Launch(_)

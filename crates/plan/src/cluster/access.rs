@@ -4,16 +4,22 @@ use std::collections::BTreeSet;
 
 use super::{BalancerIntent, Basis, ClusterIntent, GroupIntent, Layout, Peer};
 use crate::model::Inventory;
+use crate::model::Resource;
 use crate::names;
 use crate::names::role::{API_BALANCER, BASTION, CONTROL_PLANE, NODE, SERVICE_BALANCER};
 use crate::safety::{Access, BalancerAccess, GroupAccess, Want};
 
 pub(super) fn wanted(intent: &ClusterIntent, layout: &Layout, seen: &Inventory) -> Access {
-    let has_balancer = layout.balancers.iter().any(|id| {
+    let has_balancer = layout.balancers.iter().chain(&layout.outgoing).any(|id| {
         seen.balancers
             .get(id)
             .is_some_and(|balancer| names::is_owned_by(&balancer.tags, &intent.name))
     });
+    let has_record = seen
+        .dns_records
+        .iter()
+        .filter_map(|record| record.claim.as_ref())
+        .any(|claim| claim.vpc == layout.vpc && claim.cluster == intent.name);
     let groups_of = |roles: &[&str]| -> BTreeSet<_> {
         let ids = roles.iter().filter_map(|role| layout.groups.get(*role));
         ids.cloned().collect()
@@ -30,8 +36,19 @@ pub(super) fn wanted(intent: &ClusterIntent, layout: &Layout, seen: &Inventory) 
             .map(|subnet| subnet.id.clone())
             .collect(),
         vpc_ranges: std::iter::once(layout.ipv4).chain(layout.ipv6).collect(),
-        is_in_service: intent.endpoint.is_some() || has_balancer,
+        is_in_service: intent.endpoint.is_some() || has_balancer || has_record,
         rule_quota: intent.rule_quota,
+        front: layout
+            .balancers
+            .first()
+            .cloned()
+            .zip(intent.balancers.first().map(|primary| primary.api.port)),
+        api_host: intent
+            .given_endpoint
+            .as_ref()
+            .map(|endpoint| endpoint.host.clone())
+            .or(layout.endpoint_name.clone()),
+        prunes: intent.prune,
         endpoint: intent.eks.as_ref().map(|eks| eks.endpoint_wish(layout)),
         ..Access::default()
     };
@@ -49,6 +66,17 @@ pub(super) fn wanted(intent: &ClusterIntent, layout: &Layout, seen: &Inventory) 
             .balancers
             .insert(id.clone(), of_balancer(layout, balancer));
     }
+    let outgoing = layout
+        .outgoing
+        .as_ref()
+        .and_then(|id| seen.balancers.get(id));
+    if let Some((outgoing, primary)) = outgoing.zip(intent.balancers.first())
+        && !layout.pruned.contains(&outgoing.handle())
+    {
+        access
+            .balancers
+            .insert(outgoing.id.clone(), of_balancer(layout, primary));
+    }
     access
 }
 
@@ -58,7 +86,9 @@ fn of_group(layout: &Layout, group: &GroupIntent) -> GroupAccess {
         for asker in askers {
             let basis = match asker.peer {
                 // Whoever asks, these are the cluster itself.
-                Peer::NatAddresses { .. } | Peer::VpcIpv4 | Peer::VpcIpv6 => Basis::BuiltIn,
+                Peer::NatAddresses { .. } | Peer::VpcIpv4 | Peer::AllVpcIpv4 | Peer::VpcIpv6 => {
+                    Basis::BuiltIn
+                }
                 Peer::Cidr(_) | Peer::Group(_) | Peer::Role(_) | Peer::WithoutNat(_) => {
                     asker.basis.clone()
                 }

@@ -1,5 +1,6 @@
 //! Finds the load balancer that a spec means, and refuses a spec that would take another's or make a second one.
 
+use super::handover;
 use super::{BalancerIntent, ClusterIntent, Layout};
 use crate::draft::Draft;
 use crate::model::*;
@@ -29,8 +30,16 @@ pub(super) fn find<'a>(
 
     // Format 1 made a second one for an edited name, and that one is in service by now.
     let is_ours = |balancer: &&LoadBalancer| draft.owner.owned(*balancer).is_some();
+    let is_primary = intent.is_primary(wanted);
+    let replaces_classic =
+        is_primary && wanted.kind == BalancerKind::Network && layout.outgoing.is_some();
+    let predecessor = predecessor
+        .filter(|predecessor| !replaces_classic || predecessor.kind != BalancerKind::Classic);
     let Some(found) = named.filter(is_ours).or(predecessor).or(named) else {
-        if wanted.must_exist {
+        // Clients have another name for the API than this load balancer's.
+        let is_replaceable = is_primary && layout.endpoint_name.is_some()
+            || replaces_classic && handover::may_serve_endpoint(draft, intent, layout);
+        if wanted.must_exist && !is_replaceable {
             return Err(draft.doubt(format!(
                 "load balancer {} does not exist, but controlPlaneEndpoint is set: a new one would have another DNS \
                  name, so none is made",
@@ -47,7 +56,7 @@ pub(super) fn find<'a>(
 }
 
 /// A classic load balancer may have the same name as one of another type.
-fn is_named_by(wanted: &BalancerIntent, balancer: &LoadBalancer) -> bool {
+pub(super) fn is_named_by(wanted: &BalancerIntent, balancer: &LoadBalancer) -> bool {
     balancer.name == wanted.name && Kind::from(balancer.kind) == wanted.kind.into()
 }
 
@@ -69,7 +78,9 @@ fn check_usable(
         let scheme = scheme_name(found.internal);
         format!("is {scheme}, and AWS cannot change a scheme")
     } else if kind != wanted.kind && standing == Standing::Owned {
-        format!("is of type {kind}, and a load balancer's type cannot change")
+        format!(
+            "is of type {kind}, and a load balancer's type cannot change, other than from classic to nlb"
+        )
     } else if found.phase == Phase::Failed {
         let reason = found.failure.as_deref().unwrap_or("no reason given");
         format!("failed: {reason}. Delete it to have it made again")

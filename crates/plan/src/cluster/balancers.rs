@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    BalancerIntent, ClusterIntent, Layout, addresses, balancer_lookup, gateways, listeners,
-    target_groups,
+    BalancerIntent, ClusterIntent, Layout, addresses, balancer_lookup, gateways, handover,
+    listeners, prune, target_groups,
 };
 use crate::draft::Draft;
 use crate::model::balancer_attribute::{CROSS_ZONE, IDLE_TIMEOUT};
@@ -25,7 +25,7 @@ pub(super) fn plan(
     front_set: &[StepId],
 ) -> Result<(), Problem> {
     draft.area = Area::LoadBalancers;
-    let seen = &draft.snapshot.inventory;
+    layout.outgoing = handover::outgoing(draft, intent).map(|balancer| balancer.id.clone());
     for wanted in &intent.balancers {
         let id = match balancer_lookup::find(draft, intent, layout, wanted)? {
             Some(found) => found.id.clone(),
@@ -49,14 +49,10 @@ pub(super) fn plan(
         }
         layout.balancers.push(id);
     }
-    for balancer in seen.balancers.iter() {
-        if draft.owner.owned(balancer).is_some() && !layout.balancers.contains(&balancer.id) {
-            draft.keep(format!(
-                "{}, which the spec no longer names, until destroy or until you {}",
-                balancer.mention(),
-                balancer.how_to_delete()
-            ));
-        }
+    keep_outgoing_in_service(draft, intent, layout, front_set)?;
+    handover::register_members(draft, layout);
+    if !intent.prune {
+        prune::name_dropped_balancers(draft, layout);
     }
     for port in &layout.former_api_ports {
         draft.warn(format!(
@@ -79,7 +75,7 @@ pub(super) fn former_api_ports(draft: &Draft, intent: &ClusterIntent) -> BTreeSe
         .iter()
         .filter_map(|balancer| draft.owner.owned(balancer));
     for balancer in owned.filter(|balancer| balancer.internal == primary.internal) {
-        ports.extend(intent.endpoint.as_ref().map(|endpoint| endpoint.port));
+        ports.extend(intent.endpoint_port());
         let groups = balancer.groups.iter().filter_map(|id| seen.groups.get(id));
         let rules = groups.flat_map(|group| group.ingress.keys());
         let admitted: BTreeSet<_> = rules.map(|rule| rule.traffic).collect();
@@ -88,7 +84,10 @@ pub(super) fn former_api_ports(draft: &Draft, intent: &ClusterIntent) -> BTreeSe
                 Some(group) => group.name.starts_with(names::API_TARGET_PREFIX),
                 None => served.target_port == primary.api.target_port,
             };
-            if is_for_api && admitted.contains(&Traffic::tcp(served.port, served.port)) {
+            if is_for_api
+                && !prune::takes_listener_on(draft, intent, &balancer, served.port)
+                && admitted.contains(&Traffic::tcp(served.port, served.port))
+            {
                 ports.insert(served.port);
             }
         }
@@ -112,7 +111,8 @@ fn create(
         )));
     }
     let subnets = subnets(draft, layout, wanted, &BTreeSet::new())?;
-    let tags = intent.tags_for(draft.owner, &wanted.name, role::API);
+    let mut tags = intent.tags_for(draft.owner, &wanted.name, role::API);
+    tags.extend(endpoint_tag(intent, layout, wanted));
     let write: Write = if wanted.kind == BalancerKind::Classic {
         let new = NewClassicBalancer {
             name: wanted.name.clone(),
@@ -155,31 +155,99 @@ fn configure(
     balancer: Owned<LoadBalancer>,
     front_set: &[StepId],
 ) -> Result<(), Problem> {
-    intent.retag(
-        draft,
-        balancer,
-        &intent.tags_for(draft.owner, &wanted.name, role::API),
-    );
+    let mut tags = intent.tags_for(draft.owner, &wanted.name, role::API);
+    if balancer.tags.contains_key(names::ENDPOINT) {
+        tags.extend(endpoint_tag(intent, layout, wanted));
+    }
+    intent.retag(draft, balancer, &tags);
     draft.ensure_attributes(balancer, &attributes(wanted), &[]);
     set_groups(draft, layout, wanted, balancer);
 
     let subnets = subnets(draft, layout, wanted, &balancer.subnets)?;
     if wanted.kind == BalancerKind::Classic {
         move_classic(draft, balancer, &subnets);
+        set_classic_check(draft, wanted, balancer);
         set_classic_listeners(draft, wanted, balancer, front_set);
         return Ok(());
     }
     if subnets != balancer.subnets {
         let set_subnets = ElbWrite::SetSubnets {
             balancer: balancer.id.clone(),
-            placements: place(draft, intent, layout, wanted, subnets, Some(&balancer)),
+            placements: place(
+                draft,
+                intent,
+                layout,
+                wanted,
+                subnets.clone(),
+                Some(&balancer),
+            ),
         };
-        draft.write(balancer, set_subnets, []);
+        let routed = routes_of(draft, subnets.difference(&balancer.subnets));
+        draft.write(balancer, set_subnets, routed);
     }
     if wanted.kind == BalancerKind::Network {
         listeners::plan(draft, intent, layout, wanted, &balancer, front_set)?;
     }
     Ok(())
+}
+
+/// It tells a later run whose object lacks the endpoint that clients know our name, and not the load balancer's.
+fn endpoint_tag(
+    intent: &ClusterIntent,
+    layout: &Layout,
+    wanted: &BalancerIntent,
+) -> Option<(String, String)> {
+    if !intent.is_primary(wanted) {
+        return None;
+    }
+    Some((names::ENDPOINT.into(), layout.endpoint_name.clone()?))
+}
+
+/// An outgoing classic load balancer follows the primary's tags, groups, zones and ports. Its checks and attributes
+/// stay, as the spec's are now those of another type.
+fn keep_outgoing_in_service(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    layout: &Layout,
+    front_set: &[StepId],
+) -> Result<(), Problem> {
+    let seen = &draft.snapshot.inventory;
+    let outgoing = layout
+        .outgoing
+        .as_ref()
+        .and_then(|id| seen.balancers.get(id));
+    let classic = outgoing.filter(|balancer| balancer.kind == BalancerKind::Classic);
+    let Some((classic, primary)) = classic
+        .and_then(|classic| draft.owner.owned(classic))
+        .zip(intent.balancers.first())
+    else {
+        return Ok(());
+    };
+    intent.retag(
+        draft,
+        classic,
+        &intent.tags_for(draft.owner, &classic.name, role::API),
+    );
+    let wanted = &BalancerIntent {
+        kind: BalancerKind::Classic,
+        ..primary.clone()
+    };
+    set_groups(draft, layout, wanted, classic);
+    let subnets = subnets(draft, layout, wanted, &classic.subnets)?;
+    move_classic(draft, classic, &subnets);
+    set_classic_listeners(draft, wanted, classic, front_set);
+    Ok(())
+}
+
+/// The steps that give these subnets their routes. Clients are sent to a zone as soon as the load balancer joins it.
+fn routes_of<'a>(draft: &Draft, subnets: impl Iterator<Item = &'a Id<Subnet>>) -> Vec<StepId> {
+    let tables = subnets.filter_map(|subnet| draft.world.route_table_of(subnet));
+    let tables: Vec<_> = tables.map(Resource::handle).collect();
+    let steps = draft
+        .steps()
+        .iter()
+        .filter(|step| tables.contains(&step.subject.handle));
+    steps.map(|step| step.id).collect()
 }
 
 fn attributes(wanted: &BalancerIntent) -> Vec<(&'static str, String)> {
@@ -212,21 +280,23 @@ fn set_groups(
     draft.write(balancer, Write::set_groups(&balancer, groups), after);
 }
 
+fn set_classic_check(draft: &mut Draft, wanted: &BalancerIntent, balancer: Owned<LoadBalancer>) {
+    if balancer.classic_check.as_ref() != Some(&wanted.api.check) {
+        let set_check = ClassicWrite::SetHealthCheck {
+            balancer: balancer.id.clone(),
+            check: wanted.api.check.clone(),
+        };
+        draft.write(balancer, set_check, []);
+    }
+}
+
 fn set_classic_listeners(
     draft: &mut Draft,
     wanted: &BalancerIntent,
     balancer: Owned<LoadBalancer>,
     front_set: &[StepId],
 ) {
-    let api = &wanted.api;
-    if balancer.classic_check.as_ref() != Some(&api.check) {
-        let set_check = ClassicWrite::SetHealthCheck {
-            balancer: balancer.id.clone(),
-            check: api.check.clone(),
-        };
-        draft.write(balancer, set_check, []);
-    }
-    for listener in std::iter::once(api).chain(&wanted.endpoint_listener) {
+    for listener in std::iter::once(&wanted.api).chain(&wanted.endpoint_listener) {
         if !balancer.classic_ports.contains_key(&listener.port) {
             let add_listener = ClassicWrite::AddListener {
                 balancer: balancer.id.clone(),
@@ -360,9 +430,12 @@ fn move_classic(draft: &mut Draft, balancer: Owned<LoadBalancer>, wanted: &BTree
         writes.push(join(in_same_zones));
     }
 
+    let routed = routes_of(draft, wanted.difference(&balancer.subnets));
     let mut previous: Option<StepId> = None;
     for write in writes {
-        let Some(step) = draft.write_if_allowed(balancer, write, previous) else {
+        let Some(step) =
+            draft.write_if_allowed(balancer, write, routed.iter().copied().chain(previous))
+        else {
             return;
         };
         previous = Some(step);

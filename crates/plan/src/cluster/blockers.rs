@@ -38,6 +38,12 @@ fn select_interfaces(world: &Inventory, is_user: impl Fn(&Interface) -> bool) ->
     })
 }
 
+fn select_endpoints(world: &Inventory, is_user: impl Fn(&EndpointInterfaces) -> bool) -> Users<'_> {
+    select(&world.endpoints, |endpoint| {
+        endpoint.phase.is_live() && endpoint.interfaces.as_ref().is_some_and(&is_user)
+    })
+}
+
 fn users_of_group<'a>(world: &'a Inventory, id: &Id<SecurityGroup>) -> Users<'a> {
     let names_it = |rule: &Rule| matches!(&rule.source, Source::Group(source) if source == id);
     let groups = select(&world.groups, |other| {
@@ -45,7 +51,8 @@ fn users_of_group<'a>(world: &'a Inventory, id: &Id<SecurityGroup>) -> Users<'a>
     });
     let balancers = select(&world.balancers, |balancer| balancer.groups.contains(id));
     let interfaces = select_interfaces(world, |interface| interface.groups.contains(id));
-    [groups, balancers, interfaces].concat()
+    let endpoints = select_endpoints(world, |interfaces| interfaces.groups.contains(id));
+    [groups, balancers, endpoints, interfaces].concat()
 }
 
 fn users_of_subnet<'a>(world: &'a Inventory, id: &Id<Subnet>) -> Users<'a> {
@@ -54,7 +61,8 @@ fn users_of_subnet<'a>(world: &'a Inventory, id: &Id<Subnet>) -> Users<'a> {
         nat.subnet == *id && nat.phase.is_live()
     });
     let interfaces = select_interfaces(world, |interface| interface.subnet == *id);
-    [balancers, nats, interfaces].concat()
+    let endpoints = select_endpoints(world, |interfaces| interfaces.subnets.contains(id));
+    [balancers, nats, endpoints, interfaces].concat()
 }
 
 /// All that has a public address in its VPC.
@@ -101,11 +109,15 @@ fn users_of_vpc<'a>(world: &'a Inventory, vpc: &Handle) -> Users<'a> {
     [subnets, endpoints, gateways, groups, tables].concat()
 }
 
-/// The interfaces of load balancers and NAT gateways go with them, which are named in their own right.
+/// The interfaces of load balancers, NAT gateways and endpoints go with them, which are named in their own right.
 fn outlives_the_plan(world: &Inventory, interface: &Interface) -> bool {
-    let is_managed = ["ELB ", "Interface for NAT Gateway "]
-        .iter()
-        .any(|start| interface.description.starts_with(start));
+    let is_managed = [
+        "ELB ",
+        "Interface for NAT Gateway ",
+        "VPC Endpoint Interface ",
+    ]
+    .iter()
+    .any(|start| interface.description.starts_with(start));
     let instance = interface
         .instance
         .as_ref()

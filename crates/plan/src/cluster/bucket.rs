@@ -1,4 +1,4 @@
-//! The bucket for Ignition data, and the endpoint through which an owned VPC reaches it.
+//! The bucket for Ignition data.
 
 use std::collections::BTreeSet;
 
@@ -9,9 +9,9 @@ use crate::draft::Draft;
 use crate::model::bucket_attribute::{POLICY, TAGS};
 use crate::model::*;
 use crate::names::{self, role};
-use crate::ownership::{Home, Owned, Owner, Standing, Whereabouts};
-use crate::value::{BucketRecord, Id, Ownership, Tags};
-use crate::write::{Ec2Write, S3Write, Write};
+use crate::ownership::{Home, Owned, Standing, Whereabouts};
+use crate::value::{BucketRecord, Id, Tags};
+use crate::write::{S3Write, Write};
 use crate::{Area, Problem};
 
 /// The bucket that the spec names, and the one that the object records.
@@ -72,9 +72,6 @@ pub(super) fn plan(
     layout: &Layout,
     footing: Footing,
 ) -> Result<(), Problem> {
-    if layout.ownership == Ownership::Owned {
-        plan_endpoint(draft, intent, layout);
-    }
     remove(draft, intent, intent.bucket.as_ref());
     let Some(wanted) = &intent.bucket else {
         bucket_note::clear(draft, &bucket_names(intent));
@@ -270,7 +267,7 @@ impl ClusterIntent {
     }
 }
 
-fn without_empty_name(mut tags: Tags) -> Tags {
+pub(super) fn without_empty_name(mut tags: Tags) -> Tags {
     tags.retain(|key, value| key != names::NAME || !value.is_empty());
     tags
 }
@@ -297,55 +294,4 @@ fn policy(bucket: &BucketIntent, account: &str) -> Value {
         }));
     }
     json!({"Version": "2012-10-17", "Statement": statements})
-}
-
-fn plan_endpoint(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
-    draft.area = Area::Endpoints;
-    let owner = draft.owner;
-    let existing = find_endpoint(&draft.snapshot.inventory, owner, layout);
-    let Some(bucket) = &intent.bucket else {
-        if let Some(unwanted) = existing.and_then(|endpoint| owner.owned(endpoint)) {
-            draft.delete(unwanted, []);
-        }
-        return;
-    };
-    let mut tables: BTreeSet<_> = layout
-        .subnets
-        .iter()
-        .filter_map(|subnet| draft.world.route_table_of(&subnet.id))
-        .filter(|table| owner.owned(*table).is_some())
-        .map(|table| table.id.clone())
-        .collect();
-    let tags = without_empty_name(intent.tags_for(owner, "", role::COMMON));
-    let endpoint = match existing {
-        Some(found) => {
-            tables.retain(|table| !found.route_tables.contains(table));
-            found.id.clone()
-        }
-        None => {
-            let vpc = layout.vpc.clone();
-            let service = format!("com.amazonaws.{}.s3", bucket.region);
-            let tags = tags.clone();
-            draft
-                .create(Ec2Write::CreateEndpoint { vpc, service, tags }, [])
-                .id()
-        }
-    };
-    let handle = endpoint.handle();
-    let Some(owned) = owner.owned(&handle) else {
-        return draft.keep(draft.world.mention(&handle));
-    };
-    intent.retag(draft, owned, &tags);
-    if !tables.is_empty() {
-        let tables = tables.into_iter().collect();
-        draft.write(owned, Ec2Write::RouteToEndpoint { endpoint, tables }, []);
-    }
-}
-
-/// The VPC's endpoint for S3: ours if there is one, else anyone's.
-fn find_endpoint<'a>(seen: &'a Inventory, owner: &Owner, layout: &Layout) -> Option<&'a Endpoint> {
-    seen.endpoints
-        .under(&layout.vpc)
-        .filter(|endpoint| endpoint.service.ends_with(".s3") && endpoint.phase.is_live())
-        .min_by_key(|endpoint| owner.owned(*endpoint).is_none())
 }

@@ -11,11 +11,13 @@ use crate::value::{Id, StepId, Tags};
 use crate::write::{Ec2Write, Write};
 
 impl ClusterIntent {
-    /// The role of the group that gets the note. One that is shared with others, or that comes and goes, will not do.
-    pub(crate) fn group_noting_bucket(&self) -> Option<&str> {
+    /// The role of the group that gets the notes of buckets and DNS names. One that is shared with others, or that comes and goes, will not do.
+    pub(crate) fn group_with_notes(&self) -> Option<&str> {
         let mut groups = self.groups.iter();
         let own = groups.find(|group| {
-            group.borrowed.is_none() && group.shared.is_none() && group.role != role::BASTION
+            group.borrowed.is_none()
+                && group.shared.is_none()
+                && ![role::BASTION, role::VPC_ENDPOINTS].contains(&group.role.as_str())
         })?;
         Some(&own.role)
     }
@@ -28,7 +30,7 @@ pub(super) fn set(
     layout: &Layout,
     bucket: &str,
 ) -> Option<StepId> {
-    let id = layout.groups.get(intent.group_noting_bucket()?)?;
+    let id = layout.groups.get(intent.group_with_notes()?)?;
     if names::has(&draft.world.groups.get(id)?.tags, names::BUCKET, bucket) {
         return None;
     }

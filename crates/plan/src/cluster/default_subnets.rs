@@ -1,11 +1,13 @@
 //! The subnets of a cluster that lists none: a public and a private one in each zone, laid out as CAPA does.
 
-use super::{ClusterIntent, Layout, SubnetIntent};
+use std::collections::BTreeSet;
+
+use super::{ClusterIntent, Layout, NatMode, SubnetIntent};
 use crate::Problem;
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
-use crate::value::Cidr;
+use crate::value::{Cidr, Tags};
 
 /// More zones than any region has.
 const MOST_ZONES: usize = 16;
@@ -35,84 +37,181 @@ pub(super) fn list(
         .subnets
         .under(&layout.vpc)
         .filter(|subnet| draft.owner.owned(*subnet).is_some())
-        .filter(|subnet| !names::has(&subnet.tags, names::ASSOCIATION, names::FOR_PODS))
+        .filter(|subnet| !is_for_pods(&subnet.tags))
         .collect();
     let preferred = preferred_zones(intent, seen);
     let wanted = preferred.len().min(options.zones);
 
-    let Some(slots) = slots_around(&existing, layout.ipv4, wanted, options.prefer_public) else {
-        if existing.is_empty() {
+    let mut subnets = match slots_around(&existing, layout.ipv4, wanted, options.prefer_public) {
+        Some(slots) => fill(
+            intent,
+            layout,
+            &slots,
+            assign_zones(&slots, &existing, preferred),
+        ),
+        None if existing.is_empty() => {
             let range = layout.ipv4;
             let message =
                 format!("{range} cannot be split into subnets for {wanted} available zones");
             return Err(draft.problem(message));
         }
+        None => existing.into_iter().map(unchanged).collect(),
+    };
+    if !is_generated(intent, &subnets) {
         let message =
             "network.subnets is empty, so the subnets that the cluster has stay as they are";
         draft.warn(message.into());
-        return Ok(existing.into_iter().map(unchanged).collect());
-    };
-    if slots.len() != wanted {
+        return Ok(subnets);
+    }
+    let zones = zones_of(&subnets).len();
+    if zones > wanted {
         draft.warn(format!(
-            "the cluster's subnets fix its zones at {}: list network.subnets to add more",
-            slots.len()
+            "the cluster's subnets fix its zones at {zones}: list network.subnets to have fewer"
         ));
     }
+    if !needs_public_subnets(intent) {
+        subnets.retain(|subnet| !subnet.public);
+    }
+    Ok(subnets)
+}
 
-    let zones = assign_zones(&slots, &existing, preferred);
+fn fill(
+    intent: &ClusterIntent,
+    layout: &Layout,
+    slots: &[Slot],
+    zones: Vec<Option<String>>,
+) -> Vec<SubnetIntent> {
     let mut subnets = Vec::new();
     for (index, (slot, zone)) in slots.iter().zip(zones).enumerate() {
         let Some(zone) = zone else { continue };
         for (public, cidr) in [(true, slot.public), (false, slot.private)] {
             // CAPA counts /64s from 2: first for the large subnets, then for the small ones.
-            let is_large = public == options.prefer_public;
+            let is_large = public == intent.network.default_subnets.prefer_public;
             let ipv6_index = 2 + index + if is_large { 0 } else { slots.len() };
             subnets.push(SubnetIntent {
-                key: names::subnet(&intent.name, public, &zone),
-                zone: Some(zone.clone()),
-                cidr: Some(cidr),
                 ipv6_cidr: layout.ipv6.and_then(|block| block.part(64, ipv6_index)),
-                ipv6: layout.ipv6.is_some(),
-                public,
-                ..SubnetIntent::default()
+                ..generated(intent, layout, &zone, public, cidr)
             });
         }
     }
-    Ok(subnets)
+    subnets
+}
+
+pub(super) fn generated(
+    intent: &ClusterIntent,
+    layout: &Layout,
+    zone: &str,
+    public: bool,
+    cidr: Cidr,
+) -> SubnetIntent {
+    SubnetIntent {
+        key: names::subnet(&intent.name, public, zone),
+        zone: Some(zone.into()),
+        cidr: Some(cidr),
+        ipv6: layout.ipv6.is_some(),
+        public,
+        ..SubnetIntent::default()
+    }
+}
+
+/// Whether all have the names that we and CAPA give, and so are not of the user's own design.
+pub(super) fn is_generated(intent: &ClusterIntent, subnets: &[SubnetIntent]) -> bool {
+    subnets.iter().all(|subnet| {
+        let zone = subnet.zone.as_deref().unwrap_or_default();
+        is_for_pods(&subnet.tags) || subnet.key == names::subnet(&intent.name, subnet.public, zone)
+    })
+}
+
+pub(super) fn zones_of(subnets: &[SubnetIntent]) -> BTreeSet<&str> {
+    subnets
+        .iter()
+        .filter_map(|subnet| subnet.zone.as_deref())
+        .collect()
+}
+
+pub(super) fn needs_public_subnets(intent: &ClusterIntent) -> bool {
+    intent.network.nat != NatMode::None
+        || intent.bastion.is_some()
+        || intent.balancers.iter().any(|balancer| !balancer.internal)
+}
+
+fn is_for_pods(tags: &Tags) -> bool {
+    names::has(tags, names::ASSOCIATION, names::FOR_PODS)
 }
 
 /// An equal part of the range for pods in each of the first zones in which `others` has a way out.
 pub(super) fn for_pods(
+    draft: &mut Draft,
     intent: &ClusterIntent,
+    layout: &Layout,
     others: &[SubnetIntent],
-    seen: &Inventory,
 ) -> Vec<SubnetIntent> {
+    let seen = &draft.snapshot.inventory;
     let network = &intent.network;
-    let ranges = network
-        .pod_range
-        .and_then(|range| range.split(network.default_subnets.zones));
-    let has_way_out = |zone: &Zone| {
-        others
-            .iter()
-            .any(|other| other.public && other.zone.as_deref() == zone.id.known())
+    let Some(range) = network.pod_range else {
+        return Vec::new();
     };
-    let zones = seen
+    let existing: Vec<_> = seen
+        .subnets
+        .under(&layout.vpc)
+        .filter(|subnet| is_for_pods(&subnet.tags))
+        .filter_map(|subnet| {
+            Some((
+                &subnet.zone,
+                subnet.cidr.filter(|cidr| range.contains(cidr))?,
+            ))
+        })
+        .collect();
+    // The parts keep their size when zones are added.
+    let parts = match existing.first() {
+        Some((_, part)) => (0..MOST_ZONES)
+            .map_while(|index| range.part(part.length(), index))
+            .collect(),
+        None => range
+            .split(network.default_subnets.zones)
+            .unwrap_or_default(),
+    };
+    let mut free = parts
+        .into_iter()
+        .filter(|part| !existing.iter().any(|(_, taken)| taken.overlaps(part)));
+
+    let has_way_out = |zone: &str| {
+        let mut in_zone = others
+            .iter()
+            .filter(|other| other.zone.as_deref() == Some(zone));
+        in_zone.any(|other| {
+            other.public || network.nat != NatMode::PerZone && !is_for_pods(&other.tags)
+        })
+    };
+    let regular = seen
         .zones
         .iter()
-        .filter(|zone| zone.kind == ZoneKind::Availability && has_way_out(zone));
-    let subnet = |(cidr, zone): (Cidr, &Zone)| SubnetIntent {
-        key: names::pod_subnet(&intent.name, &zone.id.to_string()),
-        zone: Some(zone.id.to_string()),
-        cidr: Some(cidr),
-        tags: [(names::ASSOCIATION.into(), names::FOR_PODS.into())].into(),
-        ..SubnetIntent::default()
-    };
-    ranges
-        .into_iter()
-        .flatten()
-        .zip(zones)
-        .map(subnet)
-        .collect()
+        .filter(|zone| zone.kind == ZoneKind::Availability);
+    let zones = regular
+        .filter_map(|zone| zone.id.known())
+        .filter(|zone| has_way_out(zone));
+
+    let mut subnets = Vec::new();
+    for zone in zones.take(network.default_subnets.zones) {
+        let own = existing
+            .iter()
+            .find(|(home, _)| *home == zone)
+            .map(|(_, cidr)| *cidr);
+        let Some(cidr) = own.or_else(|| free.next()) else {
+            draft.warn(format!(
+                "secondaryCidrBlock has no room left for a subnet for pods in {zone}"
+            ));
+            continue;
+        };
+        subnets.push(SubnetIntent {
+            key: names::pod_subnet(&intent.name, zone),
+            zone: Some(zone.into()),
+            cidr: Some(cidr),
+            tags: [(names::ASSOCIATION.into(), names::FOR_PODS.into())].into(),
+            ..SubnetIntent::default()
+        });
+    }
+    subnets
 }
 
 /// The slots for the `wanted` number of zones, or for another number if the subnets that exist fit only that: no
@@ -159,7 +258,7 @@ fn assign_zones(
     zones
 }
 
-fn preferred_zones(intent: &ClusterIntent, seen: &Inventory) -> Vec<String> {
+pub(super) fn preferred_zones(intent: &ClusterIntent, seen: &Inventory) -> Vec<String> {
     let usable = seen
         .zones
         .iter()
@@ -202,6 +301,8 @@ fn unchanged(subnet: &Subnet) -> SubnetIntent {
             .name()
             .map_or_else(|| subnet.id.to_string(), str::to_owned),
         id: Some(subnet.id.clone()),
+        zone: Some(subnet.zone.clone()),
+        cidr: subnet.cidr,
         public: names::has(&subnet.tags, names::ROLE, role::PUBLIC),
         ..SubnetIntent::default()
     }

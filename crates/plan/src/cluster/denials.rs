@@ -15,7 +15,10 @@ pub(super) fn can_do_without(intent: &ClusterIntent, query: &Query, seen: &Inven
         Kind::Vpc => matches!(query, Query::Attributes(_)) && borrows(),
         Kind::InternetGateway => borrows(),
         Kind::Address => network.address_pool.is_none() && borrows(),
-        Kind::Endpoint => intent.bucket.is_none() || borrows(),
+        Kind::Endpoint => {
+            intent.bucket.is_none() && network.endpoints.services.is_empty() || borrows()
+        }
+        Kind::HostedZone | Kind::ZoneAssociation | Kind::DnsRecord => intent.dns_name.is_none(),
         Kind::EgressOnlyGateway => network.ipv6.is_none() || borrows(),
         Kind::CarrierGateway => !reaches_into_wavelength(intent, seen) || borrows(),
         Kind::TargetGroup | Kind::Listener => !has_target_groups(intent, seen),

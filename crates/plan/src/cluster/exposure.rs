@@ -30,6 +30,7 @@ pub struct Billed {
     pub balancers: usize,
     pub public_addresses: usize,
     pub eks_clusters: usize,
+    pub interface_endpoints: usize,
 }
 
 impl Billed {
@@ -40,6 +41,7 @@ impl Billed {
             + self.balancers
             + self.public_addresses
             + self.eks_clusters
+            + self.interface_endpoints
     }
 }
 
@@ -76,6 +78,11 @@ impl Holdings<'_> {
                 balancers: self.balancers.len(),
                 public_addresses,
                 eks_clusters: self.eks.iter().count(),
+                interface_endpoints: self
+                    .endpoints
+                    .iter()
+                    .filter(|endpoint| endpoint.interfaces.is_some())
+                    .count(),
             },
         }
     }

@@ -1,15 +1,20 @@
 //! The internet, egress-only and carrier gateways of an owned VPC.
 
+use super::blockers;
 use super::{ClusterIntent, Layout, PlacedSubnet};
 use crate::Area;
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
+use crate::value::Ownership;
 use crate::value::{Id, StepId};
 use crate::write::Ec2Write;
 
 pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layout) {
-    let mut kinds = vec![GatewayKind::Internet];
+    let mut kinds = Vec::new();
+    if layout.subnets.iter().any(|subnet| subnet.public) {
+        kinds.push(GatewayKind::Internet);
+    }
     if layout.ipv6.is_some() {
         kinds.push(GatewayKind::EgressOnly);
     }
@@ -22,6 +27,54 @@ pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layou
         draft.area = area_of(kind);
         let gateway = ensure(draft, intent, &layout.vpc, kind);
         layout.gateways.insert(kind, gateway);
+    }
+}
+
+/// The internet gateway of a VPC whose spec has no public subnet left.
+pub(super) fn remove_unwanted(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
+    if layout.ownership != Ownership::Owned || layout.internet_gateway().is_some() {
+        return;
+    }
+    draft.area = Area::InternetGateway;
+    let gateways = draft.snapshot.inventory.gateways.iter();
+    for gateway in gateways.filter(|gateway| gateway.kind == GatewayKind::Internet) {
+        let Some(gateway) = draft.owner.owned(gateway) else {
+            continue;
+        };
+        let handle = gateway.handle();
+        let Some(vpc) = gateway.vpc.clone() else {
+            draft.delete(gateway, []);
+            continue;
+        };
+        let mut users = blockers::of(draft, &handle);
+        users.extend(
+            draft
+                .world
+                .tables_routing_to(&handle)
+                .map(Resource::mention),
+        );
+        if !intent.prune {
+            draft.keep(format!(
+                "{}, which the spec no longer needs, until destroy or pruning",
+                gateway.mention()
+            ));
+        } else if !users.is_empty() {
+            draft.keep(format!(
+                "{}, which is still used by {}",
+                gateway.mention(),
+                users.join(", ")
+            ));
+        } else {
+            let after = [Area::RouteTables, Area::NatGateways, Area::LoadBalancers]
+                .map(|area| draft.steps_in(area))
+                .concat();
+            let detach = Ec2Write::DetachGateway {
+                gateway: gateway.id.clone(),
+                vpc,
+            };
+            let detached = draft.write(gateway, detach, after);
+            draft.delete(gateway, [detached]);
+        }
     }
 }
 

@@ -18,6 +18,9 @@ pub struct Holdings<'a> {
     pub balancers: Vec<&'a LoadBalancer>,
     pub nat_gateways: Vec<&'a NatGateway>,
     pub addresses: Vec<&'a Address>,
+    /// Its own.
+    pub endpoints: Vec<&'a Endpoint>,
+    pub dns_records: Vec<&'a DnsRecord>,
     /// Those that have not been terminated, its pools' and node groups' among them.
     pub instances: Vec<&'a Instance>,
     pub pools: Vec<&'a ScalingGroup>,
@@ -59,6 +62,16 @@ impl ClusterIntent {
                     .iter()
                     .filter(|address| owns(owner, *address))
                     .collect(),
+                endpoints: seen
+                    .endpoints
+                    .iter()
+                    .filter(|endpoint| endpoint.phase.is_live() && owns(owner, *endpoint))
+                    .collect(),
+                dns_records: seen
+                    .dns_records
+                    .iter()
+                    .filter(|record| owns(owner, *record))
+                    .collect(),
                 instances: instances.collect(),
                 pools: seen
                     .scaling_groups
@@ -68,6 +81,7 @@ impl ClusterIntent {
                 eks: self.eks_cluster(snapshot),
             };
             holdings.add_subnets(self, seen, layout);
+            holdings.endpoints.sort_by_key(|endpoint| &endpoint.service);
             holdings
                 .instances
                 .sort_by_key(|instance| instance.tags.get(names::NAME));

@@ -5,6 +5,7 @@ use crate::eks::EksIntent;
 use crate::machine::ImageChoice;
 use crate::model::*;
 use crate::value::{Cidr, Id, TagRecord, Tags, Traffic};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Hash)]
 pub struct ClusterIntent {
@@ -13,6 +14,12 @@ pub struct ClusterIntent {
     pub uid: Option<String>,
     /// The one that the object records, if it is a load balancer's.
     pub endpoint: Option<ApiEndpoint>,
+    /// The one that the object records, whatever its host.
+    pub given_endpoint: Option<ApiEndpoint>,
+    /// The name that is to be an alias of the primary load balancer.
+    pub dns_name: Option<String>,
+    /// What the spec has dropped is deleted, once nothing uses it.
+    pub prune: bool,
     /// The groups that the object's status records.
     pub recorded_groups: Vec<Id<SecurityGroup>>,
     /// For every resource, besides those that say whose it is.
@@ -33,6 +40,21 @@ pub struct ClusterIntent {
 }
 
 impl ClusterIntent {
+    /// The port of an endpoint that is known to lead straight to the primary load balancer.
+    pub(super) fn endpoint_port(&self) -> Option<u16> {
+        let under_our_name = self
+            .given_endpoint
+            .as_ref()
+            .filter(|endpoint| Some(&endpoint.host) == self.dns_name.as_ref());
+        Some(self.endpoint.as_ref().or(under_our_name)?.port)
+    }
+
+    pub(super) fn is_primary(&self, balancer: &BalancerIntent) -> bool {
+        self.balancers
+            .first()
+            .is_some_and(|primary| primary.field == balancer.field)
+    }
+
     /// The name by which its nodes and its cloud provider know it.
     pub fn kubernetes_name(&self) -> &str {
         self.eks.as_ref().map_or(&self.name, |eks| &eks.name)
@@ -63,6 +85,8 @@ pub struct NetworkIntent {
     pub address_pool: Option<AddressPool>,
     pub empty_default_group: bool,
     pub tag_borrowed_subnets: bool,
+    pub nat: NatMode,
+    pub endpoints: EndpointsIntent,
 }
 
 impl NetworkIntent {
@@ -73,6 +97,42 @@ impl NetworkIntent {
             subnet.id.is_some() && !is_written_back
         };
         !self.subnets.is_empty() && self.subnets.iter().all(is_named_by_user)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum NatMode {
+    #[default]
+    PerZone,
+    Single,
+    None,
+}
+
+#[derive(Clone, Debug, Hash)]
+pub struct EndpointsIntent {
+    pub region: String,
+    /// Such as `ecr.api`: what follows the region in a service's name.
+    pub services: BTreeSet<String>,
+}
+
+impl EndpointsIntent {
+    /// The others have gateway endpoints, which cost nothing.
+    pub fn has_interfaces(service: &str) -> bool {
+        !matches!(service, "dynamodb" | "s3")
+    }
+
+    pub fn by_gateway(&self) -> impl Iterator<Item = &str> {
+        self.services
+            .iter()
+            .map(String::as_str)
+            .filter(|service| !Self::has_interfaces(service))
+    }
+
+    pub fn by_interface(&self) -> impl Iterator<Item = &str> {
+        self.services
+            .iter()
+            .map(String::as_str)
+            .filter(|service| Self::has_interfaces(service))
     }
 }
 
@@ -93,6 +153,8 @@ pub enum RangeIntent {
 #[derive(Clone, Debug, Hash)]
 pub struct DefaultSubnets {
     pub zones: usize,
+    /// `zones` has grown since the subnets were written back.
+    pub is_raised: bool,
     pub shuffle_zones: bool,
     /// Gives the public subnets the larger ranges.
     pub prefer_public: bool,
@@ -183,6 +245,8 @@ pub enum Peer {
     Group(Id<SecurityGroup>),
     Role(String),
     VpcIpv4,
+    /// The primary range, and every other IPv4 range that the VPC has.
+    AllVpcIpv4,
     VpcIpv6,
     /// If `required`, a cluster without any is an error.
     NatAddresses {

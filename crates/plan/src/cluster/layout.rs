@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::NatMode;
 use crate::model::*;
 use crate::value::{Cidr, Id, Ownership};
 
@@ -10,11 +11,15 @@ pub struct Layout {
     pub vpc: Id<Vpc>,
     pub ownership: Ownership,
     pub ipv4: Cidr,
+    pub secondary_ranges: BTreeSet<Cidr>,
     /// Only if the intent asks for IPv6, whatever blocks the VPC has.
     pub ipv6: Option<Cidr>,
     /// In the intent's order.
     pub subnets: Vec<PlacedSubnet>,
+    /// The spec asks for more zones than the VPC has room for.
+    pub lacks_room_for_zones: bool,
     pub gateways: BTreeMap<GatewayKind, Id<Gateway>>,
+    pub nat_mode: NatMode,
     /// By zone.
     pub nats: BTreeMap<String, Id<NatGateway>>,
     pub nat_addresses: Vec<Cidr>,
@@ -26,6 +31,12 @@ pub struct Layout {
     pub groups: BTreeMap<String, Id<SecurityGroup>>,
     /// In the intent's order.
     pub balancers: Vec<Id<LoadBalancer>>,
+    /// The primary's predecessor of another type. It stays in service until it is pruned.
+    pub outgoing: Option<Id<LoadBalancer>>,
+    /// The name of ours that is the cluster's endpoint, or is to be.
+    pub endpoint_name: Option<String>,
+    /// What the plan deletes because the spec has dropped it.
+    pub pruned: BTreeSet<Handle>,
     pub bastion: Option<Id<Instance>>,
 }
 
@@ -57,7 +68,10 @@ impl Layout {
             ownership,
             ipv4,
             ipv6,
+            secondary_ranges: BTreeSet::new(),
             subnets: Vec::new(),
+            lacks_room_for_zones: false,
+            nat_mode: NatMode::default(),
             gateways: BTreeMap::new(),
             nats: BTreeMap::new(),
             nat_addresses: Vec::new(),
@@ -65,6 +79,9 @@ impl Layout {
             lapsed_balancer: None,
             groups: BTreeMap::new(),
             balancers: Vec::new(),
+            outgoing: None,
+            endpoint_name: None,
+            pruned: BTreeSet::new(),
             bastion: None,
         }
     }
@@ -73,6 +90,10 @@ impl Layout {
         self.subnets
             .iter()
             .filter(move |subnet| subnet.is_regular() && subnet.public == public)
+    }
+
+    pub(super) fn lists(&self, subnet: &Id<Subnet>) -> bool {
+        self.subnets.iter().any(|listed| listed.id == *subnet)
     }
 
     pub(super) fn internet_gateway(&self) -> Option<&Id<Gateway>> {

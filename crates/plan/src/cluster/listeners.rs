@@ -1,5 +1,6 @@
 //! The listeners of a network load balancer.
 
+use super::prune;
 use super::target_groups::{self, Port};
 use super::{BalancerIntent, ClusterIntent, Layout};
 use crate::Problem;
@@ -31,7 +32,7 @@ pub(super) fn plan(
     }
     for listener in listeners {
         if Port::all(wanted).all(|port| port.number() != listener.port) {
-            remove_or_keep(draft, wanted, listener);
+            remove_or_keep(draft, intent, wanted, balancer, listener);
         }
     }
     Ok(())
@@ -108,14 +109,25 @@ fn update(
 }
 
 /// For a listener on a port that the spec lacks. Clients may still use an API listener on an earlier port.
-fn remove_or_keep(draft: &mut Draft, wanted: &BalancerIntent, listener: &Listener) {
+fn remove_or_keep(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    wanted: &BalancerIntent,
+    balancer: &LoadBalancer,
+    listener: &Listener,
+) {
     let seen = &draft.snapshot.inventory;
+    let port = listener.port;
     let is_extra = target_of(seen, listener).is_some_and(TargetGroup::is_for_an_extra_listener);
-    if is_extra && let Some(owned) = draft.owner.owned(listener) {
-        draft.delete(owned, []);
-    } else {
-        let port = listener.port;
-        draft.keep(format!("the listener on port {port} of {}", wanted.name));
+    let mention = format!("the listener on port {port} of {}", wanted.name);
+    match draft.owner.owned(listener) {
+        Some(owned) if is_extra || prune::takes_listener_on(draft, intent, balancer, port) => {
+            draft.delete(owned, []);
+        }
+        Some(_) if intent.prune => {
+            draft.keep(format!("{mention}, {}", prune::why_port_stays(intent)))
+        }
+        Some(_) | None => draft.keep(mention),
     }
 }
 

@@ -4,6 +4,7 @@
 //! their inputs, but that is only the order of planning: a step runs as soon as the steps it names are done.
 
 mod access;
+mod added_zones;
 pub(crate) mod addresses;
 mod balancer_lookup;
 mod balancers;
@@ -13,18 +14,23 @@ mod bucket;
 mod bucket_note;
 mod default_subnets;
 mod denials;
+mod dns;
+mod endpoints;
 mod exposure;
 mod gateways;
 mod groups;
+mod handover;
 mod holdings;
 mod intent;
 mod layout;
 mod leftovers;
 mod listeners;
 mod nat;
+mod prune;
 mod readiness;
 mod reads;
 mod revokes;
+mod route_moves;
 mod routes;
 mod rules;
 mod subnet_tags;
@@ -138,13 +144,15 @@ impl ClusterIntent {
             return Ok(None);
         };
         subnets::plan(draft, self, &mut layout)?;
+        let mut route_moves = Vec::new();
         if layout.ownership == Ownership::Owned {
             gateways::plan(draft, self, &mut layout);
             nat::plan(draft, self, &mut layout)?;
-            routes::plan(draft, self, &layout)?;
+            route_moves = routes::plan(draft, self, &layout)?;
         } else {
             nat::find_borrowed(draft, &mut layout);
         }
+        layout.endpoint_name = dns::endpoint_name(draft, self);
         layout.former_api_ports = balancers::former_api_ports(draft, self);
         let mut revokes = groups::plan(draft, self, &mut layout)?;
         layout.lapsed_balancer = target_groups::lapsed_balancer(draft, self, &layout);
@@ -154,12 +162,24 @@ impl ClusterIntent {
         front_set.extend(rules::fallback_grants(draft, &layout));
         balancers::plan(draft, self, &mut layout, &front_set)?;
         revokes.plan_for_machines(draft);
+        dns::plan(draft, self, &layout)?;
         bastion::plan(draft, self, &mut layout)?;
+        endpoints::plan(draft, self, &layout)?;
         bucket::plan(draft, self, &layout, whereabouts.footing)?;
         if let Some(wanted) = &self.eks {
             eks::configure(draft, self, wanted, &layout)?;
         }
-        nat::remove_surplus(draft, &layout);
+
+        // Each new way for traffic is there by now, so the old ones can go.
+        route_moves::plan(draft, route_moves);
+        endpoints::remove_dropped(draft, self, &layout);
+        prune::balancers(draft, self, &mut layout);
+        // A private subnet holds on to a NAT gateway, and that to a public subnet.
+        prune::subnets(draft, self, &mut layout);
+        nat::remove_surplus(draft, self, &mut layout);
+        prune::subnets(draft, self, &mut layout);
+        prune::name_subnets_in_use(draft, self, &layout);
+        gateways::remove_unwanted(draft, self, &layout);
         addresses::release_surplus(draft, self);
         denials::warn_in_service(draft);
         Ok(Some(layout))

@@ -1,13 +1,13 @@
-//! NAT gateways: one in each zone that has both a public and a private subnet.
+//! NAT gateways: one in each zone that has both a public and a private subnet, or one for all zones, or none.
 
 use std::collections::BTreeMap;
 
-use super::{ClusterIntent, Layout, PlacedSubnet, addresses, gateways};
+use super::{ClusterIntent, Layout, NatMode, PlacedSubnet, addresses, gateways, revokes};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
 use crate::ownership::{Owned, Owner};
-use crate::value::{Cidr, Id, Ownership, StepId, Tags};
+use crate::value::{Id, Ownership, StepId, Tags};
 use crate::write::{Ec2Write, Milestone, NewNat};
 use crate::{Area, Problem};
 
@@ -17,11 +17,12 @@ pub(super) fn plan(
     layout: &mut Layout,
 ) -> Result<(), Problem> {
     draft.area = Area::NatGateways;
+    layout.nat_mode = intent.network.nat;
     for (zone, id) in ensure_gateways(draft, intent, layout) {
         let Some(nat) = draft.world.nat_gateways.get(&id).cloned() else {
             continue;
         };
-        let Some(address) = address_of(&draft.world, &nat) else {
+        let Some(address) = draft.world.address_of(&nat) else {
             return Err(draft.doubt(format!("{} shows no address yet", nat.mention())));
         };
         if nat.phase == Phase::Pending {
@@ -30,7 +31,7 @@ pub(super) fn plan(
         layout.nat_addresses.push(address);
         layout.nats.insert(zone, id);
     }
-    add_addresses_of_dropped_zones(&draft.snapshot.inventory, draft.owner, layout);
+    add_addresses_still_in_use(&draft.snapshot.inventory, draft.owner, layout);
     Ok(())
 }
 
@@ -42,7 +43,11 @@ fn ensure_gateways(
 ) -> BTreeMap<String, Id<NatGateway>> {
     let seen = &draft.snapshot.inventory;
     let owner = draft.owner;
-    let homes = homes(layout);
+    let homes = match intent.network.nat {
+        NatMode::PerZone => homes(layout),
+        NatMode::Single => sole_home(seen, owner, layout).into_iter().collect(),
+        NatMode::None => BTreeMap::new(),
+    };
     // A new gateway must not take the address that another zone's is about to inherit.
     let inherited: Vec<_> = homes
         .keys()
@@ -107,15 +112,14 @@ fn predecessor<'a>(gateways: &'a [Owned<NatGateway>]) -> Option<&'a NatGateway> 
         .max_by_key(|nat| nat.created)
 }
 
-/// A subnet that the spec has dropped stays, and so must its way to the API.
-fn add_addresses_of_dropped_zones(seen: &Inventory, owner: &Owner, layout: &mut Layout) {
+/// Machines leave through a gateway that no zone needs until its routes have moved, and for good in a subnet that the
+/// spec has dropped.
+fn add_addresses_still_in_use(seen: &Inventory, owner: &Owner, layout: &mut Layout) {
     for zone in seen.zones.iter().filter_map(|zone| zone.id.known()) {
-        if layout.nats.contains_key(zone) {
-            continue;
-        }
         for nat in ours_in(seen, owner, zone) {
-            if nat.phase.is_live() && seen.is_routed_to(&nat.id) {
-                layout.nat_addresses.extend(address_of(seen, &nat));
+            let is_chosen = layout.nats.get(zone) == Some(&nat.id);
+            if !is_chosen && nat.phase.is_live() && seen.is_routed_to(&nat.id) {
+                layout.nat_addresses.extend(seen.address_of(&nat));
             }
         }
     }
@@ -141,7 +145,7 @@ pub(super) fn find_borrowed(draft: &Draft, layout: &mut Layout) {
 }
 
 /// Deletes the gateways of ours that no zone needs and no route uses.
-pub(super) fn remove_surplus(draft: &mut Draft, layout: &Layout) {
+pub(super) fn remove_surplus(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layout) {
     draft.area = Area::NatGateways;
     if layout.ownership != Ownership::Owned {
         return;
@@ -167,6 +171,16 @@ pub(super) fn remove_surplus(draft: &mut Draft, layout: &Layout) {
         {
             let deletion = draft.delete(owned, draft.steps_in(Area::RouteTables));
             wait_until_gone(draft, nat, Some(deletion));
+            revokes::withdraw_nat_address(draft, intent, layout, seen.address_of(nat));
+        } else if owned.is_some() && is_zone_known {
+            let handle = nat.handle();
+            let tables = draft.world.tables_routing_to(&handle);
+            let tables: Vec<_> = tables.map(Resource::mention).collect();
+            draft.keep(format!(
+                "{}, which is still used by {}",
+                nat.mention(),
+                tables.join(", ")
+            ));
         } else {
             draft.keep(nat.mention());
         }
@@ -204,6 +218,31 @@ fn homes(layout: &Layout) -> BTreeMap<&str, &PlacedSubnet> {
         }
     }
     homes
+}
+
+/// The zone and subnet of the one gateway for all zones. The choice does not depend on routes, so it stays the same
+/// while they move.
+fn sole_home<'a>(
+    seen: &Inventory,
+    owner: &Owner,
+    layout: &'a Layout,
+) -> Option<(&'a str, &'a PlacedSubnet)> {
+    if layout.subnets.iter().all(|subnet| subnet.public) {
+        return None;
+    }
+    let rank = |home: &&PlacedSubnet| {
+        let gateways = ours_in(seen, owner, &home.zone);
+        let live = gateways.iter().filter(|nat| nat.phase.is_live());
+        let oldest_live = live.map(|nat| nat.created).min();
+        // A replacement gets the address of the gateway that routes still name.
+        let has_lost_its_gateway = gateways.iter().any(|nat| seen.is_routed_to(&nat.id));
+        (oldest_live.is_none(), oldest_live, !has_lost_its_gateway)
+    };
+    let candidates = layout
+        .regular_subnets(true)
+        .filter(|subnet| subnet.cidr.is_some());
+    let home = candidates.min_by_key(rank)?;
+    Some((&home.zone, home))
 }
 
 fn create(
@@ -251,14 +290,6 @@ fn is_free(world: &Inventory, id: &Id<Address>) -> bool {
 fn is_held(world: &Inventory, address: &Id<Address>) -> bool {
     let holds = |nat: &NatGateway| nat.phase.is_live() && nat.address.as_ref() == Some(address);
     world.nat_gateways.iter().any(holds)
-}
-
-fn address_of(world: &Inventory, nat: &NatGateway) -> Option<Cidr> {
-    if nat.ip.is_some() {
-        return nat.ip;
-    }
-    let address = world.addresses.get(nat.address.as_ref()?)?;
-    Some(address.ip)
 }
 
 fn tags(owner: &Owner, intent: &ClusterIntent) -> Tags {

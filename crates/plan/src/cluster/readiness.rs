@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use super::NatMode;
 use super::{ClusterIntent, Layout};
+use crate::model::Service;
 use crate::model::{Handle, Inventory, Kind, Resource, RouteTarget, Snapshot, Subnet};
+use crate::names::role;
 use crate::value::{Id, StepId};
 use crate::{Area, Change, Plan, Step};
 
 #[derive(Clone, Debug)]
 pub struct Prerequisites {
-    /// Before any machine: the VPC, the security groups, and an ID for each subnet.
+    /// Before any machine: the VPC, the security groups, an ID for each subnet, and the names that it asks for.
     common: BTreeSet<StepId>,
     bucket: BTreeSet<StepId>,
     balancers: BTreeSet<StepId>,
@@ -98,6 +101,13 @@ fn prerequisites(plan: &Plan, world: &Inventory, layout: &Layout) -> Prerequisit
     let is_common = |step: &Step| match step.area {
         Area::Vpc | Area::SecondaryCidrs | Area::SecurityGroups => true,
         Area::Subnets => step.change() == Change::Create,
+        // A machine that asks for a name too early is told for minutes that there is none.
+        Area::LoadBalancers => {
+            layout.endpoint_name.is_some() && step.subject.handle.kind.service() == Service::Route53
+        }
+        Area::Endpoints => {
+            layout.nat_mode == NatMode::None || layout.groups.contains_key(role::VPC_ENDPOINTS)
+        }
         _ => false,
     };
     let mut subnets = Vec::new();

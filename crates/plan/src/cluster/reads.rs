@@ -1,6 +1,8 @@
 //! What must be read before a cluster, or its removal, can be planned.
 
-use super::{ClusterIntent, RangeIntent, bastion, bucket, target_groups};
+use super::{
+    ClusterIntent, RangeIntent, bastion, bucket, dns, endpoints, handover, prune, target_groups,
+};
 use crate::model::*;
 use crate::ownership::Whereabouts;
 use crate::{eks, names};
@@ -13,6 +15,9 @@ pub(super) fn for_building(intent: &ClusterIntent, seen: &Inventory) -> Vec<Quer
         queries.extend(balancers_in_vpcs(intent, seen));
     }
     queries.extend(bastion::reads(intent, seen));
+    queries.extend(endpoints::reads(intent, seen));
+    queries.extend(handover::reads(intent, seen));
+    queries.extend(prune::reads(intent, seen));
     if let Some(wanted) = &intent.eks {
         queries.extend(eks::reads(wanted, seen));
         // They tell of an EKS cluster that stands here under another name.
@@ -90,6 +95,7 @@ fn common(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let by_owner = |kind| Query::list(kind, [Key::Owner(intent.name.clone())]);
     let mut queries = Vec::from([Kind::Vpc, Kind::InternetGateway, Kind::Address].map(by_owner));
     queries.extend(bucket::reads(intent, seen));
+    queries.extend(dns::reads(intent, seen));
     if Whereabouts::needs_machines(intent, seen) {
         queries.push(by_owner(Kind::Instance));
     }

@@ -1,11 +1,13 @@
 //! When a rule that is no longer wanted may go: once all that takes its place is there.
 
+use super::{ClusterIntent, Layout};
 use super::{GroupIntent, Peer, RuleIntent};
 use crate::Area;
 use crate::draft::Draft;
 use crate::model::SecurityGroup;
 use crate::names::role;
 use crate::ownership::Owned;
+use crate::value::Cidr;
 use crate::value::{Id, Rule, StepId};
 use crate::write::{Ec2Write, ElbWrite, Write};
 
@@ -92,6 +94,47 @@ impl<'a> Revokes<'a> {
     pub fn plan_for_machines(self, draft: &mut Draft) {
         for revoke in self.0 {
             revoke.plan(draft);
+        }
+    }
+}
+
+/// Revokes the rules that were wanted only for a NAT gateway which the plan deletes, once the routes have left it.
+pub(super) fn withdraw_nat_address(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    layout: &mut Layout,
+    address: Option<Cidr>,
+) {
+    let earlier = layout.clone();
+    layout.nat_addresses.retain(|other| Some(*other) != address);
+    let routes_moved = draft.steps_in(Area::RouteTables);
+    let groups = draft.world.groups.clone();
+    for wanted in &intent.groups {
+        let group = layout
+            .groups
+            .get(&wanted.role)
+            .and_then(|id| groups.get(id));
+        let Some(group) = group.and_then(|group| draft.owner.owned(group)) else {
+            continue;
+        };
+        let still_wanted = layout.wanted_rules(wanted).unwrap_or_default();
+        let mut rules: Vec<_> = earlier
+            .wanted_rules(wanted)
+            .unwrap_or_default()
+            .into_keys()
+            .collect();
+        rules.retain(|rule| group.ingress.contains_key(rule) && !still_wanted.contains_key(rule));
+        if !rules.is_empty() {
+            let area = std::mem::replace(&mut draft.area, Area::SecurityGroups);
+            draft.write(
+                group,
+                Ec2Write::Revoke {
+                    group: group.id.clone(),
+                    rules,
+                },
+                routes_moved.clone(),
+            );
+            draft.area = area;
         }
     }
 }

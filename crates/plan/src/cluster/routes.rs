@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{ClusterIntent, Layout, PlacedSubnet};
+use super::route_moves::RouteMove;
+use super::{ClusterIntent, Layout, NatMode, PlacedSubnet};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
@@ -11,14 +12,16 @@ use crate::value::{Cidr, Id, Ownership, StepId};
 use crate::write::Ec2Write;
 use crate::{Area, Problem};
 
+/// Returns the changes to routes that carry traffic, which must wait for more than their targets.
 pub(super) fn plan(
     draft: &mut Draft,
     intent: &ClusterIntent,
     layout: &Layout,
-) -> Result<(), Problem> {
+) -> Result<Vec<RouteMove>, Problem> {
     draft.area = Area::RouteTables;
     let seen = &draft.snapshot.inventory;
     let mut planned = BTreeSet::new();
+    let mut moves = Vec::new();
     for subnet in &layout.subnets {
         if subnet.ownership != Ownership::Owned {
             continue;
@@ -39,8 +42,15 @@ pub(super) fn plan(
         };
         let mut routed = Vec::new();
         for (destination, target) in wanted_routes(draft, layout, subnet, &table)? {
-            if let Some(step) = ensure_route(draft, proof, &table, destination, target) {
-                routed.push(step);
+            let route_move = RouteMove {
+                table: table.clone(),
+                destination,
+                target,
+            };
+            if route_move.leaves_our_gateway(draft) {
+                moves.push(route_move);
+            } else if let Some(target) = route_move.target {
+                routed.extend(ensure_route(draft, proof, &table, destination, target));
             }
         }
         if current.is_none() {
@@ -55,7 +65,7 @@ pub(super) fn plan(
             draft.delete(table, after.clone());
         }
     }
-    Ok(())
+    Ok(moves)
 }
 
 fn spare_tables<'a>(
@@ -125,13 +135,13 @@ fn associate(
     draft.write(proof, associate, after);
 }
 
-/// Also reports the table's other routes as kept.
+/// A destination without a target is to have no route. Also reports the table's other routes as kept.
 fn wanted_routes(
     draft: &mut Draft,
     layout: &Layout,
     subnet: &PlacedSubnet,
     table: &Id<RouteTable>,
-) -> Result<Vec<(Cidr, RouteTarget)>, Problem> {
+) -> Result<Vec<(Cidr, Option<RouteTarget>)>, Problem> {
     let existing: Vec<Cidr> = match draft.world.route_tables.get(table) {
         Some(table) => table.routes.keys().copied().collect(),
         None => Vec::new(),
@@ -139,7 +149,11 @@ fn wanted_routes(
     let mut wanted = Vec::new();
     if let Some(destination) = ipv4_destination(subnet) {
         if let Some(target) = ipv4_target(layout, subnet) {
-            wanted.push((destination, target));
+            wanted.push((destination, Some(target)));
+        } else if layout.nat_mode == NatMode::None {
+            if RouteMove::removal(table, destination).leaves_our_gateway(draft) {
+                wanted.push((destination, None));
+            }
         } else if !existing.contains(&destination) {
             return Err(draft.problem(format!(
                 "private subnet {} has no NAT gateway to route to: add a public IPv4 subnet in {}",
@@ -151,7 +165,7 @@ fn wanted_routes(
     if subnet.ipv6.is_some()
         && let Some(target) = ipv6_target(layout, subnet)
     {
-        wanted.push((Cidr::ANY_V6, target));
+        wanted.push((Cidr::ANY_V6, Some(target)));
     }
     for other in existing {
         if wanted.iter().all(|(destination, _)| *destination != other) {
@@ -174,6 +188,7 @@ fn ipv4_target(layout: &Layout, subnet: &PlacedSubnet) -> Option<RouteTarget> {
     let nat = match (subnet.public, subnet.zone_kind) {
         (true, ZoneKind::Wavelength) => return gateway(layout, GatewayKind::Carrier),
         (true, _) => return gateway(layout, GatewayKind::Internet),
+        (false, _) if layout.nat_mode == NatMode::Single => layout.nats.values().next(),
         (false, ZoneKind::Availability) => layout.nats.get(&subnet.zone),
         // An edge zone has no NAT gateway. It uses its parent zone's, or else any.
         (false, _) => {

@@ -60,6 +60,9 @@ impl Layout {
             }
             Peer::Cidr(cidr) => vec![*cidr],
             Peer::VpcIpv4 => vec![self.ipv4],
+            Peer::AllVpcIpv4 => std::iter::once(self.ipv4)
+                .chain(self.secondary_ranges.iter().copied())
+                .collect(),
             Peer::VpcIpv6 => Vec::from_iter(self.ipv6),
             Peer::NatAddresses { required: true } if self.nat_addresses.is_empty() => {
                 return Err("NAT address".into());

@@ -1,10 +1,12 @@
 //! Subnets: finds each one that is wanted, and makes those that are missing.
 
 use super::{ClusterIntent, Layout, PlacedSubnet, SubnetIntent, default_subnets, subnet_tags};
+use super::{NatMode, added_zones};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::ownership::Owned;
+use crate::value::StepId;
 use crate::value::{Cidr, Id, Ownership, Tags};
 use crate::write::{Ec2Write, NewSubnet};
 use crate::{Area, Problem};
@@ -16,8 +18,11 @@ pub(super) fn plan(
 ) -> Result<(), Problem> {
     draft.area = Area::Subnets;
     let mut all = wanted_subnets(draft, intent, layout)?;
+    let mut added = Vec::new();
     if layout.ownership == Ownership::Owned {
-        let mut for_pods = default_subnets::for_pods(intent, &all, &draft.snapshot.inventory);
+        added = added_zones::subnets(draft, intent, layout, &all);
+        all.extend(added.iter().cloned());
+        let mut for_pods = default_subnets::for_pods(draft, intent, layout, &all);
         // Once they are written back, the spec lists them.
         for_pods.retain(|new| all.iter().all(|listed| listed.cidr != new.cidr));
         all.extend(for_pods);
@@ -25,7 +30,16 @@ pub(super) fn plan(
     for wanted in &all {
         let placed = match find(&draft.snapshot.inventory, &layout.vpc, wanted) {
             Some(found) => adopt(draft, layout, wanted, found)?,
-            None => create(draft, intent, layout, wanted, &all)?,
+            None => {
+                // One at a time, so that any read shows the start of the list, from which the same ranges follow.
+                let is_added = added.iter().any(|other| other.key == wanted.key);
+                let after = if is_added {
+                    draft.steps_in(Area::Subnets)
+                } else {
+                    Vec::new()
+                };
+                create(draft, intent, layout, wanted, &all, after)?
+            }
         };
         if let Some(twin) = layout.subnets.iter().find(|other| other.id == placed.id) {
             return Err(draft.problem(format!(
@@ -43,11 +57,12 @@ pub(super) fn plan(
         layout.subnets.push(placed);
     }
     if layout.ownership == Ownership::Owned {
-        if !layout.subnets.iter().any(|subnet| subnet.public) {
+        if intent.network.nat != NatMode::None && !layout.subnets.iter().any(|subnet| subnet.public)
+        {
             let message = "a managed VPC needs a public subnet: set isPublic on one";
             return Err(draft.problem(message.into()));
         }
-        keep_unlisted(draft, layout);
+        keep_unlisted(draft, intent, layout);
     }
     Ok(())
 }
@@ -67,18 +82,18 @@ fn wanted_subnets(
     default_subnets::list(draft, intent, layout)
 }
 
-fn keep_unlisted(draft: &mut Draft, layout: &Layout) {
+fn keep_unlisted(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     for subnet in draft.snapshot.inventory.subnets.under(&layout.vpc) {
-        if layout.subnets.iter().any(|listed| listed.id == subnet.id) {
+        if layout.lists(&subnet.id) {
             continue;
         }
         let mention = subnet.mention();
-        if draft.owner.owned(subnet).is_some() {
-            draft.keep(format!(
-                "{mention}, which the spec no longer lists, until destroy"
-            ));
-        } else {
+        if draft.owner.owned(subnet).is_none() {
             draft.keep(mention);
+        } else if !intent.prune {
+            draft.keep(format!(
+                "{mention}, which the spec no longer lists, until destroy or pruning"
+            ));
         }
     }
 }
@@ -193,6 +208,7 @@ fn create(
     layout: &Layout,
     wanted: &SubnetIntent,
     all: &[SubnetIntent],
+    mut after: Vec<StepId>,
 ) -> Result<PlacedSubnet, Problem> {
     let zone = zone_of_new(draft, layout, wanted)?;
     let ipv6 = ipv6_range_of_new(draft, layout, wanted, all)?;
@@ -215,11 +231,9 @@ fn create(
         ipv6,
         tags: subnet_tags::of_owned(draft.owner, intent, wanted, &placed, None),
     };
-    let after = if wanted.cidr.is_none_or(|cidr| layout.ipv4.contains(&cidr)) {
-        Vec::new()
-    } else {
-        draft.steps_in(Area::SecondaryCidrs)
-    };
+    if wanted.cidr.is_some_and(|cidr| !layout.ipv4.contains(&cidr)) {
+        after.extend(draft.steps_in(Area::SecondaryCidrs));
+    }
     let id = draft.create(Ec2Write::CreateSubnet(new), after).id();
     Ok(PlacedSubnet { id, ..placed })
 }

@@ -234,16 +234,7 @@ pub(super) fn lapsed_balancer(
     layout: &Layout,
 ) -> Option<String> {
     let seen = &draft.snapshot.inventory;
-    let front = seen.groups.get(layout.groups.get(role::API_BALANCER)?)?;
-    let wanted = intent
-        .groups
-        .iter()
-        .find(|group| group.role == role::API_BALANCER)?;
-    let is_open_by_default = wanted
-        .rules
-        .iter()
-        .any(|rule| matches!(rule.basis, Basis::Default { .. } | Basis::Lapsed { .. }));
-    if !is_open_by_default || front.ingress.keys().any(Rule::is_from_the_world) {
+    if !is_about_to_fall_open(seen, intent, layout) {
         return None;
     }
     let name = seen.target_groups.iter().find_map(|group| {
@@ -259,6 +250,27 @@ pub(super) fn lapsed_balancer(
         (is_orphan && is_dropped).then_some(balancer)
     });
     name.cloned()
+}
+
+/// Whether the API is restricted in AWS, and no longer in the spec.
+pub(super) fn is_about_to_fall_open(
+    seen: &Inventory,
+    intent: &ClusterIntent,
+    layout: &Layout,
+) -> bool {
+    let front = layout
+        .groups
+        .get(role::API_BALANCER)
+        .and_then(|id| seen.groups.get(id));
+    let wanted = intent
+        .groups
+        .iter()
+        .filter(|group| group.role == role::API_BALANCER);
+    let is_open_by_default = wanted
+        .flat_map(|group| &group.rules)
+        .any(|rule| matches!(rule.basis, Basis::Default { .. } | Basis::Lapsed { .. }));
+    is_open_by_default
+        && front.is_some_and(|front| !front.ingress.keys().any(Rule::is_from_the_world))
 }
 
 pub(super) fn remove_unused(draft: &mut Draft, layout: &Layout) {

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    ClusterIntent, blockers, bucket, denials, gateways, leftovers, nat, reads, subnet_tags, vpc,
+    ClusterIntent, blockers, bucket, denials, dns, endpoints, gateways, leftovers, nat, reads,
+    subnet_tags, vpc,
 };
 use crate::draft::Draft;
 use crate::machine::name_lasting_volumes;
@@ -44,6 +45,10 @@ impl Goal for Teardown {
     }
 
     fn can_do_without(&self, query: &Query, seen: &Inventory) -> bool {
+        // No record is made before its note, so an annotation that never had the permissions holds nothing up.
+        if query.kind().service() == Service::Route53 {
+            return dns::noted_names(&self.cluster, seen).is_empty();
+        }
         denials::can_do_without(&self.cluster, query, seen)
     }
 
@@ -91,7 +96,10 @@ impl Teardown {
                 instances_gone.extend(eks_gone);
                 self.remove_from(draft, vpc, &instances_gone);
             }
-            None => release_addresses(draft, &[]),
+            None => {
+                dns::remove(draft, &[]);
+                release_addresses(draft, &[]);
+            }
         }
         if let Machines::Terminate = self.machines {
             leftovers::release_hosts(draft, &self.cluster, &instances_gone);
@@ -119,7 +127,10 @@ impl Teardown {
     fn remove_from(&self, draft: &mut Draft, vpc: &Vpc, instances_gone: &[StepId]) {
         // The steps that remove what uses the VPC's groups, subnets and addresses.
         let mut users = instances_gone.to_vec();
-        users.extend(remove_balancers(draft));
+        let names_gone = dns::remove(draft, instances_gone);
+        users.extend(remove_balancers(draft, &names_gone));
+        users.extend(names_gone);
+        users.extend(remove_endpoints(draft, instances_gone, true));
         remove_groups(draft, &users);
         let guests_gone = remove_subnets_of_guests(draft, &users);
         users.extend(remove_nats(draft, &guests_gone));
@@ -257,12 +268,12 @@ fn removable<'a, T: Resource + Clone>(draft: &Draft, table: &'a Table<T>) -> Vec
     proofs.collect()
 }
 
-fn remove_balancers(draft: &mut Draft) -> Vec<StepId> {
+fn remove_balancers(draft: &mut Draft, after: &[StepId]) -> Vec<StepId> {
     draft.area = Area::LoadBalancers;
     let seen = &draft.snapshot.inventory;
     let mut deletions = Vec::new();
     for balancer in removable(draft, &seen.balancers) {
-        deletions.push(delete(draft, balancer, &[]));
+        deletions.push(delete(draft, balancer, after));
     }
     for group in removable(draft, &seen.target_groups) {
         delete(draft, group, &deletions);
@@ -338,7 +349,7 @@ fn release_addresses(draft: &mut Draft, users: &[StepId]) {
 }
 
 fn remove_network(draft: &mut Draft, vpc: Owned<Vpc>, users: &[StepId]) {
-    remove_endpoints(draft);
+    remove_endpoints(draft, &[], false);
     remove_gateways(draft, users);
     let mut subnets = removable(draft, &draft.snapshot.inventory.subnets);
     subnets.retain(|subnet| draft.world.subnets.get(&subnet.id).is_some());
@@ -349,17 +360,16 @@ fn remove_network(draft: &mut Draft, vpc: Owned<Vpc>, users: &[StepId]) {
     delete(draft, vpc, &everything);
 }
 
-fn remove_endpoints(draft: &mut Draft) {
+/// Those with interfaces hold on to a group and to subnets, and the others to route tables.
+fn remove_endpoints(draft: &mut Draft, after: &[StepId], has_interfaces: bool) -> Vec<StepId> {
     draft.area = Area::Endpoints;
+    let mut gone = Vec::new();
     for endpoint in removable(draft, &draft.snapshot.inventory.endpoints) {
-        let gone = Milestone::Gone(endpoint.handle());
-        if endpoint.phase.is_live() {
-            let deletion = draft.delete(endpoint, []);
-            draft.wait(gone, [deletion]);
-        } else if endpoint.phase != Phase::Deleted {
-            draft.wait(gone, []);
+        if endpoint.interfaces.is_some() == has_interfaces {
+            gone.extend(endpoints::remove(draft, endpoint, after));
         }
     }
+    gone
 }
 
 fn remove_gateways(draft: &mut Draft, users: &[StepId]) {

@@ -1,5 +1,6 @@
 //! Settles in the VPC that is the cluster's home, or makes one.
 
+use super::NatMode;
 use super::{ClusterIntent, Layout, RangeIntent};
 use crate::draft::Draft;
 use crate::model::*;
@@ -42,14 +43,21 @@ pub(super) fn plan(
             configure(draft, intent, owned);
             Ownership::Owned
         }
-        None => Ownership::Borrowed,
+        None => {
+            check_borrowed(draft, intent, &vpc)?;
+            Ownership::Borrowed
+        }
     };
     let ipv6 = match &intent.network.ipv6 {
         Some(wanted) => Some(ipv6_block(draft, wanted, &vpc)?),
         None => None,
     };
     add_secondary_ranges(draft, intent, &vpc);
-    Ok(Some(Layout::new(id, ownership, vpc.cidr, ipv6)))
+    let mut layout = Layout::new(id, ownership, vpc.cidr, ipv6);
+    if let Some(vpc) = draft.world.vpcs.get(&layout.vpc) {
+        layout.secondary_ranges = vpc.secondary_cidrs.clone();
+    }
+    Ok(Some(layout))
 }
 
 /// Stops building and deleting alike while it is not certain which resources are the cluster's.
@@ -144,6 +152,21 @@ fn configure(draft: &mut Draft, intent: &ClusterIntent, vpc: Owned<Vpc>) {
         (attribute::DNS_HOSTNAMES, "true".into()),
     ];
     draft.ensure_attributes(vpc, &attributes, &[]);
+}
+
+/// The ways out of a borrowed VPC are its owner's, and an endpoint would draw the traffic of all who are in it.
+fn check_borrowed(draft: &Draft, intent: &ClusterIntent, vpc: &Vpc) -> Result<(), Problem> {
+    let annotation = if intent.network.nat != NatMode::PerZone {
+        "slackwater/nat-gateways"
+    } else if !intent.network.endpoints.services.is_empty() {
+        "slackwater/vpc-endpoints"
+    } else {
+        return Ok(());
+    };
+    Err(draft.problem(format!(
+        "the annotation {annotation} needs a VPC of the cluster's own, and {} is borrowed",
+        vpc.mention()
+    )))
 }
 
 fn check_range(draft: &Draft, intent: &ClusterIntent, vpc: &Vpc) -> Result<(), Problem> {

@@ -240,6 +240,7 @@ pub(crate) fn deletion_of_data(data: &Handle) -> Option<Write> {
         | Service::AutoScaling
         | Service::Eks
         | Service::Iam
+        | Service::Route53
         | Service::Sts
         | Service::Tagging => None,
     }

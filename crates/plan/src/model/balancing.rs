@@ -69,6 +69,8 @@ pub struct LoadBalancer {
     pub phase: Phase,
     pub failure: Option<String>,
     pub dns_name: String,
+    /// AWS's own hosted zone for that name. Only a read tells it.
+    pub dns_zone: Option<String>,
     pub subnets: BTreeSet<Id<Subnet>>,
     pub zones: BTreeSet<String>,
     pub addresses: BTreeMap<Id<Subnet>, Id<Address>>,
@@ -231,6 +233,16 @@ pub struct Target {
     pub registry: Registry,
     pub instance: Id<Instance>,
     pub draining: bool,
+    pub health: TargetHealth,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TargetHealth {
+    /// Its checks have no result yet. Those of a classic load balancer are never read.
+    Unknown,
+    Healthy,
+    /// With AWS's reason.
+    Unhealthy(String),
 }
 
 impl Target {
@@ -246,6 +258,7 @@ impl Target {
             registry,
             instance,
             draining,
+            health: TargetHealth::Unknown,
         }
     }
 }

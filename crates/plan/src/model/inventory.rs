@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::*;
+use crate::value::Cidr;
 use crate::value::{Id, RawId, Rule, Source, Tags};
 
 /// Each line is a table, its type and the kinds in it. Every kind must be in one.
@@ -83,6 +84,7 @@ inventory! {
     listeners: Listener = Listener;
     targets: Target = Target;
     endpoints: Endpoint = Endpoint;
+    endpoint_services: EndpointService = EndpointService;
     dhcp_options: DhcpOptions = DhcpOptions;
     volumes: Volume = Volume;
     hosts: Host = Host;
@@ -108,6 +110,9 @@ inventory! {
     roles: Role = Role;
     instance_profiles: InstanceProfile = InstanceProfile;
     oidc_providers: OidcProvider = OidcProvider;
+    hosted_zones: HostedZone = HostedZone;
+    zone_associations: ZoneAssociation = ZoneAssociation;
+    dns_records: DnsRecord = DnsRecord;
 }
 
 impl Inventory {
@@ -234,9 +239,44 @@ impl Inventory {
     }
 
     pub(crate) fn is_routed_to(&self, nat: &Id<NatGateway>) -> bool {
-        let tables = self.route_tables.iter();
-        let mut routes = tables.flat_map(|table| table.routes.values());
-        routes.any(|route| matches!(&route.target, RouteTarget::Nat(target) if target == nat))
+        self.tables_routing_to(&nat.handle()).next().is_some()
+    }
+
+    pub(crate) fn tables_routing_to(&self, gateway: &Handle) -> impl Iterator<Item = &RouteTable> {
+        self.route_tables.iter().filter(move |table| {
+            let mut routes = table.routes.values();
+            routes.any(|route| route.target.handle().as_ref() == Some(gateway))
+        })
+    }
+
+    /// A pending gateway shows no address of its own yet.
+    pub(crate) fn address_of(&self, nat: &NatGateway) -> Option<Cidr> {
+        nat.ip
+            .or_else(|| Some(self.addresses.get(nat.address.as_ref()?)?.ip))
+    }
+
+    /// What the instances are registered with that a load balancer sends the API's traffic to.
+    pub(crate) fn api_registries(&self, balancer: &LoadBalancer) -> Vec<Registry> {
+        if balancer.kind == BalancerKind::Classic {
+            return vec![Registry::Classic(balancer.id.clone())];
+        }
+        self.target_groups
+            .iter()
+            .filter(|group| {
+                group.balancers.contains(&balancer.id) && !group.is_for_an_extra_listener()
+            })
+            .map(|group| Registry::TargetGroup(group.id.clone()))
+            .collect()
+    }
+
+    /// The instances behind a load balancer's API that are not on their way out of it.
+    pub(crate) fn api_members(&self, balancer: &LoadBalancer) -> BTreeSet<Id<Instance>> {
+        let registries = self.api_registries(balancer);
+        self.targets
+            .iter()
+            .filter(|target| registries.contains(&target.registry) && !target.draining)
+            .map(|target| target.instance.clone())
+            .collect()
     }
 
     /// Each port of a load balancer, with the port on the machines that it leads to.

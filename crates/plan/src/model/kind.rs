@@ -18,6 +18,7 @@ pub enum Service {
     AutoScaling,
     Eks,
     Iam,
+    Route53,
     /// It has no resources, and lists those of others.
     Tagging,
 }
@@ -121,6 +122,8 @@ kinds! {
         list: Required("elasticloadbalancing:DescribeTargetHealth"), attributes: Unread;
     Endpoint: Ec2, "VPC endpoint", Guarded,
         list: Required("ec2:DescribeVpcEndpoints"), attributes: Unread;
+    EndpointService: Ec2, "endpoint service", ByOthers,
+        list: Optional("ec2:DescribeVpcEndpointServices"), attributes: Unread;
     DhcpOptions: Ec2, "DHCP option set", ByOthers,
         list: Optional("ec2:DescribeDhcpOptions"), attributes: Unread;
     Volume: Ec2, "volume", ByOthers,
@@ -176,6 +179,12 @@ kinds! {
         list: Optional("iam:GetInstanceProfile"), attributes: Unread;
     OidcProvider: Iam, "OIDC provider", Guarded,
         list: Required("iam:GetOpenIDConnectProvider"), attributes: Unread;
+    HostedZone: Route53, "hosted zone", ByOthers,
+        list: Required("route53:ListHostedZones"), attributes: Unread;
+    ZoneAssociation: Route53, "zone association", Guarded,
+        list: Required("route53:GetHostedZone"), attributes: Unread;
+    DnsRecord: Route53, "DNS record", Guarded,
+        list: Required("route53:ListResourceRecordSets"), attributes: Unread;
 }
 
 impl Kind {

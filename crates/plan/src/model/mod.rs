@@ -6,6 +6,7 @@
 
 mod balancing;
 mod compute;
+mod dns;
 mod eks;
 mod eks_parts;
 mod iam;
@@ -23,6 +24,7 @@ mod template;
 
 pub use balancing::*;
 pub use compute::*;
+pub use dns::*;
 pub use eks::*;
 pub use eks_parts::*;
 pub use iam::*;

@@ -57,7 +57,7 @@ pub struct DhcpOptions {
     pub domain: Option<String>,
 }
 
-/// A gateway endpoint.
+/// A gateway or an interface endpoint.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Endpoint {
     pub id: Id<Self>,
@@ -66,6 +66,27 @@ pub struct Endpoint {
     pub service: String,
     pub phase: Phase,
     pub route_tables: BTreeSet<Id<RouteTable>>,
+    /// Absent for a gateway endpoint.
+    pub interfaces: Option<EndpointInterfaces>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct EndpointInterfaces {
+    /// One in a zone at most.
+    pub subnets: BTreeSet<Id<Subnet>>,
+    pub groups: BTreeSet<Id<SecurityGroup>>,
+    /// In the VPC, the service's usual name leads to them.
+    pub private_dns: bool,
+}
+
+/// What an interface endpoint can be made for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EndpointService {
+    /// Its name.
+    pub id: Id<Self>,
+    pub tags: Tags,
+    pub zones: BTreeSet<String>,
+    pub has_private_dns: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

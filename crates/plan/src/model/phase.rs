@@ -121,6 +121,10 @@ impl Inventory {
             | Kind::Role
             | Kind::InstanceProfile
             | Kind::OidcProvider
+            | Kind::EndpointService
+            | Kind::HostedZone
+            | Kind::ZoneAssociation
+            | Kind::DnsRecord
             | Kind::Activity => self.find(handle).map(|_| (Phase::Ready, None)),
         }
     }

@@ -124,6 +124,7 @@ resource!(TargetGroup: |group| parent: Some(group.vpc.handle()), name: Some(&gro
 resource!(Listener: |listener| parent: Some(LoadBalancer::as_parent(&listener.balancer)), name: name_tag(&listener.tags));
 resource!(Target: |target| parent: Some(target.registry.handle()), name: target.instance.known());
 resource!(Endpoint: |endpoint| parent: Some(endpoint.vpc.handle()), name: Some(&endpoint.service));
+resource!(EndpointService: |service| parent: None, name: service.id.known());
 resource!(DhcpOptions: |options| parent: None, name: name_tag(&options.tags));
 resource!(Volume: |volume| parent: None, name: name_tag(&volume.tags));
 resource!(Host: |host| parent: None, name: name_tag(&host.tags));
@@ -150,3 +151,7 @@ resource!(PodIdentity: |identity| parent: Some(identity.cluster.handle()), name:
 resource!(Role: |role| parent: None, name: role.id.known());
 resource!(InstanceProfile: |profile| parent: None, name: profile.id.known());
 resource!(OidcProvider: |provider| parent: None, name: provider.id.known());
+
+resource!(HostedZone: |zone| parent: None, name: Some(&zone.name));
+resource!(ZoneAssociation: |association| parent: Some(association.zone.handle()), name: None);
+resource!(DnsRecord: |record| parent: Some(record.zone.handle()), name: Some(&record.name));

@@ -54,7 +54,7 @@ fn is_as_good_as_empty(owner: &ClusterOwner, bucket: &Bucket) -> bool {
 /// It may have any tags at all.
 fn of_unreadable(owner: &ClusterOwner, bucket: &Bucket, recorded: Recorded) -> Standing {
     let would_have_noted_it =
-        owner.whereabouts.is_marked && owner.intent.group_noting_bucket().is_some();
+        owner.whereabouts.is_marked && owner.intent.group_with_notes().is_some();
     match recorded {
         Recorded::AsOwned | Recorded::AsInherited => Owned,
         _ if groups_noting(owner, &bucket.id).next().is_some() => Foreign,

@@ -103,6 +103,15 @@ impl<'a> ClusterOwner<'a> {
             | Kind::PodIdentity
             | Kind::Role
             | Kind::OidcProvider => self.of_eks(handle),
+            Kind::DnsRecord => seen
+                .dns_records
+                .get(&id.typed())
+                .map(|found| self.of_record(found)),
+            // It is of use to its VPC alone.
+            Kind::ZoneAssociation => seen
+                .zone_associations
+                .get(&id.typed())
+                .map(|found| self.of_vpc(&found.vpc)),
             // A machine's, or a pool's.
             Kind::Target | Kind::Hook | Kind::Refresh | Kind::Activity => None,
             // No cluster's.
@@ -114,6 +123,8 @@ impl<'a> ClusterOwner<'a> {
             | Kind::KeyPair
             | Kind::ImageParameter
             | Kind::InstanceProfile
+            | Kind::EndpointService
+            | Kind::HostedZone
             | Kind::Account => None,
         };
         standing.unwrap_or(Foreign)
@@ -266,6 +277,19 @@ impl<'a> ClusterOwner<'a> {
         let target = listener.target_group.as_ref();
         let forwards_to_ours = target.is_some_and(|id| self.standing(&id.handle()) == Owned);
         owned_if(is_on_ours && (self.has_owner_tag(&listener.tags) || forwards_to_ours))
+    }
+
+    /// A cluster is its name and its VPC, and a record's claim holds both.
+    fn of_record(&self, record: &DnsRecord) -> Standing {
+        let home = match self.whereabouts.home {
+            Home::Owned(vpc) | Home::Borrowed(vpc) => Some(&vpc.id),
+            Home::Gone(id) => Some(id),
+            Home::Unbuilt | Home::Taken | Home::Ambiguous(..) => None,
+        };
+        let claim = record.claim.as_ref();
+        owned_if(
+            claim.is_some_and(|claim| claim.cluster == self.name() && Some(&claim.vpc) == home),
+        )
     }
 
     fn of_instance(&self, instance: &Instance) -> Standing {

@@ -73,6 +73,10 @@ impl MachineOwner<'_> {
             | Kind::PodIdentity
             | Kind::Role
             | Kind::OidcProvider
+            | Kind::EndpointService
+            | Kind::HostedZone
+            | Kind::ZoneAssociation
+            | Kind::DnsRecord
             | Kind::Activity => None,
         };
         standing.unwrap_or(Foreign)

@@ -78,6 +78,10 @@ impl PoolOwner<'_> {
             | Kind::PodIdentity
             | Kind::Role
             | Kind::OidcProvider
+            | Kind::EndpointService
+            | Kind::HostedZone
+            | Kind::ZoneAssociation
+            | Kind::DnsRecord
             | Kind::Parameter => return Foreign,
         };
         owned_if(is_owned)

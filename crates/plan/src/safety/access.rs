@@ -21,6 +21,12 @@ pub(crate) struct Access {
     pub group_for_clients: Option<Id<SecurityGroup>>,
     /// The load balancers that the spec has, and what they are to do.
     pub balancers: BTreeMap<Id<LoadBalancer>, BalancerAccess>,
+    /// The one among those by which machines reach the API, and its port.
+    pub front: Option<(Id<LoadBalancer>, u16)>,
+    /// The name that clients have for the API, if it is known.
+    pub api_host: Option<String>,
+    /// The user has asked for what the spec has dropped to be deleted.
+    pub prunes: bool,
     /// Where the machines are.
     pub subnets: Vec<Id<Subnet>>,
     /// The public subnets that a pool gets only because its spec does not say which it wants.

@@ -1,19 +1,23 @@
 //! Objects to a step after which something no longer works that did before it, and that is still wanted.
 
 use super::access::{Groups, admits, covers_port, describe, rules_of};
-use super::{Objection, Scene, Verdict, opens, timeline};
+use super::{Objection, Scene, Verdict, api_path, deletions, opens, timeline};
 use crate::cluster::Basis;
 use crate::model::balancer_attribute::PRESERVE_CLIENT_IP;
 use crate::model::*;
 use crate::value::{Cidr, Id, Rule, Source, StepId, Traffic};
-use crate::write::{ClassicWrite, Ec2Write, ElbWrite, Write, WriteTarget};
+use crate::write::{ClassicWrite, DnsWrite, Ec2Write, ElbWrite, Write, WriteTarget};
 
 pub(super) fn may_cut(write: &Write) -> bool {
     let is_deletion = matches!(write.target(), WriteTarget::Deleted(_));
     is_deletion
         || matches!(
             write,
-            Write::Ec2(Ec2Write::Revoke { .. })
+            Write::Ec2(
+                Ec2Write::Revoke { .. }
+                    | Ec2Write::SetRoute { replace: true, .. }
+                    | Ec2Write::DeleteRoute { .. }
+            ) | Write::Route53(DnsWrite::MoveRecord { .. })
                 | Write::ClassicElb(ClassicWrite::SetGroups { .. })
                 | Write::Elb(
                     ElbWrite::SetGroups { .. }
@@ -30,9 +34,10 @@ pub(super) fn judge(
     write: &Write,
 ) -> Result<(), Objection> {
     if let WriteTarget::Deleted(handle) = write.target() {
-        check_deletion(before, &handle)?;
+        deletions::check(scene, before, &handle)?;
     }
     let after = &timeline::with(before, step, write);
+    api_path::check(scene, before, after)?;
     Change {
         scene,
         before,
@@ -93,22 +98,6 @@ fn grant_what_may_be(scene: Scene, world: &mut Inventory, group: &Id<SecurityGro
     world
         .groups
         .update(group, |group| group.ingress.extend(safe));
-}
-
-fn check_deletion(world: &Inventory, deleted: &Handle) -> Result<(), Objection> {
-    let carries_traffic = match deleted.kind {
-        Kind::Subnet | Kind::LoadBalancer | Kind::ClassicBalancer => true,
-        Kind::Vpc => world
-            .subnets
-            .iter()
-            .any(|subnet| subnet.vpc.raw == deleted.id),
-        Kind::NatGateway => world.is_routed_to(&deleted.id.typed()),
-        _ => false,
-    };
-    if carries_traffic {
-        return Err("the cluster lives on, and it may carry its traffic".into());
-    }
-    Ok(())
 }
 
 /// The machines go on admitting a target group's clients until it is known to have stopped passing their addresses on.

@@ -6,7 +6,9 @@
 //! user did not ask for, or [`cuts`] what works and is still wanted. The rest of the plan goes on.
 
 mod access;
+mod api_path;
 mod cuts;
+mod deletions;
 mod dropped;
 mod eks;
 mod opens;

@@ -166,6 +166,7 @@ impl Write {
             | Service::SecretsManager
             | Service::Ssm
             | Service::Sts
+            | Service::Route53
             | Service::Tagging => None,
         }
     }
@@ -189,6 +190,7 @@ impl Write {
             | Service::SecretsManager
             | Service::Ssm
             | Service::Sts
+            | Service::Route53
             | Service::Tagging => None,
         }
     }

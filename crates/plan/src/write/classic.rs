@@ -277,6 +277,7 @@ fn create(
         phase: Phase::Ready,
         failure: None,
         dns_name: receipt.dns_name.clone().unwrap_or_default(),
+        dns_zone: None,
         subnets: BTreeSet::new(),
         zones: BTreeSet::new(),
         addresses: BTreeMap::new(),

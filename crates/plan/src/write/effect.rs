@@ -90,7 +90,13 @@ impl Inventory {
             return;
         }
         let target = Target::new(registry, instance.clone(), false);
-        self.remove(&target.handle());
+        if self
+            .targets
+            .get(&target.id)
+            .is_some_and(|known| known.draining)
+        {
+            self.remove(&target.handle());
+        }
         self.targets.add(target);
     }
 }

@@ -11,6 +11,9 @@ pub(crate) const DRAIN_SECONDS: u64 = 30;
 /// For the others too. New connections stop within seconds, and watches on the API server would never end by themselves.
 const LONGEST_DRAIN: Duration = Duration::from_secs(DRAIN_SECONDS + 15);
 
+/// Route 53 takes up to a minute to serve a change, and an alias of a load balancer is cached for another.
+const ALIAS_LIFETIME: Duration = Duration::from_secs(120);
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Milestone {
     /// A new VPC shows in reads, and no other of its cluster's does. Nothing is built in it before that, so a
@@ -27,6 +30,18 @@ pub enum Milestone {
     Drained {
         registry: Registry,
         instance: Id<Instance>,
+    },
+    /// Yields the load balancer's [`AliasTarget`].
+    Named(Handle),
+    /// Each of these instances passes the target group's checks.
+    Healthy {
+        group: Id<TargetGroup>,
+        instances: Vec<Id<Instance>>,
+    },
+    /// The record has pointed at the target for so long that no resolver knows of another.
+    Propagated {
+        record: Id<DnsRecord>,
+        target: AliasTarget,
     },
     /// A new EKS cluster is active. Yields the security group that EKS has made for it.
     Serving(Id<EksCluster>),
@@ -51,7 +66,12 @@ impl Milestone {
     pub fn handle(&self) -> Handle {
         match self {
             Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => vpc.handle(),
-            Self::Ready(handle) | Self::Gone(handle) | Self::Updated(handle, _) => handle.clone(),
+            Self::Ready(handle)
+            | Self::Gone(handle)
+            | Self::Named(handle)
+            | Self::Updated(handle, _) => handle.clone(),
+            Self::Healthy { group, .. } => group.handle(),
+            Self::Propagated { record, .. } => record.handle(),
             Self::Serving(cluster) | Self::Issuer(cluster) | Self::Runs(cluster, _) => {
                 cluster.handle()
             }
@@ -62,10 +82,12 @@ impl Milestone {
     pub fn query(&self) -> Query {
         match self {
             Self::SoleVpc { cluster, .. } => Query::list(Kind::Vpc, [Key::Owner(cluster.clone())]),
-            Self::Drained { registry, .. } => {
-                Query::list(Kind::Target, [Key::Parent(registry.handle())])
+            Self::Drained { .. } | Self::Healthy { .. } => {
+                Query::list(Kind::Target, [Key::Parent(self.handle())])
             }
             Self::Ipv6Assigned(_)
+            | Self::Named(_)
+            | Self::Propagated { .. }
             | Self::Ready(_)
             | Self::Gone(_)
             | Self::Serving(_)
@@ -86,8 +108,16 @@ impl Milestone {
             | Self::Serving(_)
             | Self::Issuer(_)
             | Self::Runs(..)
+            | Self::Named(_)
+            | Self::Healthy { .. }
+            | Self::Propagated { .. }
             | Self::Updated(..) => None,
         }
+    }
+
+    /// For how long it must have held before it counts as reached.
+    pub fn dwell(&self) -> Option<Duration> {
+        matches!(self, Self::Propagated { .. }).then_some(ALIAS_LIFETIME)
     }
 
     /// Whether it takes minutes, so that few looks will do.
@@ -103,6 +133,9 @@ impl Milestone {
             Self::Ready(_) => "is ready",
             Self::Gone(_) => "is gone",
             Self::Drained { .. } => "has drained the instance",
+            Self::Named(_) => "has its DNS name",
+            Self::Healthy { .. } => "has healthy targets",
+            Self::Propagated { .. } => "has outlived what resolvers have cached",
             Self::Serving(_) => "is active",
             Self::Issuer(_) => "has its issuer",
             Self::Runs(..) => "runs the version that the nodes are to get",
@@ -113,12 +146,20 @@ impl Milestone {
     pub(super) fn references(&mut self) -> Vec<Reference<'_>> {
         match self {
             Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => vec![vpc.into()],
-            Self::Ready(handle) | Self::Gone(handle) => vec![handle.into()],
+            Self::Ready(handle) | Self::Gone(handle) | Self::Named(handle) => vec![handle.into()],
+            Self::Healthy { group, .. } => vec![group.into()],
+            Self::Propagated { target, .. } => vec![Reference::Value(&mut target.0)],
             Self::Drained { instance, .. } => vec![instance.into()],
             Self::Serving(cluster) | Self::Issuer(cluster) | Self::Runs(cluster, _) => {
                 vec![cluster.into()]
             }
-            Self::Updated(_, write) => write.references(),
+            Self::Updated(handle, write) => {
+                let mut references = write.references();
+                if handle.id.known().is_none() {
+                    references.push(handle.into());
+                }
+                references
+            }
         }
     }
 
@@ -155,6 +196,29 @@ impl Milestone {
                     Progress::Missed("it was deleted".into())
                 }
             },
+            Self::Named(balancer) => match seen
+                .balancers
+                .get(&balancer.id.typed())
+                .and_then(AliasTarget::of)
+            {
+                Some(AliasTarget(target)) => Progress::Reached(Receipt {
+                    id: Some(target),
+                    ..Receipt::default()
+                }),
+                None => Progress::NotYet,
+            },
+            Self::Healthy { group, instances } => health_progress(seen, group, instances),
+            Self::Propagated { record, target } => {
+                let alias = seen
+                    .dns_records
+                    .get(record)
+                    .and_then(|record| record.aliases.get(&AddressType::A));
+                if alias.is_some_and(|alias| alias.target == *target) {
+                    reached
+                } else {
+                    Progress::NotYet
+                }
+            }
             Self::Serving(cluster) => server_progress(seen, cluster, |server| {
                 server.own_group.known().map(Receipt::of)
             }),
@@ -218,4 +282,26 @@ fn server_progress(
         }
         progress @ (Progress::NotYet | Progress::Missed(_)) => progress,
     }
+}
+
+fn health_progress(
+    seen: &Inventory,
+    group: &Id<TargetGroup>,
+    instances: &[Id<Instance>],
+) -> Progress {
+    let registry = Registry::TargetGroup(group.clone());
+    let mut progress = Progress::Reached(Receipt::default());
+    for instance in instances {
+        let target = seen.targets.get(&Target::id_of(&registry, instance));
+        match target.map(|target| &target.health) {
+            Some(TargetHealth::Healthy) => {}
+            Some(TargetHealth::Unhealthy(reason)) => {
+                return Progress::Missed(format!(
+                    "instance {instance} is unhealthy there: {reason}"
+                ));
+            }
+            Some(TargetHealth::Unknown) | None => progress = Progress::NotYet,
+        }
+    }
+    progress
 }

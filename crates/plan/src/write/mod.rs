@@ -9,6 +9,7 @@
 mod any_service;
 mod classic;
 mod describe;
+mod dns;
 mod ec2;
 mod effect;
 mod eks;
@@ -24,9 +25,10 @@ mod ssm;
 
 pub use any_service::{Configurable, Deletable};
 pub use classic::{ClassicWrite, NewClassicBalancer};
+pub use dns::{DnsWrite, NewAliases, RecordPlace};
 pub use ec2::{
-    Ec2Deletion, Ec2Write, InstanceOptions, Launch, NewNat, NewSubnet, NewVersion, RangeSource,
-    TemplateWrite,
+    Ec2Deletion, Ec2Write, EndpointChange, InstanceOptions, Launch, NewInterfaceEndpoint, NewNat,
+    NewSubnet, NewVersion, RangeSource, TemplateWrite,
 };
 pub use eks::{
     ClusterUpdate, EksDeletion, EksWrite, NewEksCluster, NewPart, NodeGroupChange, PartUpdate,
@@ -94,6 +96,7 @@ services! {
     AutoScaling(ScalingWrite),
     Eks(EksWrite),
     Iam(IamWrite),
+    Route53(DnsWrite),
 }
 
 impl Write {

@@ -8,6 +8,8 @@ use crate::value::{Cidr, Id, RawId};
 pub enum Reference<'a> {
     Id(Kind, &'a mut RawId),
     Range(&'a mut Cidr),
+    /// Something other than an ID that a step yields.
+    Value(&'a mut RawId),
 }
 
 impl<'a, T: OfKind> From<&'a mut Id<T>> for Reference<'a> {

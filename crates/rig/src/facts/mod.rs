@@ -80,7 +80,7 @@ const KINDS: [(&str, &str, &[&str]); 23] = [
     (
         "VpcEndpoints",
         "VpcEndpointId",
-        &["ServiceName", "RouteTableIds"],
+        &["ServiceName", "RouteTableIds", "SubnetIds"],
     ),
     ("Hosts", "HostId", &["AvailabilityZone"]),
     (
@@ -258,6 +258,26 @@ pub fn of(inventory: &Value) -> Vec<String> {
                 facts.push(format!("{label} {property}"));
             }
         }
+    }
+    for set in items(&inventory["RecordSets"]) {
+        let target = text(&set["AliasTarget"]["DNSName"]).trim_end_matches('.');
+        let mut names = labels.iter();
+        let target = names
+            .find(|(name, _)| name.eq_ignore_ascii_case(target))
+            .map_or("", |(_, label)| label);
+        facts.push(format!(
+            "RecordSets({} {}) in {} {target}",
+            text(&set["Name"]),
+            text(&set["Type"]),
+            text(&set["ZoneName"])
+        ));
+    }
+    for association in items(&inventory["ZoneAssociations"]) {
+        facts.push(format!(
+            "{} resolves {}",
+            phrase(&association["VPCId"], &labels),
+            text(&association["ZoneName"])
+        ));
     }
     for list in ["Secrets", "Parameters"] {
         for _ in items(&inventory[list]) {

@@ -9,6 +9,7 @@ use slackwater_plan::write::{
 };
 
 use super::state::{State, referenced};
+use super::{endpoints, route53};
 
 /// The code of AWS's error.
 type Refusal = &'static str;
@@ -37,8 +38,13 @@ pub(super) fn holds_resources(nat: &NatGateway) -> bool {
 impl State {
     pub(super) fn check(&self, write: &Write) -> Result<(), Error> {
         let message = "The simulated account refuses this.";
-        self.check_write(write)
-            .map_err(|code| Error::aws(write.service(), code, message))
+        if let Write::Route53(write) = write {
+            route53::check(&self.truth, write)?;
+        }
+        self.check_write(write).map_err(|code| match code {
+            endpoints::NAME_IS_TAKEN => Error::aws(write.service(), "InvalidParameter", code),
+            _ => Error::aws(write.service(), code, message),
+        })
     }
 
     fn check_write(&self, write: &Write) -> Result<(), Refusal> {
@@ -140,6 +146,17 @@ impl State {
                 } else {
                     refuse_if(exists, "RouteAlreadyExists")
                 }
+            }
+            Ec2Write::DeleteRoute { table, destination } => {
+                let table = world.route_tables.get(table).unwrap();
+                refuse_if(
+                    !table.routes.contains_key(destination),
+                    "InvalidRoute.NotFound",
+                )
+            }
+            Ec2Write::CreateInterfaceEndpoint(new) => endpoints::check_new(world, new),
+            Ec2Write::ChangeEndpoint { endpoint, change } => {
+                endpoints::check_change(world, endpoint, change)
             }
             Ec2Write::CreateGroup { vpc, name, .. } => {
                 let is_taken = world.groups.under(vpc).any(|group| group.name == *name);
@@ -260,6 +277,7 @@ fn is_subnet_used(world: &Inventory, id: &Id<Subnet>) -> bool {
     let by_balancer = |balancer: &LoadBalancer| balancer.subnets.contains(id);
     world.interfaces.iter().any(by_interface)
         || world.nat_gateways.iter().any(by_nat)
+        || endpoints::any_has(world, |interfaces| interfaces.subnets.contains(id))
         || world.balancers.iter().any(by_balancer)
 }
 
@@ -269,6 +287,7 @@ pub(super) fn is_group_used(world: &Inventory, id: &Id<SecurityGroup>) -> bool {
     let by_interface = |interface: &Interface| interface.groups.contains(id);
     let by_balancer = |balancer: &LoadBalancer| balancer.groups.contains(id);
     world.groups.iter().any(by_group)
+        || endpoints::any_has(world, |interfaces| interfaces.groups.contains(id))
         || world.interfaces.iter().any(by_interface)
         || world.balancers.iter().any(by_balancer)
 }

@@ -87,6 +87,7 @@ impl State {
             }
             Write::Ec2(Ec2Write::CreateNat(new)) => self.start_nat(id.typed(), new, before),
             Write::Ec2(Ec2Write::Launch(launch)) => self.start_instance(id.typed(), launch),
+            Write::Ec2(Ec2Write::CreateInterfaceEndpoint(_)) => self.provision_endpoint(id.typed()),
             Write::Elb(ElbWrite::CreateBalancer(_))
             | Write::ClassicElb(ClassicWrite::CreateBalancer(_)) => {
                 self.start_balancer(id.typed());
@@ -111,15 +112,24 @@ impl State {
             Write::Ec2(Ec2Write::AttachGateway { gateway, .. }) => {
                 self.begin(Process::Attachment(gateway.clone()));
             }
+            Write::Ec2(Ec2Write::ChangeEndpoint { endpoint, .. }) => {
+                self.provision_endpoint(endpoint.clone())
+            }
+            Write::Elb(ElbWrite::Register { group, instance }) => {
+                self.check_health(group.clone(), instance.clone())
+            }
             Write::Elb(ElbWrite::Deregister { group, instance }) => {
                 let attributes = self.truth.attributes_of(&group.handle());
                 let delay =
                     attributes.and_then(|all| all.get("deregistration_delay.timeout_seconds"));
                 let delay = delay.map_or(300, |seconds| seconds.parse().unwrap());
                 let registry = Registry::TargetGroup(group.clone());
-                let draining = Target::new(registry, instance.clone(), true);
+                let draining = Target::id_of(&registry, instance);
                 self.later(delay..delay + 1, move |state| {
-                    state.truth.targets.retain(|target| *target != draining);
+                    state
+                        .truth
+                        .targets
+                        .retain(|target| target.id != draining || !target.draining);
                 });
             }
             _ => {}
@@ -254,7 +264,39 @@ impl State {
         self.later(3000..3600, move |state| state.truth.remove(&id.handle()));
     }
 
+    /// Checks pass only behind a load balancer that is ready. Those that fail go on.
+    fn check_health(&mut self, group: Id<TargetGroup>, instance: Id<Instance>) {
+        self.after(50, move |state| {
+            let world = &mut state.truth;
+            let id = Target::id_of(&Registry::TargetGroup(group.clone()), &instance);
+            let Some(found) = world.targets.get(&id).and(world.target_groups.get(&group)) else {
+                return;
+            };
+            let mut balancers = found
+                .balancers
+                .iter()
+                .filter_map(|id| world.balancers.get(id));
+            let health = if !balancers.any(|balancer| balancer.phase == Phase::Ready) {
+                TargetHealth::Unknown
+            } else if state.habits.failing_checks {
+                TargetHealth::Unhealthy("Target.FailedHealthChecks".into())
+            } else {
+                TargetHealth::Healthy
+            };
+            if health != TargetHealth::Healthy {
+                state.check_health(group, instance);
+            }
+            state
+                .truth
+                .targets
+                .update(&id, |target| target.health = health);
+        });
+    }
+
     fn start_balancer(&mut self, id: Id<LoadBalancer>) {
+        self.truth.balancers.update(&id, |balancer| {
+            balancer.dns_zone = Some(format!("Z-{}", balancer.kind))
+        });
         self.later(100..180, move |state| {
             if let Some(balancer) = state.truth.balancers.get_mut(&id) {
                 balancer.phase = Phase::Ready;

@@ -3,9 +3,11 @@
 mod callers;
 mod checks;
 mod eks;
+mod endpoints;
 mod lifecycle;
 mod propagation;
 mod receipts;
+mod route53;
 mod scaling;
 mod state;
 mod storage;
@@ -15,9 +17,11 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use crate::watch::{Promised, Watch};
 use async_trait::async_trait;
 pub(crate) use callers::{Caller, Party, Scene, Witness};
 pub use eks::{CALLER, DEGRADED_TYPE, UNJOINABLE_TYPE};
+pub use endpoints::ONLY_IN_ZONE_A;
 pub use scaling::SOLD_OUT;
 use slackwater_engine::{Class, Cloud, Error};
 use slackwater_plan::model::{Confidential, Inventory, Kind, Query, Service};
@@ -50,6 +54,8 @@ pub struct Habits {
     pub versioning: bool,
     /// The region has no Wavelength zones, and knows nothing of carrier gateways.
     pub without_wavelength: bool,
+    /// Targets fail their network load balancer's checks.
+    pub failing_checks: bool,
     /// IAM actions.
     pub denied: BTreeSet<&'static str>,
     pub address_quota: Option<usize>,
@@ -93,7 +99,16 @@ impl Account {
 
     /// From now on, anything may be deleted.
     pub fn expect_teardown(&self) {
-        self.state().guard.is_destroying = true;
+        let mut state = self.state();
+        state.guard.is_destroying = true;
+        state.guard.watch = None;
+    }
+
+    /// From now on, every change is checked for whether the service still works, and it alone decides what may be deleted.
+    pub fn watch(&self, service: Promised) {
+        let mut state = self.state();
+        state.guard.watch = Some(Watch::new(service));
+        state.record();
     }
 
     /// Returns when a [`Strike::Crash`] has hit the caller.

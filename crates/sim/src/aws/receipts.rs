@@ -12,6 +12,7 @@ use slackwater_plan::write::{
 };
 
 use super::state::State;
+use slackwater_plan::write::DnsWrite;
 
 /// A resource that has the name or the port which a create asks for.
 struct Namesake<'a> {
@@ -79,6 +80,11 @@ impl State {
                 receipt.id = Some(new.name.as_str().into());
                 self.note_maker(Handle::named(kind, &new.name));
                 receipt.dns_name = Some(self.new_dns_name(&new.name));
+            }
+            Write::Route53(DnsWrite::Associate { zone, vpc }) => {
+                let id = ZoneAssociation::id_of(zone, vpc);
+                self.note_maker(id.handle());
+                receipt.id = Some(id.raw);
             }
             Write::AutoScaling(start) => {
                 let name = self.rng.u32(..).to_string();
@@ -151,7 +157,7 @@ fn is_dead(world: &Inventory, write: &Write, id: &RawId) -> bool {
             let nat = world.nat_gateways.get(&id.typed());
             nat.is_none_or(|nat| !nat.phase.is_live())
         }
-        Write::Ec2(Ec2Write::CreateEndpoint { .. }) => {
+        Write::Ec2(Ec2Write::CreateEndpoint { .. } | Ec2Write::CreateInterfaceEndpoint(_)) => {
             let endpoint = world.endpoints.get(&id.typed());
             endpoint.is_none_or(|endpoint| !endpoint.phase.is_live())
         }

@@ -102,8 +102,18 @@ impl State {
             .insert((due, self.rng.u64(..)), Box::new(change));
     }
 
-    /// Keeps the present state for the reads that lag.
+    /// It draws no random number, so that what a seed leads to does not depend on it.
+    pub(super) fn after(&mut self, seconds: u64, change: impl FnOnce(&mut Self) + Send + 'static) {
+        let due = self.now + Duration::from_secs(seconds);
+        let free = (0..).find(|number| !self.agenda.contains_key(&(due, *number)));
+        self.agenda.insert((due, free.unwrap()), Box::new(change));
+    }
+
+    /// Shows the present state to the watch, and keeps it for the reads that lag.
     pub(super) fn record(&mut self) {
+        if let Some(watch) = &mut self.guard.watch {
+            watch.check(&self.truth, self.now);
+        }
         if self.habits.lag.is_zero() {
             self.history.clear();
             return;
@@ -150,6 +160,9 @@ impl State {
     }
 
     pub(super) fn read(&mut self, query: &Query) -> Inventory {
+        if query.kind() == Kind::EndpointService {
+            return Inventory::from(super::endpoints::services()).answer(query);
+        }
         let lag = self.lag(query.kind());
         let newer = self
             .history
@@ -298,6 +311,7 @@ pub(crate) fn referenced(write: &Write) -> Vec<Handle> {
                 id.pending_on()
             }
             Reference::Range(range) => range.pending_on(),
+            Reference::Value(value) => value.pending_on(),
         };
         assert_eq!(pending_on, None, "{write:?} has a pending reference");
     }

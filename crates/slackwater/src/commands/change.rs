@@ -29,7 +29,8 @@ pub async fn apply(args: Apply) -> Result<ExitCode> {
     let (input, findings) =
         source::read_files(&args.files.paths, Purpose::Building, &args.aws.gates())?;
     let source = Source::of_input(&input, findings, &args.aws);
-    let mut run = Run::new(source, Action::Build, &args.consent, &args.state, &args.aws)?;
+    let action = Action::Build { prune: args.prune };
+    let mut run = Run::new(source, action, &args.consent, &args.state, &args.aws)?;
     let Some(format) = args.output else {
         return run.carry_out().await;
     };
@@ -174,7 +175,7 @@ impl<'a> Run<'a> {
     }
 
     fn questions(&self, review: &Review) -> Vec<Question> {
-        if self.action == Action::Build {
+        if self.action.builds() {
             return vec![Question {
                 text: "Type yes to carry this out:".into(),
                 answer: "yes".into(),
@@ -239,7 +240,7 @@ impl<'a> Run<'a> {
         let Some(mut state) = self.job.host.state().take() else {
             return Ok(());
         };
-        if is_done && self.action != Action::Build {
+        if is_done && !self.action.builds() {
             state.forget(clusters);
         }
         state.save()
@@ -254,7 +255,7 @@ impl<'a> Run<'a> {
                 screen.elapsed().as_secs()
             ))?;
         }
-        if self.action == Action::Build {
+        if self.action.builds() {
             for line in self.job.endpoints() {
                 self.stream.print(&(safe(&line) + "\n"))?;
             }

@@ -20,16 +20,21 @@ use crate::show::review::{ClusterPlan, Review};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
-    Build,
+    Build { prune: bool },
     Remove(UnnamedInstances),
 }
 
 impl Action {
     pub fn command(self) -> &'static str {
         match self {
-            Self::Build => "apply",
+            Self::Build { prune: false } => "apply",
+            Self::Build { prune: true } => "apply --prune",
             Self::Remove(_) => "destroy",
         }
+    }
+
+    pub fn builds(self) -> bool {
+        matches!(self, Self::Build { .. })
     }
 
     pub fn remove(terminate_instances: bool) -> Self {
@@ -91,7 +96,10 @@ impl Job {
             Settings::for_command_line(flags.gates(), flags.timing(), fastrand::u64(..));
         settings.risky_steps = risky_steps;
         let aim = match action {
-            Action::Build => Aim::Build,
+            Action::Build { prune } => {
+                settings.prune = prune;
+                Aim::Build
+            }
             Action::Remove(unnamed_instances) => {
                 settings.unnamed_instances = unnamed_instances;
                 Aim::Remove
@@ -123,7 +131,7 @@ impl Job {
         let mut findings = self.findings.clone();
         let mut clusters = preview(&mut self.batch, &self.host, &mut findings).await?;
         for plan in &mut clusters {
-            if self.action != Action::Build
+            if !self.action.builds()
                 && let Some(problem) = &mut plan.preview.cluster.problem
                 && problem.area == Area::Instance
             {

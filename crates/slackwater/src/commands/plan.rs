@@ -23,7 +23,7 @@ pub async fn run(args: Plan) -> Result<ExitCode> {
     let action = if args.destroy {
         Action::remove(args.terminate_instances)
     } else {
-        Action::Build
+        Action::Build { prune: args.prune }
     };
     let mut source = match source(&args).await {
         Ok(source) => source,
@@ -45,7 +45,7 @@ pub async fn run(args: Plan) -> Result<ExitCode> {
     }
     let mut job = Job::new(source, action, RiskySteps::Allowed, &args.aws)?;
     let mut review = job.plan().await?;
-    if action == Action::Build {
+    if action.builds() {
         job.plan_paused(&mut review).await?;
     }
     print(&review, args.output)?;

@@ -7,6 +7,7 @@ use slackwater_plan::value::{Cidr, Rule};
 
 use super::table::{list, table};
 use super::{count, describe_eks, safe};
+use std::collections::BTreeSet;
 
 /// What exists of a cluster.
 pub struct Standing<'a> {
@@ -119,7 +120,9 @@ impl Standing<'_> {
                 .unwrap_or_default(),
             self.vpc_line(),
             self.subnet_table(),
+            self.endpoint_table(),
             self.balancer_table(),
+            self.name_table(),
             self.pool_table(),
             self.machine_table(),
             rule_table(&rules),
@@ -191,6 +194,12 @@ impl Standing<'_> {
         let row = |balancer: &&LoadBalancer| {
             let remark = match balancer.tags.get(names::SERVICE) {
                 Some(service) => format!(", for Service {service}"),
+                None if self
+                    .layout()
+                    .is_some_and(|layout| layout.outgoing.as_ref() == Some(&balancer.id)) =>
+                {
+                    ", outgoing".into()
+                }
                 None => if_dropped(self.wants_balancer(balancer)).into(),
             };
             [
@@ -206,6 +215,47 @@ impl Standing<'_> {
         };
         let header = ["LOAD BALANCER", "TYPE", "PORTS", "DNS NAME"];
         table(header, self.holdings.balancers.iter().map(row))
+    }
+
+    fn endpoint_table(&self) -> String {
+        let row = |endpoint: &Endpoint| {
+            let serves = match &endpoint.interfaces {
+                Some(interfaces) => {
+                    let subnets = interfaces
+                        .subnets
+                        .iter()
+                        .filter_map(|id| self.world().subnets.get(id));
+                    list(subnets.map(|subnet| &subnet.zone).collect::<BTreeSet<_>>())
+                }
+                None => count(endpoint.route_tables.len(), "route table"),
+            };
+            [
+                endpoint.service.clone(),
+                endpoint.id.to_string(),
+                endpoint_type(endpoint).into(),
+                serves,
+            ]
+        };
+        table(
+            ["SERVICE", "VPC ENDPOINT", "TYPE", "IN"],
+            self.holdings.endpoints.iter().copied().map(row),
+        )
+    }
+
+    fn name_table(&self) -> String {
+        let row = |record: &DnsRecord| {
+            let zone = self.world().hosted_zones.get(&record.zone);
+            [
+                record.name.clone(),
+                zone.map(ToString::to_string).unwrap_or_default(),
+                list(record.aliases.keys().map(|kind| kind.name())),
+                list(record.aliases.values().map(|alias| &alias.target)),
+            ]
+        };
+        table(
+            ["NAME", "IN", "TYPES", "ALIAS OF"],
+            self.holdings.dns_records.iter().copied().map(row),
+        )
     }
 
     fn pool_table(&self) -> String {
@@ -302,6 +352,14 @@ fn if_dropped(is_wanted: Option<bool>) -> &'static str {
         ", not in the spec"
     } else {
         ""
+    }
+}
+
+pub fn endpoint_type(endpoint: &Endpoint) -> &'static str {
+    if endpoint.interfaces.is_some() {
+        "interface"
+    } else {
+        "gateway"
     }
 }
 

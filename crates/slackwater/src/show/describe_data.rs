@@ -5,6 +5,7 @@ use slackwater_api::json::set;
 use slackwater_plan::model::*;
 use slackwater_plan::names;
 
+use super::describe::endpoint_type;
 use super::describe::{ExistingRule, Spec, Standing, ranges_of};
 
 pub fn summary(standing: &Standing) -> Value {
@@ -28,6 +29,7 @@ pub fn summary(standing: &Standing) -> Value {
                 "loadBalancers": billed.balancers,
                 "publicAddresses": billed.public_addresses,
                 "eksClusters": billed.eks_clusters,
+                "interfaceEndpoints": billed.interface_endpoints,
             },
         },
     })
@@ -49,6 +51,8 @@ pub fn cluster(standing: &Standing) -> Value {
         ("subnets", holdings.subnets.iter().map(|(found, public)| subnet(standing, found, *public)).collect()),
         ("natGateways", holdings.nat_gateways.iter().copied().map(nat_gateway).collect()),
         ("loadBalancers", holdings.balancers.iter().map(|found| balancer(standing, found)).collect()),
+        ("vpcEndpoints", holdings.endpoints.iter().copied().map(endpoint).collect()),
+        ("dnsRecords", holdings.dns_records.iter().map(|found| dns_record(standing, found)).collect()),
         ("securityGroups", holdings.groups.iter().map(|(role, group)| json!({"role": role, "id": group.id.known(), "name": group.name})).collect()),
         ("rules", standing.rules().iter().map(rule).collect()),
         ("pools", holdings.pools.iter().copied().map(pool).collect()),
@@ -82,6 +86,28 @@ fn subnet(standing: &Standing, subnet: &Subnet, public: bool) -> Value {
 
 fn nat_gateway(nat: &NatGateway) -> Value {
     json!({"id": nat.id.known(), "subnet": nat.subnet.known(), "address": nat.ip.map(|ip| ip.address())})
+}
+
+fn endpoint(endpoint: &Endpoint) -> Value {
+    let interfaces = endpoint.interfaces.as_ref();
+    json!({
+        "id": endpoint.id.known(),
+        "service": endpoint.service,
+        "type": endpoint_type(endpoint),
+        "subnets": texts(interfaces.into_iter().flat_map(|interfaces| &interfaces.subnets)),
+        "privateDns": interfaces.map(|interfaces| interfaces.private_dns),
+        "routeTables": texts(&endpoint.route_tables),
+    })
+}
+
+fn dns_record(standing: &Standing, record: &DnsRecord) -> Value {
+    json!({
+        "name": record.name,
+        "hostedZone": record.zone.known(),
+        "private": standing.world().hosted_zones.get(&record.zone).map(|zone| zone.private),
+        "types": texts(record.aliases.keys().map(|kind| kind.name())),
+        "target": record.aliases.values().next().map(|alias| alias.target.to_string()),
+    })
 }
 
 fn balancer(standing: &Standing, balancer: &LoadBalancer) -> Value {

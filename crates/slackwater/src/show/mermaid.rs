@@ -51,6 +51,9 @@ impl Chart<'_> {
         for balancer in balancers {
             self.add_balancer(balancer);
         }
+        for endpoint in &standing.holdings.endpoints {
+            self.add_endpoint(endpoint);
+        }
         if let Some(cluster) = eks {
             let text = label(&[
                 &format!("EKS {}", cluster.id),
@@ -116,6 +119,28 @@ impl Chart<'_> {
         let text = label(&[&balancer.name, scheme_name(balancer.internal), &ports]);
         self.nodes.push(format!("  {id}{{{{{text}}}}}"));
         for subnet in &balancer.subnets {
+            self.edges.push(format!("{id} -.- {}", node(subnet)));
+        }
+        for record in &self.standing.holdings.dns_records {
+            if record.points_at(balancer) {
+                self.edges.push(format!(
+                    "{}>{}] --> {id}",
+                    node(&record.id),
+                    label(&[&record.name])
+                ));
+            }
+        }
+    }
+
+    fn add_endpoint(&mut self, endpoint: &Endpoint) {
+        let id = node(&endpoint.id);
+        self.nodes
+            .push(format!("  {id}([{}])", label(&[&endpoint.service])));
+        for subnet in endpoint
+            .interfaces
+            .iter()
+            .flat_map(|interfaces| &interfaces.subnets)
+        {
             self.edges.push(format!("{id} -.- {}", node(subnet)));
         }
     }

@@ -46,6 +46,7 @@ fn billed(billed: &Billed) -> String {
         (billed.volumes, "volume"),
         (billed.nat_gateways, "NAT gateway"),
         (billed.balancers, "load balancer"),
+        (billed.interface_endpoints, "VPC endpoint"),
         (billed.public_addresses, "IP"),
     ];
     let present = parts.into_iter().filter(|(number, _)| *number > 0);

@@ -23,6 +23,7 @@ mod input;
 mod leftovers;
 mod lifecycle;
 mod machines;
+mod networks;
 mod permissions;
 mod pools;
 mod refusals;

@@ -8,6 +8,7 @@ use crate::cluster::{OWN_TAGS, Source};
 use crate::text::{IpFamily, given, is_claim};
 use crate::types::{SubnetSpec, VpcSpec, ZoneType};
 use crate::{Findings, Path};
+use slackwater_plan::cluster::NatMode;
 
 /// AWS's limit for one VPC.
 const MOST_SUBNETS: usize = 200;
@@ -29,7 +30,7 @@ pub(super) fn read(source: &Source, findings: &mut Findings) -> Vec<SubnetIntent
         subnets.push(subnet);
     }
     if network.vpc.is_new() && !subnets.is_empty() {
-        check_internet_access(&subnets, &source.spec.region, &path, findings);
+        check_internet_access(source, &subnets, &path, findings);
     }
     subnets
 }
@@ -44,14 +45,19 @@ fn overlap(one: &SubnetIntent, other: &SubnetIntent) -> bool {
 
 /// A private subnet reaches the internet through a NAT gateway in a public subnet of its zone.
 fn check_internet_access(
+    source: &Source,
     subnets: &[SubnetIntent],
-    region: &str,
     path: &Path,
     findings: &mut Findings,
 ) {
-    if !subnets.iter().any(|subnet| subnet.public) {
+    let nat = source.annotations.nat;
+    if nat != NatMode::None && !subnets.iter().any(|subnet| subnet.public) {
         findings.error(path, "a managed VPC needs a subnet with isPublic: true");
     }
+    if nat != NatMode::PerZone {
+        return;
+    }
+    let region = &source.spec.region;
     let zones_with_nat: Vec<_> = subnets
         .iter()
         .filter(|subnet| subnet.public && subnet.cidr.is_some())

@@ -9,7 +9,9 @@ use slackwater_plan::write::{NewNat, NewSubnet, RangeSource, Receipt};
 use crate::call::send;
 use crate::ec2::{network, on_creation};
 use crate::pacing::Api;
+use crate::strings;
 use crate::{Aws, created, invalid, unnamed};
+use slackwater_plan::write::NewInterfaceEndpoint;
 
 impl Aws {
     pub(super) async fn create_vpc(
@@ -178,14 +180,27 @@ impl Aws {
             .set_client_token(token)
             .vpc_endpoint_type(sdk::VpcEndpointType::Gateway)
             .tag_specifications(on_creation(ResourceType::VpcEndpoint, tags));
-        let endpoint = send!(self, api, request)?
-            .vpc_endpoint
-            .ok_or_else(unnamed)?;
-        let phase = network::phase(endpoint.state().map(|state| state.as_str()));
-        Ok(Receipt {
-            dead: !phase.is_live(),
-            ..created(endpoint.vpc_endpoint_id())?
-        })
+        endpoint_receipt(send!(self, api, request)?.vpc_endpoint)
+    }
+
+    pub(super) async fn create_interface_endpoint(
+        &self,
+        api: Api,
+        new: &NewInterfaceEndpoint,
+        token: Option<String>,
+    ) -> Result<Receipt, Error> {
+        let request = self
+            .ec2()
+            .create_vpc_endpoint()
+            .vpc_id(new.vpc.to_string())
+            .service_name(&new.service)
+            .set_client_token(token)
+            .vpc_endpoint_type(sdk::VpcEndpointType::Interface)
+            .set_subnet_ids(strings(&new.subnets))
+            .security_group_ids(new.group.to_string())
+            .private_dns_enabled(new.private_dns)
+            .tag_specifications(on_creation(ResourceType::VpcEndpoint, &new.tags));
+        endpoint_receipt(send!(self, api, request)?.vpc_endpoint)
     }
 
     pub(super) async fn create_group(
@@ -225,4 +240,13 @@ impl Aws {
         let reply = send!(self, api, request)?;
         created(reply.host_ids().first().map(String::as_str))
     }
+}
+
+fn endpoint_receipt(endpoint: Option<sdk::VpcEndpoint>) -> Result<Receipt, Error> {
+    let endpoint = endpoint.ok_or_else(unnamed)?;
+    let phase = network::phase(endpoint.state().map(|state| state.as_str()));
+    Ok(Receipt {
+        dead: !phase.is_live(),
+        ..created(endpoint.vpc_endpoint_id())?
+    })
 }

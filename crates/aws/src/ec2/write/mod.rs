@@ -109,6 +109,28 @@ impl Aws {
             Ec2Write::CreateEndpoint { vpc, service, tags } => {
                 self.create_endpoint(api, vpc, service, tags, token).await
             }
+            Ec2Write::DeleteRoute { table, destination } => {
+                let request = ec2.delete_route().route_table_id(table.to_string());
+                let request = if destination.is_ipv6() {
+                    request.destination_ipv6_cidr_block(destination.to_string())
+                } else {
+                    request.destination_cidr_block(destination.to_string())
+                };
+                done!(self, api, request)
+            }
+            Ec2Write::CreateInterfaceEndpoint(new) => {
+                self.create_interface_endpoint(api, new, token).await
+            }
+            Ec2Write::ChangeEndpoint { endpoint, change } => {
+                let request = ec2
+                    .modify_vpc_endpoint()
+                    .vpc_endpoint_id(endpoint.to_string())
+                    .set_add_subnet_ids(strings(&change.joined))
+                    .set_remove_subnet_ids(strings(&change.left))
+                    .set_add_security_group_ids(strings(&change.added_group))
+                    .set_private_dns_enabled(change.turns_on_private_dns.then_some(true));
+                done!(self, api, request)
+            }
             Ec2Write::RouteToEndpoint { endpoint, tables } => {
                 let request = ec2
                     .modify_vpc_endpoint()

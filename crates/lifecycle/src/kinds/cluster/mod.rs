@@ -30,7 +30,14 @@ pub(super) fn read(pass: &Pass<'_>, owners: &Owners) -> Result<Cluster, Halt> {
         &pass.settings().gates,
         &mut findings,
     );
-    pass.accept(cluster, findings)
+    if let Some(owner) = &owners.cluster {
+        for warning in &owner.warnings {
+            pass.warn("SpecWarning", &format!("Cluster {}: {warning}", owner.name));
+        }
+    }
+    let mut cluster = pass.accept(cluster, findings)?;
+    cluster.intent.prune |= pass.settings().prune;
+    Ok(cluster)
 }
 
 /// The login is the cluster's own, so it has conditions for it.

@@ -102,9 +102,12 @@ impl Ec2Deletion {
                     .update(nat, |nat| start_deleting(&mut nat.phase));
             }
             Self::Endpoint(endpoint) => {
-                world
-                    .endpoints
-                    .update(endpoint, |endpoint| start_deleting(&mut endpoint.phase));
+                // One that has failed is there until it is deleted.
+                world.endpoints.update(endpoint, |endpoint| {
+                    if endpoint.phase != Phase::Deleted {
+                        endpoint.phase = Phase::Deleting;
+                    }
+                });
             }
             Self::Instance(instance) => world.instances.update(instance, |instance| {
                 if !instance.state.is_ending() {

@@ -55,6 +55,16 @@ pub(super) fn lines(write: &Ec2Write, before: &Inventory) -> Vec<Line> {
         } => {
             vec![route(before, table, destination, target)]
         }
+        Ec2Write::DeleteRoute { table, destination } => {
+            let old = before
+                .route_tables
+                .get(table)
+                .and_then(|table| table.routes.get(destination));
+            let target = old.map(|route| route_target(before, &route.target));
+            vec![Line::unset(format!("route {destination}"), target)]
+        }
+        Ec2Write::CreateInterfaceEndpoint(new) => new.describe(before),
+        Ec2Write::ChangeEndpoint { change, .. } => change.describe(before),
         Ec2Write::RouteToEndpoint { tables, .. } => {
             vec![Line::add(format!("serves {}", labels(before, tables)))]
         }

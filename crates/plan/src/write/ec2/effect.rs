@@ -67,6 +67,9 @@ pub(super) fn apply(write: &Ec2Write, world: &mut Inventory, id: &RawId, receipt
                 .route_tables
                 .update(table, |table| set_route(table, *destination, target));
         }
+        Ec2Write::DeleteRoute { table, destination } => world.route_tables.update(table, |table| {
+            table.routes.remove(destination);
+        }),
         Ec2Write::CreateEndpoint { vpc, service, tags } => world.endpoints.add(Endpoint {
             id: id.typed(),
             tags: tags.clone(),
@@ -74,7 +77,14 @@ pub(super) fn apply(write: &Ec2Write, world: &mut Inventory, id: &RawId, receipt
             service: service.clone(),
             phase: Phase::Ready,
             route_tables: BTreeSet::new(),
+            interfaces: None,
         }),
+        Ec2Write::CreateInterfaceEndpoint(new) => world.endpoints.add(new.created(id.typed())),
+        Ec2Write::ChangeEndpoint { endpoint, change } => {
+            world
+                .endpoints
+                .update(endpoint, |endpoint| change.apply(endpoint));
+        }
         Ec2Write::RouteToEndpoint { endpoint, tables } => {
             world.endpoints.update(endpoint, |endpoint| {
                 endpoint.route_tables.extend(tables.clone())

@@ -3,6 +3,7 @@
 mod deletion;
 mod describe;
 mod effect;
+mod endpoint;
 mod launch;
 mod properties;
 mod references;
@@ -11,6 +12,7 @@ mod template;
 use std::collections::BTreeSet;
 
 pub use deletion::Ec2Deletion;
+pub use endpoint::{EndpointChange, NewInterfaceEndpoint};
 pub use launch::{InstanceOptions, Launch};
 pub use template::{NewVersion, TemplateWrite};
 
@@ -84,6 +86,11 @@ pub enum Ec2Write {
         target: RouteTarget,
         replace: bool,
     },
+    DeleteRoute {
+        table: Id<RouteTable>,
+        destination: Cidr,
+    },
+    /// A gateway endpoint.
     CreateEndpoint {
         vpc: Id<Vpc>,
         service: String,
@@ -94,6 +101,11 @@ pub enum Ec2Write {
         tables: Vec<Id<RouteTable>>,
     },
 
+    CreateInterfaceEndpoint(NewInterfaceEndpoint),
+    ChangeEndpoint {
+        endpoint: Id<Endpoint>,
+        change: EndpointChange,
+    },
     CreateGroup {
         vpc: Id<Vpc>,
         name: String,

@@ -31,8 +31,11 @@ impl ServiceWrite for Ec2Write {
             Self::AssociateRouteTable { .. } => "ec2:AssociateRouteTable",
             Self::SetRoute { replace: false, .. } => "ec2:CreateRoute",
             Self::SetRoute { replace: true, .. } => "ec2:ReplaceRoute",
-            Self::CreateEndpoint { .. } => "ec2:CreateVpcEndpoint",
-            Self::RouteToEndpoint { .. } => "ec2:ModifyVpcEndpoint",
+            Self::DeleteRoute { .. } => "ec2:DeleteRoute",
+            Self::CreateEndpoint { .. } | Self::CreateInterfaceEndpoint(_) => {
+                "ec2:CreateVpcEndpoint"
+            }
+            Self::RouteToEndpoint { .. } | Self::ChangeEndpoint { .. } => "ec2:ModifyVpcEndpoint",
             Self::CreateGroup { .. } => "ec2:CreateSecurityGroup",
             Self::Grant { .. } => "ec2:AuthorizeSecurityGroupIngress",
             Self::Redescribe { .. } => "ec2:UpdateSecurityGroupRuleDescriptionsIngress",
@@ -65,11 +68,13 @@ impl ServiceWrite for Ec2Write {
             Self::AllocateAddress { .. } => New(Kind::Address),
             Self::CreateNat(_) => New(Kind::NatGateway),
             Self::CreateRouteTable { .. } => New(Kind::RouteTable),
-            Self::AssociateRouteTable { table, .. } | Self::SetRoute { table, .. } => {
-                Changed(table.handle())
+            Self::AssociateRouteTable { table, .. }
+            | Self::SetRoute { table, .. }
+            | Self::DeleteRoute { table, .. } => Changed(table.handle()),
+            Self::CreateEndpoint { .. } | Self::CreateInterfaceEndpoint(_) => New(Kind::Endpoint),
+            Self::RouteToEndpoint { endpoint, .. } | Self::ChangeEndpoint { endpoint, .. } => {
+                Changed(endpoint.handle())
             }
-            Self::CreateEndpoint { .. } => New(Kind::Endpoint),
-            Self::RouteToEndpoint { endpoint, .. } => Changed(endpoint.handle()),
             Self::CreateGroup { .. } => New(Kind::SecurityGroup),
             Self::Grant { group, .. }
             | Self::Redescribe { group, .. }
@@ -100,6 +105,11 @@ impl ServiceWrite for Ec2Write {
             Self::CreateEndpoint { vpc, service, .. } => {
                 Repeat::token(format!("endpoint {vpc} {service}"))
             }
+            // One that is made again in service differs from the first in these, and must not be taken for its repeat.
+            Self::CreateInterfaceEndpoint(new) => Repeat::token(format!(
+                "interface-endpoint {} {} {}",
+                new.group, new.service, new.private_dns
+            )),
             Self::AllocateHost { identity, .. } => Repeat::token(format!("host {identity}")),
             Self::CreateNat(new) => Repeat::Token {
                 seed: format!("nat {} {}", new.vpc, new.zone),
@@ -126,6 +136,8 @@ impl ServiceWrite for Ec2Write {
             | Self::AssociateRouteTable { .. }
             | Self::SetRoute { .. }
             | Self::RouteToEndpoint { .. }
+            | Self::DeleteRoute { .. }
+            | Self::ChangeEndpoint { .. }
             | Self::Grant { .. }
             | Self::Redescribe { .. }
             | Self::Revoke { .. }
@@ -149,6 +161,7 @@ impl ServiceWrite for Ec2Write {
             | Self::CreateGroup { tags, .. }
             | Self::AllocateHost { tags, .. } => Some(tags),
             Self::Launch(launch) => Some(&launch.tags),
+            Self::CreateInterfaceEndpoint(new) => Some(&new.tags),
             Self::Template(write) => write.tags(),
             Self::Tag { .. }
             | Self::Untag { .. }
@@ -161,6 +174,8 @@ impl ServiceWrite for Ec2Write {
             | Self::AssociateRouteTable { .. }
             | Self::SetRoute { .. }
             | Self::RouteToEndpoint { .. }
+            | Self::DeleteRoute { .. }
+            | Self::ChangeEndpoint { .. }
             | Self::Grant { .. }
             | Self::Redescribe { .. }
             | Self::Revoke { .. }

@@ -52,6 +52,15 @@ pub(super) fn of(write: &mut Ec2Write) -> Vec<Reference<'_>> {
             RouteTarget::Nat(nat) => vec![table.into(), nat.into()],
             RouteTarget::Other(_) => vec![table.into()],
         },
+        Ec2Write::DeleteRoute { table, .. } => vec![table.into()],
+        Ec2Write::CreateInterfaceEndpoint(new) => with_all(
+            [(&mut new.vpc).into(), (&mut new.group).into()],
+            &mut new.subnets,
+        ),
+        Ec2Write::ChangeEndpoint { endpoint, change } => with_all(
+            with_all([endpoint.into()], &mut change.joined),
+            &mut change.added_group,
+        ),
         Ec2Write::RouteToEndpoint { endpoint, tables } => with_all([endpoint.into()], tables),
         Ec2Write::Grant { group, rules } | Ec2Write::Redescribe { group, rules } => {
             with_sources(group, rules.iter_mut().map(|(rule, _)| rule))

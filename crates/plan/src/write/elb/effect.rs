@@ -75,6 +75,7 @@ fn create_balancer(
         phase: Phase::Pending,
         failure: None,
         dns_name: receipt.dns_name.clone().unwrap_or_default(),
+        dns_zone: None,
         subnets: BTreeSet::new(),
         zones: BTreeSet::new(),
         addresses: BTreeMap::new(),

@@ -35,9 +35,15 @@ pub const OPTIONAL: &str = "
     ec2 AllocateHosts AssociateAddress DescribeHosts ReleaseHosts
     autoscaling ResumeProcesses SuspendProcesses
     autoscaling CompleteLifecycleAction DescribeScalingActivities
-    ec2 ModifyPrivateDnsNameOptions UpdateSecurityGroupRuleDescriptionsIngress
+    ec2 DeleteRoute DescribeVpcEndpointServices ModifyPrivateDnsNameOptions UpdateSecurityGroupRuleDescriptionsIngress
     elasticloadbalancing AttachLoadBalancerToSubnets CreateLoadBalancerListeners DescribeTargetGroupAttributes
     elasticloadbalancing DetachLoadBalancerFromSubnets ModifyListener ModifyTargetGroup";
+/// For `slackwater/api-dns-name`, and for an endpoint's private DNS. They change no record.
+pub const ZONES: &str = "
+    route53 AssociateVPCWithHostedZone DisassociateVPCFromHostedZone GetHostedZone ListHostedZones ListResourceRecordSets";
+
+pub const RECORDS: &str = "route53 ChangeResourceRecordSets";
+
 pub const OPTIONAL_BUCKET: &str = "s3 GetBucketPolicy GetBucketTagging";
 
 /// We never call these. CAPA does, and must work under the same role after a rollback.
@@ -82,7 +88,13 @@ pub fn of(table: &str) -> Vec<String> {
 
 /// Those that a plan needs. It never reads an object, which would hold bootstrap data.
 pub fn reads_among(tables: &[&str]) -> Vec<String> {
-    let reads = [":Describe", ":GetBucket", ":GetResources", ":List"];
+    let reads = [
+        ":Describe",
+        ":GetBucket",
+        ":GetHostedZone",
+        ":GetResources",
+        ":List",
+    ];
     let all = tables.iter().flat_map(|table| of(table));
     all.filter(|action| reads.iter().any(|verb| action.contains(verb)))
         .collect()

@@ -66,6 +66,11 @@ pub fn template(args: &Iam) -> Value {
                 "Default": "cluster-api-provider-aws-",
                 "Description": "How the names in s3Bucket start",
             },
+            "ApiDnsNames": {
+                "Type": "CommaDelimitedList",
+                "Default": "api.*,_slackwater.*",
+                "Description": "Patterns for the names in slackwater/api-dns-name, and for each with _slackwater. before it",
+            },
         },
         "Resources": resources,
     })
@@ -95,8 +100,24 @@ fn controller_policy() -> Value {
 }
 
 fn optional_controller_policy() -> Value {
-    let statements = [allow(OPTIONAL, "*"), allow(OPTIONAL_BUCKET, BUCKETS)];
+    let statements = [
+        allow(OPTIONAL, "*"),
+        allow(OPTIONAL_BUCKET, BUCKETS),
+        allow(ZONES, "*"),
+        allow_records(),
+    ];
     policy("controllers-optional", &RUN_THE_CONTROLLER, &statements)
+}
+
+/// Control-plane machines have this policy too, so it reaches only the names that the stack's parameter gives.
+fn allow_records() -> Value {
+    let mut statement = allow(RECORDS, "route53:::hostedzone/*");
+    let condition = json!({
+        "ForAllValues:StringLike": {"route53:ChangeResourceRecordSetsNormalizedRecordNames": {"Ref": "ApiDnsNames"}},
+        "ForAllValues:StringEquals": {"route53:ChangeResourceRecordSetsRecordTypes": ["A", "AAAA", "TXT"]},
+    });
+    set(&mut statement, "Condition", condition);
+    statement
 }
 
 fn control_plane_policy() -> Value {
@@ -121,7 +142,7 @@ fn node_policy() -> Value {
 /// For people and pipelines, so it is attached to no role of ours.
 fn plan_policy() -> Value {
     let statements = [
-        allow_each(&reads_among(&[REQUIRED, POOLS, OPTIONAL]), "*"),
+        allow_each(&reads_among(&[REQUIRED, POOLS, OPTIONAL, ZONES]), "*"),
         allow_each(&reads_among(&[BUCKET, OPTIONAL_BUCKET]), BUCKETS),
     ];
     policy("plan", &[], &statements)

@@ -19,6 +19,7 @@ use slackwater_lifecycle::batch::{Given, GivenCluster};
 use super::classes::Classes;
 use super::manifest::{Manifest, Role};
 use super::{Input, Purpose, Report};
+use slackwater_api::strays;
 
 /// A namespace, and a name in it.
 type Name = (String, String);
@@ -273,6 +274,11 @@ impl<'a> Assembly<'a> {
         }
         let mut findings = Findings::default();
         admission::check_name(&owner.object, &mut findings);
+        if let Role::Owner(kind) = owner.role
+            && !self.purpose.is_lenient()
+        {
+            strays::check(kind.into(), &owner.object, &mut findings);
+        }
         let port = json::get(&owner.object, "spec.clusterNetwork.apiServerPort");
         let view = if port.is_null() || port.is_i64() {
             findings.take(&Path::of("spec"), view_of(&owner.object))

@@ -1,0 +1,56 @@
+//! Gateway endpoints. Each serves all of the cluster's route tables.
+
+use std::collections::BTreeSet;
+
+use super::{S3, find, is_ours, service_name};
+use crate::cluster::bucket::without_empty_name;
+use crate::cluster::{ClusterIntent, Layout};
+use crate::draft::Draft;
+use crate::model::*;
+use crate::names::role;
+use crate::write::Ec2Write;
+
+pub(super) fn ensure(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout, service: &str) {
+    let owner = draft.owner;
+    let mut tables: BTreeSet<_> = layout
+        .subnets
+        .iter()
+        .filter_map(|subnet| draft.world.route_table_of(&subnet.id))
+        .filter(|table| owner.owned(*table).is_some())
+        .map(|table| table.id.clone())
+        .collect();
+    let tags = if service == S3 {
+        without_empty_name(intent.tags_for(owner, "", role::COMMON))
+    } else {
+        intent.tags_for(
+            owner,
+            &format!("{}-{service}", intent.name),
+            role::VPC_ENDPOINTS,
+        )
+    };
+
+    let endpoint = match find(draft, intent, layout, service, false) {
+        Some(found) if !is_ours(draft, intent, found) => return draft.keep(found.mention()),
+        Some(found) => {
+            tables.retain(|table| !found.route_tables.contains(table));
+            found.id.clone()
+        }
+        None => {
+            let create = Ec2Write::CreateEndpoint {
+                vpc: layout.vpc.clone(),
+                service: service_name(intent, service),
+                tags: tags.clone(),
+            };
+            draft.create(create, []).id()
+        }
+    };
+    let handle = endpoint.handle();
+    let Some(owned) = owner.owned(&handle) else {
+        return;
+    };
+    intent.retag(draft, owned, &tags);
+    if !tables.is_empty() {
+        let tables = tables.into_iter().collect();
+        draft.write(owned, Ec2Write::RouteToEndpoint { endpoint, tables }, []);
+    }
+}
