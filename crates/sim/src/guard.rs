@@ -20,6 +20,7 @@ pub(crate) struct Guard {
     /// The access of a cluster that has settled on the current spec. Without it, access is not checked.
     pub allowed: Option<BTreeSet<String>>,
     pub is_destroying: bool,
+    pub is_pruning: bool,
     pub watch: Option<Watch>,
 }
 
@@ -37,10 +38,12 @@ impl Guard {
         if let Write::Ec2(Ec2Write::Launch(launch)) = write {
             check_sole_instance(launch, after);
         }
-        if self.is_destroying || self.watch.is_some() {
+        if self.is_destroying {
             return;
         }
-        if let WriteTarget::Deleted(handle) = write.target() {
+        if let WriteTarget::Deleted(handle) = write.target()
+            && !self.is_pruning
+        {
             check_may_go(&handle, before);
         }
         if let Some(allowed) = &self.allowed {

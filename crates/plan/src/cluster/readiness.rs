@@ -103,7 +103,9 @@ fn prerequisites(plan: &Plan, world: &Inventory, layout: &Layout) -> Prerequisit
         Area::Subnets => step.change() == Change::Create,
         // A machine that asks for a name too early is told for minutes that there is none.
         Area::LoadBalancers => {
-            layout.endpoint_name.is_some() && step.subject.handle.kind.service() == Service::Route53
+            layout.endpoint_name.is_some()
+                && step.change() == Change::Create
+                && step.subject.handle.kind.service() == Service::Route53
         }
         Area::Endpoints => {
             layout.nat_mode == NatMode::None || layout.groups.contains_key(role::VPC_ENDPOINTS)

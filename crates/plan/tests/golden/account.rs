@@ -127,6 +127,9 @@ impl Account {
             | Milestone::Issuer(_)
             | Milestone::Runs(..)
             | Milestone::Updated(..) => unreachable!("these plans have no EKS cluster"),
+            Milestone::Named(_) | Milestone::Healthy { .. } | Milestone::Propagated { .. } => {
+                unreachable!("these plans have no DNS record")
+            }
             Milestone::Ready(handle) => self.make_ready(handle),
             Milestone::Gone(handle) => self.world.remove(handle),
             Milestone::Drained { instance, .. } => {

@@ -104,7 +104,12 @@ impl Account {
         state.guard.watch = None;
     }
 
-    /// From now on, every change is checked for whether the service still works, and it alone decides what may be deleted.
+    /// From now on, subnets and load balancers may be deleted.
+    pub fn expect_pruning(&self) {
+        self.state().guard.is_pruning = true;
+    }
+
+    /// From now on, every change is checked for whether the service still works.
     pub fn watch(&self, service: Promised) {
         let mut state = self.state();
         state.guard.watch = Some(Watch::new(service));

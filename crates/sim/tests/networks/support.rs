@@ -85,6 +85,9 @@ pub fn endpoint(operator: &Operator) -> String {
 }
 
 pub fn annotate(operator: &Operator, key: &str, value: &str) {
+    if key == PRUNE {
+        operator.account.expect_pruning();
+    }
     operator.update(|object| metadata::annotate(object, key, value.into()));
 }
 

@@ -8,6 +8,7 @@ use slackwater_plan::names::{self, role};
 
 use super::describe::{Standing, destination};
 use super::table::list;
+use slackwater_plan::model::Endpoint;
 
 pub const HEADER: &str = "flowchart TB\n";
 
