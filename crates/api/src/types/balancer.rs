@@ -17,7 +17,7 @@ api_types! {
         /// The default derives from the cluster's name. One that exists without the cluster's tag is borrowed.
         #[schemars(length(max = 32), pattern(r"^[A-Za-z0-9]([A-Za-z0-9]{0,31}|[-A-Za-z0-9]{0,30}[A-Za-z0-9])$"))]
         pub name: String,
-        /// It cannot change. An `alb` can only be borrowed, and `elb` is refused.
+        /// It can change only from `classic` to `nlb`, and back while the classic one is there. An `alb` can only be borrowed, and `elb` is refused.
         pub load_balancer_type: BalancerType,
         /// Whether the internet can reach it. It cannot change.
         pub scheme: Scheme,

@@ -59,7 +59,7 @@ api_types! {
         pub internet_gateway_id: String,
         /// Filled in: the gateway of public Wavelength subnets.
         pub carrier_gateway_id: String,
-        /// How many zones the default subnets span at most.
+        /// How many zones the default subnets span at most. Raising it adds zones where the VPC has room.
         #[schemars(range(min = 1), extend("default" = 3))]
         pub availability_zone_usage_limit: Option<i64>,
         /// How those zones are picked: by name, or by a shuffle that the cluster's name seeds.
