@@ -19,11 +19,16 @@ const OF_A_NETWORK: [&str; 5] = [
 ];
 
 pub fn check(kind: AnyKind, object: &Value, findings: &mut Findings) {
+    for (key, _) in json::entries(json::get(object, "metadata.labels")) {
+        if keys::OURS.contains(&key.as_str()) {
+            findings.warn(
+                &Path::of("metadata.labels").key(key),
+                "it has no effect as a label: make it an annotation",
+            );
+        }
+    }
     let is_cluster = matches!(kind, AnyKind::Ours(kind) if kind.is_cluster());
-    let makes_clusters = matches!(
-        kind,
-        AnyKind::Ours(ObjectKind::ClusterTemplate | ObjectKind::ControlPlaneTemplate)
-    );
+    let makes_clusters = kind == ObjectKind::ClusterTemplate.into();
     for (place, has_network) in [(OWN, is_cluster), (FOR_COPIES, makes_clusters)] {
         for (key, _) in json::entries(json::get(object, place)) {
             let path = Path::of(place).key(key);
@@ -33,11 +38,12 @@ pub fn check(kind: AnyKind, object: &Value, findings: &mut Findings) {
                     format!("Slackwater has no such annotation. Did you mean {nearest}?"),
                 );
             } else if !has_network && OF_A_NETWORK.contains(&key.as_str()) {
-                let home = if makes_clusters {
-                    format!("under {FOR_COPIES}")
-                } else {
-                    "on the AWSCluster or AWSManagedControlPlane".into()
-                };
+                let home = match kind {
+AnyKind::Ours(ObjectKind::ClusterTemplate) => format!("under {FOR_COPIES}"),
+// This template has no metadata for its copies.
+AnyKind::Ours(ObjectKind::ControlPlaneTemplate) => "under controlPlane.metadata.annotations of the ClusterClass or the topology".into(),
+_ => "on the AWSCluster or AWSManagedControlPlane".into(),
+};
                 findings.warn(&path, format!("it has no effect here: put it {home}"));
             }
         }

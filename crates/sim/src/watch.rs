@@ -11,6 +11,9 @@ use tokio::time::Instant;
 /// Route 53 serves an old alias for up to a minute, and a resolver keeps that answer for another.
 const CACHED_FOR: Duration = Duration::from_secs(120);
 
+/// A machine keeps the public address of one of AWS's services for this long.
+const ADDRESS_CACHED_FOR: Duration = Duration::from_secs(60);
+
 /// What must work at every moment.
 #[derive(Clone, Debug)]
 pub struct Promised {
@@ -27,6 +30,8 @@ pub(crate) struct Watch {
     answers: BTreeMap<String, Option<Instant>>,
     /// An endpoint that is being changed goes on serving.
     serving: BTreeSet<Id<Endpoint>>,
+    /// For each service with private DNS, when it got that, unless it had it from the start. Absent before the first check.
+    private_since: Option<BTreeMap<String, Option<Instant>>>,
 }
 
 type Verdict = Result<(), String>;
@@ -41,6 +46,7 @@ impl Watch {
             promised,
             answers: BTreeMap::new(),
             serving: BTreeSet::new(),
+            private_since: None,
         }
     }
 
@@ -52,7 +58,8 @@ impl Watch {
         self.serving
             .extend(ready.map(|endpoint| endpoint.id.clone()));
         self.resolve(world, now);
-        if let Err(why) = self.follow_all(world) {
+        self.note_private_dns(world, now);
+        if let Err(why) = self.follow_all(world, now) {
             panic!("traffic is cut: {why}");
         }
     }
@@ -70,7 +77,21 @@ impl Watch {
             .retain(|_, ended| ended.is_none_or(|ended| now < ended + CACHED_FOR));
     }
 
-    fn follow_all(&self, world: &Inventory) -> Verdict {
+    fn note_private_dns(&mut self, world: &Inventory, now: Instant) {
+        let since = self.private_since.as_ref().map(|_| now);
+        let known = self.private_since.get_or_insert_default();
+        for endpoint in world.endpoints.iter() {
+            if endpoint
+                .interfaces
+                .as_ref()
+                .is_some_and(|interfaces| interfaces.private_dns)
+            {
+                known.entry(endpoint.service.clone()).or_insert(since);
+            }
+        }
+    }
+
+    fn follow_all(&self, world: &Inventory, now: Instant) -> Verdict {
         let running = world
             .instances
             .iter()
@@ -93,7 +114,14 @@ impl Watch {
             }
         }
         for subnet in subnets {
-            if self.promised.services.is_empty() {
+            let mut switched = self
+                .private_since
+                .iter()
+                .flat_map(BTreeMap::values)
+                .flatten();
+            if self.promised.services.is_empty()
+                || switched.any(|since| now < *since + ADDRESS_CACHED_FOR)
+            {
                 public_address(world, subnet)?;
             }
             let with_endpoints = world

@@ -33,37 +33,41 @@ impl Source<'_> {
     }
 
     pub(super) fn given_endpoint(&self) -> Option<ApiEndpoint> {
-        let Endpoint { host, port } = self.spec.control_plane_endpoint.as_ref()?;
-        if host.is_empty() {
-            return None;
-        }
+        self.read_endpoint(self.spec.control_plane_endpoint.as_ref()?)
+    }
+
+    pub(super) fn replaces_endpoint(&self) -> bool {
+        let replaced = metadata::annotation(self.object, keys::REPLACE_BALANCER);
+        self.spec
+            .control_plane_endpoint
+            .as_ref()
+            .is_some_and(|endpoint| {
+                !endpoint.host.is_empty() && Some(endpoint.host.as_str()) == replaced
+            })
+    }
+
+    pub(super) fn read_endpoint(&self, Endpoint { host, port }: &Endpoint) -> Option<ApiEndpoint> {
         let port = u16::try_from(*port).ok().filter(|port| *port > 0);
-        let is_of_aws = is_of_balancer(host);
-        Some(ApiEndpoint {
-            host: if is_of_aws {
-                host.clone()
-            } else {
-                canonical_name(host)
-            },
+        let mut endpoint = ApiEndpoint {
+            host: given(host)?,
             port: port.unwrap_or(self.api_port),
-        })
+        };
+        if !endpoint.is_of_a_balancer() {
+            endpoint.host = canonical_name(host);
+        }
+        Some(endpoint)
     }
 
     /// The `controlPlaneEndpoint`, if it is a load balancer's. Any other host says nothing about whether a load balancer
     /// was ever made.
     pub(super) fn endpoint_of_balancer(&self) -> Option<ApiEndpoint> {
-        self.given_endpoint()
-            .filter(|endpoint| is_of_balancer(&endpoint.host))
+        self.given_endpoint().filter(ApiEndpoint::is_of_a_balancer)
     }
 
     /// Whether the object says that it has been built.
     pub(super) fn is_in_service(&self) -> bool {
         self.endpoint_of_balancer().is_some() || conditions::is_ready(self.object)
     }
-}
-
-fn is_of_balancer(host: &str) -> bool {
-    host.contains(".elb.") && host.contains(".amazonaws.")
 }
 
 impl BalancerSpec {

@@ -157,6 +157,8 @@ pub(crate) fn read_spec(
         uid: text::given(metadata::uid(object)),
         endpoint: source.endpoint_of_balancer(),
         given_endpoint: source.given_endpoint(),
+        replaces_endpoint: source.replaces_endpoint(),
+        cluster_endpoint: owner.and_then(|owner| source.read_endpoint(owner.endpoint.as_ref()?)),
         dns_name: source.annotations.dns_name.clone(),
         prune: source.annotations.prune,
         recorded_groups: recorded_groups(object),

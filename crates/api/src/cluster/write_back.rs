@@ -51,7 +51,7 @@ fn write_endpoint(object: &mut Value, cluster: &Cluster, layout: &Layout, world:
             layout.endpoint_name.as_ref(),
             layout.outgoing.as_ref().or(layout.balancers.first()),
         )
-    } else if metadata::annotation(object, keys::REPLACE_BALANCER) == Some(host) {
+    } else if cluster.intent.replaces_endpoint {
         (cluster.intent.dns_name.as_ref(), layout.balancers.first())
     } else {
         return;

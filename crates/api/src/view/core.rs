@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::text::given;
+use crate::types::Endpoint;
 use crate::{CoreKind, Findings, strays};
 use crate::{ObjectKind, approval, json, keys, metadata};
 
@@ -19,6 +20,7 @@ pub struct ClusterView {
     pub warnings: Vec<String>,
     /// As it was written, which need not be a valid port.
     pub api_port: Option<i64>,
+    pub endpoint: Option<Endpoint>,
     pub infrastructure: Reference,
     pub control_plane: Reference,
     /// As they were written.
@@ -76,6 +78,9 @@ impl ClusterView {
             requires_approval: approval::is_required(cluster),
             warnings: findings.brief_warnings(),
             api_port: port.filter(|port| *port != 0),
+            endpoint: json::parse(json::get(cluster, "spec.controlPlaneEndpoint"))
+                .ok()
+                .filter(|endpoint: &Endpoint| !endpoint.host.is_empty()),
             infrastructure: spec.infrastructure_ref,
             control_plane: spec.control_plane_ref,
             service_ranges: spec.cluster_network.services.cidr_blocks,

@@ -30,7 +30,7 @@ pub async fn interface(trial: &mut Trial<'_>) {
         tags: named("endpoint"),
     };
     let endpoint: Id<Endpoint> = trial.create(Ec2Write::CreateInterfaceEndpoint(new)).await;
-    trial.skip_delay("endpoint").await;
+    trial.end_delay("endpoint").await;
     let change = EndpointChange {
         joined: vec![second],
         left: vec![first],
@@ -43,6 +43,6 @@ pub async fn interface(trial: &mut Trial<'_>) {
             change,
         })
         .await;
-    trial.end_delay("endpoint").await;
+
     trial.write(Ec2Deletion::Endpoint(endpoint)).await;
 }

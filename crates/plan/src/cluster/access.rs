@@ -43,11 +43,11 @@ pub(super) fn wanted(intent: &ClusterIntent, layout: &Layout, seen: &Inventory) 
             .first()
             .cloned()
             .zip(intent.balancers.first().map(|primary| primary.api.port)),
-        api_host: intent
-            .given_endpoint
-            .as_ref()
+        api_hosts: intent
+            .endpoints()
             .map(|endpoint| endpoint.host.clone())
-            .or(layout.endpoint_name.clone()),
+            .chain(layout.endpoint_name.clone())
+            .collect(),
         prunes: intent.prune,
         endpoint: intent.eks.as_ref().map(|eks| eks.endpoint_wish(layout)),
         ..Access::default()

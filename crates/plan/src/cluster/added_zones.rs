@@ -6,6 +6,7 @@ use crate::draft::Draft;
 use crate::model::*;
 use crate::names;
 use crate::value::Cidr;
+use std::collections::BTreeSet;
 
 /// A load balancer refuses a smaller subnet.
 const LONGEST_PREFIX: u8 = 27;
@@ -61,6 +62,24 @@ pub(super) fn subnets(
         }
     }
     all.split_off(listed.len())
+}
+
+/// Only an added zone has a subnet with one of our names outside the primary range.
+pub(super) fn secondary_ranges_in_use(intent: &ClusterIntent, layout: &Layout) -> BTreeSet<Cidr> {
+    let generated = layout
+        .subnets
+        .iter()
+        .filter(|subnet| subnet.key == names::subnet(&intent.name, subnet.public, &subnet.zone));
+    let holder = |cidr: Cidr| {
+        layout
+            .secondary_ranges
+            .iter()
+            .find(|range| range.contains(&cidr))
+    };
+    generated
+        .filter_map(|subnet| holder(subnet.cidr?))
+        .copied()
+        .collect()
 }
 
 /// Those that a crash may have left half done, and then new ones up to the limit.

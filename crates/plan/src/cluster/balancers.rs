@@ -51,6 +51,13 @@ pub(super) fn plan(
     }
     keep_outgoing_in_service(draft, intent, layout, front_set)?;
     handover::register_members(draft, layout);
+    if intent.replaces_endpoint {
+        let successor = intent
+            .dns_name
+            .as_deref()
+            .unwrap_or("the name of the primary load balancer");
+        draft.warn(format!("controlPlaneEndpoint becomes {successor}. What it points at now can be pruned only after that"));
+    }
     if !intent.prune {
         prune::name_dropped_balancers(draft, layout);
     }
@@ -321,7 +328,7 @@ fn groups(layout: &Layout, wanted: &BalancerIntent) -> Vec<Id<SecurityGroup>> {
 
 /// Those that the spec lists, or else one in each zone.
 fn subnets(
-    draft: &Draft,
+    draft: &mut Draft,
     layout: &Layout,
     wanted: &BalancerIntent,
     current: &BTreeSet<Id<Subnet>>,
@@ -347,7 +354,11 @@ fn subnets(
             role::of_subnet(public)
         )));
     }
-    Ok(by_zone.into_values().collect())
+    let mut subnets: BTreeSet<_> = by_zone.into_values().collect();
+    subnets.extend(handover::last_with_machines(
+        draft, wanted, current, &subnets,
+    ));
+    Ok(subnets)
 }
 
 /// `name` is a subnet's key in the spec, or the ID of any subnet in the VPC.

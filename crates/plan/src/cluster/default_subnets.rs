@@ -22,7 +22,9 @@ struct Slot {
 
 impl Slot {
     fn holds(&self, subnet: &Subnet) -> bool {
-        subnet.cidr == Some(self.public) || subnet.cidr == Some(self.private)
+        let has_role = |role| names::has(&subnet.tags, names::ROLE, role);
+        subnet.cidr == Some(self.public) && !has_role(role::PRIVATE)
+            || subnet.cidr == Some(self.private) && !has_role(role::PUBLIC)
     }
 }
 

@@ -18,7 +18,14 @@ pub(super) fn can_do_without(intent: &ClusterIntent, query: &Query, seen: &Inven
         Kind::Endpoint => {
             intent.bucket.is_none() && network.endpoints.services.is_empty() || borrows()
         }
-        Kind::HostedZone | Kind::ZoneAssociation | Kind::DnsRecord => intent.dns_name.is_none(),
+        Kind::HostedZone | Kind::DnsRecord => intent.dns_name.is_none(),
+        Kind::ZoneAssociation => {
+            intent.dns_name.is_none()
+                || intent
+                    .balancers
+                    .first()
+                    .is_some_and(|primary| !primary.internal)
+        }
         Kind::EgressOnlyGateway => network.ipv6.is_none() || borrows(),
         Kind::CarrierGateway => !reaches_into_wavelength(intent, seen) || borrows(),
         Kind::TargetGroup | Kind::Listener => !has_target_groups(intent, seen),

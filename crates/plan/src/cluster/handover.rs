@@ -1,10 +1,10 @@
-//! The way from one load balancer in front of the API to another: both serve the same machines, and clients are sent
+//! The way from one load balancer in front of the API to another, or from one zone to another: both serve the same machines, and clients are sent
 //! to the new one only once it is known to work.
 
 use std::collections::BTreeSet;
 
 use super::balancer_lookup::is_named_by;
-use super::{ClusterIntent, Layout, reads};
+use super::{BalancerIntent, ClusterIntent, Layout, reads, subnets};
 use crate::Area;
 use crate::draft::Draft;
 use crate::model::*;
@@ -12,8 +12,41 @@ use crate::names::{self, role};
 use crate::value::{Id, StepId};
 use crate::write::{Milestone, Write};
 
-/// While the primary has a predecessor: who is behind either.
 pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
+    let mut queries = reads_of_members(intent, seen);
+    let listed = &intent.network.subnets;
+    let is_dropped = |balancer: &LoadBalancer, id| {
+        let mut found = listed
+            .iter()
+            .filter_map(|wanted| subnets::find(seen, &balancer.vpc, wanted));
+        !listed.is_empty() && found.all(|subnet| subnet.id != id)
+    };
+    let mut ours = seen
+        .balancers
+        .iter()
+        .filter(|balancer| reads::may_be_ours(intent, *balancer));
+    let picks_subnets = intent
+        .balancers
+        .iter()
+        .any(|wanted| wanted.subnets.is_empty());
+    if picks_subnets
+        && ours.any(|balancer| {
+            balancer
+                .subnets
+                .iter()
+                .any(|id| is_dropped(balancer, id.clone()))
+        })
+    {
+        queries.push(Query::list(
+            Kind::Instance,
+            [Key::Owner(intent.name.clone())],
+        ));
+    }
+    queries
+}
+
+/// While the primary has a predecessor: who is behind either.
+fn reads_of_members(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let beside_primary: Vec<_> = seen
         .balancers
         .iter()
@@ -80,9 +113,13 @@ pub(super) fn outgoing<'a>(draft: &Draft<'a>, intent: &ClusterIntent) -> Option<
         BalancerKind::Classic => BalancerKind::Network,
         BalancerKind::Application | BalancerKind::Gateway => return None,
     };
+    let is_sole_endpoint = |balancer: &LoadBalancer| {
+        intent.has_endpoint_at(balancer)
+            && intent.endpoints().all(|endpoint| endpoint.is_at(balancer))
+    };
     if balancers
         .iter()
-        .any(|balancer| is_named_by(primary, balancer) && intent.has_endpoint_at(balancer))
+        .any(|balancer| is_named_by(primary, balancer) && is_sole_endpoint(balancer))
     {
         return None;
     }
@@ -134,6 +171,42 @@ pub(super) fn register_members(draft: &mut Draft, layout: &Layout) {
             }
         }
     }
+}
+
+/// Those of the `current` subnets that a load balancer must keep, as it sends no traffic to a zone that it has left and
+/// no control-plane machine runs in those of the `next`.
+pub(super) fn last_with_machines(
+    draft: &mut Draft,
+    wanted: &BalancerIntent,
+    current: &BTreeSet<Id<Subnet>>,
+    next: &BTreeSet<Id<Subnet>>,
+) -> Vec<Id<Subnet>> {
+    let world = &draft.world;
+    let serves_api = |instance: &&Instance| {
+        instance.state == InstanceState::Running
+            && names::has(&instance.tags, names::ROLE, role::CONTROL_PLANE_MACHINE)
+            && draft.owner.owned(*instance).is_some()
+    };
+    let zones: BTreeSet<_> = world
+        .instances
+        .iter()
+        .filter(serves_api)
+        .map(|instance| &instance.zone)
+        .collect();
+    let has_machines = |id: &&Id<Subnet>| {
+        world
+            .subnets
+            .get(id)
+            .is_some_and(|subnet| zones.contains(&subnet.zone))
+    };
+    if next.iter().any(|id| has_machines(&id)) {
+        return Vec::new();
+    }
+    let kept: Vec<_> = current.iter().filter(has_machines).cloned().collect();
+    if !kept.is_empty() {
+        draft.warn(format!("load balancer {} stays in a zone that the spec has dropped, until a control-plane machine runs in another", wanted.name));
+    }
+    kept
 }
 
 fn is_running(world: &Inventory, id: &Id<Instance>) -> bool {
@@ -206,11 +279,4 @@ pub(super) fn await_health(
         after.push(draft.wait(milestone, after.clone()));
     }
     Ok(after)
-}
-
-impl ClusterIntent {
-    pub(super) fn has_endpoint_at(&self, balancer: &LoadBalancer) -> bool {
-        let endpoint = self.given_endpoint.as_ref();
-        endpoint.is_some_and(|endpoint| endpoint.host.eq_ignore_ascii_case(&balancer.dns_name))
-    }
 }

@@ -3,6 +3,7 @@
 
 use crate::eks::EksIntent;
 use crate::machine::ImageChoice;
+use crate::model::LoadBalancer;
 use crate::model::*;
 use crate::value::{Cidr, Id, TagRecord, Tags, Traffic};
 use std::collections::BTreeSet;
@@ -16,6 +17,10 @@ pub struct ClusterIntent {
     pub endpoint: Option<ApiEndpoint>,
     /// The one that the object records, whatever its host.
     pub given_endpoint: Option<ApiEndpoint>,
+    /// The one that its Cluster records, which is what clients are given. It is a copy unless the user has set it.
+    pub cluster_endpoint: Option<ApiEndpoint>,
+    /// The user has asked for the endpoint to become the name of the primary load balancer, or its alias.
+    pub replaces_endpoint: bool,
     /// The name that is to be an alias of the primary load balancer.
     pub dns_name: Option<String>,
     /// What the spec has dropped is deleted, once nothing uses it.
@@ -49,6 +54,15 @@ impl ClusterIntent {
         Some(self.endpoint.as_ref().or(under_our_name)?.port)
     }
 
+    /// Every endpoint that clients may have.
+    pub(super) fn endpoints(&self) -> impl Iterator<Item = &ApiEndpoint> {
+        self.given_endpoint.iter().chain(&self.cluster_endpoint)
+    }
+
+    pub(super) fn has_endpoint_at(&self, balancer: &LoadBalancer) -> bool {
+        self.endpoints().any(|endpoint| endpoint.is_at(balancer))
+    }
+
     pub(super) fn is_primary(&self, balancer: &BalancerIntent) -> bool {
         self.balancers
             .first()
@@ -65,6 +79,17 @@ impl ClusterIntent {
 pub struct ApiEndpoint {
     pub host: String,
     pub port: u16,
+}
+
+impl ApiEndpoint {
+    /// Whether its host is a name that AWS has given to a load balancer.
+    pub fn is_of_a_balancer(&self) -> bool {
+        self.host.contains(".elb.") && self.host.contains(".amazonaws.")
+    }
+
+    pub(super) fn is_at(&self, balancer: &LoadBalancer) -> bool {
+        self.host.eq_ignore_ascii_case(&balancer.dns_name)
+    }
 }
 
 #[derive(Clone, Debug, Hash)]

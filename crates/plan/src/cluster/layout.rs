@@ -12,6 +12,8 @@ pub struct Layout {
     pub ownership: Ownership,
     pub ipv4: Cidr,
     pub secondary_ranges: BTreeSet<Cidr>,
+    /// Those among them that added zones lie in. They count as the primary one does.
+    pub ranges_of_added_zones: BTreeSet<Cidr>,
     /// Only if the intent asks for IPv6, whatever blocks the VPC has.
     pub ipv6: Option<Cidr>,
     /// In the intent's order.
@@ -69,6 +71,7 @@ impl Layout {
             ipv4,
             ipv6,
             secondary_ranges: BTreeSet::new(),
+            ranges_of_added_zones: BTreeSet::new(),
             subnets: Vec::new(),
             lacks_room_for_zones: false,
             nat_mode: NatMode::default(),

@@ -176,7 +176,7 @@ impl ClusterIntent {
         prune::balancers(draft, self, &mut layout);
         // A private subnet holds on to a NAT gateway, and that to a public subnet.
         prune::subnets(draft, self, &mut layout);
-        nat::remove_surplus(draft, self, &mut layout);
+        nat::remove_surplus(draft, self, &mut layout)?;
         prune::subnets(draft, self, &mut layout);
         prune::name_subnets_in_use(draft, self, &layout);
         gateways::remove_unwanted(draft, self, &layout);

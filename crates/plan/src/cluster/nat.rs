@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ClusterIntent, Layout, NatMode, PlacedSubnet, addresses, gateways, revokes};
+use super::{ClusterIntent, Layout, NatMode, PlacedSubnet, addresses, gateways, handover, revokes};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
@@ -145,10 +145,14 @@ pub(super) fn find_borrowed(draft: &Draft, layout: &mut Layout) {
 }
 
 /// Deletes the gateways of ours that no zone needs and no route uses.
-pub(super) fn remove_surplus(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layout) {
+pub(super) fn remove_surplus(
+    draft: &mut Draft,
+    intent: &ClusterIntent,
+    layout: &mut Layout,
+) -> Result<(), Problem> {
     draft.area = Area::NatGateways;
     if layout.ownership != Ownership::Owned {
-        return;
+        return Ok(());
     }
     let seen = &draft.snapshot.inventory;
     for nat in seen.nat_gateways.under(&layout.vpc) {
@@ -171,7 +175,7 @@ pub(super) fn remove_surplus(draft: &mut Draft, intent: &ClusterIntent, layout: 
         {
             let deletion = draft.delete(owned, draft.steps_in(Area::RouteTables));
             wait_until_gone(draft, nat, Some(deletion));
-            revokes::withdraw_nat_address(draft, intent, layout, seen.address_of(nat));
+            revokes::withdraw_nat_address(draft, intent, layout, seen.address_of(nat))?;
         } else if owned.is_some() && is_zone_known {
             let handle = nat.handle();
             let tables = draft.world.tables_routing_to(&handle);
@@ -185,6 +189,7 @@ pub(super) fn remove_surplus(draft: &mut Draft, intent: &ClusterIntent, layout: 
             draft.keep(nat.mention());
         }
     }
+    Ok(())
 }
 
 /// Afterwards its address is free.
@@ -275,6 +280,7 @@ fn create(
         subnet: home.id.clone(),
         address,
         replaces: predecessor.map(|old| old.id.clone()),
+        is_addition: predecessor.is_none() && handover::is_in_service(draft),
         tags: tags(draft.owner, intent),
     };
     let after = gateways::internet_attachment(draft, layout);

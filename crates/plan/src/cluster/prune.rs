@@ -3,6 +3,7 @@
 use super::{ClusterIntent, Layout, blockers, handover, reads, target_groups};
 use crate::Area;
 use crate::draft::Draft;
+use crate::model::balancer_attribute::DELETION_PROTECTION;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::ownership::Owned;
@@ -118,32 +119,44 @@ fn why_balancer_stays(
     {
         return Some(format!("which {} still points at", record.name));
     }
+    let attributes = world.attributes_of(&balancer.handle());
+    if attributes.is_some_and(|attributes| names::has(attributes, DELETION_PROTECTION, "true")) {
+        return Some("which is protected from deletion".into());
+    }
+
+    let has_our_alias = |name: &str| {
+        let mut ours = world
+            .dns_records
+            .iter()
+            .filter(|record| record.claim.is_some());
+        ours.any(|record| record.name == name && !record.aliases.is_empty())
+    };
+    if let Some(name) = &layout.endpoint_name
+        && !has_our_alias(name)
+    {
+        return Some(format!("until {name} points at its successor"));
+    }
+    let mut endpoints = intent.endpoints();
+    if let Some(unknown) =
+        endpoints.find(|endpoint| !endpoint.is_of_a_balancer() && !has_our_alias(&endpoint.host))
+    {
+        return Some(format!(
+            "since {} may point at it. If that is not so, {}",
+            unknown.host,
+            balancer.how_to_delete()
+        ));
+    }
+
+    let is_endpoint_known = intent.endpoints().next().is_some() || layout.endpoint_name.is_some();
     let primary = layout
         .balancers
         .first()
         .and_then(|id| world.balancers.get(id));
-    if let Some(name) = &layout.endpoint_name {
-        let mut records = world.dns_records.iter();
-        let has_alias = records.any(|record| record.name == *name && !record.aliases.is_empty());
-        return (!has_alias).then(|| format!("until {name} points at its successor"));
+    if is_endpoint_known || primary.is_some_and(|primary| was_secondary(intent, balancer, primary))
+    {
+        return None;
     }
-    match &intent.given_endpoint {
-        Some(_)
-            if world
-                .balancers
-                .iter()
-                .any(|other| intent.has_endpoint_at(other)) =>
-        {
-            None
-        }
-        Some(endpoint) => Some(format!(
-            "since {} may point at it. If that is not so, {}",
-            endpoint.host,
-            balancer.how_to_delete()
-        )),
-        None if primary.is_some_and(|primary| was_secondary(intent, balancer, primary)) => None,
-        None => Some(UNKNOWN_ENDPOINT.into()),
-    }
+    Some(UNKNOWN_ENDPOINT.into())
 }
 
 /// A secondary is an NLB with a name of the user's, beside a primary that is there already.
@@ -179,10 +192,8 @@ pub(super) fn takes_listener_on(
     balancer: &LoadBalancer,
     port: u16,
 ) -> bool {
-    let is_endpoints = intent
-        .given_endpoint
-        .as_ref()
-        .is_none_or(|endpoint| endpoint.port == port);
+    let is_endpoints = intent.endpoints().next().is_none()
+        || intent.endpoints().any(|endpoint| endpoint.port == port);
     let mut listeners = draft.snapshot.inventory.listeners.under(&balancer.id);
     intent.prune
         && !is_endpoints
@@ -190,7 +201,7 @@ pub(super) fn takes_listener_on(
 }
 
 pub(super) fn why_port_stays(intent: &ClusterIntent) -> &'static str {
-    match intent.given_endpoint {
+    match intent.endpoints().next() {
         Some(_) => "which is that of controlPlaneEndpoint",
         None => UNKNOWN_ENDPOINT,
     }

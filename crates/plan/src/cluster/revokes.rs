@@ -3,6 +3,7 @@
 use super::{ClusterIntent, Layout};
 use super::{GroupIntent, Peer, RuleIntent};
 use crate::Area;
+use crate::Problem;
 use crate::draft::Draft;
 use crate::model::SecurityGroup;
 use crate::names::role;
@@ -104,7 +105,7 @@ pub(super) fn withdraw_nat_address(
     intent: &ClusterIntent,
     layout: &mut Layout,
     address: Option<Cidr>,
-) {
+) -> Result<(), Problem> {
     let earlier = layout.clone();
     layout.nat_addresses.retain(|other| Some(*other) != address);
     let routes_moved = draft.steps_in(Area::RouteTables);
@@ -117,12 +118,13 @@ pub(super) fn withdraw_nat_address(
         let Some(group) = group.and_then(|group| draft.owner.owned(group)) else {
             continue;
         };
-        let still_wanted = layout.wanted_rules(wanted).unwrap_or_default();
-        let mut rules: Vec<_> = earlier
+        let still_wanted = layout
             .wanted_rules(wanted)
-            .unwrap_or_default()
-            .into_keys()
-            .collect();
+            .map_err(|lack| draft.problem(format!("{lack} once its last NAT gateway is pruned")))?;
+        let wanted_before = earlier
+            .wanted_rules(wanted)
+            .map_err(|lack| draft.problem(lack))?;
+        let mut rules: Vec<_> = wanted_before.into_keys().collect();
         rules.retain(|rule| group.ingress.contains_key(rule) && !still_wanted.contains_key(rule));
         if !rules.is_empty() {
             let area = std::mem::replace(&mut draft.area, Area::SecurityGroups);
@@ -137,4 +139,5 @@ pub(super) fn withdraw_nat_address(
             draft.area = area;
         }
     }
+    Ok(())
 }

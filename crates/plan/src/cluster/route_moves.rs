@@ -4,7 +4,7 @@ use crate::Area;
 use crate::draft::Draft;
 use crate::model::*;
 use crate::value::{Cidr, Id};
-use crate::write::{Ec2Write, Write};
+use crate::write::{Ec2Write, Milestone, Write};
 
 pub(super) struct RouteMove {
     pub table: Id<RouteTable>,
@@ -46,7 +46,17 @@ pub(super) fn plan(draft: &mut Draft, moves: Vec<RouteMove>) {
     let mut api_ready =
         draft.steps_where(|write| matches!(write, Write::Ec2(Ec2Write::Grant { .. })));
     api_ready.extend(draft.steps_in(Area::ControlPlaneUpdate));
-    let endpoints_ready = draft.steps_in(Area::Endpoints);
+    let mut endpoints_ready = draft.steps_in(Area::Endpoints);
+    if moves.iter().any(|route| route.target.is_none()) {
+        for endpoint in draft.world.endpoints.clone().iter() {
+            if endpoint.interfaces.is_some()
+                && endpoint.phase.is_live()
+                && draft.owner.owned(endpoint).is_some()
+            {
+                endpoints_ready.push(draft.wait(Milestone::Resolved(endpoint.id.clone()), []));
+            }
+        }
+    }
 
     for RouteMove {
         table,

@@ -59,7 +59,9 @@ impl Layout {
                 return Ok(vec![Source::Group(id.clone())]);
             }
             Peer::Cidr(cidr) => vec![*cidr],
-            Peer::VpcIpv4 => vec![self.ipv4],
+            Peer::VpcIpv4 => std::iter::once(self.ipv4)
+                .chain(self.ranges_of_added_zones.iter().copied())
+                .collect(),
             Peer::AllVpcIpv4 => std::iter::once(self.ipv4)
                 .chain(self.secondary_ranges.iter().copied())
                 .collect(),

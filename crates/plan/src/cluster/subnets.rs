@@ -62,6 +62,7 @@ pub(super) fn plan(
             let message = "a managed VPC needs a public subnet: set isPublic on one";
             return Err(draft.problem(message.into()));
         }
+        layout.ranges_of_added_zones = added_zones::secondary_ranges_in_use(intent, layout);
         keep_unlisted(draft, intent, layout);
     }
     Ok(())

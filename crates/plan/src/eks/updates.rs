@@ -13,13 +13,19 @@ use crate::write::{ClusterUpdate, EksWrite};
 const MOST_STEPS: usize = 3;
 
 fn update(draft: &mut Draft, cluster: Owned<EksCluster>, update: ClusterUpdate) {
+    let ends_private_access =
+        matches!(&update, ClusterUpdate::Endpoint(new) if cluster.endpoint.private && !new.private);
     draft.area = Area::ControlPlaneUpdate;
     let write = EksWrite::UpdateCluster {
         cluster: cluster.id.clone(),
         update,
     };
     // Auto Mode needs more of the role than a plain cluster does.
-    let after = draft.steps_in(Area::Role);
+    let mut after = draft.steps_in(Area::Role);
+    // Without the private endpoint, nodes need their way out.
+    if ends_private_access {
+        after.extend(draft.steps_in(Area::RouteTables));
+    }
     draft.update_and_wait(cluster, write, after);
 }
 

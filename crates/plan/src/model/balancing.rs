@@ -10,6 +10,7 @@ use crate::value::{Id, Tags};
 /// Keys of the attributes of load balancers and target groups. A classic load balancer's go by the same keys.
 pub mod balancer_attribute {
     pub const CROSS_ZONE: &str = "load_balancing.cross_zone.enabled";
+    pub const DELETION_PROTECTION: &str = "deletion_protection.enabled";
     pub const IDLE_TIMEOUT: &str = "idle_timeout.timeout_seconds";
     pub const PRESERVE_CLIENT_IP: &str = "preserve_client_ip.enabled";
     pub const CUT_UNHEALTHY: &str = "target_health_state.unhealthy.connection_termination.enabled";

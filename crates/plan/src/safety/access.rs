@@ -23,8 +23,8 @@ pub(crate) struct Access {
     pub balancers: BTreeMap<Id<LoadBalancer>, BalancerAccess>,
     /// The one among those by which machines reach the API, and its port.
     pub front: Option<(Id<LoadBalancer>, u16)>,
-    /// The name that clients have for the API, if it is known.
-    pub api_host: Option<String>,
+    /// The names that clients are known to have for the API.
+    pub api_hosts: Vec<String>,
     /// The user has asked for what the spec has dropped to be deleted.
     pub prunes: bool,
     /// Where the machines are.

@@ -8,9 +8,9 @@ pub(super) fn check(scene: Scene, world: &Inventory, deleted: &Handle) -> Result
     let id = &deleted.id;
     let is_api_host = |name: &str| {
         access
-            .api_host
-            .as_ref()
-            .is_some_and(|host| host.eq_ignore_ascii_case(name))
+            .api_hosts
+            .iter()
+            .any(|host| host.eq_ignore_ascii_case(name))
     };
     let carries_traffic = match deleted.kind {
         Kind::Subnet => !access.prunes || access.subnets.contains(&id.typed()),
@@ -24,12 +24,10 @@ pub(super) fn check(scene: Scene, world: &Inventory, deleted: &Handle) -> Result
             });
             !access.prunes || is_reached || access.balancers.contains_key(&id.typed())
         }
-        Kind::DnsRecord => world.dns_records.get(&id.typed()).is_some_and(|record| {
-            let takes_over = |other: &DnsRecord| {
-                other.id != record.id && other.name == record.name && other.claim == record.claim
-            };
-            is_api_host(&record.name) && !world.dns_records.iter().any(takes_over)
-        }),
+        Kind::DnsRecord => world
+            .dns_records
+            .get(&id.typed())
+            .is_some_and(|record| is_api_host(&record.name)),
         Kind::Vpc => world.subnets.iter().any(|subnet| subnet.vpc.raw == *id),
         Kind::NatGateway => world.is_routed_to(&id.typed()),
         _ => false,

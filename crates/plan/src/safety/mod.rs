@@ -60,10 +60,22 @@ pub(crate) fn check(mut plan: Plan, snapshot: &Snapshot, owner: &Owner, purpose:
     for step in steps {
         check.judge(step);
     }
+    let mut steps = check.timeline.into_steps();
+    drop_idle_dwells(&mut steps);
     Plan {
-        steps: check.timeline.into_steps(),
+        steps,
         ..check.plan
     }
+}
+
+/// A wait that no read can end would be in every plan for as long as what it leads to is withheld.
+fn drop_idle_dwells(steps: &mut Vec<Step>) {
+    let dwells = |step: &Step| matches!(&step.operation, Operation::Await(milestone) if milestone.dwell().is_some());
+    if !steps.iter().any(dwells) {
+        return;
+    }
+    let awaited: BTreeSet<_> = steps.iter().flat_map(|step| step.after.clone()).collect();
+    steps.retain(|step| !dwells(step) || awaited.contains(&step.id));
 }
 
 struct Check<'a> {

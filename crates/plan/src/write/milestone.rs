@@ -13,6 +13,8 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(DRAIN_SECONDS + 15);
 
 /// Route 53 takes up to a minute to serve a change, and an alias of a load balancer is cached for another.
 const ALIAS_LIFETIME: Duration = Duration::from_secs(120);
+/// The TTL of the public addresses of AWS's services.
+const ADDRESS_LIFETIME: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Milestone {
@@ -43,6 +45,8 @@ pub enum Milestone {
         record: Id<DnsRecord>,
         target: AliasTarget,
     },
+    /// The endpoint has been ready for so long that no resolver has its service's public address any more.
+    Resolved(Id<Endpoint>),
     /// A new EKS cluster is active. Yields the security group that EKS has made for it.
     Serving(Id<EksCluster>),
     /// Yields the cluster's OpenID Connect issuer.
@@ -71,6 +75,7 @@ impl Milestone {
             | Self::Named(handle)
             | Self::Updated(handle, _) => handle.clone(),
             Self::Healthy { group, .. } => group.handle(),
+            Self::Resolved(endpoint) => endpoint.handle(),
             Self::Propagated { record, .. } => record.handle(),
             Self::Serving(cluster) | Self::Issuer(cluster) | Self::Runs(cluster, _) => {
                 cluster.handle()
@@ -87,6 +92,7 @@ impl Milestone {
             }
             Self::Ipv6Assigned(_)
             | Self::Named(_)
+            | Self::Resolved(_)
             | Self::Propagated { .. }
             | Self::Ready(_)
             | Self::Gone(_)
@@ -110,13 +116,17 @@ impl Milestone {
             | Self::Runs(..)
             | Self::Named(_)
             | Self::Healthy { .. }
+            | Self::Resolved(_)
             | Self::Propagated { .. }
             | Self::Updated(..) => None,
         }
     }
 
-    /// For how long it must have held before it counts as reached.
+    /// For how long it must have held before it counts as reached. No read shows that, so every plan has such a wait anew.
     pub fn dwell(&self) -> Option<Duration> {
+        if let Self::Resolved(_) = self {
+            return Some(ADDRESS_LIFETIME);
+        }
         matches!(self, Self::Propagated { .. }).then_some(ALIAS_LIFETIME)
     }
 
@@ -135,7 +145,9 @@ impl Milestone {
             Self::Drained { .. } => "has drained the instance",
             Self::Named(_) => "has its DNS name",
             Self::Healthy { .. } => "has healthy targets",
-            Self::Propagated { .. } => "has outlived what resolvers have cached",
+            Self::Propagated { .. } | Self::Resolved(_) => {
+                "has outlived what resolvers have cached"
+            }
             Self::Serving(_) => "is active",
             Self::Issuer(_) => "has its issuer",
             Self::Runs(..) => "runs the version that the nodes are to get",
@@ -148,6 +160,7 @@ impl Milestone {
             Self::SoleVpc { vpc, .. } | Self::Ipv6Assigned(vpc) => vec![vpc.into()],
             Self::Ready(handle) | Self::Gone(handle) | Self::Named(handle) => vec![handle.into()],
             Self::Healthy { group, .. } => vec![group.into()],
+            Self::Resolved(endpoint) => vec![endpoint.into()],
             Self::Propagated { target, .. } => vec![Reference::Value(&mut target.0)],
             Self::Drained { instance, .. } => vec![instance.into()],
             Self::Serving(cluster) | Self::Issuer(cluster) | Self::Runs(cluster, _) => {
@@ -207,6 +220,7 @@ impl Milestone {
                 }),
                 None => Progress::NotYet,
             },
+            Self::Resolved(endpoint) => Self::Ready(endpoint.handle()).progress(seen),
             Self::Healthy { group, instances } => health_progress(seen, group, instances),
             Self::Propagated { record, target } => {
                 let alias = seen

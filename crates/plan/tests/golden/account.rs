@@ -127,7 +127,10 @@ impl Account {
             | Milestone::Issuer(_)
             | Milestone::Runs(..)
             | Milestone::Updated(..) => unreachable!("these plans have no EKS cluster"),
-            Milestone::Named(_) | Milestone::Healthy { .. } | Milestone::Propagated { .. } => {
+            Milestone::Named(_)
+            | Milestone::Resolved(_)
+            | Milestone::Healthy { .. }
+            | Milestone::Propagated { .. } => {
                 unreachable!("these plans have no DNS record")
             }
             Milestone::Ready(handle) => self.make_ready(handle),

@@ -8,13 +8,14 @@ use slackwater_plan::write::{EndpointChange, NewInterfaceEndpoint};
 
 use super::State;
 
-const SERVICES: [&str; 8] = [
+const SERVICES: [&str; 9] = [
     "ec2",
     "ecr.api",
     "ecr.dkr",
     "eks",
     "secretsmanager",
     "ssm",
+    "ssmmessages",
     "sts",
     ONLY_IN_ZONE_A,
 ];

@@ -218,6 +218,11 @@ impl State {
             let id = result.as_ref().map(|receipt| &receipt.id);
             format!("{} {:?} → {id:?}", write.action(), referenced(write))
         });
+        // No reply to such a write would tell that it should never have been sent.
+        assert!(
+            result.is_ok() || !format!("{write:?}").contains("StepId"),
+            "{write:?} names what is yet to be made"
+        );
         let receipt = result?;
         self.writes.push(write.clone());
         Ok(receipt)

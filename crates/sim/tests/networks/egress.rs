@@ -31,6 +31,8 @@ fn a_wholly_private_cluster_has_nothing_public_and_is_told_what_its_machines_lac
                 .is_null()
         );
 
+        annotate(&operator, ENDPOINTS, "ec2, ssm, ssmmessages");
+        assert_says(&notices(&operator).await, "also lists secretsmanager");
         annotate(&operator, ENDPOINTS, "ec2, ssm");
         assert!(!notices(&operator).await.contains("cannot boot"));
     });
@@ -100,8 +102,14 @@ fn the_ways_out_of_a_borrowed_vpc_are_its_owners() {
 #[test]
 fn the_way_to_an_internet_facing_api_stays_until_machines_have_another() {
     run(async {
-        let mut operator =
-            in_service(json!({}), &[("slackwater/open-api-without-nat", "false")]).await;
+        let mut operator = in_service(
+            json!({}),
+            &[
+                ("slackwater/open-api-without-nat", "false"),
+                (ENDPOINTS, "ec2"),
+            ],
+        )
+        .await;
         annotate(&operator, NAT, "none");
         assert_eq!(rest(&mut operator).await, NOTHING);
         assert_says(&notices(&operator).await, "would no longer reach the API");
@@ -242,5 +250,47 @@ fn a_misspelt_annotation_is_named_in_an_event() {
         assert_says(&warnings, "Did you mean slackwater/nat-gateways?");
         assert_says(&warnings, "Did you mean slackwater/require-approval?");
         assert_says(&warnings, "put it on the AWSCluster");
+    });
+}
+
+#[test]
+fn tables_that_others_gateway_endpoint_does_not_serve_get_one_of_ours() {
+    run(async {
+        let mut operator = in_service(json!({}), &[]).await;
+        let table = operator
+            .account
+            .truth()
+            .route_tables
+            .iter()
+            .find(|table| !table.main)
+            .unwrap()
+            .clone();
+        let create = Ec2Write::CreateEndpoint {
+            vpc: table.vpc,
+            service: "com.amazonaws.us-east-2.s3".into(),
+            tags: Tags::new(),
+        };
+        let endpoint = operator.account.meddle(create).unwrap().id.unwrap().typed();
+        operator
+            .account
+            .meddle(Ec2Write::RouteToEndpoint {
+                endpoint,
+                tables: vec![table.id],
+            })
+            .unwrap();
+
+        annotate(&operator, ENDPOINTS, "s3");
+        assert_eq!(
+            rest(&mut operator).await,
+            ["CreateVpcEndpoint", "ModifyVpcEndpoint"]
+        );
+        let world = operator.account.truth();
+        let mut served: Vec<_> = world
+            .endpoints
+            .iter()
+            .map(|endpoint| endpoint.route_tables.len())
+            .collect();
+        served.sort_unstable();
+        assert_eq!(served, [1, 3]);
     });
 }

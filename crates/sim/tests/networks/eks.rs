@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use slackwater_api::ObjectKind;
-use slackwater_sim::{Account, Operator, run};
+use slackwater_sim::{Account, Operator, run, specs};
 
 use crate::support::*;
 
@@ -24,10 +24,7 @@ fn routes_go_only_once_the_private_endpoint_is_there() {
 
         operator.edit("endpointAccess.private", json!(true));
         annotate(&operator, ENDPOINTS, "ec2,ecr.api,s3");
-        assert_says(
-            &notices(&operator).await,
-            "lists ecr.dkr (for images), eks (for the bootstrap script)",
-        );
+        assert_says(&notices(&operator).await, "lists ecr.dkr (for images)");
         operator
             .run_for(tokio::time::Duration::from_secs(1500), |operator| {
                 let world = operator.account.truth();
@@ -116,4 +113,22 @@ fn what_eks_has_no_use_for_is_refused() {
             assert_says(&refusal(&mut operator).await, key);
         });
     }
+}
+
+#[test]
+fn the_private_endpoint_goes_only_once_the_routes_are_back() {
+    run(async {
+        let mut operator = control_plane(
+            json!({"endpointAccess": {"private": true}, "network": {"subnets": specs::subnets(2)}}),
+        );
+        annotate(&operator, NAT, "none");
+        rest(&mut operator).await;
+        annotate(&operator, NAT, "single");
+        operator.edit("endpointAccess", Value::Null);
+        let writes = rest(&mut operator).await;
+        assert_eq!(
+            writes[2..],
+            ["CreateRoute", "CreateRoute", "UpdateClusterConfig"]
+        );
+    });
 }

@@ -3,7 +3,8 @@
 use serde_json::json;
 use slackwater_api::conditions;
 use slackwater_plan::model::*;
-use slackwater_plan::write::Deletable;
+use slackwater_plan::value::Id;
+use slackwater_plan::write::{Deletable, DnsWrite};
 use slackwater_sim::{Front, Habits, Operator, run, specs};
 
 use crate::support::*;
@@ -13,7 +14,7 @@ fn add_record(operator: &Operator, name: &str, kind: &str) {
         let zone = world
             .hosted_zones
             .iter()
-            .find(|zone| !zone.private)
+            .find(|zone| !zone.private && zone.name == "example.com")
             .unwrap();
         let record = DnsRecord {
             others: [kind.into()].into(),
@@ -42,6 +43,10 @@ fn a_new_cluster_has_the_name_in_the_closest_zone_that_suits_it_as_its_endpoint(
             .map(|record| (&record.zone, record.aliases.len()))
             .collect();
         assert_eq!(records, [(&closest, 2)]);
+        assert_says(
+            &notices(&operator).await,
+            "does not delegate to public zone k8s.example.com",
+        );
     });
 }
 
@@ -273,5 +278,86 @@ fn a_name_that_came_later_is_not_taken_for_the_endpoint_by_a_file_that_records_n
             ["classic", "network"]
         );
         assert!(endpoint(&operator).starts_with("c-apiserver-"));
+    });
+}
+
+#[test]
+fn a_record_moves_to_a_closer_zone_only_once_that_is_delegated() {
+    run(async {
+        let mut operator = in_service(json!({}), &[(NAME, "api.k8s.example.com")]).await;
+        let closer = operator.account.add_hosted_zone("k8s.example.com", false);
+        assert_eq!(rest(&mut operator).await, NOTHING);
+
+        add_record(&operator, "k8s.example.com", "NS");
+        assert_eq!(rest(&mut operator).await, ["ChangeResourceRecordSets"]);
+        assert!(
+            operator
+                .account
+                .truth()
+                .dns_records
+                .iter()
+                .any(|record| record.zone == closer)
+        );
+        operator.destroy().await;
+        assert!(
+            operator
+                .account
+                .truth()
+                .dns_records
+                .iter()
+                .all(|record| record.claim.is_none())
+        );
+    });
+}
+
+#[test]
+fn a_public_name_that_a_private_zone_hides_from_the_vpc_is_refused() {
+    run(async {
+        let mut operator = cluster(json!({}), &[(NAME, API)]);
+        let network = specs::lend_vpc(&operator.account);
+        let vpc = Id::new(network["vpc"]["id"].as_str().unwrap());
+        let zone = operator.account.add_hosted_zone("example.com", true);
+        operator
+            .account
+            .meddle(DnsWrite::Associate { zone, vpc })
+            .unwrap();
+        operator.edit("network", network);
+        assert_says(
+            &refusal(&mut operator).await,
+            "hides api.example.com from the cluster's VPC",
+        );
+    });
+}
+
+#[test]
+fn what_the_clusters_own_endpoint_points_at_stays() {
+    run(async {
+        let mut operator = in_service(classic(), &[(PRUNE, "true")]).await;
+        let set_host = |operator: &Operator, host: &str| {
+            operator.update_core_cluster(|cluster| {
+                cluster["spec"]["controlPlaneEndpoint"] = json!({"host": host, "port": 6443})
+            });
+        };
+        let old_endpoint = endpoint(&operator);
+        operator.edit(TYPE, json!("nlb"));
+        annotate(&operator, "slackwater/replace-load-balancer", &old_endpoint);
+        for host in [old_endpoint.as_str(), "k8s.example.org"] {
+            set_host(&operator, host);
+            rest(&mut operator).await;
+            assert_eq!(
+                balancer_kinds(&operator.account.truth()),
+                ["classic", "network"]
+            );
+        }
+
+        set_host(&operator, API);
+        for name in [API, "other.example.com"] {
+            annotate(&operator, NAME, name);
+            rest(&mut operator).await;
+        }
+        assert_eq!(
+            alias_of(&operator.account.truth(), API),
+            Some(BalancerKind::Network)
+        );
     });
 }

@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 use slackwater_plan::model::*;
 use slackwater_plan::value::Rule;
-use slackwater_sim::{Command, Front, Habits, Reconciled, run, specs};
+use slackwater_sim::{Command, Front, Habits, READ_LAG, Reconciled, run, specs};
 
 use crate::support::*;
+use slackwater_plan::write::ElbWrite;
+use tokio::time::{Instant, sleep};
 
 fn in_zones(zones: usize) -> Value {
     json!({"network": {"subnets": specs::subnets(zones)}})
@@ -151,11 +153,8 @@ fn one_plan_shows_all_of_a_change() {
             put_in_service(&mut operator).await;
             edit(&operator);
             assert!(operator.plan().await.withheld.is_empty());
-            assert_eq!(
-                operator.run_with_saved_plan(Command::Apply, || {}).await,
-                Reconciled::Settled
-            );
-            assert_eq!(rest(&mut operator).await, NOTHING);
+            assert_eq!(operator.run_with_saved_plan(Command::Apply, || {}).await, Reconciled::Settled);
+assert!(operator.plan().await.is_settled());
         });
     }
 }
@@ -169,5 +168,95 @@ fn pruning_waits_for_approval_where_that_is_required() {
         assert_eq!(operator.reconcile().await, Reconciled::Held);
         let world: Inventory = operator.account.truth();
         assert_eq!([world.subnets.iter().count(), live_nats(&world)], [6, 3]);
+    });
+}
+
+#[test]
+fn the_last_nat_gateway_is_not_pruned_from_under_a_rule_that_names_its_address() {
+    run(async {
+        let mut fields = in_zones(1);
+        let from_nats = json!({"description": "d", "protocol": "tcp", "fromPort": 1, "toPort": 1, "natGatewaysIPsSource": true});
+        fields["network"]["additionalNodeIngressRules"] = json!([from_nats]);
+        let mut operator = cluster(fields, &[(PRUNE, "true")]);
+        operator.settle().await;
+        operator.edit("network.subnets", json!([specs::subnets(1)[0]]));
+        assert_says(
+            &refusal(&mut operator).await,
+            "no NAT address once its last NAT gateway is pruned",
+        );
+    });
+}
+
+#[test]
+fn a_load_balancer_that_is_protected_from_deletion_stays() {
+    run(async {
+        let second = json!({"name": "second", "loadBalancerType": "nlb", "scheme": "internal"});
+        let mut operator = cluster(
+            json!({"secondaryControlPlaneLoadBalancer": second}),
+            &[(PRUNE, "true")],
+        );
+        operator.settle().await;
+        let balancer = operator
+            .account
+            .truth()
+            .balancers
+            .iter()
+            .find(|balancer| balancer.internal)
+            .unwrap()
+            .id
+            .clone();
+        let attributes = [("deletion_protection.enabled".into(), "true".into())].into();
+        operator
+            .account
+            .meddle(ElbWrite::SetBalancerAttributes {
+                balancer,
+                attributes,
+            })
+            .unwrap();
+        operator.edit("secondaryControlPlaneLoadBalancer", Value::Null);
+        assert_eq!(rest(&mut operator).await, NOTHING);
+        assert_says(&notices(&operator).await, "protected from deletion");
+    });
+}
+
+#[test]
+fn a_load_balancer_does_not_leave_the_last_zone_with_a_control_plane_machine() {
+    run(async {
+        let mut operator = in_service(in_zones(2), &[(PRUNE, "true")]).await;
+        operator.delete_machine("a");
+        rest(&mut operator).await;
+        watch(&operator);
+        operator.edit("network.subnets", specs::subnets(1));
+        assert_eq!(rest(&mut operator).await, NOTHING);
+
+        operator.add_control_plane_machine("new", json!({"instanceType": "m6i.large"}));
+        rest(&mut operator).await;
+        assert_eq!(
+            operator
+                .account
+                .truth()
+                .balancers
+                .iter()
+                .next()
+                .unwrap()
+                .zones
+                .len(),
+            1
+        );
+    });
+}
+
+#[test]
+fn a_zone_that_was_pruned_comes_back_without_delay() {
+    run(async {
+        let mut operator = cluster(in_zones(2), &[(PRUNE, "true")]);
+        operator.settle().await;
+        for zones in [1, 2, 1, 2] {
+            operator.edit("network.subnets", specs::subnets(zones));
+            let started = Instant::now();
+            operator.settle().await;
+            assert!(started.elapsed() < READ_LAG);
+            sleep(READ_LAG).await;
+        }
     });
 }

@@ -106,3 +106,31 @@ fn subnets_of_the_users_own_get_none_added() {
         );
     });
 }
+
+#[test]
+fn machines_in_a_zone_from_another_range_reach_an_internal_api() {
+    run(async {
+        let mut fields = internal();
+        fields["network"] = json!({"vpc": {"availabilityZoneUsageLimit": 1, "secondaryCidrBlocks": [{"ipv4CidrBlock": "10.1.0.0/16"}]}});
+        let mut operator = cluster(fields, &[]);
+        operator.settle().await;
+        operator.edit(LIMIT, json!(2));
+        operator.settle().await;
+        put_in_service(&mut operator).await;
+        watch(&operator);
+    });
+}
+
+#[test]
+fn subnets_that_happen_to_fit_a_default_layout_keep_their_sides_once_they_are_not_listed() {
+    run(async {
+        let mut operator = cluster(
+            json!({"network": {"subnets": specs::subnets(2)}}),
+            &[(PRUNE, "true")],
+        );
+        operator.front = Front::CommandLine;
+        operator.settle().await;
+        operator.edit("network.subnets", Value::Null);
+        assert_eq!(rest(&mut operator).await, NOTHING);
+    });
+}

@@ -75,7 +75,10 @@ fn a_dropped_zone_is_pruned() {
 /// It waits out the alias's two minutes.
 #[test]
 fn a_cluster_with_its_own_name_moves_to_an_nlb_and_is_destroyed_by_its_tags() {
-    let mut case = Case::of_text(example_text("own-name"));
+    let control_plane = machine("named", "m", true, json!({"instanceType": "m6i.large"}));
+    let bootstrap = secret("bootstrap", json!({"value": "#cloud-config"}));
+    let machines = manifest(&[control_plane.as_slice(), &[bootstrap]].concat());
+    let mut case = Case::of_text(format!("{}---\n{machines}", example_text("own-name")));
     case.run("apply --yes")
         .fails_with(&["no public hosted zone for api.named.example.com"]);
     case.account.add_hosted_zone("example.com", false);
@@ -114,7 +117,8 @@ fn a_cluster_with_its_own_name_moves_to_an_nlb_and_is_destroyed_by_its_tags() {
         described["clusters"][0]["dnsRecords"][0]["name"],
         "api.named.example.com"
     );
-    let by_tags = "destroy --yes --cluster named --region us-east-2".split(' ');
+    let by_tags =
+        "destroy --yes --cluster named --region us-east-2 --terminate-instances".split(' ');
     output(case.account.command(binary()).args(by_tags), "");
     assert_same(&case.account.facts(), &before);
 }
@@ -262,4 +266,55 @@ fn the_controller_keeps_machines_behind_both_load_balancers_and_the_webhook_allo
         .filter(|fact| fact.contains("Targets.Target.Id") || fact.contains(") Instances "));
     assert_eq!(members.count(), 4, "{facts:#?}");
     tenant.delete_cluster("c");
+}
+
+#[test]
+fn two_clusters_in_the_files_cannot_have_one_public_name() {
+    let named = |name| {
+        annotated(
+            name,
+            small(),
+            json!({"slackwater/api-dns-name": "api.example.com"}),
+        )
+    };
+    Case::of(&[named("a"), named("b")])
+        .run("validate")
+        .fails_with(&["has the DNS name api.example.com too"]);
+}
+
+#[test]
+fn a_class_gives_its_clusters_their_annotations_and_keeps_them_up_to_date() {
+    let tenant = Tenant::new(management(), "network-class");
+    tenant.account.add_hosted_zone("example.com", false);
+    let _controller = tenant.controller(&[]);
+    let mut objects = documents(include_str!("review/class.yaml"));
+    let template = objects
+        .iter()
+        .position(|object| object["kind"] == "AWSClusterTemplate")
+        .unwrap();
+    let annotations = json!({"slackwater/api-dns-name": "api.{cluster}.example.com", "slackwater/nat-gateways": "single"});
+    objects[template]["spec"]["template"]["metadata"] = json!({"annotations": annotations});
+    let planned = tenant.plan_files("admin", &objects, "").out;
+    assert!(
+        planned.contains("+ DNS record api.c.example.com"),
+        "{planned}"
+    );
+
+    tenant.kube.apply(tenant.name, &objects);
+    tenant.until("clusters/c", |cluster| {
+        cluster["spec"]["controlPlaneEndpoint"]["host"] == "api.c.example.com"
+    });
+    objects[template]["spec"]["template"]["metadata"]["annotations"]["slackwater/vpc-endpoints"] =
+        "sts".into();
+    tenant
+        .kube
+        .apply(tenant.name, &objects[template..=template]);
+    // Cluster API does not watch templates, so it takes this to make it look again.
+    tenant.kube.patch(
+        &tenant.path("clusters/c"),
+        json!({"metadata": {"annotations": {"touched": "yes"}}}),
+    );
+    eventually("the endpoint is there", || {
+        (count(&tenant.account.facts(), "VpcEndpoints") == 1).then_some(())
+    });
 }

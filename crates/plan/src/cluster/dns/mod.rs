@@ -93,30 +93,20 @@ pub(super) fn plan(
         .first()
         .and_then(|id| draft.world.balancers.get(id))
         .cloned();
-    let wanted: BTreeSet<_> = intent
-        .dns_name
-        .iter()
-        .chain(&layout.endpoint_name)
-        .map(String::as_str)
-        .collect();
-    let mut chosen = Vec::new();
+    let wanted = wanted_names(intent, layout, &draft.snapshot.inventory);
     if let Some(primary) = &primary {
         for name in &wanted {
             if intent.dns_name.as_deref() != Some(name) {
                 draft.warn(format!("{name} stays an alias of the API whatever {ANNOTATION} says, since it is the cluster's endpoint"));
             }
-            chosen.push(ensure(draft, intent, layout, primary, name)?.id());
+            ensure(draft, intent, layout, primary, name)?;
         }
     }
 
-    // A name that has moved to another zone stays in the old one until it is in the new.
-    let is_replaced = |world: &Inventory, old: &DnsRecord| {
-        let mut successors = chosen.iter().filter_map(|id| world.dns_records.get(id));
-        !wanted.contains(old.name.as_str()) || successors.any(|new| new.name == old.name)
-    };
+    // A name that has moved to another zone stays in the old one too, which resolvers may go on asking for days.
     let set = draft.steps_where(|write| write.target().kind() == Kind::DnsRecord);
     for record in our_records(draft) {
-        if !chosen.contains(&record.id) && is_replaced(&draft.world, &record) {
+        if !wanted.contains(record.name.as_str()) {
             delete(draft, record, &set);
         }
     }
@@ -124,14 +114,31 @@ pub(super) fn plan(
     Ok(())
 }
 
-/// Returns where the name's record is, or is to be.
+/// The annotation's, and any of ours that is an endpoint.
+fn wanted_names<'a>(
+    intent: &'a ClusterIntent,
+    layout: &'a Layout,
+    seen: &'a Inventory,
+) -> BTreeSet<&'a str> {
+    let mut names = known_names(intent, seen);
+    names.retain(|name| intent.endpoints().any(|endpoint| endpoint.host == *name));
+    names.extend(
+        intent
+            .dns_name
+            .iter()
+            .chain(&layout.endpoint_name)
+            .map(String::as_str),
+    );
+    names
+}
+
 fn ensure(
     draft: &mut Draft,
     intent: &ClusterIntent,
     layout: &Layout,
     primary: &LoadBalancer,
     name: &str,
-) -> Result<RecordPlace, Problem> {
+) -> Result<(), Problem> {
     let seen = &draft.snapshot.inventory;
     let zone = zones::choose(draft, layout, name, primary.internal)?;
     let at = RecordPlace {
@@ -145,9 +152,11 @@ fn ensure(
     let mut after = Vec::from_iter(note::set(draft, intent, layout, name));
     if zone.private {
         zones::associate(draft, layout, zone, &after)?;
+    } else {
+        zones::check_public(draft, layout, zone, name)?;
     }
     if existing.is_some_and(|record| is_alias_of(&record, primary)) {
-        return Ok(at);
+        return Ok(());
     }
 
     let in_use = match existing {
@@ -168,7 +177,7 @@ fn ensure(
                     "{name} does not point at {} yet: {reason}",
                     primary.name
                 ));
-                return Ok(at);
+                return Ok(());
             }
         },
         Some(_) => {}
@@ -184,30 +193,17 @@ fn ensure(
     after.extend(draft.gate_of(&primary.handle()));
     if let Some(record) = existing {
         let old = record.aliases.clone();
-        draft.write(
-            record,
-            DnsWrite::MoveRecord {
-                at: at.clone(),
-                old,
-                new,
-            },
-            after,
-        );
-        return Ok(at);
+        draft.write(record, DnsWrite::MoveRecord { at, old, new }, after);
+        return Ok(());
     }
-    if layout.endpoint_name.as_deref() != Some(name) {
+    if layout.endpoint_name.as_deref() != Some(name)
+        && intent.endpoints().all(|endpoint| endpoint.host != name)
+    {
         draft.warn(format!("the cluster keeps its endpoint, so clients can use {name} only once the API servers' certificates have it"));
     }
     let claim = NameClaim::new(&intent.name, &layout.vpc);
-    draft.create(
-        DnsWrite::CreateRecord {
-            at: at.clone(),
-            claim,
-            new,
-        },
-        after,
-    );
-    Ok(at)
+    draft.create(DnsWrite::CreateRecord { at, claim, new }, after);
+    Ok(())
 }
 
 /// Fails with what is under the name, unless all of that is ours.

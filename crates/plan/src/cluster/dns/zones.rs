@@ -22,22 +22,21 @@ impl HostedZone {
     }
 }
 
-/// A load balancer's scheme cannot change, so the zones that do not suit it are not looked into.
+/// A load balancer's scheme cannot change, so a private name is never in a public zone. A private zone can hide a
+/// public name, though.
 pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory, name: &str) -> Vec<Query> {
     let mut queries = vec![Query::list(
         Kind::HostedZone,
         name_and_parents(name).map(|parent| Key::Name(parent.into())),
     )];
-    let suits = |zone: &HostedZone| {
-        intent
-            .balancers
-            .first()
-            .is_none_or(|primary| primary.internal == zone.private)
-    };
+    let is_internal = intent
+        .balancers
+        .first()
+        .is_some_and(|primary| primary.internal);
     for zone in seen
         .hosted_zones
         .iter()
-        .filter(|zone| zone.could_hold(name) && suits(zone))
+        .filter(|zone| zone.could_hold(name) && (zone.private || !is_internal))
     {
         let records = zone
             .path_to(name)
@@ -61,7 +60,8 @@ fn is_associated(world: &Inventory, zone: &HostedZone, vpc: &Id<Vpc>) -> bool {
         .any(|association| association.zone == zone.id && association.vpc == *vpc)
 }
 
-/// The closest zone that could hold the name. Of private ones, those that the VPC resolves by come first.
+/// The closest zone that could hold the name. Of private ones, those that the VPC resolves by come first. A public
+/// record stays where it is until that zone delegates it, since anyone can make a closer zone that nobody asks.
 pub(super) fn choose<'a>(
     draft: &Draft<'a>,
     layout: &Layout,
@@ -72,11 +72,12 @@ pub(super) fn choose<'a>(
     let rank = |zone: &HostedZone| {
         let record = seen.dns_records.get(&DnsRecord::id_of(&zone.id, name));
         let has_our_record = record.is_some_and(|record| draft.owner.owned(record).is_some());
-        (
-            is_associated(&draft.world, zone, &layout.vpc),
-            zone.name.len(),
-            has_our_record,
-        )
+        let is_in_effect = if private {
+            is_associated(&draft.world, zone, &layout.vpc)
+        } else {
+            has_our_record && delegation(seen, zone, name).is_none()
+        };
+        (is_in_effect, zone.name.len(), has_our_record)
     };
     let mut zones: Vec<_> = seen
         .hosted_zones
@@ -87,10 +88,12 @@ pub(super) fn choose<'a>(
     zones.retain(|zone| Some(rank(zone)) == best);
 
     match zones.as_slice() {
-        [zone] => {
-            check_not_delegated(draft, zone, name)?;
-            Ok(zone)
-        }
+        [zone] => match delegation(seen, zone, name) {
+            Some(parent) => Err(draft.problem(format!(
+                "{ANNOTATION}: {zone} delegates {parent} to a zone that this account does not have"
+            ))),
+            None => Ok(zone),
+        },
         [] => {
             let needed = if private { "private" } else { "public" };
             Err(draft.problem(format!(
@@ -113,18 +116,55 @@ pub(super) fn choose<'a>(
     }
 }
 
-fn check_not_delegated(draft: &Draft, zone: &HostedZone, name: &str) -> Result<(), Problem> {
-    for parent in zone.path_to(name) {
-        let record = draft
-            .world
-            .dns_records
-            .get(&DnsRecord::id_of(&zone.id, parent));
-        if record.is_some_and(|record| record.others.contains("NS")) {
-            return Err(draft.problem(format!(
-                "{ANNOTATION}: {zone} delegates {parent} to a zone that this account does not have"
-            )));
-        }
+/// The name, or that of its parents, which `zone` leaves to other name servers.
+fn delegation<'a>(seen: &Inventory, zone: &HostedZone, name: &'a str) -> Option<&'a str> {
+    zone.path_to(name).into_iter().find(|parent| {
+        let record = seen.dns_records.get(&DnsRecord::id_of(&zone.id, parent));
+        record.is_some_and(|record| record.others.contains("NS"))
+    })
+}
+
+/// Names what may keep a public name from resolving. A new cluster whose machines could not find their API is refused.
+pub(super) fn check_public(
+    draft: &mut Draft,
+    layout: &Layout,
+    zone: &HostedZone,
+    name: &str,
+) -> Result<(), Problem> {
+    let seen = &draft.snapshot.inventory;
+    let others = seen
+        .hosted_zones
+        .iter()
+        .filter(|other| other.could_hold(name));
+    let parents = others
+        .clone()
+        .filter(|other| !other.private && other.name.len() < zone.name.len());
+    if let Some(parent) = parents.max_by_key(|other| other.name.len())
+        && delegation(seen, parent, name).is_none()
+    {
+        draft.warn(format!(
+            "{parent} does not delegate to {zone}, so {name} may not resolve"
+        ));
     }
+
+    let associated = others.filter(|other| is_associated(seen, other, &layout.vpc));
+    let Some(private) = associated.max_by_key(|other| other.name.len()) else {
+        return Ok(());
+    };
+    if seen
+        .dns_records
+        .get(&DnsRecord::id_of(&private.id, name))
+        .is_some()
+    {
+        return Ok(());
+    }
+    let message = format!(
+        "{ANNOTATION}: {private} hides {name} from the cluster's VPC: add a record for it there, or choose another name"
+    );
+    if layout.endpoint_name.as_deref() == Some(name) && !handover::is_in_service(draft) {
+        return Err(draft.problem(message));
+    }
+    draft.warn(message);
     Ok(())
 }
 
@@ -155,6 +195,11 @@ pub(super) fn associate(
         }
         draft.warn(format!(
             "{zone} will hide {public} from the cluster's machines"
+        ));
+    } else if handover::is_in_service(draft) {
+        draft.warn(format!(
+            "the cluster's machines will resolve every name under {} by {zone} alone",
+            zone.name
         ));
     }
     let associate = DnsWrite::Associate {

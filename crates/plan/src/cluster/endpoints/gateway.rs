@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{S3, find, is_ours, service_name};
+use super::{S3, find, is_ours, serves, service_name};
 use crate::cluster::bucket::without_empty_name;
 use crate::cluster::{ClusterIntent, Layout};
 use crate::draft::Draft;
@@ -29,8 +29,27 @@ pub(super) fn ensure(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout,
         )
     };
 
-    let endpoint = match find(draft, intent, layout, service, false) {
-        Some(found) if !is_ours(draft, intent, found) => return draft.keep(found.mention()),
+    // A table takes one endpoint for a service.
+    let all = draft.snapshot.inventory.endpoints.under(&layout.vpc);
+    let others: Vec<_> = all
+        .filter(|other| {
+            other.phase.is_live()
+                && other.interfaces.is_none()
+                && serves(intent, other, service)
+                && !is_ours(draft, intent, other)
+        })
+        .collect();
+    for other in &others {
+        tables.retain(|table| !other.route_tables.contains(table));
+        draft.keep(other.mention());
+    }
+    // A bucket can be reached without one, so for its sake alone nothing is put beside theirs.
+    let is_listed = intent.network.endpoints.services.contains(service);
+    let ours =
+        find(draft, intent, layout, service, false).filter(|found| is_ours(draft, intent, found));
+
+    let endpoint = match ours {
+        None if !others.is_empty() && (tables.is_empty() || !is_listed) => return,
         Some(found) => {
             tables.retain(|table| !found.route_tables.contains(table));
             found.id.clone()

@@ -140,8 +140,20 @@ fn offer(
     }
     let name = service_name(intent, service);
     if !draft.snapshot.is_blind_to(Kind::EndpointService) {
+        let is_unknown = |service: &&str| {
+            possible_names(intent, service)
+                .iter()
+                .all(|name| offers.get(name).is_none())
+        };
+        let unknown: Vec<_> = intent
+            .network
+            .endpoints
+            .by_interface()
+            .filter(is_unknown)
+            .map(|service| service_name(intent, service))
+            .collect();
         return Err(draft.problem(format!(
-            "slackwater/vpc-endpoints: AWS offers no service {name}"
+            "slackwater/vpc-endpoints: AWS offers no service {}. Some names have two parts, such as ecr.api", unknown.join(" or ")
         )));
     }
     draft.warn_if_blind(

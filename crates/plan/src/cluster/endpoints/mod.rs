@@ -106,11 +106,19 @@ fn name_what_machines_lack(draft: &mut Draft, intent: &ClusterIntent, layout: &L
     }) {
         return;
     }
+    let is_within_reach = |endpoint: &Endpoint| match &endpoint.interfaces {
+        Some(interfaces) => interfaces.private_dns,
+        None => layout
+            .regular_subnets(false)
+            .filter_map(|subnet| draft.world.route_table_of(&subnet.id))
+            .all(|table| endpoint.route_tables.contains(&table.id)),
+    };
     let has = |service: &str| {
         let is_others = |endpoint: &Endpoint| {
             serves(intent, endpoint, service)
                 && endpoint.phase.is_live()
                 && !is_ours(draft, intent, endpoint)
+                && is_within_reach(endpoint)
         };
         intent.network.endpoints.services.contains(service)
             || by_gateway(intent).contains(service)
@@ -122,9 +130,9 @@ fn name_what_machines_lack(draft: &mut Draft, intent: &ClusterIntent, layout: &L
             ("ecr.api", "images"),
             ("ecr.dkr", "images"),
             (S3, "images"),
-            ("eks", "the bootstrap script"),
         ],
-        None if has("ssm") => &[("ec2", "the cloud provider")],
+        // With the other, it is there for Session Manager, and says nothing of where bootstrap data lies.
+        None if has("ssm") && !has("ssmmessages") => &[("ec2", "the cloud provider")],
         None => &[
             ("ec2", "the cloud provider"),
             ("secretsmanager", "bootstrap data"),

@@ -210,8 +210,10 @@ impl ServiceWrite for ElbWrite {
             Self::SetTargetGroupAttributes { group, .. }
             | Self::SetHealthCheck { group, .. }
             | Self::DeleteTargetGroup(group) => vec![group.into()],
-            Self::Register { instance, .. } | Self::Deregister { instance, .. } => {
-                vec![instance.into()]
+            Self::Register { group, instance } | Self::Deregister { group, instance } => {
+                // A group that exists may be anyone's, and is proved as the write's target.
+                let new_group = group.known().is_none().then_some(group);
+                with_all([instance.into()], new_group)
             }
             Self::CreateListener(new) => {
                 vec![reference(&mut new.balancer), (&mut new.target_group).into()]

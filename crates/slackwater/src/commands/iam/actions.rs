@@ -40,7 +40,9 @@ pub const OPTIONAL: &str = "
     elasticloadbalancing DetachLoadBalancerFromSubnets ModifyListener ModifyTargetGroup";
 /// For `slackwater/api-dns-name`, and for an endpoint's private DNS. They change no record.
 pub const ZONES: &str = "
-    route53 AssociateVPCWithHostedZone DisassociateVPCFromHostedZone GetHostedZone ListHostedZones ListResourceRecordSets";
+    route53 AssociateVPCWithHostedZone GetHostedZone ListHostedZones ListResourceRecordSets";
+
+pub const DISASSOCIATION: &str = "route53 DisassociateVPCFromHostedZone";
 
 pub const RECORDS: &str = "route53 ChangeResourceRecordSets";
 

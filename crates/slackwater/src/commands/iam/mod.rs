@@ -31,6 +31,7 @@ pub fn template(args: &Iam) -> Value {
     let mut resources = json!({
         "ControllerPolicy": controller_policy(),
         "OptionalControllerPolicy": optional_controller_policy(),
+        "DnsControllerPolicy": dns_controller_policy(),
         "ControlPlanePolicy": control_plane_policy(),
         "NodePolicy": node_policy(),
         "PlanPolicy": plan_policy(),
@@ -68,9 +69,12 @@ pub fn template(args: &Iam) -> Value {
             },
             "ApiDnsNames": {
                 "Type": "CommaDelimitedList",
-                "Default": "api.*,_slackwater.*",
-                "Description": "Patterns for the names in slackwater/api-dns-name, and for each with _slackwater. before it",
+                "Default": "",
+                "Description": "The records that slackwater/api-dns-name may change, such as *.k8s.example.com. Include each name with _slackwater. before it",
             },
+        },
+        "Conditions": {
+            "HasApiDnsNames": {"Fn::Not": [{"Fn::Equals": [{"Fn::Join": ["", {"Ref": "ApiDnsNames"}]}, ""]}]},
         },
         "Resources": resources,
     })
@@ -104,20 +108,25 @@ fn optional_controller_policy() -> Value {
         allow(OPTIONAL, "*"),
         allow(OPTIONAL_BUCKET, BUCKETS),
         allow(ZONES, "*"),
-        allow_records(),
     ];
     policy("controllers-optional", &RUN_THE_CONTROLLER, &statements)
 }
 
-/// Control-plane machines have this policy too, so it reaches only the names that the stack's parameter gives.
-fn allow_records() -> Value {
+/// Control-plane machines have it too, so it exists only if the stack's parameter gives names, and reaches no others.
+fn dns_controller_policy() -> Value {
     let mut statement = allow(RECORDS, "route53:::hostedzone/*");
     let condition = json!({
         "ForAllValues:StringLike": {"route53:ChangeResourceRecordSetsNormalizedRecordNames": {"Ref": "ApiDnsNames"}},
         "ForAllValues:StringEquals": {"route53:ChangeResourceRecordSetsRecordTypes": ["A", "AAAA", "TXT"]},
     });
     set(&mut statement, "Condition", condition);
-    statement
+    let mut policy = policy(
+        "controllers-dns",
+        &RUN_THE_CONTROLLER,
+        &[statement, allow(DISASSOCIATION, "*")],
+    );
+    set(&mut policy, "Condition", "HasApiDnsNames");
+    policy
 }
 
 fn control_plane_policy() -> Value {

@@ -86,6 +86,8 @@ struct Assembly<'a> {
     positions: BTreeMap<Name, usize>,
     /// Each with its region.
     claims: BTreeSet<(String, Claim)>,
+    /// Unlike claims, they hold in all regions.
+    public_names: BTreeSet<String>,
     /// The name that each pool, node group and profile has in AWS, with the place in which that must be unique.
     names_in_aws: BTreeSet<(ObjectKind, String, String)>,
     used: BTreeSet<(Role, Name)>,
@@ -131,6 +133,7 @@ impl<'a> Assembly<'a> {
             input: Input::default(),
             positions: BTreeMap::new(),
             claims: BTreeSet::new(),
+            public_names: BTreeSet::new(),
             names_in_aws: BTreeSet::new(),
             used: BTreeSet::new(),
             consulted: classes.used.clone(),
@@ -229,6 +232,21 @@ impl<'a> Assembly<'a> {
                     &format!("another cluster in these files has {claim} too"),
                 );
             }
+        }
+        let is_public = read
+            .intent
+            .balancers
+            .first()
+            .is_some_and(|primary| !primary.internal);
+        if let Some(name) = &read.intent.dns_name
+            && is_public
+            && !self.purpose.is_lenient()
+            && !self.public_names.insert(name.clone())
+        {
+            self.complain_of_name(
+                manifest,
+                &format!("another cluster in these files has the DNS name {name} too"),
+            );
         }
         if self.purpose != Purpose::Validation {
             self.add_route(manifest, &object, Login::of(&object, &read.spec));

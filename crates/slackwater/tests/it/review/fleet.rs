@@ -63,7 +63,7 @@ fn clusters_are_listed_described_and_destroyed_with_no_manifest() {
     );
 
     let summary = parse(&by_tags(&case, "describe --summary -o json").out);
-    let billed = json!({"total": 6, "instances": 1, "volumes": 1, "natGateways": 1, "loadBalancers": 1, "publicAddresses": 2, "eksClusters": 0});
+    let billed = json!({"total": 6, "instances": 1, "volumes": 1, "natGateways": 1, "loadBalancers": 1, "publicAddresses": 2, "eksClusters": 0, "interfaceEndpoints": 0});
     let wanted = json!({"openPorts": ["tcp 6443", "tcp 30000-32767"], "imdsV1": 1, "unencryptedVolumes": 1, "publicAddresses": 2, "billed": billed});
     assert_eq!(summary["clusters"][0]["summary"], wanted);
     assert_eq!(by_tags(&case, "describe --summary").out.lines().count(), 3);
