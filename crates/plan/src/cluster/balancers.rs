@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    BalancerIntent, ClusterIntent, Layout, addresses, balancer_lookup, gateways, handover,
+    BalancerIntent, ClusterIntent, Layout, addresses, balancer_lookup, classic, gateways, handover,
     listeners, prune, target_groups,
 };
 use crate::draft::Draft;
@@ -172,9 +172,9 @@ fn configure(
 
     let subnets = subnets(draft, layout, wanted, &balancer.subnets)?;
     if wanted.kind == BalancerKind::Classic {
-        move_classic(draft, balancer, &subnets);
-        set_classic_check(draft, wanted, balancer);
-        set_classic_listeners(draft, wanted, balancer, front_set);
+        classic::move_to(draft, balancer, &subnets);
+        classic::set_check(draft, wanted, balancer);
+        classic::set_listeners(draft, wanted, balancer, front_set);
         return Ok(());
     }
     if subnets != balancer.subnets {
@@ -241,13 +241,13 @@ fn keep_outgoing_in_service(
     };
     set_groups(draft, layout, wanted, classic);
     let subnets = subnets(draft, layout, wanted, &classic.subnets)?;
-    move_classic(draft, classic, &subnets);
-    set_classic_listeners(draft, wanted, classic, front_set);
+    classic::move_to(draft, classic, &subnets);
+    classic::set_listeners(draft, wanted, classic, front_set);
     Ok(())
 }
 
 /// The steps that give these subnets their routes. Clients are sent to a zone as soon as the load balancer joins it.
-fn routes_of<'a>(draft: &Draft, subnets: impl Iterator<Item = &'a Id<Subnet>>) -> Vec<StepId> {
+pub(super) fn routes_of<'a>(draft: &Draft, subnets: impl Iterator<Item = &'a Id<Subnet>>) -> Vec<StepId> {
     let tables = subnets.filter_map(|subnet| draft.world.route_table_of(subnet));
     let tables: Vec<_> = tables.map(Resource::handle).collect();
     let steps = draft
@@ -285,33 +285,6 @@ fn set_groups(
     }
     let after = draft.steps_in(Area::SecurityGroups);
     draft.write(balancer, Write::set_groups(&balancer, groups), after);
-}
-
-fn set_classic_check(draft: &mut Draft, wanted: &BalancerIntent, balancer: Owned<LoadBalancer>) {
-    if balancer.classic_check.as_ref() != Some(&wanted.api.check) {
-        let set_check = ClassicWrite::SetHealthCheck {
-            balancer: balancer.id.clone(),
-            check: wanted.api.check.clone(),
-        };
-        draft.write(balancer, set_check, []);
-    }
-}
-
-fn set_classic_listeners(
-    draft: &mut Draft,
-    wanted: &BalancerIntent,
-    balancer: Owned<LoadBalancer>,
-    front_set: &[StepId],
-) {
-    for listener in std::iter::once(&wanted.api).chain(&wanted.endpoint_listener) {
-        if !balancer.classic_ports.contains_key(&listener.port) {
-            let add_listener = ClassicWrite::AddListener {
-                balancer: balancer.id.clone(),
-                ports: (listener.port, listener.target_port),
-            };
-            draft.write_if_allowed(balancer, add_listener, front_set.to_vec());
-        }
-    }
 }
 
 fn groups(layout: &Layout, wanted: &BalancerIntent) -> Vec<Id<SecurityGroup>> {
@@ -411,44 +384,4 @@ fn place(
         placements.push(Placement { subnet, address });
     }
     placements
-}
-
-/// A classic load balancer takes one subnet a zone, so it must leave a zone before it can move within it.
-fn move_classic(draft: &mut Draft, balancer: Owned<LoadBalancer>, wanted: &BTreeSet<Id<Subnet>>) {
-    let is_in_new_zone = |id: &Id<Subnet>| {
-        let subnet = draft.world.subnets.get(id);
-        subnet.is_none_or(|subnet| !balancer.zones.contains(&subnet.zone))
-    };
-    let joining = wanted.difference(&balancer.subnets).cloned();
-    let (in_new_zones, in_same_zones): (Vec<_>, Vec<_>) = joining.partition(is_in_new_zone);
-    let leaving: Vec<_> = balancer.subnets.difference(wanted).cloned().collect();
-
-    let join = |subnets| ClassicWrite::JoinSubnets {
-        balancer: balancer.id.clone(),
-        subnets,
-    };
-    let mut writes = Vec::new();
-    if !in_new_zones.is_empty() {
-        writes.push(join(in_new_zones));
-    }
-    if !leaving.is_empty() {
-        writes.push(ClassicWrite::LeaveSubnets {
-            balancer: balancer.id.clone(),
-            subnets: leaving,
-        });
-    }
-    if !in_same_zones.is_empty() {
-        writes.push(join(in_same_zones));
-    }
-
-    let routed = routes_of(draft, wanted.difference(&balancer.subnets));
-    let mut previous: Option<StepId> = None;
-    for write in writes {
-        let Some(step) =
-            draft.write_if_allowed(balancer, write, routed.iter().copied().chain(previous))
-        else {
-            return;
-        };
-        previous = Some(step);
-    }
 }

@@ -8,6 +8,7 @@ mod added_zones;
 pub(crate) mod addresses;
 mod balancer_lookup;
 mod balancers;
+mod classic;
 mod bastion;
 mod blockers;
 mod bucket;

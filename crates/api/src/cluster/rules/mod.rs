@@ -1,21 +1,21 @@
 //! Gathers, for each security group, the rules of everything that contributes to it.
 
+mod api_access;
+mod listed;
+
 use slackwater_plan::cluster::{Basis, GroupIntent, Peer, RuleIntent};
 use slackwater_plan::names::role::{
     API_BALANCER, BASTION, CONTROL_PLANE, EKS_NODE, NODE, SERVICE_BALANCER,
 };
 use slackwater_plan::value::{Cidr, Id, Traffic};
 
-use super::balancers::MOST_LISTENERS;
-use super::{ControlPlane, DEFAULT_API_PORT, Source, openings, rule_quota, switch};
-use crate::text::IpFamily;
+use super::{ControlPlane, DEFAULT_API_PORT, Source, rule_quota};
 use crate::types::*;
 use crate::{Findings, Path, defaults, json, keys};
-use slackwater_plan::cluster::{EndpointsIntent, NatMode};
+use slackwater_plan::cluster::EndpointsIntent;
 use slackwater_plan::names::role::VPC_ENDPOINTS;
 
 const BUILT_IN: &str = "built in";
-const API_RULES: &str = "controlPlaneLoadBalancer.ingressRules";
 /// How our rules on the group that we share with the cloud provider begin.
 const NLB_TRAFFIC: &str = "Allow NLB traffic to the control plane instances";
 
@@ -415,211 +415,5 @@ impl Reader<'_> {
                 .error(&path, "remove these, or disableIngressRules");
         }
         Vec::new()
-    }
-
-    fn api_balancer(&mut self) -> Vec<RuleIntent> {
-        let source = self.source;
-        let mut rules = self.api_from_machines();
-        for (path, balancer) in source.balancers() {
-            for rule in self.listed(&path.at("ingressRules"), &balancer.ingress_rules) {
-                rules.push(RuleIntent {
-                    follows_api_port: rule.traffic == port(source.api_port),
-                    ..rule
-                });
-            }
-        }
-        let is_restricted = source
-            .balancers()
-            .any(|(_, balancer)| !balancer.ingress_rules.is_empty());
-        if !is_restricted {
-            let mut reason = Reason::default_of(API_RULES);
-            if let Some(balancer) = openings::lapsed_restriction(source) {
-                reason.basis = Basis::Lapsed {
-                    field: API_RULES.into(),
-                    balancer: balancer.into(),
-                };
-            }
-            for any in self.anywhere() {
-                rules.push(self.api_rule(Peer::Cidr(any), IpFamily::of(any), reason.clone()));
-            }
-        }
-        rules
-    }
-
-    /// The cluster's own machines must get in, whoever else may.
-    fn api_from_machines(&mut self) -> Vec<RuleIntent> {
-        let has_fallback = switch(self.source.object, keys::OPEN_WITHOUT_NAT, self.findings);
-        if self.source.spec.control_plane_load_balancer.scheme == Scheme::Internal {
-            return vec![
-                self.api_rule(Peer::VpcIpv4, IpFamily::V4, Reason::built_in()),
-                self.api_rule(Peer::VpcIpv6, IpFamily::V6, Reason::built_in()),
-            ];
-        }
-        let nat_addresses = Peer::NatAddresses { required: false };
-        let mut rules = vec![self.api_rule(nat_addresses, IpFamily::V4, Reason::built_in())];
-        if has_fallback != Some(true) {
-            return rules;
-        }
-        for any in self.anywhere() {
-            let reason = Reason {
-                basis: Basis::Fallback,
-                asked_by: "built in, for lack of NAT addresses".into(),
-            };
-            rules.push(self.api_rule(Peer::WithoutNat(any), IpFamily::of(any), reason));
-        }
-        rules
-    }
-
-    fn api_rule(&self, peer: Peer, family: IpFamily, reason: Reason) -> RuleIntent {
-        let description = match family {
-            IpFamily::V4 => "Kubernetes API",
-            IpFamily::V6 => "Kubernetes API IPv6",
-        };
-        RuleIntent {
-            traffic: port(self.source.api_port),
-            peer,
-            description: description.into(),
-            asked_by: reason.asked_by,
-            basis: reason.basis,
-            follows_api_port: true,
-        }
-    }
-
-    /// A network load balancer reaches the machines from inside the VPC, or under its clients' addresses.
-    fn through_nlbs(&self) -> Vec<RuleIntent> {
-        let mut rules = Vec::new();
-        let nlbs = self
-            .source
-            .balancers()
-            .filter(|(_, balancer)| balancer.load_balancer_type == BalancerType::Network);
-        for (position, (path, balancer)) in nlbs.enumerate() {
-            let peers = if balancer.preserve_client_ip {
-                self.anywhere().into_iter().map(Peer::Cidr).collect()
-            } else {
-                vec![Peer::VpcIpv4, Peer::VpcIpv6]
-            };
-            let forward = |number: u16, description: String, field: &Path| {
-                let reason = if balancer.preserve_client_ip {
-                    Reason::listed(&path.at("preserveClientIP"))
-                } else {
-                    Reason::listed(field)
-                };
-                allow(port(number), peers.clone(), &description, reason)
-            };
-            if position == 0 {
-                for rule in forward(self.source.api_port, format!("{NLB_TRAFFIC}."), &path) {
-                    rules.push(RuleIntent {
-                        follows_api_port: true,
-                        ..rule
-                    });
-                }
-            }
-            for (path, listener) in path
-                .at("additionalListeners")
-                .items(&balancer.additional_listeners)
-                .take(MOST_LISTENERS)
-            {
-                let description = format!("{NLB_TRAFFIC} on port {}.", listener.port);
-                rules.extend(forward(listener.port, description, &path));
-            }
-        }
-        rules
-    }
-
-    /// The rules that a field of the spec spells out.
-    fn listed(&mut self, path: &Path, listed: &[IngressRule]) -> Vec<RuleIntent> {
-        let mut rules = Vec::new();
-        for (path, rule) in path.items(listed) {
-            let peers = self.peers(&path, rule);
-            let description = self
-                .findings
-                .description(&path.at("description"), &rule.description);
-            let traffic = Traffic::new(rule.protocol.as_str(), rule.from_port, rule.to_port);
-            if let Some(traffic) = self.findings.take(&path, traffic) {
-                rules.extend(allow(traffic, peers, description, Reason::listed(&path)));
-            }
-        }
-        rules
-    }
-
-    fn peers(&mut self, path: &Path, rule: &IngressRule) -> Vec<Peer> {
-        let has_ranges = !rule.cidr_blocks.is_empty() || !rule.ipv6_cidr_blocks.is_empty();
-        let has_groups = !rule.source_security_group_ids.is_empty()
-            || !rule.source_security_group_roles.is_empty();
-        let kinds_of_source = [has_ranges, has_groups, rule.from_nat_gateways];
-        match kinds_of_source.into_iter().filter(|has| *has).count() {
-            0 => return vec![self.peer_of(GroupRole::ControlPlane)],
-            1 => {}
-            _ => {
-                let message =
-                    "a rule takes ranges, groups or natGatewaysIPsSource, not a mix: split it";
-                self.findings.error(path, message);
-            }
-        }
-
-        let mut peers = Vec::new();
-        if rule.from_nat_gateways {
-            let message = format!(
-                "the cluster has no NAT address, since {} is none",
-                keys::NAT_GATEWAYS
-            );
-            self.findings.error_if(
-                self.source.annotations.nat == NatMode::None,
-                &path.at("natGatewaysIPsSource"),
-                message,
-            );
-            peers.push(Peer::NatAddresses { required: true });
-        }
-        peers.extend(self.range_peers(path, rule));
-        peers.extend(self.group_peers(path, rule));
-        peers
-    }
-
-    fn range_peers(&mut self, path: &Path, rule: &IngressRule) -> Vec<Peer> {
-        let fields = [
-            ("cidrBlocks", &rule.cidr_blocks, IpFamily::V4),
-            ("ipv6CidrBlocks", &rule.ipv6_cidr_blocks, IpFamily::V6),
-        ];
-        let mut peers = Vec::new();
-        for (field, ranges, family) in fields {
-            for (path, range) in path.at(field).items(ranges) {
-                if let Some(cidr) = self.findings.cidr(&path, range, family) {
-                    peers.push(Peer::Cidr(cidr));
-                }
-            }
-        }
-        peers
-    }
-
-    fn group_peers(&mut self, path: &Path, rule: &IngressRule) -> Vec<Peer> {
-        let mut peers = Vec::new();
-        let ids_path = path.at("sourceSecurityGroupIds");
-        for (path, id) in ids_path.items(&rule.source_security_group_ids) {
-            self.findings.check_group_id(&path, id);
-            peers.push(Peer::Group(Id::new(id)));
-        }
-        let roles_path = path.at("sourceSecurityGroupRoles");
-        for (path, role) in roles_path.items(&rule.source_security_group_roles) {
-            if self.has_group(*role) {
-                peers.push(self.peer_of(*role));
-            } else {
-                self.findings
-                    .ignored_field(&path, "the cluster has no group with this role");
-            }
-        }
-        peers
-    }
-
-    fn has_group(&self, role: GroupRole) -> bool {
-        let spec = self.source.spec;
-        let is_eks = self.source.control_plane == ControlPlane::Eks;
-        let is_ours = match role {
-            GroupRole::ApiBalancer | GroupRole::ServiceBalancer if is_eks => return false,
-            GroupRole::EksNode => is_eks,
-            GroupRole::Bastion => spec.bastion.enabled,
-            _ => true,
-        };
-        let overrides = &spec.network.security_group_overrides;
-        is_ours || overrides.contains_key(role.as_str())
     }
 }
