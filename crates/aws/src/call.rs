@@ -84,7 +84,9 @@ macro_rules! pages {
     }};
 }
 
-pub(crate) use {done, pages, send};
+pub(crate) use done;
+pub(crate) use pages;
+pub(crate) use send;
 
 impl Caller {
     /// A request that still waits for its turn when the run stops is never sent. One that was sent is awaited.

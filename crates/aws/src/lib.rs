@@ -33,7 +33,6 @@ use slackwater_engine::{Class, Cloud, Error};
 use slackwater_plan::model::{
     Account, Attributes, Confidential, Handle, Inventory, Key, Kind, Query, Resource, Table,
 };
-
 use slackwater_plan::write::{Receipt, Write};
 
 use crate::call::Caller;

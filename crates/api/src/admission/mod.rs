@@ -9,12 +9,11 @@ use serde_json::Value;
 
 use crate::machine::Surroundings;
 use crate::pool::PoolSurroundings;
-use crate::strays;
 use crate::types::{ControllerIdentitySpec, RoleIdentitySpec};
 use crate::view::{ClusterView, Placement};
 use crate::{
     Fault, Findings, Gates, ObjectKind, Path, approval, bootstrap, cluster, control_plane,
-    defaults, fargate, json, machine, metadata, node_group, pool, schema,
+    defaults, fargate, json, machine, metadata, node_group, pool, schema, strays,
 };
 
 const TEMPLATE: &str = "spec.template.spec";

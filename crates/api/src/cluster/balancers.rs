@@ -1,7 +1,9 @@
 //! Reads the two load balancers.
 
 use slackwater_plan::cluster::{ApiEndpoint, BalancerIntent, ListenerIntent};
-use slackwater_plan::model::{BalancerKind, CheckTiming, HealthCheck, SecurityGroup};
+use slackwater_plan::model::{
+    BalancerKind, CheckTiming, HealthCheck, SecurityGroup, canonical_name,
+};
 use slackwater_plan::names;
 use slackwater_plan::value::Id;
 
@@ -9,7 +11,6 @@ use super::{DEFAULT_API_PORT, Source};
 use crate::text::given;
 use crate::types::*;
 use crate::{Findings, Path, conditions, keys, metadata};
-use slackwater_plan::model::canonical_name;
 
 /// Only classic load balancers have security groups there.
 const REGIONS_WITHOUT_GROUPS: [&str; 3] = ["us-iso-east-1", "us-iso-west-1", "us-isob-east-1"];

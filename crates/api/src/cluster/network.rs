@@ -2,18 +2,16 @@
 
 mod subnets;
 
-use slackwater_plan::cluster::{AddressPool, DefaultSubnets, NetworkIntent, RangeIntent};
+use slackwater_plan::cluster::{
+    AddressPool, DefaultSubnets, EndpointsIntent, NatMode, NetworkIntent, RangeIntent, SubnetIntent,
+};
 use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Id, Tags};
 
-use super::ControlPlane;
-use super::{OWN_TAGS, Source};
+use super::{ControlPlane, OWN_TAGS, Source};
 use crate::text::{IpFamily, given};
 use crate::types::*;
-use crate::types::{BalancerType, Scheme};
-use crate::{Findings, Gates, Path};
-use crate::{json, keys, metadata, text};
-use slackwater_plan::cluster::{EndpointsIntent, NatMode, SubnetIntent};
+use crate::{Findings, Gates, Path, json, keys, metadata, text};
 
 impl VpcSpec {
     /// It has no ID yet, so it is for us to make.

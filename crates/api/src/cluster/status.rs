@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use slackwater_plan::cluster::Layout;
 use slackwater_plan::model::balancer_attribute::{CROSS_ZONE, IDLE_TIMEOUT};
 use slackwater_plan::model::*;
+use slackwater_plan::names::role::VPC_ENDPOINTS;
 use slackwater_plan::value::{Id, Rule, Source};
 
 use crate::types::*;
 use crate::{ObjectKind, addresses, json, schema};
-use slackwater_plan::names::role::VPC_ENDPOINTS;
 
 pub(super) fn write(object: &mut Value, layout: &Layout, world: &Inventory, is_eks: bool) {
     let domains = failure_domains(layout, world, is_eks);

@@ -1,7 +1,7 @@
 //! Records in an AWSCluster's spec what AWS assigned, as CAPA does: other tools read it there.
 
 use serde_json::{Value, json};
-use slackwater_plan::cluster::{Layout, PlacedSubnet, RangeIntent};
+use slackwater_plan::cluster::{Layout, NatMode, PlacedSubnet, RangeIntent};
 use slackwater_plan::model::*;
 use slackwater_plan::names;
 use slackwater_plan::value::{Ownership, TagRecord};
@@ -9,7 +9,6 @@ use slackwater_plan::value::{Ownership, TagRecord};
 use super::{Cluster, status};
 use crate::types::ZoneType;
 use crate::{json, keys, metadata};
-use slackwater_plan::cluster::NatMode;
 
 pub fn record_tags(object: &mut Value, record: &TagRecord) {
     metadata::annotate(object, keys::APPLIED_TAGS, json!(record).to_string());

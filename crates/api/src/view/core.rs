@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use crate::text::given;
 use crate::types::Endpoint;
-use crate::{CoreKind, Findings, strays};
-use crate::{ObjectKind, approval, json, keys, metadata};
+use crate::{CoreKind, Findings, ObjectKind, approval, json, keys, metadata, strays};
 
 /// A Cluster.
 #[derive(Clone, Debug, Default, PartialEq)]

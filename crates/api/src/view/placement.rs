@@ -10,11 +10,9 @@ use slackwater_plan::names;
 use slackwater_plan::value::{Id, Minor, Tags};
 
 use super::Login;
-use crate::keys;
-use crate::partition;
 use crate::text::given;
 use crate::types::{BalancerSpec, BalancerType, BucketSpec, ClusterSpec, SubnetSpec, ZoneType};
-use crate::{account, approval, defaults, json, metadata};
+use crate::{account, approval, defaults, json, keys, metadata, partition};
 
 /// Nothing in it is particular to an AWSCluster, so any kind that provides a network for machines can offer one.
 /// The default is for checking a machine that has no cluster.

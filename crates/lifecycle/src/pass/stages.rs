@@ -2,7 +2,7 @@
 
 use slackwater_api::conditions::{PAUSED, Verdict};
 use slackwater_api::contract::InstalledCrd;
-use slackwater_api::{AnyKind, metadata};
+use slackwater_api::{AnyKind, Findings, metadata, strays};
 use slackwater_engine::{End, Engine, Memory, Observation};
 use slackwater_plan::Goal;
 
@@ -14,7 +14,6 @@ use super::{
 use crate::host::{Report, Session};
 use crate::settings::{Lifetime, Mode, RiskySteps};
 use crate::store::{Key, Lookup, SaveError};
-use slackwater_api::{Findings, strays};
 
 pub(crate) async fn run<R: Reconciler>(mut pass: Pass<'_>) -> (Ending, Requeue) {
     report_status(&pass);

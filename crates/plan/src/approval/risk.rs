@@ -10,10 +10,9 @@ use std::collections::BTreeSet;
 use crate::model::*;
 use crate::pool::starts_a_roll;
 use crate::value::{Cidr, Id, Rule, Source, StepId, Traffic};
-use crate::write::DnsWrite;
 use crate::write::{
-    ClassicWrite, Ec2Write, ElbWrite, S3Write, ScalingWrite, SecretsWrite, SsmWrite, TemplateWrite,
-    Write,
+    ClassicWrite, DnsWrite, Ec2Write, ElbWrite, S3Write, ScalingWrite, SecretsWrite, SsmWrite,
+    TemplateWrite, Write,
 };
 use crate::{Operation, Plan, Step, Subject};
 

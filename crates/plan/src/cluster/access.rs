@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{BalancerIntent, Basis, ClusterIntent, GroupIntent, Layout, Peer};
-use crate::model::Inventory;
-use crate::model::Resource;
+use crate::model::{Inventory, Resource};
 use crate::names;
 use crate::names::role::{API_BALANCER, BASTION, CONTROL_PLANE, NODE, SERVICE_BALANCER};
 use crate::safety::{Access, BalancerAccess, GroupAccess, Want};

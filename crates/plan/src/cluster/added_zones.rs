@@ -1,12 +1,13 @@
 //! The subnets of the zones that a raised `availabilityZoneUsageLimit` adds. They are cut from what the VPC has free.
 
+use std::collections::BTreeSet;
+
 use super::default_subnets::{self, is_generated, zones_of};
 use super::{ClusterIntent, Layout, SubnetIntent};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names;
 use crate::value::Cidr;
-use std::collections::BTreeSet;
 
 /// A load balancer refuses a smaller subnet.
 const LONGEST_PREFIX: u8 = 27;

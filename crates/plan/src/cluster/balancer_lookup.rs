@@ -1,7 +1,6 @@
 //! Finds the load balancer that a spec means, and refuses a spec that would take another's or make a second one.
 
-use super::handover;
-use super::{BalancerIntent, ClusterIntent, Layout};
+use super::{BalancerIntent, ClusterIntent, Layout, handover};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::ownership::Standing;

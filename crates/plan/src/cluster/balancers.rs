@@ -247,7 +247,10 @@ fn keep_outgoing_in_service(
 }
 
 /// The steps that give these subnets their routes. Clients are sent to a zone as soon as the load balancer joins it.
-pub(super) fn routes_of<'a>(draft: &Draft, subnets: impl Iterator<Item = &'a Id<Subnet>>) -> Vec<StepId> {
+pub(super) fn routes_of<'a>(
+    draft: &Draft,
+    subnets: impl Iterator<Item = &'a Id<Subnet>>,
+) -> Vec<StepId> {
     let tables = subnets.filter_map(|subnet| draft.world.route_table_of(subnet));
     let tables: Vec<_> = tables.map(Resource::handle).collect();
     let steps = draft

@@ -38,7 +38,11 @@ pub(super) fn set_listeners(
 }
 
 /// A classic load balancer takes one subnet a zone, so it must leave a zone before it can move within it.
-pub(super) fn move_to(draft: &mut Draft, balancer: Owned<LoadBalancer>, wanted: &BTreeSet<Id<Subnet>>) {
+pub(super) fn move_to(
+    draft: &mut Draft,
+    balancer: Owned<LoadBalancer>,
+    wanted: &BTreeSet<Id<Subnet>>,
+) {
     let is_in_new_zone = |id: &Id<Subnet>| {
         let subnet = draft.world.subnets.get(id);
         subnet.is_none_or(|subnet| !balancer.zones.contains(&subnet.zone))

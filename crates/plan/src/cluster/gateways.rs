@@ -1,13 +1,11 @@
 //! The internet, egress-only and carrier gateways of an owned VPC.
 
-use super::blockers;
-use super::{ClusterIntent, Layout, PlacedSubnet};
+use super::{ClusterIntent, Layout, PlacedSubnet, blockers};
 use crate::Area;
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
-use crate::value::Ownership;
-use crate::value::{Id, StepId};
+use crate::value::{Id, Ownership, StepId};
 use crate::write::Ec2Write;
 
 pub(super) fn plan(draft: &mut Draft, intent: &ClusterIntent, layout: &mut Layout) {

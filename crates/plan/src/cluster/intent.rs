@@ -1,12 +1,12 @@
 //! What a cluster should look like, in terms that know nothing of Kubernetes. Each `field` or `asked_by` is the name
 //! under which the user will recognise the thing in a message.
 
+use std::collections::BTreeSet;
+
 use crate::eks::EksIntent;
 use crate::machine::ImageChoice;
-use crate::model::LoadBalancer;
-use crate::model::*;
+use crate::model::{LoadBalancer, *};
 use crate::value::{Cidr, Id, TagRecord, Tags, Traffic};
-use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, Hash)]
 pub struct ClusterIntent {

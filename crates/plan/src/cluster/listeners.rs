@@ -1,8 +1,7 @@
 //! The listeners of a network load balancer.
 
-use super::prune;
 use super::target_groups::{self, Port};
-use super::{BalancerIntent, ClusterIntent, Layout};
+use super::{BalancerIntent, ClusterIntent, Layout, prune};
 use crate::Problem;
 use crate::draft::Draft;
 use crate::model::*;

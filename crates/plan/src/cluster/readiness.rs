@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::NatMode;
-use super::{ClusterIntent, Layout};
-use crate::model::Service;
-use crate::model::{Handle, Inventory, Kind, Resource, RouteTarget, Snapshot, Subnet};
+use super::{ClusterIntent, Layout, NatMode};
+use crate::model::{Handle, Inventory, Kind, Resource, RouteTarget, Service, Snapshot, Subnet};
 use crate::names::role;
 use crate::value::{Id, StepId};
 use crate::{Area, Change, Plan, Step};

@@ -1,16 +1,13 @@
 //! When a rule that is no longer wanted may go: once all that takes its place is there.
 
-use super::{ClusterIntent, Layout};
-use super::{GroupIntent, Peer, RuleIntent};
-use crate::Area;
-use crate::Problem;
+use super::{ClusterIntent, GroupIntent, Layout, Peer, RuleIntent};
 use crate::draft::Draft;
 use crate::model::SecurityGroup;
 use crate::names::role;
 use crate::ownership::Owned;
-use crate::value::Cidr;
-use crate::value::{Id, Rule, StepId};
+use crate::value::{Cidr, Id, Rule, StepId};
 use crate::write::{Ec2Write, ElbWrite, Write};
+use crate::{Area, Problem};
 
 /// The rules that one group is to lose.
 pub(super) struct Revoke<'a> {

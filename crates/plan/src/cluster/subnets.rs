@@ -1,13 +1,14 @@
 //! Subnets: finds each one that is wanted, and makes those that are missing.
 
-use super::{ClusterIntent, Layout, PlacedSubnet, SubnetIntent, default_subnets, subnet_tags};
-use super::{NatMode, added_zones};
+use super::{
+    ClusterIntent, Layout, NatMode, PlacedSubnet, SubnetIntent, added_zones, default_subnets,
+    subnet_tags,
+};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
 use crate::ownership::Owned;
-use crate::value::StepId;
-use crate::value::{Cidr, Id, Ownership, Tags};
+use crate::value::{Cidr, Id, Ownership, StepId, Tags};
 use crate::write::{Ec2Write, NewSubnet};
 use crate::{Area, Problem};
 

@@ -1,7 +1,6 @@
 //! Settles in the VPC that is the cluster's home, or makes one.
 
-use super::NatMode;
-use super::{ClusterIntent, Layout, RangeIntent};
+use super::{ClusterIntent, Layout, NatMode, RangeIntent};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};

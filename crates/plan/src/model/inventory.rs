@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::*;
-use crate::value::Cidr;
-use crate::value::{Id, RawId, Rule, Source, Tags};
+use crate::value::{Cidr, Id, RawId, Rule, Source, Tags};
 
 /// Each line is a table, its type and the kinds in it. Every kind must be in one.
 macro_rules! inventory {

@@ -17,7 +17,6 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use crate::watch::{Promised, Watch};
 use async_trait::async_trait;
 pub(crate) use callers::{Caller, Party, Scene, Witness};
 pub use eks::{CALLER, DEGRADED_TYPE, UNJOINABLE_TYPE};
@@ -30,6 +29,8 @@ pub(crate) use state::{State, referenced};
 pub use templates::{MALFORMED_TYPE, UNKNOWN_KEY};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
+
+use crate::watch::{Promised, Watch};
 
 #[derive(Clone, Debug, Default)]
 pub struct Habits {

@@ -7,12 +7,11 @@ use slackwater_plan::fingerprint;
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Cidr, Id, RawId};
 use slackwater_plan::write::{
-    ClassicWrite, Ec2Write, ElbWrite, NewNat, RangeSource, Receipt, TemplateWrite, Write,
+    ClassicWrite, DnsWrite, Ec2Write, ElbWrite, NewNat, RangeSource, Receipt, TemplateWrite, Write,
     WriteTarget,
 };
 
 use super::state::State;
-use slackwater_plan::write::DnsWrite;
 
 /// A resource that has the name or the port which a create asks for.
 struct Namesake<'a> {

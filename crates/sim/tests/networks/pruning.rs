@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use slackwater_plan::model::*;
 use slackwater_plan::value::Rule;
+use slackwater_plan::write::ElbWrite;
 use slackwater_sim::{Command, Front, Habits, READ_LAG, Reconciled, run, specs};
+use tokio::time::{Instant, sleep};
 
 use crate::support::*;
-use slackwater_plan::write::ElbWrite;
-use tokio::time::{Instant, sleep};
 
 fn in_zones(zones: usize) -> Value {
     json!({"network": {"subnets": specs::subnets(zones)}})
@@ -153,8 +153,11 @@ fn one_plan_shows_all_of_a_change() {
             put_in_service(&mut operator).await;
             edit(&operator);
             assert!(operator.plan().await.withheld.is_empty());
-            assert_eq!(operator.run_with_saved_plan(Command::Apply, || {}).await, Reconciled::Settled);
-assert!(operator.plan().await.is_settled());
+            assert_eq!(
+                operator.run_with_saved_plan(Command::Apply, || {}).await,
+                Reconciled::Settled
+            );
+            assert!(operator.plan().await.is_settled());
         });
     }
 }

@@ -1,5 +1,7 @@
 //! A cluster as it stands, in tables.
 
+use std::collections::BTreeSet;
+
 use slackwater_plan::cluster::{Basis, ClusterIntent, Holdings, Layout, RuleIntent};
 use slackwater_plan::model::*;
 use slackwater_plan::names::{self, role};
@@ -7,7 +9,6 @@ use slackwater_plan::value::{Cidr, Rule};
 
 use super::table::{list, table};
 use super::{count, describe_eks, safe};
-use std::collections::BTreeSet;
 
 /// What exists of a cluster.
 pub struct Standing<'a> {

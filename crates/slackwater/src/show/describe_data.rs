@@ -5,8 +5,7 @@ use slackwater_api::json::set;
 use slackwater_plan::model::*;
 use slackwater_plan::names;
 
-use super::describe::endpoint_type;
-use super::describe::{ExistingRule, Spec, Standing, ranges_of};
+use super::describe::{ExistingRule, Spec, Standing, endpoint_type, ranges_of};
 
 pub fn summary(standing: &Standing) -> Value {
     let exposure = standing.holdings.exposure(standing.snapshot);

@@ -2,13 +2,12 @@
 
 use slackwater_plan::cluster::Holdings;
 use slackwater_plan::model::{
-    LoadBalancer, NatGateway, Resource, RouteTarget, Subnet, Vpc, scheme_name,
+    Endpoint, LoadBalancer, NatGateway, Resource, RouteTarget, Subnet, Vpc, scheme_name,
 };
 use slackwater_plan::names::{self, role};
 
 use super::describe::{Standing, destination};
 use super::table::list;
-use slackwater_plan::model::Endpoint;
 
 pub const HEADER: &str = "flowchart TB\n";
 

@@ -1,6 +1,6 @@
 //! Reads the subnets that a spec lists.
 
-use slackwater_plan::cluster::SubnetIntent;
+use slackwater_plan::cluster::{NatMode, SubnetIntent};
 use slackwater_plan::value::{Cidr, Id};
 
 use super::ipv4_cidr;
@@ -8,7 +8,6 @@ use crate::cluster::{OWN_TAGS, Source};
 use crate::text::{IpFamily, given, is_claim};
 use crate::types::{SubnetSpec, VpcSpec, ZoneType};
 use crate::{Findings, Path};
-use slackwater_plan::cluster::NatMode;
 
 /// AWS's limit for one VPC.
 const MOST_SUBNETS: usize = 200;

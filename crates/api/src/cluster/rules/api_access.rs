@@ -1,7 +1,6 @@
 //! The rules that let clients through the load balancers to the API.
 
 use slackwater_plan::cluster::{Basis, Peer, RuleIntent};
-use slackwater_plan::value::Cidr;
 
 use super::{NLB_TRAFFIC, Reader, Reason, allow, port};
 use crate::cluster::balancers::MOST_LISTENERS;

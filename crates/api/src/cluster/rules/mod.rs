@@ -3,17 +3,15 @@
 mod api_access;
 mod listed;
 
-use slackwater_plan::cluster::{Basis, GroupIntent, Peer, RuleIntent};
+use slackwater_plan::cluster::{Basis, EndpointsIntent, GroupIntent, Peer, RuleIntent};
 use slackwater_plan::names::role::{
-    API_BALANCER, BASTION, CONTROL_PLANE, EKS_NODE, NODE, SERVICE_BALANCER,
+    API_BALANCER, BASTION, CONTROL_PLANE, EKS_NODE, NODE, SERVICE_BALANCER, VPC_ENDPOINTS,
 };
 use slackwater_plan::value::{Cidr, Id, Traffic};
 
 use super::{ControlPlane, DEFAULT_API_PORT, Source, rule_quota};
 use crate::types::*;
 use crate::{Findings, Path, defaults, json, keys};
-use slackwater_plan::cluster::EndpointsIntent;
-use slackwater_plan::names::role::VPC_ENDPOINTS;
 
 const BUILT_IN: &str = "built in";
 /// How our rules on the group that we share with the cloud provider begin.

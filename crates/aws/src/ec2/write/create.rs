@@ -4,14 +4,12 @@ use aws_sdk_ec2::types::{self as sdk, ResourceType};
 use slackwater_engine::Error;
 use slackwater_plan::model::{GatewayKind, Vpc};
 use slackwater_plan::value::{Id, Tags};
-use slackwater_plan::write::{NewNat, NewSubnet, RangeSource, Receipt};
+use slackwater_plan::write::{NewInterfaceEndpoint, NewNat, NewSubnet, RangeSource, Receipt};
 
 use crate::call::send;
 use crate::ec2::{network, on_creation};
 use crate::pacing::Api;
-use crate::strings;
-use crate::{Aws, created, invalid, unnamed};
-use slackwater_plan::write::NewInterfaceEndpoint;
+use crate::{Aws, created, invalid, strings, unnamed};
 
 impl Aws {
     pub(super) async fn create_vpc(

@@ -5,16 +5,15 @@ mod zones;
 
 use std::collections::BTreeSet;
 
+pub(super) use note::names as noted_names;
+
 use super::{ClusterIntent, Layout, handover, reads};
 use crate::draft::Draft;
 use crate::model::*;
-use crate::names;
 use crate::ownership::Owned;
 use crate::value::{RawId, StepId};
 use crate::write::{DnsWrite, Milestone, NewAliases, RecordPlace};
-use crate::{Area, Problem};
-
-pub(super) use note::names as noted_names;
+use crate::{Area, Problem, names};
 
 const ANNOTATION: &str = "slackwater/api-dns-name";
 

@@ -5,6 +5,8 @@ mod interface;
 
 use std::collections::BTreeSet;
 
+pub(super) use interface::reads;
+
 use super::{ClusterIntent, Layout, NatMode};
 use crate::draft::Draft;
 use crate::model::*;
@@ -13,8 +15,6 @@ use crate::ownership::Owned;
 use crate::value::{Cidr, Ownership, StepId};
 use crate::write::Milestone;
 use crate::{Area, Problem};
-
-pub(super) use interface::reads;
 
 const S3: &str = "s3";
 

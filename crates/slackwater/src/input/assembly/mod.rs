@@ -13,13 +13,13 @@ use slackwater_api::cluster::Claim;
 use slackwater_api::view::{ClusterView, Login};
 use slackwater_api::{
     CoreKind, Fault, Findings, Gates, ObjectKind, Path, admission, any_cluster, json, metadata,
+    strays,
 };
 use slackwater_lifecycle::batch::{Given, GivenCluster};
 
 use super::classes::Classes;
 use super::manifest::{Manifest, Role};
 use super::{Input, Purpose, Report};
-use slackwater_api::strays;
 
 /// A namespace, and a name in it.
 type Name = (String, String);
