@@ -76,7 +76,7 @@ pub const MUTANTS: &[Mutant] = &[
     },
     Mutant {
         safeguard: "safety: a listed rule for the endpoint's port",
-        file: "api/src/cluster/rules.rs",
+        file: "api/src/cluster/rules/api_access.rs",
         sound: "rule.traffic == port(source.api_port)",
         broken: "false",
         caught_by: "neighbours cuts::an_office_that_moves",

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::eks::EksIntent;
 use crate::machine::ImageChoice;
-use crate::model::{LoadBalancer, *};
+use crate::model::*;
 use crate::value::{Cidr, Id, TagRecord, Tags, Traffic};
 
 #[derive(Clone, Debug, Hash)]
