@@ -163,7 +163,7 @@ pub const MUTANTS: &[Mutant] = &[
         file: "plan/src/cluster/route_moves.rs",
         sound: "let mut after = api_ready.clone();",
         broken: "let mut after = Vec::new();",
-        caught_by: "networks changes::back_to_a_nat_gateway_in_each_zone",
+        caught_by: "networks egress::a_route_stays_while_the_api",
     },
     Mutant {
         safeguard: "networks: a route goes after the endpoints serve",

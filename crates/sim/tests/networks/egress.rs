@@ -6,6 +6,7 @@ use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Tags};
 use slackwater_plan::write::{Deletable, Ec2Write, NewInterfaceEndpoint};
 use slackwater_sim::{Habits, ONLY_IN_ZONE_A, run, specs};
+use tokio::time::{Duration, sleep};
 
 use crate::support::*;
 
@@ -292,5 +293,32 @@ fn tables_that_others_gateway_endpoint_does_not_serve_get_one_of_ours() {
             .collect();
         served.sort_unstable();
         assert_eq!(served, [1, 3]);
+    });
+}
+
+#[test]
+fn a_route_stays_while_the_api_cannot_admit_its_new_gateway() {
+    run(async {
+        let mut operator = in_service(json!({}), &[(NAT, "single")]).await;
+        watch(&operator);
+        annotate(&operator, NAT, "per-zone");
+        let withheld = operator.plan().await.withheld;
+        assert!(withheld.is_empty(), "{withheld:?}");
+
+        operator.account.set_habits(Habits {
+            denied: ["ec2:AuthorizeSecurityGroupIngress"].into(),
+            ..Habits::default()
+        });
+        for _ in 0..2 {
+            operator.reconcile().await;
+            sleep(Duration::from_secs(600)).await;
+        }
+        assert_eq!(live_nats(&operator.account.truth()), 2);
+
+        operator.account.set_habits(Habits::default());
+        assert_eq!(
+            rest(&mut operator).await,
+            ["AuthorizeSecurityGroupIngress", "ReplaceRoute"]
+        );
     });
 }
