@@ -232,6 +232,13 @@ pub fn passing_time(expected: &mut Inventory, actual: &Inventory) {
             }
         });
     }
+    for read in actual.endpoints.iter() {
+        expected.endpoints.update(&read.id, |endpoint| {
+            if (endpoint.phase, read.phase) == (Phase::Pending, Phase::Ready) {
+                endpoint.phase = read.phase;
+            }
+        });
+    }
     passing_time_in_pools(expected, actual);
 }
 
