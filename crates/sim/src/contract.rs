@@ -142,7 +142,6 @@ async fn check_nat(aws: &Client<'_>, vpc: &Id<Vpc>, subnet: &Id<Subnet>, gateway
             subnet: subnet.clone(),
             address: address.clone(),
             replaces: None,
-            is_addition: false,
             tags: aws.tags(),
         })
     };

@@ -158,7 +158,9 @@ pub(crate) fn read_spec(
         endpoint: source.endpoint_of_balancer(),
         given_endpoint: source.given_endpoint(),
         replaces_endpoint: source.replaces_endpoint(),
-        cluster_endpoint: owner.and_then(|owner| source.read_endpoint(owner.endpoint.as_ref()?)),
+        cluster_endpoint: owner
+            .and_then(|owner| source.read_endpoint(owner.endpoint.as_ref()?))
+            .filter(|endpoint| source.given_endpoint().as_ref() != Some(endpoint)),
         dns_name: source.annotations.dns_name.clone(),
         prune: source.annotations.prune,
         recorded_groups: recorded_groups(object),

@@ -234,7 +234,6 @@ pub async fn routes(trial: &mut Trial<'_>) {
         subnet: subnet.clone(),
         address: address.clone(),
         replaces: None,
-        is_addition: false,
         tags: named("nat"),
     };
     let nat: Id<NatGateway> = trial.create(Ec2Write::CreateNat(new_nat)).await;

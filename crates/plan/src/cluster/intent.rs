@@ -17,7 +17,7 @@ pub struct ClusterIntent {
     pub endpoint: Option<ApiEndpoint>,
     /// The one that the object records, whatever its host.
     pub given_endpoint: Option<ApiEndpoint>,
-    /// The one that its Cluster records, which is what clients are given. It is a copy unless the user has set it.
+    /// The one that its Cluster records, which is what clients are given, unless that is a copy: making one is no edit.
     pub cluster_endpoint: Option<ApiEndpoint>,
     /// The user has asked for the endpoint to become the name of the primary load balancer, or its alias.
     pub replaces_endpoint: bool,
@@ -75,7 +75,7 @@ impl ClusterIntent {
     }
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct ApiEndpoint {
     pub host: String,
     pub port: u16,

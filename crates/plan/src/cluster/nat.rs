@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ClusterIntent, Layout, NatMode, PlacedSubnet, addresses, gateways, handover, revokes};
+use super::{ClusterIntent, Layout, NatMode, PlacedSubnet, addresses, gateways, revokes};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::role;
@@ -175,7 +175,14 @@ pub(super) fn remove_surplus(
         {
             let deletion = draft.delete(owned, draft.steps_in(Area::RouteTables));
             wait_until_gone(draft, nat, Some(deletion));
-            revokes::withdraw_nat_address(draft, intent, layout, seen.address_of(nat))?;
+            // A duplicate that has yet to fail names the address of the gateway that stays.
+            if nat
+                .address
+                .as_ref()
+                .is_none_or(|id| !is_held(&draft.world, id))
+            {
+                revokes::withdraw_nat_address(draft, intent, layout, seen.address_of(nat))?;
+            }
         } else if owned.is_some() && is_zone_known {
             let handle = nat.handle();
             let tables = draft.world.tables_routing_to(&handle);
@@ -280,7 +287,6 @@ fn create(
         subnet: home.id.clone(),
         address,
         replaces: predecessor.map(|old| old.id.clone()),
-        is_addition: predecessor.is_none() && handover::is_in_service(draft),
         tags: tags(draft.owner, intent),
     };
     let after = gateways::internet_attachment(draft, layout);

@@ -131,7 +131,6 @@ impl State {
         match write {
             Write::Ec2(Ec2Write::CreateNat(new)) => fingerprint(&NewNat {
                 replaces: None,
-                is_addition: false,
                 ..new.clone()
             }),
             Write::Ec2(Ec2Write::Launch(launch))

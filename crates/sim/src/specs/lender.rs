@@ -87,7 +87,6 @@ impl<'a> Lender<'a> {
             subnet: subnet.clone(),
             address: make(self.account, allocate),
             replaces: None,
-            is_addition: false,
             tags: tags("nat"),
         };
         make(self.account, Ec2Write::CreateNat(new))

@@ -4,7 +4,7 @@ use serde_json::json;
 use slackwater_plan::model::*;
 use slackwater_plan::names;
 use slackwater_plan::value::{Cidr, Tags};
-use slackwater_plan::write::{Deletable, Ec2Write, NewInterfaceEndpoint};
+use slackwater_plan::write::{Deletable, Ec2Write, NewInterfaceEndpoint, Repeat, Write};
 use slackwater_sim::{Habits, ONLY_IN_ZONE_A, run, specs};
 use tokio::time::{Duration, sleep};
 
@@ -320,5 +320,25 @@ fn a_route_stays_while_the_api_cannot_admit_its_new_gateway() {
             rest(&mut operator).await,
             ["AuthorizeSecurityGroupIngress", "ReplaceRoute"]
         );
+    });
+}
+
+/// A cluster may come into service between two attempts at one gateway.
+#[test]
+fn a_gateways_token_is_the_same_before_and_in_service() {
+    run(async {
+        let mut operator = in_service(json!({}), &[(NAT, "single")]).await;
+        annotate(&operator, NAT, "per-zone");
+        rest(&mut operator).await;
+        let mut checked = 0;
+        for write in operator.account.writes() {
+            if let Write::Ec2(Ec2Write::CreateNat(new)) = &write
+                && let Repeat::Token { seed, .. } = write.repeat()
+            {
+                assert_eq!(seed, format!("nat {} {}", new.vpc, new.zone));
+                checked += 1;
+            }
+        }
+        assert_eq!(checked, 2);
     });
 }

@@ -5,7 +5,7 @@ use slackwater_plan::model::*;
 use slackwater_plan::value::Rule;
 use slackwater_plan::write::ElbWrite;
 use slackwater_sim::{Command, Front, Habits, READ_LAG, Reconciled, run, specs};
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use crate::support::*;
 
@@ -250,16 +250,14 @@ fn a_load_balancer_does_not_leave_the_last_zone_with_a_control_plane_machine() {
 }
 
 #[test]
-fn a_zone_that_was_pruned_comes_back_without_delay() {
+fn a_zone_that_was_pruned_comes_back_with_one_gateway() {
     run(async {
         let mut operator = cluster(in_zones(2), &[(PRUNE, "true")]);
         operator.settle().await;
         for zones in [1, 2, 1, 2] {
             operator.edit("network.subnets", specs::subnets(zones));
-            let started = Instant::now();
-            operator.settle().await;
-            assert!(started.elapsed() < READ_LAG);
-            sleep(READ_LAG).await;
+            rest(&mut operator).await;
+            assert_eq!(live_nats(&operator.account.truth()), zones);
         }
     });
 }

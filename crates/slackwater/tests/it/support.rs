@@ -246,7 +246,7 @@ impl<'a> Tenant<'a> {
     }
 
     /// Each resync of a cluster reads the zones once.
-    fn wait_for_two_resyncs(&self) {
+    pub fn wait_for_two_resyncs(&self) {
         let earlier_calls = self.account.calls(0).len();
         eventually("two resyncs have begun", || {
             let calls = self.account.calls(earlier_calls);

@@ -197,7 +197,5 @@ pub struct NewNat {
     pub address: Id<Address>,
     /// A dead gateway of the same zone.
     pub replaces: Option<Id<NatGateway>>,
-    /// It joins a cluster in service, whose zone may have had one before in a subnet that is gone.
-    pub is_addition: bool,
     pub tags: Tags,
 }

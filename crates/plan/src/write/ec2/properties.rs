@@ -112,11 +112,7 @@ impl ServiceWrite for Ec2Write {
             )),
             Self::AllocateHost { identity, .. } => Repeat::token(format!("host {identity}")),
             Self::CreateNat(new) => Repeat::Token {
-                seed: if new.is_addition {
-                    format!("nat {}", new.subnet)
-                } else {
-                    format!("nat {} {}", new.vpc, new.zone)
-                },
+                seed: format!("nat {} {}", new.vpc, new.zone),
                 replaces: new.replaces.as_ref().map(Id::to_string),
                 known: KnownResource::IsAnother,
             },

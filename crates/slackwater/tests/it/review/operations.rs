@@ -109,6 +109,8 @@ fn changes_are_held_until_approved_and_incidents_show_in_metrics_and_events() {
     assert_eq!(metrics.matches(r#"name="c",reason="#).count(), 1);
     watched.until_metric("slackwater_drift_repairs_total", r#"name="c"} 0"#);
 
+    // Drift that comes before a pass has seen the write-back is taken for part of an edit.
+    tenant.wait_for_two_resyncs();
     admit(&tenant.account, "c-node", 23, "192.0.2.0/24");
     watched.approve("revoke tcp 23 from 192.0.2.0/24 in c-node");
     watched.until_warning("DriftRepaired", "tcp 23");
