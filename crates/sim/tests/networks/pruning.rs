@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 use slackwater_plan::model::*;
 use slackwater_plan::value::Rule;
 use slackwater_plan::write::ElbWrite;
-use slackwater_sim::{Command, Front, Habits, READ_LAG, Reconciled, run, specs};
-use tokio::time::sleep;
+use slackwater_sim::{Command, Front, Habits, Reconciled, run, specs};
 
 use crate::support::*;
 
