@@ -69,12 +69,7 @@ macro_rules! pages {
                     let next = page.$token.filter(|next| !next.is_empty());
                     match next {
                         None => break Ok(items),
-                        Some(_) if next == token => {
-                            break Err(slackwater_engine::Error::new(
-                                slackwater_engine::Class::Unavailable,
-                                "AWS repeats a page",
-                            ));
-                        }
+                        Some(_) if next == token => break Err($crate::call::repeated_page()),
                         Some(_) => token = next,
                     }
                 }
@@ -84,9 +79,11 @@ macro_rules! pages {
     }};
 }
 
-pub(crate) use done;
-pub(crate) use pages;
-pub(crate) use send;
+pub(crate) use {done, pages, send};
+
+pub(crate) fn repeated_page() -> Error {
+    Error::new(Class::Unavailable, "AWS repeats a page")
+}
 
 impl Caller {
     /// A request that still waits for its turn when the run stops is never sent. One that was sent is awaited.

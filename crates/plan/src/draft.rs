@@ -338,6 +338,14 @@ impl<'a> Draft<'a> {
         self.plan.add_notice(Notice::Kept(what));
     }
 
+    pub fn keep_in_use(&mut self, resource: &impl Resource, users: &[String]) {
+        self.keep(format!(
+            "{}, which is still used by {}",
+            resource.mention(),
+            users.join(", ")
+        ));
+    }
+
     pub fn warn(&mut self, what: String) {
         self.plan.add_notice(Notice::Warning(what));
     }

@@ -155,7 +155,7 @@ pub(crate) fn read_spec(
         name: source.name.to_owned(),
         namespace: metadata::namespace(object).into(),
         uid: text::given(metadata::uid(object)),
-        endpoint: source.endpoint_of_balancer(),
+
         given_endpoint: source.given_endpoint(),
         replaces_endpoint: source.replaces_endpoint(),
         cluster_endpoint: owner

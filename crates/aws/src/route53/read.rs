@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aws_sdk_route53::types as sdk;
 use futures::future::try_join_all;
-use slackwater_engine::{Class, Error};
+use slackwater_engine::Error;
 use slackwater_plan::model::*;
 use slackwater_plan::value::{Id, Tags};
 
 use super::api;
-use crate::call::{found, send};
+use crate::call::{found, repeated_page, send};
 use crate::{Aws, ids_of, merged, parents, table};
 
 impl Aws {
@@ -109,10 +109,6 @@ impl Aws {
 }
 
 type SetsByName = BTreeMap<String, Vec<sdk::ResourceRecordSet>>;
-
-fn repeated_page() -> Error {
-    Error::new(Class::Unavailable, "AWS repeats a page")
-}
 
 /// Absent for one that another service keeps, such as Cloud Map, since nobody else can write to it.
 fn hosted_zone(zone: sdk::HostedZone) -> Option<HostedZone> {

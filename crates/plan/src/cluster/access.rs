@@ -35,7 +35,7 @@ pub(super) fn wanted(intent: &ClusterIntent, layout: &Layout, seen: &Inventory) 
             .map(|subnet| subnet.id.clone())
             .collect(),
         vpc_ranges: std::iter::once(layout.ipv4).chain(layout.ipv6).collect(),
-        is_in_service: intent.endpoint.is_some() || has_balancer || has_record,
+        is_in_service: intent.endpoint_of_balancer().is_some() || has_balancer || has_record,
         rule_quota: intent.rule_quota,
         front: layout
             .balancers
@@ -65,10 +65,7 @@ pub(super) fn wanted(intent: &ClusterIntent, layout: &Layout, seen: &Inventory) 
             .balancers
             .insert(id.clone(), of_balancer(layout, balancer));
     }
-    let outgoing = layout
-        .outgoing
-        .as_ref()
-        .and_then(|id| seen.balancers.get(id));
+    let outgoing = layout.outgoing_in(seen);
     if let Some((outgoing, primary)) = outgoing.zip(intent.balancers.first())
         && !layout.pruned.contains(&outgoing.handle())
     {

@@ -219,10 +219,7 @@ fn keep_outgoing_in_service(
     front_set: &[StepId],
 ) -> Result<(), Problem> {
     let seen = &draft.snapshot.inventory;
-    let outgoing = layout
-        .outgoing
-        .as_ref()
-        .and_then(|id| seen.balancers.get(id));
+    let outgoing = layout.outgoing_in(seen);
     let classic = outgoing.filter(|balancer| balancer.kind == BalancerKind::Classic);
     let Some((classic, primary)) = classic
         .and_then(|classic| draft.owner.owned(classic))

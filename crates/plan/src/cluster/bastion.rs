@@ -1,6 +1,6 @@
 //! The bastion: one instance in a public subnet. A changed spec never replaces it, since people may be logged in.
 
-use super::{BastionIntent, ClusterIntent, Layout, reads};
+use super::{BastionIntent, ClusterIntent, Layout, groups, reads};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
@@ -23,19 +23,14 @@ fn instances<'a>(intent: &ClusterIntent, seen: &'a Inventory) -> Vec<&'a Instanc
         .collect()
 }
 
-/// A namesake's too.
-fn groups<'a>(
-    intent: &ClusterIntent,
-    seen: &'a Inventory,
-) -> impl Iterator<Item = &'a SecurityGroup> {
-    let name = names::security_group(&intent.name, role::BASTION);
-    seen.groups.iter().filter(move |group| group.name == name)
-}
-
 pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
     let mut queries = Vec::new();
     // Its group goes last, so without one there is no bastion left to remove.
-    if intent.bastion.is_some() || groups(intent, seen).next().is_some() {
+    if intent.bastion.is_some()
+        || groups::named_for(intent, seen, role::BASTION)
+            .next()
+            .is_some()
+    {
         let owner = Key::Owner(intent.name.clone());
         queries.push(Query::list(Kind::Instance, [owner]));
     }
@@ -130,7 +125,7 @@ fn remove(draft: &mut Draft, intent: &ClusterIntent, instances: &[Owned<Instance
         };
         after.push(draft.wait(Milestone::Gone(instance.handle()), termination));
     }
-    let mut groups = groups(intent, &draft.snapshot.inventory);
+    let mut groups = groups::named_for(intent, &draft.snapshot.inventory, role::BASTION);
     if let Some(group) = groups.find_map(|group| draft.owner.owned(group)) {
         draft.delete(group, after);
     }

@@ -25,6 +25,19 @@ pub(super) fn of(draft: &Draft, target: &Handle) -> Vec<String> {
     users.into_iter().map(describe).collect()
 }
 
+/// What may have nothing in a subnet just now, so that AWS would delete the subnet from under it.
+pub(super) fn placed_in(world: &Inventory, id: &Id<Subnet>) -> Vec<String> {
+    let users = [
+        select(&world.scaling_groups, |group| group.subnets.contains(id)),
+        select(&world.eks_clusters, |cluster| cluster.subnets.contains(id)),
+        select(&world.node_groups, |group| group.fixed.subnets.contains(id)),
+        select(&world.fargate_profiles, |profile| {
+            profile.subnets.contains(id)
+        }),
+    ];
+    users.concat().into_iter().map(Resource::mention).collect()
+}
+
 type Users<'a> = Vec<&'a dyn Resource>;
 
 fn select<T: Resource + Clone>(table: &Table<T>, is_user: impl Fn(&T) -> bool) -> Users<'_> {

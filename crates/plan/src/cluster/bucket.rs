@@ -52,7 +52,7 @@ pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
 fn is_on_record(intent: &ClusterIntent, wanted: &BucketIntent) -> bool {
     let recorded = intent.tag_record.bucket.as_ref();
     let is_known = wanted.is_inherited || recorded.is_some_and(|record| record.name == wanted.name);
-    is_known && intent.endpoint.is_some()
+    is_known && intent.endpoint_of_balancer().is_some()
 }
 
 /// Whether a bucket has the cluster's owner tag, and lacks the mark that the cluster would have given it.

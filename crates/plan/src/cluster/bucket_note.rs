@@ -3,25 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{ClusterIntent, Layout};
+use super::{ClusterIntent, Layout, notes};
 use crate::draft::Draft;
 use crate::model::*;
-use crate::names::{self, role};
-use crate::value::{Id, StepId, Tags};
+use crate::names;
+use crate::value::{Id, StepId};
 use crate::write::{Ec2Write, Write};
-
-impl ClusterIntent {
-    /// The role of the group that gets the notes of buckets and DNS names. One that is shared with others, or that comes and goes, will not do.
-    pub(crate) fn group_with_notes(&self) -> Option<&str> {
-        let mut groups = self.groups.iter();
-        let own = groups.find(|group| {
-            group.borrowed.is_none()
-                && group.shared.is_none()
-                && ![role::BASTION, role::VPC_ENDPOINTS].contains(&group.role.as_str())
-        })?;
-        Some(&own.role)
-    }
-}
 
 /// The bucket's creation waits for this step, so that it is never there without the proof.
 pub(super) fn set(
@@ -30,17 +17,7 @@ pub(super) fn set(
     layout: &Layout,
     bucket: &str,
 ) -> Option<StepId> {
-    let id = layout.groups.get(intent.group_with_notes()?)?;
-    if names::has(&draft.world.groups.get(id)?.tags, names::BUCKET, bucket) {
-        return None;
-    }
-    let group = id.handle();
-    let proof = draft.owner.owned(&group)?;
-    let tag = Ec2Write::Tag {
-        on: group.clone(),
-        tags: Tags::from([(names::BUCKET.into(), bucket.into())]),
-    };
-    Some(draft.write(proof, tag, []))
+    notes::set(draft, intent, layout, names::BUCKET, bucket)
 }
 
 /// Removes the note of any of these buckets that is gone, or that the plan deletes.

@@ -57,11 +57,7 @@ pub(super) fn remove_unwanted(draft: &mut Draft, intent: &ClusterIntent, layout:
                 gateway.mention()
             ));
         } else if !users.is_empty() {
-            draft.keep(format!(
-                "{}, which is still used by {}",
-                gateway.mention(),
-                users.join(", ")
-            ));
+            draft.keep_in_use(&*gateway, &users);
         } else {
             let after = [Area::RouteTables, Area::NatGateways, Area::LoadBalancers]
                 .map(|area| draft.steps_in(area))

@@ -111,3 +111,13 @@ fn empty_default_group(draft: &mut Draft, vpc: &Id<Vpc>) {
         draft.write(proof, revoke, []);
     }
 }
+
+/// The groups that have the name of the cluster's for `role`. A namesake's too.
+pub(super) fn named_for<'a>(
+    intent: &ClusterIntent,
+    seen: &'a Inventory,
+    role: &str,
+) -> impl Iterator<Item = &'a SecurityGroup> {
+    let name = names::security_group(&intent.name, role);
+    seen.groups.iter().filter(move |group| group.name == name)
+}

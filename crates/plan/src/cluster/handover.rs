@@ -133,31 +133,26 @@ pub(super) fn outgoing<'a>(draft: &Draft<'a>, intent: &ClusterIntent) -> Option<
 
 /// False if the endpoint is the name of a third load balancer, which has vanished.
 pub(super) fn may_serve_endpoint(draft: &Draft, intent: &ClusterIntent, layout: &Layout) -> bool {
-    let outgoing = layout
-        .outgoing
-        .as_ref()
-        .and_then(|id| draft.world.balancers.get(id));
-    outgoing.is_some_and(|outgoing| intent.endpoint.is_none() || intent.has_endpoint_at(outgoing))
+    let outgoing = layout.outgoing_in(&draft.world);
+    outgoing.is_some_and(|outgoing| {
+        intent.endpoint_of_balancer().is_none() || intent.has_endpoint_at(outgoing)
+    })
 }
 
 /// Gives an NLB the machines of the classic load balancer that it replaces. They also join it by themselves, but learn
 /// of it only once this plan is done, and that may wait for them.
 pub(super) fn register_members(draft: &mut Draft, layout: &Layout) {
-    let world = draft.world.clone();
-    let outgoing = layout
-        .outgoing
-        .as_ref()
-        .and_then(|id| world.balancers.get(id));
-    let primary = layout
-        .balancers
-        .first()
-        .and_then(|id| world.balancers.get(id));
-    let Some((outgoing, primary)) = outgoing.zip(primary) else {
-        return;
-    };
-    if outgoing.kind != BalancerKind::Classic {
+    if layout
+        .outgoing_in(&draft.world)
+        .is_none_or(|outgoing| outgoing.kind != BalancerKind::Classic)
+    {
         return;
     }
+    let world = draft.world.clone();
+    let Some((outgoing, primary)) = layout.outgoing_in(&world).zip(layout.primary_in(&world))
+    else {
+        return;
+    };
     for id in world.api_members(outgoing) {
         if !is_running(&world, &id) || draft.owner.owned(&id.handle()).is_none() {
             continue;

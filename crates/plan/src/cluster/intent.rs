@@ -13,8 +13,6 @@ pub struct ClusterIntent {
     pub name: String,
     pub namespace: String,
     pub uid: Option<String>,
-    /// The one that the object records, if it is a load balancer's.
-    pub endpoint: Option<ApiEndpoint>,
     /// The one that the object records, whatever its host.
     pub given_endpoint: Option<ApiEndpoint>,
     /// The one that its Cluster records, which is what clients are given, unless that is a copy: making one is no edit.
@@ -45,13 +43,20 @@ pub struct ClusterIntent {
 }
 
 impl ClusterIntent {
+    /// The endpoint that the object records, if it is a load balancer's.
+    pub(crate) fn endpoint_of_balancer(&self) -> Option<&ApiEndpoint> {
+        self.given_endpoint
+            .as_ref()
+            .filter(|endpoint| endpoint.is_of_a_balancer())
+    }
+
     /// The port of an endpoint that is known to lead straight to the primary load balancer.
     pub(super) fn endpoint_port(&self) -> Option<u16> {
         let under_our_name = self
             .given_endpoint
             .as_ref()
             .filter(|endpoint| Some(&endpoint.host) == self.dns_name.as_ref());
-        Some(self.endpoint.as_ref().or(under_our_name)?.port)
+        Some(self.endpoint_of_balancer().or(under_our_name)?.port)
     }
 
     /// Every endpoint that clients may have.

@@ -95,6 +95,14 @@ impl Layout {
             .filter(move |subnet| subnet.is_regular() && subnet.public == public)
     }
 
+    pub(super) fn primary_in<'a>(&self, world: &'a Inventory) -> Option<&'a LoadBalancer> {
+        world.balancers.get(self.balancers.first()?)
+    }
+
+    pub(super) fn outgoing_in<'a>(&self, world: &'a Inventory) -> Option<&'a LoadBalancer> {
+        world.balancers.get(self.outgoing.as_ref()?)
+    }
+
     pub(super) fn lists(&self, subnet: &Id<Subnet>) -> bool {
         self.subnets.iter().any(|listed| listed.id == *subnet)
     }

@@ -27,6 +27,7 @@ mod layout;
 mod leftovers;
 mod listeners;
 mod nat;
+mod notes;
 mod prune;
 mod readiness;
 mod reads;

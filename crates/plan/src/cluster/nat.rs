@@ -187,11 +187,7 @@ pub(super) fn remove_surplus(
             let handle = nat.handle();
             let tables = draft.world.tables_routing_to(&handle);
             let tables: Vec<_> = tables.map(Resource::mention).collect();
-            draft.keep(format!(
-                "{}, which is still used by {}",
-                nat.mention(),
-                tables.join(", ")
-            ));
+            draft.keep_in_use(nat, &tables);
         } else {
             draft.keep(nat.mention());
         }

@@ -148,10 +148,7 @@ fn why_balancer_stays(
     }
 
     let is_endpoint_known = intent.endpoints().next().is_some() || layout.endpoint_name.is_some();
-    let primary = layout
-        .balancers
-        .first()
-        .and_then(|id| world.balancers.get(id));
+    let primary = layout.primary_in(world);
     if is_endpoint_known || primary.is_some_and(|primary| was_secondary(intent, balancer, primary))
     {
         return None;
@@ -256,47 +253,14 @@ pub(super) fn subnets(draft: &mut Draft, intent: &ClusterIntent, layout: &mut La
 
 pub(super) fn name_subnets_in_use(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout) {
     for subnet in dropped_subnets(draft, intent, layout) {
-        let users = users_of(draft, &subnet).join(", ");
-        draft.keep(format!(
-            "{}, which is still used by {users}",
-            subnet.mention()
-        ));
+        let users = users_of(draft, &subnet);
+        draft.keep_in_use(&*subnet, &users);
     }
 }
 
-/// AWS would delete a subnet from under a pool, a node group or a profile that has nothing in it just now.
 fn users_of(draft: &Draft, subnet: &Subnet) -> Vec<String> {
-    let world = &draft.world;
-    let id = &subnet.id;
     let mut users = blockers::of(draft, &subnet.handle());
-    users.extend(
-        world
-            .scaling_groups
-            .iter()
-            .filter(|group| group.subnets.contains(id))
-            .map(Resource::mention),
-    );
-    users.extend(
-        world
-            .eks_clusters
-            .iter()
-            .filter(|cluster| cluster.subnets.contains(id))
-            .map(Resource::mention),
-    );
-    users.extend(
-        world
-            .node_groups
-            .iter()
-            .filter(|group| group.fixed.subnets.contains(id))
-            .map(Resource::mention),
-    );
-    users.extend(
-        world
-            .fargate_profiles
-            .iter()
-            .filter(|profile| profile.subnets.contains(id))
-            .map(Resource::mention),
-    );
+    users.extend(blockers::placed_in(&draft.world, &subnet.id));
     for kind in [
         Kind::Interface,
         Kind::LaunchTemplate,

@@ -77,7 +77,7 @@ impl<'a> Premises<'a> {
             return true;
         }
         let is_endpoint = |balancer: &LoadBalancer| {
-            let endpoint = intent.endpoint.as_ref();
+            let endpoint = intent.endpoint_of_balancer();
             endpoint.is_some_and(|endpoint| endpoint.host == balancer.dns_name)
         };
         let is_in_status = |group: &SecurityGroup| intent.recorded_groups.contains(&group.id);

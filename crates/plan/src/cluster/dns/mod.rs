@@ -16,6 +16,7 @@ use crate::write::{DnsWrite, Milestone, NewAliases, RecordPlace};
 use crate::{Area, Problem, names};
 
 const ANNOTATION: &str = "slackwater/api-dns-name";
+const KINDS: [Kind; 3] = [Kind::HostedZone, Kind::ZoneAssociation, Kind::DnsRecord];
 
 /// Every name that the cluster may have a record for.
 fn known_names<'a>(intent: &'a ClusterIntent, seen: &'a Inventory) -> BTreeSet<&'a str> {
@@ -32,13 +33,11 @@ pub(super) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec<Query> {
 }
 
 fn is_blind(snapshot: &Snapshot) -> bool {
-    [Kind::HostedZone, Kind::ZoneAssociation, Kind::DnsRecord]
-        .into_iter()
-        .any(|kind| snapshot.is_blind_to(kind))
+    KINDS.into_iter().any(|kind| snapshot.is_blind_to(kind))
 }
 
 fn warn_if_blind(draft: &mut Draft) {
-    for kind in [Kind::HostedZone, Kind::ZoneAssociation, Kind::DnsRecord] {
+    for kind in KINDS {
         draft.warn_if_blind(kind, "the cluster's DNS records stay as they are");
     }
 }
@@ -87,11 +86,7 @@ pub(super) fn plan(
         warn_if_blind(draft);
         return Ok(());
     }
-    let primary = layout
-        .balancers
-        .first()
-        .and_then(|id| draft.world.balancers.get(id))
-        .cloned();
+    let primary = layout.primary_in(&draft.world).cloned();
     let wanted = wanted_names(intent, layout, &draft.snapshot.inventory);
     if let Some(primary) = &primary {
         for name in &wanted {
@@ -163,10 +158,7 @@ fn ensure(
             .balancers
             .iter()
             .find(|balancer| record.points_at(balancer)),
-        None => layout
-            .outgoing
-            .as_ref()
-            .and_then(|id| seen.balancers.get(id)),
+        None => layout.outgoing_in(seen),
     };
     match in_use {
         Some(old) if old.id != primary.id => match handover::await_health(draft, old, primary) {

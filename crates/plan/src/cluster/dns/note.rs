@@ -3,14 +3,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::{ClusterIntent, Layout, reads};
+use crate::cluster::{ClusterIntent, Layout, notes, reads};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names;
-use crate::value::{StepId, Tags};
+use crate::value::StepId;
 use crate::write::Ec2Write;
 
-fn notes(group: &SecurityGroup) -> impl Iterator<Item = (&String, &String)> {
+fn notes_on(group: &SecurityGroup) -> impl Iterator<Item = (&String, &String)> {
     group
         .tags
         .iter()
@@ -27,7 +27,7 @@ pub(in crate::cluster) fn names<'a>(
         .iter()
         .filter(|group| reads::may_be_ours(intent, *group));
     groups
-        .flat_map(notes)
+        .flat_map(notes_on)
         .map(|(_, name)| name.as_str())
         .collect()
 }
@@ -39,18 +39,7 @@ pub(super) fn set(
     layout: &Layout,
     name: &str,
 ) -> Option<StepId> {
-    let id = layout.groups.get(intent.group_with_notes()?)?;
-    let key = names::dns_name_key(name);
-    if draft.world.groups.get(id)?.tags.contains_key(&key) {
-        return None;
-    }
-    let group = id.handle();
-    let proof = draft.owner.owned(&group)?;
-    let tag = Ec2Write::Tag {
-        on: group.clone(),
-        tags: Tags::from([(key, name.into())]),
-    };
-    Some(draft.write(proof, tag, []))
+    notes::set(draft, intent, layout, &names::dns_name_key(name), name)
 }
 
 /// Removes the note of each name that is not `wanted`, and of which the plan leaves nothing in Route 53.
@@ -58,7 +47,7 @@ pub(super) fn clear_unused(draft: &mut Draft, wanted: &BTreeSet<&str>) {
     let deletions = draft.steps_where(|write| write.target().kind() == Kind::DnsRecord);
     for group in draft.snapshot.inventory.groups.iter() {
         let is_unused = |name: &str| !wanted.contains(name) && !leaves_an_association(draft, name);
-        let keys: BTreeSet<_> = notes(group)
+        let keys: BTreeSet<_> = notes_on(group)
             .filter(|(_, name)| is_unused(name))
             .map(|(key, _)| key.clone())
             .collect();

@@ -22,11 +22,7 @@ pub(super) fn ensure(draft: &mut Draft, intent: &ClusterIntent, layout: &Layout,
     let tags = if service == S3 {
         without_empty_name(intent.tags_for(owner, "", role::COMMON))
     } else {
-        intent.tags_for(
-            owner,
-            &format!("{}-{service}", intent.name),
-            role::VPC_ENDPOINTS,
-        )
+        super::tags(owner, intent, service)
     };
 
     // A table takes one endpoint for a service.

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{find, is_ours, serves, service_name};
-use crate::cluster::{ClusterIntent, Layout, blockers, handover};
+use crate::cluster::{ClusterIntent, Layout, blockers, groups, handover};
 use crate::draft::Draft;
 use crate::model::*;
-use crate::names::{self, role};
+use crate::names::role;
 use crate::value::{Id, StepId};
 use crate::write::{Ec2Write, EndpointChange, Milestone, NewInterfaceEndpoint, Write};
 use crate::{Area, Problem};
@@ -25,7 +25,9 @@ pub(in crate::cluster) fn reads(intent: &ClusterIntent, seen: &Inventory) -> Vec
     }
     let users =
         |group: &SecurityGroup| Query::list(Kind::Interface, [Key::Parent(group.vpc.handle())]);
-    groups(intent, seen).map(users).collect()
+    groups::named_for(intent, seen, role::VPC_ENDPOINTS)
+        .map(users)
+        .collect()
 }
 
 fn possible_names(intent: &ClusterIntent, service: &str) -> Vec<Id<EndpointService>> {
@@ -35,15 +37,6 @@ fn possible_names(intent: &ClusterIntent, service: &str) -> Vec<Id<EndpointServi
         names.push(Id::new(&format!("cn.{name}")));
     }
     names
-}
-
-/// A namesake's too.
-fn groups<'a>(
-    intent: &ClusterIntent,
-    seen: &'a Inventory,
-) -> impl Iterator<Item = &'a SecurityGroup> {
-    let name = names::security_group(&intent.name, role::VPC_ENDPOINTS);
-    seen.groups.iter().filter(move |group| group.name == name)
 }
 
 pub(super) fn ensure(
@@ -64,11 +57,7 @@ pub(super) fn ensure(
     };
     let offer = offer(draft, intent, layout, service)?;
     let homes = homes(layout, &offer);
-    let tags = intent.tags_for(
-        draft.owner,
-        &format!("{}-{service}", intent.name),
-        role::VPC_ENDPOINTS,
-    );
+    let tags = super::tags(draft.owner, intent, service);
     // The name must not lead to it before its group lets the machines in, or before the VPC resolves such names.
     let mut prerequisites = draft.steps_where(|write| matches!(write, Write::Ec2(Ec2Write::Grant { group: granted, .. }) if granted == group));
     prerequisites.extend(draft.steps_in(Area::Vpc));
@@ -257,7 +246,7 @@ pub(super) fn remove_group_if_dropped(
     if layout.groups.contains_key(role::VPC_ENDPOINTS) {
         return;
     }
-    let mut groups = groups(intent, &draft.snapshot.inventory);
+    let mut groups = groups::named_for(intent, &draft.snapshot.inventory, role::VPC_ENDPOINTS);
     let Some(group) = groups.find_map(|group| draft.owner.owned(group)) else {
         return;
     };
@@ -265,10 +254,6 @@ pub(super) fn remove_group_if_dropped(
     if users.is_empty() {
         draft.delete(group, endpoints_gone);
     } else {
-        draft.keep(format!(
-            "{}, which is still used by {}",
-            group.mention(),
-            users.join(", ")
-        ));
+        draft.keep_in_use(&*group, &users);
     }
 }

@@ -11,8 +11,8 @@ use super::{ClusterIntent, Layout, NatMode};
 use crate::draft::Draft;
 use crate::model::*;
 use crate::names::{self, role};
-use crate::ownership::Owned;
-use crate::value::{Cidr, Ownership, StepId};
+use crate::ownership::{Owned, Owner};
+use crate::value::{Cidr, Ownership, StepId, Tags};
 use crate::write::Milestone;
 use crate::{Area, Problem};
 
@@ -51,6 +51,14 @@ fn service_name(intent: &ClusterIntent, service: &str) -> String {
     format!(
         "com.amazonaws.{}.{service}",
         intent.network.endpoints.region
+    )
+}
+
+fn tags(owner: &Owner, intent: &ClusterIntent, service: &str) -> Tags {
+    intent.tags_for(
+        owner,
+        &format!("{}-{service}", intent.name),
+        role::VPC_ENDPOINTS,
     )
 }
 
